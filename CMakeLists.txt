@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(ndcuda VERSION 0.1.0 DESCRIPTION "Typed N-dimensional GPU arrays for C++20" LANGUAGES CXX)
+
+option(NDCUDA_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/embed_sources.cmake)
+include(cmake/warnings.cmake)
+
+find_package(Threads REQUIRED)
+find_package(CUDAToolkit 12.8 REQUIRED)
+find_package(OpenMP QUIET COMPONENTS CXX)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(ndcuda ${sources})
+add_library(ndcuda::ndcuda ALIAS ndcuda)
+ndcuda_embed_sources(ndcuda)
+ndcuda_enable_warnings(ndcuda -Wpedantic -Wshadow -Wconversion)
+target_compile_features(ndcuda PUBLIC cxx_std_20)
+target_include_directories(ndcuda
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+  PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
+target_link_libraries(ndcuda PRIVATE CUDA::cudart "${CUDA_nvrtc_LIBRARY}" Threads::Threads)
+set_target_properties(ndcuda PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(ndcuda PRIVATE OpenMP::OpenMP_CXX)
+else()
+  message(WARNING "OpenMP was not found, so host arrays will use one thread.")
+  target_compile_options(ndcuda PRIVATE -Wno-unknown-pragmas)
+endif()
