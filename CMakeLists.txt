@@ -2,8 +2,12 @@ cmake_minimum_required(VERSION 3.25)
 project(ndcuda VERSION 0.1.0 DESCRIPTION "Typed N-dimensional GPU arrays for C++20" LANGUAGES CXX)
 
 option(NDCUDA_WERROR "Treat compiler warnings as errors" OFF)
+option(NDCUDA_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+option(NDCUDA_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(NDCUDA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
@@ -11,12 +15,15 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
 include(cmake/embed_sources.cmake)
 include(cmake/warnings.cmake)
 
+ndcuda_require_cuda()
 find_package(Threads REQUIRED)
-find_package(CUDAToolkit 12.8 REQUIRED)
 find_package(OpenMP QUIET COMPONENTS CXX)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
@@ -28,12 +35,26 @@ target_compile_features(ndcuda PUBLIC cxx_std_20)
 target_include_directories(ndcuda
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
   PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
-target_link_libraries(ndcuda PRIVATE CUDA::cudart "${CUDA_nvrtc_LIBRARY}" Threads::Threads)
-set_target_properties(ndcuda PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(ndcuda PRIVATE ndcuda::cuda Threads::Threads)
+set_target_properties(ndcuda PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(OpenMP_CXX_FOUND)
   target_link_libraries(ndcuda PRIVATE OpenMP::OpenMP_CXX)
 else()
   message(WARNING "OpenMP was not found, so host arrays will use one thread.")
   target_compile_options(ndcuda PRIVATE -Wno-unknown-pragmas)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(NDCUDA_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(NDCUDA_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
 endif()

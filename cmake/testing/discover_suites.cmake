@@ -1,0 +1,51 @@
+# Included by ctest. Adds a test for each suite of `executable`; long suites are split into shards.
+function(ndcuda_discover_suites executable results environment)
+  execute_process(COMMAND "${executable}" --gtest_list_tests
+                  OUTPUT_VARIABLE listing ERROR_QUIET RESULT_VARIABLE failed)
+  if(failed)
+    # Running it again as a test shows why.
+    add_test(ndcuda_tests.list "${executable}" --gtest_list_tests)
+    set_tests_properties(ndcuda_tests.list PROPERTIES LABELS unit)
+    return()
+  endif()
+
+  # Printed parameters can hold characters that would break a list.
+  string(REGEX REPLACE " +# [^\n]*" "" listing "${listing}")
+  string(REGEX MATCHALL "[^\n]+" lines "${listing}")
+  set(suites "")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "^[A-Za-z0-9_/]+\\.$")
+      # Instances such as Prefix/Suite, Suite/0 and Suite/float stay together under one name.
+      string(REGEX MATCH "(^|/)[A-Z][A-Za-z0-9_]*(/[a-z0-9][A-Za-z0-9_]*)?\\.$" group "${line}")
+      string(REGEX MATCH "[A-Za-z0-9_]+" group "${group} ${line}")
+      list(APPEND patterns_${group} "${line}*")
+      if(NOT DEFINED cases_${group})
+        list(APPEND suites ${group})
+        set(cases_${group} 0)
+      endif()
+    elseif(line MATCHES "^  " AND suites)
+      math(EXPR cases_${group} "${cases_${group}} + 1")
+    endif()
+  endforeach()
+
+  set(cases_per_shard 16)
+  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+  foreach(suite IN LISTS suites)
+    math(EXPR shards "(${cases_${suite}} + ${cases_per_shard} - 1) / ${cases_per_shard}")
+    if(shards GREATER cores)
+      set(shards ${cores})
+    endif()
+    list(JOIN patterns_${suite} ":" filter)
+    foreach(shard RANGE 1 ${shards})
+      set(name ${suite})
+      if(shards GREATER 1)
+        set(name ${suite}.${shard}of${shards})
+      endif()
+      math(EXPR index "${shard} - 1")
+      add_test(${name} "${executable}" "--gtest_filter=${filter}" --gtest_brief=1
+               "--gtest_output=xml:${results}/${name}.xml")
+      set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900
+        ENVIRONMENT "${environment};GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+    endforeach()
+  endforeach()
+endfunction()

@@ -1,0 +1,56 @@
+include("${PROJECT_SOURCE_DIR}/cmake/testing/googletest_suites.cmake")
+include("${PROJECT_SOURCE_DIR}/cmake/testing/misuse.cmake")
+
+ndcuda_require_googletest()
+ndcuda_require_xtensor()
+ndcuda_require_dlpack()
+
+# Everything that ctest needs built.
+add_custom_target(ndcuda_test_binaries)
+add_dependencies(ndcuda_test_binaries ndcuda)
+
+set(programs_dir "${CMAKE_CURRENT_BINARY_DIR}/programs")
+
+# What test code compiles with, apart from xtensor, whose version varies.
+add_library(ndcuda_test_options INTERFACE)
+target_include_directories(ndcuda_test_options INTERFACE
+  "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(ndcuda_test_options INTERFACE
+  "NDCUDA_TEST_PROGRAMS_DIR=\"${programs_dir}\"")
+target_link_libraries(ndcuda_test_options INTERFACE
+  ndcuda::ndcuda ndcuda::cuda ndcuda::dlpack Threads::Threads)
+
+function(ndcuda_add_test_executable target)
+  add_executable(${target} ${ARGN})
+  ndcuda_enable_warnings(${target})
+  # Compiling the tests takes longer than running them.
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  target_link_libraries(${target} PRIVATE ndcuda_test_options ndcuda::xtensor)
+  add_dependencies(ndcuda_test_binaries ${target})
+endfunction()
+
+set(programs "")
+file(GLOB program_sources CONFIGURE_DEPENDS programs/*.cpp)
+foreach(source IN LISTS program_sources)
+  cmake_path(GET source STEM name)
+  ndcuda_add_test_executable(ndcuda_program_${name} "${source}")
+  # The generator expression keeps multi-configuration generators from adding a subfolder.
+  set_target_properties(ndcuda_program_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "$<1:${programs_dir}>")
+  list(APPEND programs ndcuda_program_${name})
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(sources)
+  ndcuda_add_test_executable(ndcuda_tests ${sources})
+  target_link_libraries(ndcuda_tests PRIVATE GTest::gmock GTest::gtest_main)
+  if(programs)
+    add_dependencies(ndcuda_tests ${programs})
+  endif()
+  ndcuda_add_googletest_suites(ndcuda_tests)
+endif()
+
+file(GLOB misuse_sources CONFIGURE_DEPENDS misuse/*.cpp)
+foreach(source IN LISTS misuse_sources)
+  ndcuda_add_misuse_tests("${source}")
+endforeach()
