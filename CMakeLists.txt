@@ -8,6 +8,8 @@ option(NDCUDA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
+  # Off until asked for, because these tests fetch a compiler. ./dev test asks.
+  option(NDCUDA_TEST_PACKAGING "Add the tests of installs, other compilers and older xtensor" OFF)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
@@ -48,6 +50,9 @@ else()
   target_compile_options(ndcuda PRIVATE -Wno-unknown-pragmas)
 endif()
 
+if(NDCUDA_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
