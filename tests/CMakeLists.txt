@@ -54,3 +54,7 @@ file(GLOB misuse_sources CONFIGURE_DEPENDS misuse/*.cpp)
 foreach(source IN LISTS misuse_sources)
   ndcuda_add_misuse_tests("${source}")
 endforeach()
+
+if(NDCUDA_TEST_PACKAGING)
+  add_subdirectory(packaging)
+endif()
