@@ -10,6 +10,7 @@ if(NDCUDA_CUDA_FETCHED)
   # A fetched CUDA lies in the checkout or the build folder, and the install must outlive both.
   file(GLOB cuda_libraries
     "${NDCUDA_CUDA_LIBRARY_DIR}/libcudart.so.*" "${NDCUDA_CUDA_LIBRARY_DIR}/libnvrtc*.so.*")
+  list(FILTER cuda_libraries EXCLUDE REGEX "\\.alt\\.so[^/]*$") # a second NVRTC, never loaded
   install(FILES ${cuda_libraries} DESTINATION "${CMAKE_INSTALL_LIBDIR}/ndcuda")
   set(cuda_dir_for_cmake "\${CMAKE_CURRENT_LIST_DIR}/../../ndcuda")
   set(cuda_dir_for_pkg_config "\${libdir}/ndcuda")

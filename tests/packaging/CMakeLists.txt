@@ -41,7 +41,7 @@ else()
 endif()
 
 if(NDCUDA_GIT)
-  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+  get_filename_component(cuda_root "${CUDAToolkit_BIN_DIR}" DIRECTORY)
   ndcuda_add_consumer_test(fetch_content "-DGIT=${NDCUDA_GIT}" "-DCUDA_ROOT=${cuda_root}")
   set_tests_properties(packaging.fetch_content PROPERTIES PROCESSORS ${cores})
 else()
