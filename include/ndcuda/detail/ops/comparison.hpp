@@ -27,19 +27,19 @@ bool is_nan(T value) {
 }
 
 // Where C++ would turn a negative number into a huge one, the signs decide.
-#define NDCUDA_COMPARISON(functor, accepted, symbol)                    \
-  struct functor {                                                      \
-    NDCUDA_FUNCTOR(functor, accepted);                                  \
-    template <class A, class B>                                         \
-    bool operator()(A a, B b) const {                                   \
-      using R = promote_t<A, B>;                                        \
-      if constexpr (is_one_of<R, u32, u64>) {                           \
-        if (is_negative(a) != is_negative(b)) {                         \
-          return int{is_negative(b)} symbol int{is_negative(a)};        \
-        }                                                               \
-      }                                                                 \
-      return widen<R>(a) symbol widen<R>(b);                            \
-    }                                                                   \
+#define NDCUDA_COMPARISON(functor, accepted, symbol)             \
+  struct functor {                                               \
+    NDCUDA_FUNCTOR(functor, accepted);                           \
+    template <class A, class B>                                  \
+    bool operator()(A a, B b) const {                            \
+      using R = promote_t<A, B>;                                 \
+      if constexpr (is_one_of<R, u32, u64>) {                    \
+        if (is_negative(a) != is_negative(b)) {                  \
+          return int{is_negative(b)} symbol int{is_negative(a)}; \
+        }                                                        \
+      }                                                          \
+      return widen<R>(a) symbol widen<R>(b);                     \
+    }                                                            \
   }
 NDCUDA_COMPARISON(equal, numbers, ==);
 NDCUDA_COMPARISON(not_equal, numbers, !=);

@@ -7,14 +7,14 @@
 namespace ndcuda::detail::ops {
 
 // The calls are unqualified, so that the complex overloads may be declared later.
-#define NDCUDA_UNARY(function, accepted)                                        \
-  struct function##_of {                                                        \
-    NDCUDA_FUNCTOR(function##_of, accepted);                                    \
-    template <class A>                                                          \
-    auto operator()(A a) const {                                                \
-      using math::function;                                                     \
-      return convert<floating_t<A>>(function(widen<floating_t<A>>(a)));         \
-    }                                                                           \
+#define NDCUDA_UNARY(function, accepted)                                \
+  struct function##_of {                                                \
+    NDCUDA_FUNCTOR(function##_of, accepted);                            \
+    template <class A>                                                  \
+    auto operator()(A a) const {                                        \
+      using math::function;                                             \
+      return convert<floating_t<A>>(function(widen<floating_t<A>>(a))); \
+    }                                                                   \
   };
 NDCUDA_UNARY_MATH(NDCUDA_UNARY)
 NDCUDA_UNARY(lgamma, reals)

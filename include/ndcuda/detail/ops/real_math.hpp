@@ -24,13 +24,13 @@
 
 namespace ndcuda::detail::math {
 
-#define NDCUDA_OVERLOAD(function, accepted)                    \
+#define NDCUDA_OVERLOAD(function, accepted)                   \
   inline float function(float x) { return ::function##f(x); } \
   inline double function(double x) { return ::function(x); }
 NDCUDA_UNARY_MATH(NDCUDA_OVERLOAD)
 #undef NDCUDA_OVERLOAD
 
-#define NDCUDA_OVERLOAD(function, accepted)                                \
+#define NDCUDA_OVERLOAD(function, accepted)                               \
   inline float function(float x, float y) { return ::function##f(x, y); } \
   inline double function(double x, double y) { return ::function(x, y); }
 NDCUDA_BINARY_MATH(NDCUDA_OVERLOAD)
@@ -58,7 +58,8 @@ template <class T>
 inline constexpr T pi = static_cast<T>(3.14159265358979323846);
 
 template <class T>
-inline constexpr T largest = static_cast<T>(sizeof(T) == 4 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023);
+inline constexpr T largest =
+    static_cast<T>(sizeof(T) == 4 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023);
 
 template <class T>
 T infinity() {

@@ -1,0 +1,73 @@
+// Builds the typed expression that applies a functor to arguments.
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "ndcuda/detail/handles.hpp"
+
+namespace ndcuda::detail {
+
+/// Arguments for an operator or function of ours: at least one is an operand.
+template <class... A>
+concept arguments = (argument<A> && ...) && (operand<A> || ...);
+
+template <class K, class... More>
+auto promote_all() {
+  if constexpr (sizeof...(More) == 0) {
+    return K{};
+  } else {
+    return promote_t<K, decltype(promote_all<More...>())>{};
+  }
+}
+
+/// The real type to which the operands among `A...` promote. Scalars have no say.
+template <class... A>
+using precision_of =
+    real_t<decltype(promote_all<choose_t<operand<A>, kernel_t<value_of<A>>, bool>...>())>;
+
+/// The kernel type as which `A` enters an operation: a scalar takes a floating array's precision.
+template <class A, class Precision>
+auto entering_value() {
+  using own = kernel_t<value_of<A>>;
+  if constexpr (operand<A> || is_integer<Precision>) {
+    return own{};
+  } else {
+    return choose_t<is_complex<own>, promote_t<c64, Precision>, Precision>{};
+  }
+}
+template <class A, class Precision>
+using entering_t = decltype(entering_value<A, Precision>());
+
+template <class Functor, class... K>
+constexpr bool check_domain() {
+  constexpr bool needs_integers = Functor::accepts == domain::integers && !(is_integer<K> && ...);
+  constexpr bool needs_reals = Functor::accepts == domain::reals && (is_complex<K> || ...);
+  static_assert(!needs_integers,
+                "this operation needs integer operands: use nd::cast, or nd::fmod in place of %");
+  static_assert(!needs_reals,
+                "this operation is not defined for complex operands: use nd::real or nd::abs");
+  return !needs_integers && !needs_reals;
+}
+
+template <class Functor, class Precision, class... A>
+auto apply_at(const A&... values) {
+  check_same_processor<space_of<A>...>();
+  using space = joint_space<space_of<A>...>;
+  constexpr std::size_t rank = std::max({rank_of<A>...});
+  if constexpr (check_domain<Functor, entering_t<A, Precision>...>()) {
+    using result = decltype(Functor{}(entering_t<A, Precision>{}...));
+    return access::make_expr<expr<public_t<result>, rank, space>>(
+        operation_node(operation_for<Functor, result, entering_t<A, Precision>...>,
+                       node_as<public_t<entering_t<A, Precision>>>(values)...));
+  } else {
+    return access::make_expr<expr<bool, rank, space>>(nullptr);  // only quietens further errors
+  }
+}
+
+template <class Functor, class... A>
+auto elementwise(const A&... values) {
+  return apply_at<Functor, precision_of<A...>>(values...);
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,112 @@
+// The boundary between the typed headers and the compiled library.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "ndcuda/detail/layout.hpp"
+#include "ndcuda/element.hpp"
+#include "ndcuda/space.hpp"
+
+namespace ndcuda::detail {
+
+class storage;
+using storage_ptr = std::shared_ptr<storage>;
+
+struct node;
+using node_ptr = std::shared_ptr<const node>;
+
+/// An array or view with its type erased. It borrows from the handle that made it.
+struct array_ref {
+  const storage_ptr* owner = nullptr;
+  void* data = nullptr;
+  dtype type = dtype::boolean;
+  int_span shape;
+  int_span strides;
+};
+
+struct allocation {
+  storage_ptr owner;
+  void* data = nullptr;
+};
+
+/// Allocates room for a layout with non-negative strides.
+allocation allocate(memory_kind kind, const layout& elements, dtype type);
+
+/// Checks memory that someone else allocated, and keeps `owner` until its last use has finished.
+storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, dtype type,
+                   std::shared_ptr<const void> owner);
+
+/// Throws for the null storage of a default-constructed or moved-from handle.
+void check_has_storage(const char* operation, const storage_ptr& memory);
+
+/// Waits until the CPU may touch the memory.
+void wait_for_cpu(const storage_ptr& memory);
+
+/// Applies a functor to `count` dense elements. The output may be exactly one of the inputs.
+using host_loop = void (*)(void* output, const void* const* inputs, std::int64_t count);
+
+/// A functor at fixed operand types.
+struct operation {
+  const char* name;
+  std::uint64_t id;  ///< A hash of the name and the types.
+  dtype result;
+  int arity;
+  host_loop run_on_host;
+};
+
+node_ptr array_node(const array_ref& array);
+node_ptr scalar_node(dtype type, const void* value, int_span shape);
+
+/// An int64 expression whose value is the position that `positions` gives each index.
+node_ptr index_node(const layout& positions);
+
+/// Broadcasts the inputs together. Inputs past the operation's arity are null.
+node_ptr operation_node(const operation& op, node_ptr first, node_ptr second = nullptr,
+                        node_ptr third = nullptr);
+
+/// A borrowed callable from layout to layout.
+class layout_map {
+ public:
+  template <class F>
+  explicit layout_map(const F& map)
+      : map_(&map), call_([](const void* erased, const layout& from) -> layout {
+          return (*static_cast<const F*>(erased))(from);
+        }) {}
+
+  layout operator()(const layout& from) const { return call_(map_, from); }
+
+ private:
+  const void* map_;
+  layout (*call_)(const void*, const layout&);
+};
+
+node_ptr mapped_node(const node_ptr& root, layout_map map);
+node_ptr reshaped_node(const node_ptr& root, int_span shape);
+int_span shape_of(const node& value);
+
+/// A destination, and the value of the same type to broadcast into it.
+struct assignment {
+  array_ref destination;
+  node_ptr value;
+};
+
+/// Runs the assignments as one statement, on the processor that `where` belongs to.
+void execute(std::span<const assignment> statement, memory_kind where);
+
+/// Describes what `execute` would do. A destination with no owner stands for a new array.
+std::string describe(std::span<const assignment> statement, memory_kind where);
+
+/// Runs an assignment between the CPU and the GPU, and waits for it.
+void transfer(const assignment& copy, memory_kind to, memory_kind from);
+
+/// Reads the only element of an array or expression in `from`.
+void read_item(const node_ptr& value, memory_kind from, void* item);
+
+/// Throws unless `shape` has `rank` axes.
+void check_rank(const char* operation, int_span shape, std::size_t rank);
+
+}  // namespace ndcuda::detail

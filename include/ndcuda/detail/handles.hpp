@@ -1,0 +1,152 @@
+// Uniform access to what arrays, views, expressions and scalars hold.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "ndcuda/detail/core.hpp"
+#include "ndcuda/detail/integer_list.hpp"
+#include "ndcuda/detail/operation.hpp"
+#include "ndcuda/operand.hpp"
+
+namespace ndcuda::detail {
+
+template <class S>
+concept scalar = element<std::remove_cvref_t<S>>;
+
+/// What may stand in an expression.
+template <class A>
+concept argument = operand<A> || scalar<A>;
+
+template <class A>
+struct argument_traits {
+  using value_type = A;
+  using space_type = space::any;
+  static constexpr std::size_t rank = 0;
+};
+template <operand A>
+struct argument_traits<A> {
+  using value_type = typename A::value_type;
+  using space_type = typename A::space_type;
+  static constexpr std::size_t rank = A::rank;
+};
+
+template <class A>
+using value_of = typename argument_traits<std::remove_cvref_t<A>>::value_type;
+template <class A>
+using space_of = typename argument_traits<std::remove_cvref_t<A>>::space_type;
+template <class A>
+inline constexpr std::size_t rank_of = argument_traits<std::remove_cvref_t<A>>::rank;
+
+template <class T, std::size_t N, class Space>
+constexpr bool check_parameters() {
+  static_assert(element<T>,
+                "elements must be bool, an integer, nd::half, nd::bfloat16, float, double or "
+                "std::complex of float or double");
+  static_assert(N <= max_rank, "the rank must be at most 16");
+  static_assert(memory_space<Space>,
+                "the space must be nd::space::device, host, pinned or managed");
+  return true;
+}
+
+/// The one friend of the handle classes.
+struct access {
+  template <class A>
+  static auto& view(A& array) {
+    if constexpr (is_array<std::remove_const_t<A>>) {
+      return array.elements_;
+    } else {
+      return array;
+    }
+  }
+
+  template <class A>
+  static const storage_ptr& owner(const A& array) {
+    return view(array).owner_;
+  }
+
+  template <class A>
+  static array_ref ref(const A& array) {
+    const auto& elements = view(array);
+    return {&elements.owner_, const_cast<value_of<A>*>(elements.data_), dtype_of<value_of<A>>,
+            elements.shape_, elements.strides_};
+  }
+
+  template <class A>
+  static node_ptr node(const A& value) {
+    if constexpr (stored<A>) {
+      return array_node(ref(value));
+    } else if constexpr (is_expr<A>) {
+      return value.node_;
+    } else {
+      return scalar_node(dtype_of<A>, &value, {});
+    }
+  }
+
+  /// `base` is where the layout's offset counts from.
+  template <class View, class T>
+  static View make_view(storage_ptr owner, T* base, const layout& elements) {
+    View result;
+    result.owner_ = std::move(owner);
+    result.data_ = element_count(elements.extents()) == 0 ? base : base + elements.offset;
+    std::copy_n(elements.shape, View::rank, result.shape_.begin());
+    std::copy_n(elements.strides, View::rank, result.strides_.begin());
+    return result;
+  }
+
+  template <class Array>
+  static order order_of(const Array& array) {
+    return array.order_;
+  }
+
+  template <class Array>
+  static bool holds(const Array& array, const extents<Array::rank>& shape) {
+    return array.holds(shape);
+  }
+
+  template <class Expr>
+  static Expr make_expr(node_ptr value) {
+    return Expr(std::move(value));
+  }
+};
+
+template <stored A>
+layout layout_of(const A& array) {
+  return {array.shape(), array.strides()};
+}
+
+template <class T, scalar S>
+node_ptr scalar_node_as(S value, int_span shape = {}) {
+  static_assert(!is_complex<kernel_t<S>> || is_complex<kernel_t<T>> || is_same<T, bool>,
+                "a complex value does not convert to a real one: use nd::real or nd::abs");
+  const auto converted = convert<kernel_t<T>>(to_kernel(value));
+  return scalar_node(dtype_of<T>, &converted, shape);
+}
+
+/// The node for an argument, converted to T.
+template <class T, argument A>
+node_ptr node_as(const A& value) {
+  if constexpr (scalar<A>) {
+    return scalar_node_as<T>(value);
+  } else {
+    return converted_node<T, value_of<A>>(access::node(value));
+  }
+}
+
+template <operand E>
+value_of<E> item_of(const E& value) {
+  value_of<E> item{};
+  read_item(access::node(value), kind_of<space_of<E>>, &item);
+  return item;
+}
+
+template <class... Spaces>
+constexpr void check_same_processor() {
+  static_assert(same_processor<Spaces...>,
+                "GPU operands (device, managed) and CPU operands (host, pinned) do not mix: move "
+                "one with nd::copy, nd::to_device or nd::to_host");
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,78 @@
+// Turns a functor and its operand types into the descriptor that expression nodes carry.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <utility>
+
+#include "ndcuda/detail/core.hpp"
+#include "ndcuda/detail/ops/complex_math.hpp"
+#include "ndcuda/detail/ops/functions.hpp"
+
+#if defined(__CUDACC__) || defined(__clang__)
+#define NDCUDA_INDEPENDENT_ITERATIONS
+#else
+#define NDCUDA_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+namespace ndcuda::detail {
+
+template <class Functor, class Result, class... In>
+void apply_elementwise(Result* output, std::int64_t count, const In*... inputs) {
+  // A fixed trip count lets g++ vectorise at -O2, where it will not add a remainder loop itself.
+  constexpr std::int64_t group = 16;
+  std::int64_t first = 0;
+  for (; first + group <= count; first += group) {
+    NDCUDA_INDEPENDENT_ITERATIONS
+    for (std::int64_t i = 0; i < group; ++i) {
+      output[first + i] = convert<Result>(Functor{}(inputs[first + i]...));
+    }
+  }
+  for (; first < count; ++first) output[first] = convert<Result>(Functor{}(inputs[first]...));
+}
+
+template <class Functor, class Result, class... In>
+void run_block(void* output, const void* const* inputs, std::int64_t count) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    apply_elementwise<Functor>(static_cast<Result*>(output), count,
+                               static_cast<const In*>(inputs[I])...);
+  }(std::index_sequence_for<In...>{});
+}
+
+// FNV-1a.
+constexpr std::uint64_t operation_id(const char* name, std::initializer_list<dtype> types) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  const auto mix = [&hash](std::uint64_t byte) { hash = (hash ^ byte) * 0x100000001b3; };
+  for (; *name != '\0'; ++name) mix(static_cast<unsigned char>(*name));
+  for (const dtype type : types) mix(static_cast<std::uint64_t>(type));
+  return hash;
+}
+
+/// `Result` and `In` are kernel types.
+template <class Functor, class Result, class... In>
+inline constexpr operation operation_for = {
+    .name = Functor::name,
+    .id = operation_id(Functor::name, {dtype_of<Result>, dtype_of<In>...}),
+    .result = dtype_of<Result>,
+    .arity = static_cast<int>(sizeof...(In)),
+    .run_on_host = &run_block<Functor, Result, In...>,
+};
+
+/// Converts a node of element type `From` to `To`.
+template <class To, class From>
+node_ptr converted_node(node_ptr value) {
+  using to = kernel_t<To>;
+  using from = kernel_t<From>;
+  constexpr bool drops_imaginary = is_complex<from> && !is_complex<to> && !is_same<to, bool>;
+  static_assert(!drops_imaginary,
+                "a complex value does not convert to a real one: use nd::real or nd::abs");
+  if constexpr (is_same<to, from> || drops_imaginary) {
+    return value;
+  } else {
+    return operation_node(operation_for<ops::cast, to, from>, std::move(value));
+  }
+}
+
+}  // namespace ndcuda::detail
+
+#undef NDCUDA_INDEPENDENT_ITERATIONS

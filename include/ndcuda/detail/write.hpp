@@ -1,0 +1,38 @@
+// Writing into the elements of an array or view.
+#pragma once
+
+#include <type_traits>
+
+#include "ndcuda/detail/handles.hpp"
+
+namespace ndcuda::detail {
+
+template <class A>
+inline constexpr bool is_writable =
+    !std::is_const_v<std::remove_pointer_t<decltype(std::declval<A&>().data())>>;
+
+/// Pairs a destination, which keeps its shape, with the value to broadcast into it.
+template <stored A, argument E>
+assignment assignment_into(A& destination, const E& value) {
+  static_assert(is_writable<A>,
+                "the destination is read-only: it is a const array, a view of one, or a broadcast");
+  static_assert(rank_of<E> <= rank_of<A>,
+                "the value has more axes than the destination: index or reduce it first");
+  return {access::ref(destination), node_as<value_of<A>>(value)};
+}
+
+template <stored A, argument E>
+void write_through(A& destination, const E& value) {
+  check_same_processor<space_of<A>, space_of<E>>();
+  const assignment statement = assignment_into(destination, value);
+  execute({&statement, 1}, kind_of<space_of<A>>);
+}
+
+template <class Space>
+constexpr void check_cpu_reachable() {
+  static_assert(
+      cpu_reachable<Space>,
+      "the CPU cannot reach device memory: use nd::to_host(a), or nd::view(a, i, j).item()");
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,86 @@
+// Lazy expressions.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "ndcuda/detail/handles.hpp"
+
+namespace ndcuda {
+
+/// Array math that has not run yet. Each statement that uses it computes it afresh.
+///
+/// It keeps its operands' storage alive, and means the values that they had when it was written:
+/// evaluating it after one of them has been assigned to throws `stale_error`.
+template <class T, std::size_t N, class Space>
+class expr {
+  static_assert(detail::check_parameters<T, N, detail::home_space<Space>>());
+
+  template <class E>
+  static constexpr bool converts_from = operand_of<E, T> && detail::rank_of<E> == N &&
+                                        detail::space_converts_to<detail::space_of<E>, Space>;
+
+ public:
+  using value_type = T;
+  using space_type = Space;
+  static constexpr std::size_t rank = N;
+
+  template <operand E>
+    requires converts_from<E>
+  expr(const E& value) : expr(detail::access::node(value)) {}
+
+  // There are no moves, so that an expression is never empty.
+  expr(const expr&) = default;
+  expr& operator=(const expr&) & = default;
+  ~expr() = default;
+
+  /// Rebinds this handle. No element is written.
+  template <detail::argument E>
+  expr& operator=(const E& value) & {
+    static_assert(converts_from<E>,
+                  "assigning to an expr rebinds it, so the type, rank and space must match: use "
+                  "nd::cast, nd::broadcast or nd::full");
+    if constexpr (converts_from<E>) *this = expr(value);
+    return *this;
+  }
+
+  template <detail::argument E>
+  void operator=(const E&) && {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(!detail::argument<E>,
+                  "an expression has no elements to assign to: assign to an array or a view");
+  }
+
+  const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
+  std::int64_t shape(detail::integer axis) const {
+    return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
+  }
+  static constexpr std::size_t dimension() noexcept { return N; }
+  std::int64_t size() const noexcept { return detail::element_count(shape_); }
+
+  /// Computes the only element and waits for it. Throws `shape_error` if the size is not 1.
+  T item() const { return detail::item_of(*this); }
+  explicit operator bool() const
+    requires(N == 0 && std::same_as<T, bool>)
+  {
+    return item();
+  }
+
+ private:
+  friend struct detail::access;
+
+  explicit expr(detail::node_ptr value) : node_(std::move(value)) {
+    std::copy_n(detail::shape_of(*node_).begin(), N, shape_.begin());
+  }
+
+  detail::node_ptr node_;
+  std::array<std::int64_t, N> shape_{};
+};
+
+template <operand E>
+expr(const E&) -> expr<typename E::value_type, E::rank, typename E::space_type>;
+
+}  // namespace ndcuda

@@ -1,0 +1,146 @@
+// Expressions that need no memory. They adopt the space of the other operand or the destination.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "ndcuda/math.hpp"
+
+namespace ndcuda {
+namespace detail {
+
+template <class T, std::size_t N>
+using generated = expr<T, N, space::any>;
+
+template <class T, class Space, std::size_t N, class S>
+expr<T, N, Space> filled(const extents<N>& shape, S value) {
+  check_shape("full", shape);
+  return access::make_expr<expr<T, N, Space>>(scalar_node_as<T>(value, shape));
+}
+
+/// Each element is the sum of its index's entries times `weights`.
+template <std::size_t N>
+generated<std::int64_t, N> positions(const char* operation, const extents<N>& shape,
+                                     const extents<N>& weights) {
+  check_shape(operation, shape);
+  return access::make_expr<generated<std::int64_t, N>>(index_node(layout(shape, weights)));
+}
+
+/// How many steps stay short of `stop`. These throw for a zero step or a count that cannot be.
+std::int64_t step_count(double start, double stop, double step);
+std::int64_t step_count(bool ascending, std::uint64_t distance, std::int64_t step);
+
+template <class S>
+concept real_scalar = scalar<S> && !is_complex<kernel_t<S>>;
+
+}  // namespace detail
+
+/// `value` at every index. The element type is the value's, unless given: `full<float>({3}, 1)`.
+template <class T = void, detail::whole_number I, std::size_t N, detail::scalar S>
+auto full(const std::array<I, N>& shape, S value) {
+  return detail::filled<std::conditional_t<std::is_void_v<T>, S, T>, space::any>(
+      detail::integer_list<N>(shape).values, value);
+}
+
+template <class T = void, std::size_t N, detail::scalar S>
+auto full(const detail::braced<N>& shape, S value) {
+  return full<T>(detail::to_extents(shape), value);
+}
+
+template <class T, detail::whole_number I, std::size_t N>
+auto zeros(const std::array<I, N>& shape) {
+  return full<T>(shape, 0);
+}
+
+template <class T, std::size_t N>
+auto zeros(const detail::braced<N>& shape) {
+  return full<T>(shape, 0);
+}
+
+template <class T, detail::whole_number I, std::size_t N>
+auto ones(const std::array<I, N>& shape) {
+  return full<T>(shape, 1);
+}
+
+template <class T, std::size_t N>
+auto ones(const detail::braced<N>& shape) {
+  return full<T>(shape, 1);
+}
+
+/// The `_like` forms take the shape, element type and space of an operand, and never read it.
+template <operand E, detail::scalar S>
+auto full_like(const E& model, S value) {
+  return detail::filled<typename E::value_type, typename E::space_type>(model.shape(), value);
+}
+
+template <operand E>
+auto zeros_like(const E& model) {
+  return full_like(model, 0);
+}
+
+template <operand E>
+auto ones_like(const E& model) {
+  return full_like(model, 1);
+}
+
+/// `start + i * step`, up to but not including `stop`. It is exact for integer arguments, and
+/// otherwise computed in double. The element type is the arguments' own, unless given.
+template <class T = void, detail::real_scalar Start, detail::real_scalar Stop,
+          detail::real_scalar Step = int>
+auto arange(Start start, Stop stop, Step step = 1) {
+  using own = detail::promote_t<detail::promote_t<detail::kernel_t<Start>, detail::kernel_t<Stop>>,
+                                detail::kernel_t<Step>>;
+  using result = std::conditional_t<std::is_void_v<T>, own, T>;
+  if constexpr (detail::is_integer<own>) {
+    const bool ascending = detail::ops::less{}(detail::to_kernel(start), detail::to_kernel(stop));
+    const auto first = static_cast<std::uint64_t>(start);
+    const auto last = static_cast<std::uint64_t>(stop);
+    const std::int64_t stride = detail::integer(+step).value;
+    const auto count =
+        detail::step_count(ascending, ascending ? last - first : first - last, stride);
+    using wide = std::conditional_t<std::is_same_v<Start, std::uint64_t>, Start, std::int64_t>;
+    return cast<result>(detail::positions<1>("arange", {count}, {1}) * stride +
+                        static_cast<wide>(start));
+  } else {
+    const auto first = static_cast<double>(start);
+    const auto stride = static_cast<double>(step);
+    const auto count = detail::step_count(first, static_cast<double>(stop), stride);
+    return cast<result>(detail::positions<1>("arange", {count}, {1}) * stride + first);
+  }
+}
+
+template <class T = void, detail::real_scalar Stop>
+auto arange(Stop stop) {
+  return arange<T>(Stop{}, stop);
+}
+
+/// `count` evenly spaced values, computed in double. With `endpoint`, the last is exactly `stop`.
+template <class T = double>
+auto linspace(double start, double stop, detail::integer count = 50, bool endpoint = true) {
+  const auto index = detail::positions<1>("linspace", {count.value}, {1});
+  const std::int64_t steps = std::max<std::int64_t>(count.value - (endpoint ? 1 : 0), 1);
+  const double step = (stop - start) / static_cast<double>(steps);
+  return cast<T>(where(index == steps, stop, index * step + start));
+}
+
+/// Ones on diagonal `k` of a matrix, and zeros elsewhere. A positive `k` is above the main one.
+template <class T = bool, detail::whole_number I>
+auto eye(const std::array<I, 2>& shape, detail::integer k = 0) {
+  const auto extents = detail::integer_list<2>(shape).values;
+  return cast<T>(detail::positions<2>("eye", extents, {-1, 1}) == k.value);
+}
+
+template <class T = bool, std::size_t N>
+auto eye(const detail::braced<N>& shape, detail::integer k = 0) {
+  static_assert(N == 2, "nd::eye takes one extent, or a shape of two");
+  return eye<T>(detail::to_extents(shape), k);
+}
+
+template <class T = bool, detail::whole_number I>
+auto eye(I extent, detail::integer k = 0) {
+  return eye<T>(detail::integer_list<2>(extent, extent).values, k);
+}
+
+}  // namespace ndcuda

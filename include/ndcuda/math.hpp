@@ -1,0 +1,129 @@
+// Elementwise functions, under xtensor's names. As in <cmath>, most turn integers into double.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "ndcuda/operators.hpp"
+
+namespace ndcuda {
+
+#define NDCUDA_UNARY(function, functor)                  \
+  template <operand A>                                   \
+  auto function(const A& a) {                            \
+    return detail::elementwise<detail::ops::functor>(a); \
+  }
+
+#define NDCUDA_BINARY(function, functor)                    \
+  template <class A, class B>                               \
+    requires detail::arguments<A, B>                        \
+  auto function(const A& a, const B& b) {                   \
+    return detail::elementwise<detail::ops::functor>(a, b); \
+  }
+
+#define NDCUDA_FROM_CMATH(function, accepted) NDCUDA_UNARY(function, function##_of)
+NDCUDA_UNARY_MATH(NDCUDA_FROM_CMATH)
+#undef NDCUDA_FROM_CMATH
+#define NDCUDA_FROM_CMATH(function, accepted) NDCUDA_BINARY(function, function##_of)
+NDCUDA_BINARY_MATH(NDCUDA_FROM_CMATH)
+#undef NDCUDA_FROM_CMATH
+
+NDCUDA_UNARY(lgamma, lgamma_of)
+NDCUDA_UNARY(abs, abs)
+NDCUDA_UNARY(sign, sign)
+NDCUDA_UNARY(square, square)
+NDCUDA_UNARY(cube, cube)
+NDCUDA_UNARY(deg2rad, deg2rad)
+NDCUDA_UNARY(radians, deg2rad)
+NDCUDA_UNARY(rad2deg, rad2deg)
+NDCUDA_UNARY(degrees, rad2deg)
+NDCUDA_UNARY(isnan, is_not_a_number)
+NDCUDA_UNARY(isinf, is_infinite)
+NDCUDA_UNARY(isfinite, is_finite)
+NDCUDA_UNARY(nan_to_num, nan_to_num)
+NDCUDA_UNARY(conj, conj)
+NDCUDA_UNARY(arg, arg)
+NDCUDA_UNARY(norm, norm)
+
+/// These give NaN if either argument is NaN; `fmin` and `fmax` skip it.
+NDCUDA_BINARY(minimum, minimum)
+NDCUDA_BINARY(maximum, maximum)
+
+/// NumPy's `//` and `%`, which round down where C++ truncates.
+NDCUDA_BINARY(floor_divide, floor_divide)
+NDCUDA_BINARY(floor_mod, floor_mod)
+
+#undef NDCUDA_UNARY
+#undef NDCUDA_BINARY
+
+/// Converts each element. Floats saturate on their way to integers, and NaN becomes 0.
+template <class T, operand A>
+auto cast(const A& a) {
+  return detail::access::make_expr<expr<T, A::rank, typename A::space_type>>(detail::node_as<T>(a));
+}
+
+/// `a * b + c` with one rounding. Nothing else is contracted.
+template <class A, class B, class C>
+  requires detail::arguments<A, B, C>
+auto fma(const A& a, const B& b, const C& c) {
+  return detail::elementwise<detail::ops::fma>(a, b, c);
+}
+
+/// `minimum(maximum(a, low), high)`.
+template <class A, class Low, class High>
+  requires detail::arguments<A, Low, High>
+auto clip(const A& a, const Low& low, const High& high) {
+  return detail::elementwise<detail::ops::clip>(a, low, high);
+}
+
+/// `a` where the condition is non-zero, and `b` elsewhere. Both are computed.
+template <class Condition, class A, class B>
+  requires detail::arguments<Condition, A, B>
+auto where(const Condition& condition, const A& a, const B& b) {
+  using precision = detail::precision_of<A, B>;
+  if constexpr (operand<Condition>) {
+    return detail::apply_at<detail::ops::where, precision>(condition, a, b);
+  } else {
+    return detail::apply_at<detail::ops::where, precision>(condition != Condition{}, a, b);
+  }
+}
+
+/// A fixed power, by repeated multiplication, so integers stay integers.
+template <std::size_t Power, operand A>
+  requires(Power > 0)
+auto pow(const A& a) {
+  if constexpr (Power == 1) {
+    return +a;
+  } else if constexpr (Power % 2 == 0) {
+    return square(pow<Power / 2>(a));
+  } else {
+    return pow<Power - 1>(a) * a;
+  }
+}
+
+/// `arg(a)`, in degrees if asked.
+template <operand A>
+auto angle(const A& a, bool in_degrees = false) {
+  return in_degrees ? rad2deg(arg(a)) : arg(a);
+}
+
+/// xtensor's test: the difference is within `atol`, or within `rtol` of the larger magnitude.
+template <class A, class B>
+  requires detail::arguments<A, B>
+auto isclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8,
+             bool equal_nan = false) {
+  // Integers and 16-bit floats would overflow in the difference, or lose the tolerances.
+  using joint = detail::kernel_t<detail::value_of<decltype(a - b)>>;
+  using wide = detail::public_t<detail::wide_t<detail::floating_t<joint>>>;
+  const auto widened = []<class E>(const E& value) {
+    return detail::access::make_expr<expr<wide, detail::rank_of<E>, detail::space_of<E>>>(
+        detail::node_as<wide>(value));
+  };
+  const auto x = widened(a);
+  const auto y = widened(b);
+  const auto gap = abs(x - y);
+  return x == y || (isfinite(gap) && (gap <= atol || gap <= rtol * maximum(abs(x), abs(y)))) ||
+         (isnan(x) && isnan(y) && equal_nan);
+}
+
+}  // namespace ndcuda

@@ -1,0 +1,219 @@
+// Arrays that own their elements.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <type_traits>
+#include <utility>
+
+#include "ndcuda/detail/nested_list.hpp"
+#include "ndcuda/ndview.hpp"
+
+namespace ndcuda {
+namespace detail {
+
+/// As `write_through`, but also between the CPU and the GPU.
+template <stored A, argument E>
+void copy_into(A& destination, const E& source) {
+  if constexpr (same_processor<space_of<A>, space_of<E>>) {
+    write_through(destination, source);
+  } else {
+    transfer(assignment_into(destination, source), kind_of<space_of<A>>, kind_of<space_of<E>>);
+  }
+}
+
+template <class A, class E>
+constexpr bool check_owner_rank() {
+  static_assert(rank_of<A> == rank_of<E>,
+                "an array takes the shape of its value, so their ranks must match: use "
+                "nd::broadcast, or nd::copy to fill the array as it is");
+  return rank_of<A> == rank_of<E>;
+}
+
+}  // namespace detail
+
+/// An N-dimensional array with value semantics: copying it copies its elements.
+///
+/// Assigning the same shape keeps the storage. Moving, swapping and assigning another shape rebind
+/// the array, and leave its views and expressions with the old storage.
+template <class T, std::size_t N, class Space>
+class ndarray {
+  static_assert(detail::check_parameters<T, N, Space>());
+  using braces = std::initializer_list<detail::nested_list<T, (N > 0 ? N - 1 : 0)>>;
+
+ public:
+  using value_type = T;
+  using space_type = Space;
+  using iterator = detail::strided_iterator<T, N>;
+  using const_iterator = detail::strided_iterator<const T, N>;
+  static constexpr std::size_t rank = N;
+
+  /// Holds no storage.
+  ndarray() = default;
+  ~ndarray() = default;
+
+  /// Allocates uninitialised elements.
+  static ndarray from_shape(const detail::integer_list<N>& shape, order kind = order::row_major) {
+    detail::check_shape("from_shape", shape.values);
+    const auto elements = detail::dense_layout(shape.values, kind, sizeof(T));
+    auto [owner, data] = detail::allocate(detail::kind_of<Space>, elements, detail::dtype_of<T>);
+    ndarray result;
+    result.order_ = kind;
+    result.elements_.rebind(
+        detail::access::make_view<view_type>(std::move(owner), static_cast<T*>(data), elements));
+    return result;
+  }
+
+  /// Braces always hold values, never a shape.
+  ndarray(braces values)
+    requires(N > 0)
+  {
+    *this = values;
+  }
+
+  template <detail::scalar S>
+    requires(N == 0)
+  ndarray(S value) {
+    *this = value;
+  }
+
+  /// Evaluates into a new row-major array, converting the elements.
+  template <operand E>
+  ndarray(const E& value) {
+    *this = value;
+  }
+
+  ndarray(const ndarray& other) : order_(other.order_) { *this = other; }
+  ndarray(ndarray&& other) noexcept { swap(*this, other); }
+
+  ndarray& operator=(const ndarray& other) {
+    if (!detail::access::owner(other)) {
+      elements_.rebind({});
+    } else if (this != &other) {
+      assign(other, other.shape());
+    }
+    return *this;
+  }
+
+  ndarray& operator=(ndarray&& other) noexcept {
+    ndarray taken(std::move(other));
+    swap(*this, taken);
+    return *this;
+  }
+
+  template <operand E>
+  ndarray& operator=(const E& value) {
+    detail::check_same_processor<Space, detail::space_of<E>>();
+    if constexpr (detail::check_owner_rank<ndarray, E>()) assign(value, value.shape());
+    return *this;
+  }
+
+  /// Fills the array.
+  template <detail::scalar S>
+  ndarray& operator=(S value) {
+    assign(value, shape());
+    return *this;
+  }
+
+  ndarray& operator=(braces values)
+    requires(N > 0)
+  {
+    detail::extents<N> extents{};
+    detail::measure<T, N>(values, extents.data());
+    auto staged = ndarray<T, N, space::host>::from_shape(extents);
+    detail::flatten_list<T, N>(values, extents.data(), staged.data());
+    assign(staged, extents);
+    return *this;
+  }
+
+  friend void swap(ndarray& a, ndarray& b) noexcept {
+    swap(a.elements_, b.elements_);
+    std::swap(a.order_, b.order_);
+  }
+
+  // These mean what they do on a view, except that a const array gives const elements.
+  const std::array<std::int64_t, N>& shape() const noexcept { return elements_.shape(); }
+  std::int64_t shape(detail::integer axis) const { return elements_.shape(axis); }
+  const std::array<std::int64_t, N>& strides() const noexcept { return elements_.strides(); }
+  static constexpr std::size_t dimension() noexcept { return N; }
+  std::int64_t size() const noexcept { return elements_.size(); }
+  T* data() noexcept { return elements_.data(); }
+  const T* data() const noexcept { return elements_.data(); }
+  bool is_contiguous(order kind = order::row_major) const { return elements_.is_contiguous(kind); }
+
+  template <detail::scalar S>
+  void fill(S value) {
+    *this = value;
+  }
+
+  T item() const { return elements_.item(); }
+  explicit operator bool() const
+    requires(N == 0 && std::same_as<T, bool>)
+  {
+    return item();
+  }
+
+  template <detail::whole_number... I>
+  T& operator()(I... index) {
+    return elements_(index...);
+  }
+  template <detail::whole_number... I>
+  const T& operator()(I... index) const {
+    return elements_(index...);
+  }
+  template <detail::whole_number... I>
+  T& at(I... index) {
+    return elements_.at(index...);
+  }
+  template <detail::whole_number... I>
+  const T& at(I... index) const {
+    return elements_.at(index...);
+  }
+
+  iterator begin() { return elements_.begin(); }
+  iterator end() { return elements_.end(); }
+  const_iterator begin() const { return elements_.begin(); }
+  const_iterator end() const { return elements_.end(); }
+  const_iterator cbegin() const { return begin(); }
+  const_iterator cend() const { return end(); }
+
+ private:
+  friend struct detail::access;
+  using view_type = ndview<T, N, Space>;
+
+  bool holds(const detail::extents<N>& extents) const {
+    return detail::access::owner(*this) && shape() == extents;
+  }
+
+  template <class E>
+  void assign(const E& value, const detail::extents<N>& extents) {
+    if (holds(extents)) {
+      detail::copy_into(*this, value);
+      return;
+    }
+    ndarray fresh = from_shape(extents, order_);
+    detail::copy_into(fresh, value);
+    swap(*this, fresh);
+  }
+
+  view_type elements_;
+  order order_ = order::row_major;  // kept when another shape is assigned
+};
+
+template <operand E>
+ndarray(const E&)
+    -> ndarray<typename E::value_type, E::rank, detail::home_space<typename E::space_type>>;
+
+template <class T, std::size_t N>
+using device_ndarray = ndarray<T, N, space::device>;
+template <class T, std::size_t N>
+using host_ndarray = ndarray<T, N, space::host>;
+template <class T, std::size_t N>
+using pinned_ndarray = ndarray<T, N, space::pinned>;
+template <class T, std::size_t N>
+using managed_ndarray = ndarray<T, N, space::managed>;
+
+}  // namespace ndcuda

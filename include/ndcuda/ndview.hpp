@@ -1,0 +1,159 @@
+// Views: strided windows on storage that they share.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "ndcuda/detail/iterator.hpp"
+#include "ndcuda/detail/write.hpp"
+#include "ndcuda/expr.hpp"
+
+namespace ndcuda {
+
+/// A window on an array's storage, which it keeps alive. `const T` makes it read-only; as with
+/// `std::span`, a const view of non-const elements can still write.
+template <class T, std::size_t N, class Space>
+class ndview {
+  static_assert(detail::check_parameters<std::remove_const_t<T>, N, Space>());
+
+  template <class A>
+  static constexpr bool converts_from =
+      operand_of<A, std::remove_const_t<T>> && detail::rank_of<A> == N &&
+      detail::space_converts_to<detail::space_of<A>, Space> &&
+      (std::is_const_v<T> || detail::is_writable<std::remove_reference_t<A>>);
+
+ public:
+  using value_type = std::remove_const_t<T>;
+  using space_type = Space;
+  using iterator = detail::strided_iterator<T, N>;
+  using const_iterator = detail::strided_iterator<const T, N>;
+  static constexpr std::size_t rank = N;
+
+  /// A view of nothing, for `rebind` to set later.
+  ndview() = default;
+  ndview(const ndview&) = default;
+  ~ndview() = default;
+
+  template <detail::stored A>
+    requires(!std::same_as<std::remove_cvref_t<A>, ndview> && converts_from<A>)
+  ndview(A&& array)  // NOLINT(bugprone-forwarding-reference-overload)
+      : owner_(detail::access::owner(array)),
+        data_(array.data()),
+        shape_(array.shape()),
+        strides_(array.strides()) {}
+
+  /// Writes through, broadcasting. A scalar fills.
+  template <detail::argument E>
+    requires(!std::same_as<E, ndview>)
+  const ndview& operator=(const E& value) const {  // NOLINT(misc-unconventional-assign-operator)
+    detail::write_through(*this, value);
+    return *this;
+  }
+
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
+  const ndview& operator=(const ndview& value) && {
+    detail::write_through(*this, value);
+    return *this;
+  }
+
+  // With this, std::swap and vector::erase would overwrite elements.
+  ndview& operator=(const ndview&) & = delete;  // use nd::copy(v, w) or v.rebind(w)
+
+  /// Makes this a view of other elements. Nothing is written.
+  void rebind(ndview other) noexcept { swap(*this, other); }
+
+  friend void swap(ndview& a, ndview& b) noexcept {
+    a.owner_.swap(b.owner_);
+    std::swap(a.data_, b.data_);
+    a.shape_.swap(b.shape_);
+    a.strides_.swap(b.strides_);
+  }
+
+  const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
+  std::int64_t shape(detail::integer axis) const {
+    return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
+  }
+  /// In elements.
+  const std::array<std::int64_t, N>& strides() const noexcept { return strides_; }
+  static constexpr std::size_t dimension() noexcept { return N; }
+  std::int64_t size() const noexcept { return owner_ ? detail::element_count(shape_) : 0; }
+
+  /// The element at index (0, ..., 0). This never waits for the GPU.
+  T* data() const noexcept { return data_; }
+
+  /// Whether the elements are packed in that order. Axes of extent 1 do not count.
+  bool is_contiguous(order kind = order::row_major) const {
+    return detail::is_contiguous(detail::layout_of(*this), kind);
+  }
+
+  template <detail::scalar S>
+  void fill(S value) const {
+    detail::write_through(*this, value);
+  }
+
+  /// Waits for the only element. Throws `shape_error` if the size is not 1.
+  value_type item() const { return detail::item_of(*this); }
+  explicit operator bool() const
+    requires(N == 0 && std::same_as<value_type, bool>)
+  {
+    return item();
+  }
+
+  /// Unchecked access from the CPU.
+  template <detail::whole_number... I>
+  T& operator()(I... index) const {
+    static_assert(sizeof...(I) == N, "give one index for each axis, or slice with nd::view");
+    [[maybe_unused]] auto stride = strides_.begin();
+    std::int64_t offset = 0;
+    ((offset += static_cast<std::int64_t>(index) * *stride++), ...);
+    return cpu_data()[offset];
+  }
+
+  /// As `operator()`, but throws `index_error` for an index that is negative or too large.
+  template <detail::whole_number... I>
+  T& at(I... index) const {
+    detail::check_index(detail::extents<sizeof...(I)>{detail::integer(index).value...}, shape_);
+    detail::check_has_storage("at", owner_);
+    return (*this)(index...);
+  }
+
+  /// Iterators visit the elements in row-major order, whatever the strides.
+  iterator begin() const { return {cpu_data(), shape_, strides_, 0}; }
+  iterator end() const { return {cpu_data(), shape_, strides_, size()}; }
+  const_iterator cbegin() const { return begin(); }
+  const_iterator cend() const { return end(); }
+
+ private:
+  friend struct detail::access;
+
+  T* cpu_data() const {
+    detail::check_cpu_reachable<Space>();
+    if constexpr (!std::same_as<Space, space::host>) detail::wait_for_cpu(owner_);
+    return data_;
+  }
+
+  detail::storage_ptr owner_;
+  T* data_ = nullptr;
+  std::array<std::int64_t, N> shape_{};
+  std::array<std::int64_t, N> strides_{};
+};
+
+template <detail::stored A>
+ndview(A&& array) -> ndview<std::remove_pointer_t<decltype(array.data())>, detail::rank_of<A>,
+                            detail::space_of<A>>;
+
+template <class T, std::size_t N>
+using device_view = ndview<T, N, space::device>;
+template <class T, std::size_t N>
+using host_view = ndview<T, N, space::host>;
+template <class T, std::size_t N>
+using pinned_view = ndview<T, N, space::pinned>;
+template <class T, std::size_t N>
+using managed_view = ndview<T, N, space::managed>;
+
+}  // namespace ndcuda

@@ -1,0 +1,50 @@
+// The three kinds of operand, and the concepts for generic code over them.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+
+#include "ndcuda/space.hpp"
+
+namespace ndcuda {
+
+template <class T, std::size_t N, class Space>
+class ndarray;
+template <class T, std::size_t N, class Space>
+class ndview;
+template <class T, std::size_t N, class Space = space::device>
+class expr;
+
+namespace detail {
+
+template <class E>
+inline constexpr bool is_array = false;
+template <class T, std::size_t N, class Space>
+inline constexpr bool is_array<ndarray<T, N, Space>> = true;
+
+template <class E>
+inline constexpr bool is_view = false;
+template <class T, std::size_t N, class Space>
+inline constexpr bool is_view<ndview<T, N, Space>> = true;
+
+template <class E>
+inline constexpr bool is_expr = false;
+template <class T, std::size_t N, class Space>
+inline constexpr bool is_expr<expr<T, N, Space>> = true;
+
+/// An array or view: an operand whose elements are in memory.
+template <class E>
+concept stored = is_array<std::remove_cvref_t<E>> || is_view<std::remove_cvref_t<E>>;
+
+}  // namespace detail
+
+/// An array, view or expression. It has `value_type`, `space_type`, `rank` and `shape()`.
+template <class E>
+concept operand = detail::stored<E> || detail::is_expr<std::remove_cvref_t<E>>;
+
+/// An operand whose elements have type T.
+template <class E, class T>
+concept operand_of = operand<E> && std::same_as<typename std::remove_cvref_t<E>::value_type, T>;
+
+}  // namespace ndcuda

@@ -1,0 +1,276 @@
+// Slicing. None of it copies: an array or view gives a view, and an expression an expression.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
+#include "ndcuda/detail/apply.hpp"
+#include "ndcuda/ndview.hpp"
+
+namespace ndcuda {
+namespace detail {
+
+struct open_bound {};
+struct new_axis_slice {};
+struct ellipsis_slice {};
+struct range_slice {
+  slice_item item;
+};
+
+struct bound {
+  bound(open_bound) {}
+  template <whole_number I>
+  bound(I position) : value(integer(position).value) {}
+
+  std::optional<std::int64_t> value;
+};
+
+template <class S>
+concept slice = whole_number<S> || is_one_of<S, range_slice, new_axis_slice, ellipsis_slice>;
+
+template <class S>
+slice_item to_item([[maybe_unused]] const S& part) {
+  if constexpr (whole_number<S>) {
+    return {.what = slice_item::kind::index, .start = integer(part).value};
+  } else if constexpr (is_same<S, range_slice>) {
+    return part.item;
+  } else {
+    return {is_same<S, new_axis_slice> ? slice_item::kind::new_axis : slice_item::kind::ellipsis};
+  }
+}
+
+/// The element type that views of `A` have, const where `A` is read-only.
+template <class A>
+using viewed_t = std::remove_pointer_t<decltype(std::declval<A&>().data())>;
+
+/// Applies a layout function, whose result has rank `Rank`, to any operand.
+template <std::size_t Rank, class E, class Map>
+auto relayout(E& source, const Map& map) {
+  if constexpr (stored<E>) {
+    return access::make_view<ndview<viewed_t<E>, Rank, space_of<E>>>(
+        access::owner(source), source.data(), map(layout_of(source)));
+  } else {
+    return access::make_expr<expr<value_of<E>, Rank, space_of<E>>>(
+        mapped_node(access::node(source), layout_map(map)));
+  }
+}
+
+/// The real (0) or imaginary (1) parts of complex elements, in place.
+template <stored A>
+auto component_view(A& source, std::int64_t component) {
+  using real_type = typename value_of<A>::value_type;
+  using part = std::conditional_t<is_writable<A>, real_type, const real_type>;
+  layout elements = layout_of(source);
+  for (int axis = 0; axis < elements.rank; ++axis) elements.strides[axis] *= 2;
+  elements.offset = source.size() == 0 ? 0 : component;
+  return access::make_view<ndview<part, A::rank, space_of<A>>>(
+      access::owner(source), reinterpret_cast<part*>(source.data()), elements);
+}
+
+}  // namespace detail
+
+/// An open bound in `range`.
+inline constexpr detail::open_bound none{};
+
+/// NumPy's `start:stop:step`. Negative bounds count from the end, and bounds past an end clamp.
+inline detail::range_slice range(detail::bound start, detail::bound stop,
+                                 detail::integer step = 1) {
+  return {{.start = start.value, .stop = stop.value, .step = step.value}};
+}
+
+/// A whole axis.
+inline detail::range_slice all() { return {}; }
+
+/// Inserts an axis of extent 1.
+inline detail::new_axis_slice newaxis() { return {}; }
+
+/// Every axis that the other slices do not name.
+inline detail::ellipsis_slice ellipsis() { return {}; }
+
+/// NumPy's basic indexing. An integer drops its axis, and counts from the end if negative.
+template <operand E, class... S>
+auto view(E&& source, const S&... slices) {
+  using namespace detail;
+  static_assert((slice<S> && ...),
+                "a slice is an integer, nd::range, nd::all, nd::newaxis or nd::ellipsis");
+  constexpr auto dropped = (std::size_t{0} + ... + std::size_t{whole_number<S>});
+  constexpr auto kept = (std::size_t{0} + ... + std::size_t{is_same<S, range_slice>});
+  constexpr auto added = (std::size_t{0} + ... + std::size_t{is_same<S, new_axis_slice>});
+  static_assert(dropped + kept <= rank_of<E>, "there are more slices than the operand has axes");
+  static_assert((0 + ... + int{is_same<S, ellipsis_slice>}) <= 1,
+                "nd::ellipsis may appear only once");
+  const std::array<slice_item, sizeof...(S)> items = {to_item(slices)...};
+  return relayout<rank_of<E> - std::min(dropped, rank_of<E>) + added>(
+      source, [&](const layout& from) { return sliced(from, items); });
+}
+
+/// Reverses the order of the axes.
+template <operand E>
+auto transpose(E&& source) {
+  return detail::relayout<detail::rank_of<E>>(
+      source, [](const detail::layout& from) { return detail::transposed(from); });
+}
+
+/// Axis i of the result is axis `axes[i]` of the source.
+template <operand E>
+auto transpose(E&& source, const detail::integer_list<detail::rank_of<E>>& axes) {
+  return detail::relayout<detail::rank_of<E>>(
+      source, [&](const detail::layout& from) { return detail::permuted(from, axes.values); });
+}
+
+template <operand E>
+auto swapaxes(E&& source, detail::integer first, detail::integer second) {
+  return detail::relayout<detail::rank_of<E>>(source, [&](const detail::layout& from) {
+    return detail::with_axes_swapped(from, first.value, second.value);
+  });
+}
+
+template <operand E>
+auto moveaxis(E&& source, detail::integer axis, detail::integer destination) {
+  return detail::relayout<detail::rank_of<E>>(source, [&](const detail::layout& from) {
+    return detail::with_axis_moved(from, axis.value, destination.value);
+  });
+}
+
+/// Reverses the elements along some axes.
+template <operand E, detail::whole_number I, std::size_t K>
+auto flip(E&& source, const std::array<I, K>& axes) {
+  return detail::relayout<detail::rank_of<E>>(source, [&](const detail::layout& from) {
+    return detail::flipped(from, detail::integer_list<K>(axes).values);
+  });
+}
+
+template <operand E, std::size_t K>
+auto flip(E&& source, const detail::braced<K>& axes) {
+  return flip(source, detail::to_extents(axes));
+}
+
+template <operand E, detail::whole_number I>
+auto flip(E&& source, I axis) {
+  return flip(source, std::array{axis});
+}
+
+/// Reverses every axis.
+template <operand E>
+auto flip(E&& source) {
+  detail::extents<detail::rank_of<E>> axes{};
+  std::generate(axes.begin(), axes.end(), [next = 0]() mutable { return next++; });
+  return flip(source, axes);
+}
+
+/// Repeats the elements to fill `shape`. The result is read-only.
+template <operand E, detail::whole_number I, std::size_t K>
+auto broadcast(const E& source, const std::array<I, K>& shape) {
+  static_assert(K >= E::rank, "the new shape has fewer axes than the operand");
+  auto result = detail::relayout<K>(source, [&](const detail::layout& from) {
+    return detail::broadcast_to(from, detail::integer_list<K>(shape).values);
+  });
+  if constexpr (detail::stored<E>) {
+    return ndview<const typename E::value_type, K, typename E::space_type>(result);
+  } else {
+    return result;
+  }
+}
+
+template <operand E, std::size_t K>
+auto broadcast(const E& source, const detail::braced<K>& shape) {
+  return broadcast(source, detail::to_extents(shape));
+}
+
+/// The same elements, in row-major order, under another shape. One extent may be -1.
+///
+/// Where strides cannot express that, an array or view throws `shape_error`, and an expression is
+/// computed into a temporary by each statement that uses it.
+template <operand E, detail::whole_number I, std::size_t K>
+auto reshape_view(E&& source, const std::array<I, K>& shape) {
+  using namespace detail;
+  extents<K> wanted = integer_list<K>(shape).values;
+  resolve_reshape(source.shape(), wanted);
+  if constexpr (stored<E>) {
+    return relayout<K>(source, [&](const layout& from) { return reshaped(from, wanted); });
+  } else {
+    return access::make_expr<expr<value_of<E>, K, space_of<E>>>(
+        reshaped_node(access::node(source), wanted));
+  }
+}
+
+template <operand E, std::size_t K>
+auto reshape_view(E&& source, const detail::braced<K>& shape) {
+  return reshape_view(source, detail::to_extents(shape));
+}
+
+/// `reshape_view(source, {-1})`.
+template <operand E>
+auto flatten(E&& source) {
+  return reshape_view(source, std::array{detail::element_count(source.shape())});
+}
+
+/// Drops axes of extent 1. They must be named, because the rank is part of the type.
+template <operand E, detail::whole_number I, std::size_t K>
+auto squeeze(E&& source, const std::array<I, K>& axes) {
+  constexpr std::size_t rank = detail::rank_of<E>;
+  static_assert(K <= rank, "there are more axes in the list than the operand has");
+  return detail::relayout<rank - std::min(K, rank)>(source, [&](const detail::layout& from) {
+    return detail::squeezed(from, detail::integer_list<K>(axes).values);
+  });
+}
+
+template <operand E, std::size_t K>
+auto squeeze(E&& source, const detail::braced<K>& axes) {
+  return squeeze(source, detail::to_extents(axes));
+}
+
+template <operand E, detail::whole_number I>
+auto squeeze(E&& source, I axis) {
+  return squeeze(source, std::array{axis});
+}
+
+/// Inserts an axis of extent 1, which becomes axis `axis` of the result.
+template <operand E>
+auto expand_dims(E&& source, detail::integer axis) {
+  return detail::relayout<detail::rank_of<E> + 1>(
+      source, [&](const detail::layout& from) { return detail::expanded(from, axis.value); });
+}
+
+/// Replaces two axes by their diagonal, which comes last. A positive offset is above the main one.
+template <operand E>
+auto diagonal(E&& source, detail::integer offset = 0, detail::integer first = 0,
+              detail::integer second = 1) {
+  constexpr std::size_t rank = detail::rank_of<E>;
+  static_assert(rank >= 2, "nd::diagonal needs at least two axes");
+  return detail::relayout<std::max<std::size_t>(rank, 1) - 1>(
+      source, [&](const detail::layout& from) {
+        return detail::diagonal_of(from, offset.value, first.value, second.value);
+      });
+}
+
+/// The real parts. Those of an array or view are a view.
+template <operand E>
+auto real(E&& source) {
+  using namespace detail;
+  if constexpr (!stored<E>) {
+    return elementwise<ops::real>(source);
+  } else if constexpr (is_complex<kernel_t<value_of<E>>>) {
+    return component_view(source, 0);
+  } else {
+    return view(source);
+  }
+}
+
+/// The imaginary parts. Those of a complex array or view are a view.
+template <operand E>
+auto imag(E&& source) {
+  using namespace detail;
+  if constexpr (stored<E> && is_complex<kernel_t<value_of<E>>>) {
+    return component_view(source, 1);
+  } else {
+    return elementwise<ops::imag>(source);
+  }
+}
+
+}  // namespace ndcuda
