@@ -2,9 +2,19 @@ ndcuda_require_benchmark()
 ndcuda_require_xtensor()
 ndcuda_require_dlpack()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-if(NOT sources)
-  return()
+# The layout suite and its clocks, which any program can link.
+file(GLOB case_sources CONFIGURE_DEPENDS cases/*.cpp)
+add_library(ndcuda_bench_cases OBJECT ${case_sources})
+ndcuda_enable_warnings(ndcuda_bench_cases)
+# Nothing here is timed but the building of expressions, and -O2 compiles sooner.
+target_compile_options(ndcuda_bench_cases PRIVATE -O2)
+target_include_directories(ndcuda_bench_cases PUBLIC
+  "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
+target_link_libraries(ndcuda_bench_cases PUBLIC ndcuda::ndcuda ndcuda::cuda Threads::Threads)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(ndcuda_bench_cases PUBLIC OpenMP::OpenMP_CXX)
+else()
+  target_compile_options(ndcuda_bench_cases PUBLIC -Wno-unknown-pragmas)
 endif()
 
 # The compile-time benchmarks run the compiler on the files in compile_time/.
@@ -14,6 +24,7 @@ list(TRANSFORM includes REPLACE "^(.* .*)$" "'\\1'")
 list(TRANSFORM includes PREPEND -I)
 list(JOIN includes " " include_flags)
 
+file(GLOB sources CONFIGURE_DEPENDS *.cpp xtensor_cases/*.cpp)
 add_executable(ndcuda_bench ${sources})
 ndcuda_enable_warnings(ndcuda_bench)
 target_compile_options(ndcuda_bench PRIVATE -O3)
@@ -21,9 +32,5 @@ target_compile_definitions(ndcuda_bench PRIVATE
   "NDCUDA_BENCH_CXX=\"${CMAKE_CXX_COMPILER}\""
   "NDCUDA_BENCH_SOURCE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\""
   "NDCUDA_BENCH_INCLUDE_FLAGS=\"${include_flags}\"")
-target_include_directories(ndcuda_bench PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
 target_link_libraries(ndcuda_bench PRIVATE
-  ndcuda::ndcuda ndcuda::cuda ndcuda::xtensor ndcuda::dlpack benchmark::benchmark Threads::Threads)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(ndcuda_bench PRIVATE OpenMP::OpenMP_CXX)
-endif()
+  ndcuda_bench_cases ndcuda::xtensor ndcuda::dlpack benchmark::benchmark)

@@ -1,0 +1,51 @@
+// The cases of the layout suite, for any program that wants to run them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+using index = std::int64_t;
+using shape_list = std::vector<index>;
+
+/// A statement with its inputs and result allocated. They live as long as this does.
+struct workload {
+  /// Builds and issues the statement, as a user's loop would. On the GPU it does not wait.
+  std::function<void()> run;
+
+  /// Poisons the result, runs the statement once, and throws if an element is wrong.
+  std::function<void()> check;
+
+  /// Throws if these dense row-major elements, in the CPU's memory, are not the right result.
+  std::function<void(const void*)> check_elements;
+
+  /// Each needed input element read once, and each output element written once.
+  index useful_bytes = 0;
+};
+
+struct layout_case {
+  std::string name;     ///< Such as "triad".
+  std::string variant;  ///< "round", "ragged1" and so on.
+  shape_list shape;     ///< That of the main input, or of the result where inputs broadcast.
+  double target = 0;    ///< The share of copy speed to reach on the GPU.
+  std::function<workload()> set_up;
+
+  std::string full_name() const { return name + "/" + variant; }
+};
+
+/// Every case on the GPU, on its round shape and on seeded ragged ones.
+std::vector<layout_case> gpu_cases();
+
+/// How many times fewer elements the host cases have.
+inline constexpr int host_shrink = 16;
+
+/// Every case on host arrays, on its round shape made `host_shrink` times smaller.
+std::vector<layout_case> host_cases();
+
+/// Such as "8192x8192".
+std::string to_text(const shape_list& shape);
+
+}  // namespace bench

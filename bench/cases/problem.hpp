@@ -1,0 +1,153 @@
+// A statement beside the naive loop that says what it must give.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+
+#include "cases/memory.hpp"
+#include "cases/random_array.hpp"
+#include "ndcuda/ndcuda.hpp"
+
+namespace bench {
+
+namespace nd = ndcuda;
+
+template <class T, std::size_t N>
+struct result_array {
+  std::array<index, N> shape;
+  double tolerance = 1e-5;  ///< Of a floating element's error, over one plus its magnitude.
+
+  result_array within(double error) const { return {shape, error}; }
+
+  bool accepts(T found, T expected) const {
+    if constexpr (std::is_integral_v<T>) {
+      return found == expected;
+    } else {
+      const double wanted = expected;
+      return std::abs(found - wanted) <= tolerance * (1 + std::abs(wanted));
+    }
+  }
+};
+
+template <class T, class... I>
+result_array<T, sizeof...(I)> result(I... extents) {
+  return {{extents...}};
+}
+
+/// Gives each input its own seed.
+template <class... Input>
+std::tuple<Input...> inputs(Input... arrays) {
+  int seed = 0;
+  ((arrays.seed = seed++), ...);
+  return {arrays...};
+}
+
+[[noreturn]] void throw_wrong_element(const shape_list& position, double found, double expected);
+
+/// `statement(views...)` gives the expression, and `reference(inputs..., indices...)` one element.
+template <class T, std::size_t N, class Inputs, class Statement, class Reference>
+class problem {
+ public:
+  problem(result_array<T, N> result, Inputs inputs, Statement statement, Reference reference)
+      : result_(result), inputs_(inputs), statement_(statement), reference_(reference) {}
+
+  template <class Space>
+  workload set_up() const {
+    return std::apply(
+        [this](const auto&... input) { return bind<Space>(this->materialise<Space>(input)...); },
+        inputs_);
+  }
+
+ private:
+  using position = std::array<index, N>;
+
+  template <class Space, class U, std::size_t K>
+  static buffer buffer_of(const nd::ndview<U, K, Space>& array) {
+    return {array.data(), array.size() * index{sizeof(U)},
+            std::is_same_v<Space, nd::space::device>};
+  }
+
+  template <class Space, class U, std::size_t K>
+  static nd::ndview<U, K, Space> materialise(const random_array<U, K>& input) {
+    const nd::ndview<U, K, Space> array = nd::ndarray<U, K, Space>::from_shape(input.shape);
+    buffer_of(array).write([&](void* elements) {
+      fill_randomly(static_cast<U*>(elements), array.size(), input.seed);
+    });
+    return array;
+  }
+
+  template <class Space, class... View>
+  workload bind(const View&... views) const {
+    const nd::ndview<T, N, Space> output = nd::ndarray<T, N, Space>::from_shape(result_.shape);
+    workload work;
+    work.run = [output, views..., statement = statement_] {
+      nd::copy(output, statement(views...));
+    };
+    work.check_elements = [self = *this](const void* found) {
+      self.check(static_cast<const T*>(found));
+    };
+    work.check = [run = work.run, check = work.check_elements, elements = buffer_of(output)] {
+      elements.poison();
+      run();
+      check(elements.read());
+    };
+    work.useful_bytes = buffer_of(output).bytes + needed_bytes();
+    return work;
+  }
+
+  index needed_bytes() const {
+    const auto bytes = []<class U, std::size_t K>(const random_array<U, K>& input) {
+      return input.needed * index{sizeof(U)};
+    };
+    return std::apply([&](const auto&... input) { return (bytes(input) + ...); }, inputs_);
+  }
+
+  position position_of(index flat) const {
+    position at{};
+    for (std::size_t axis = N; axis-- > 0; flat /= result_.shape[axis]) {
+      at[axis] = flat % result_.shape[axis];
+    }
+    return at;
+  }
+
+  void advance(position& at) const {
+    for (std::size_t axis = N; axis-- > 0 && ++at[axis] == result_.shape[axis];) at[axis] = 0;
+  }
+
+  T expected_at(const position& at) const {
+    const auto given_inputs = [&](const auto&... input) {
+      return std::apply([&](auto... i) { return reference_(input..., i...); }, at);
+    };
+    return static_cast<T>(std::apply(given_inputs, inputs_));
+  }
+
+  void check(const T* found) const {
+    constexpr index pieces = 1024;
+    const index count = count_of(result_.shape);
+    index first_wrong = count;
+#pragma omp parallel for schedule(dynamic) reduction(min : first_wrong)
+    for (index piece = 0; piece < pieces; ++piece) {
+      const index end = count * (piece + 1) / pieces;
+      index i = count * piece / pieces;
+      for (position at = position_of(i); i < end && result_.accepts(found[i], expected_at(at));
+           ++i) {
+        advance(at);
+      }
+      if (i < end) first_wrong = std::min(first_wrong, i);
+    }
+    if (first_wrong == count) return;
+    const position at = position_of(first_wrong);
+    throw_wrong_element({at.begin(), at.end()}, found[first_wrong], expected_at(at));
+  }
+
+  result_array<T, N> result_;
+  Inputs inputs_;
+  Statement statement_;
+  Reference reference_;
+};
+
+}  // namespace bench

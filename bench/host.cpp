@@ -1,0 +1,43 @@
+// The layout suite on host arrays, against xtensor.
+#include <string>
+#include <vector>
+
+#include "cases/cases.hpp"
+#include "cases/timing.hpp"
+#include "report.hpp"
+#include "xtensor_cases/catalogue.hpp"
+
+namespace bench {
+namespace {
+
+double median_seconds(const std::function<void()>& work) {
+  std::vector<double> seconds(batches);
+  for (double& sample : seconds) sample = wall_seconds(work);
+  return median(seconds);
+}
+
+measurement measure(const layout_case& chosen, const xtensor_set_up& set_up_xtensor) {
+  const workload ours = chosen.set_up();
+  ours.check();
+  const double seconds = median_seconds(ours.run);
+
+  const xtensor_workload theirs = set_up_xtensor(chosen.shape);
+  ours.check_elements(theirs());
+  return compare_times(to_text(chosen.shape), seconds, median_seconds(theirs), 1.0, milliseconds);
+}
+
+}  // namespace
+
+void add_host_rows() {
+  const table heading = {"Host arrays on all cores, against xtensor on one, at 1/" +
+                         std::to_string(host_shrink) + " of the GPU's sizes"};
+  xtensor_catalogue rivals = xtensor_contiguous_cases();
+  rivals.merge(xtensor_strided_cases());
+  rivals.merge(xtensor_transposed_cases());
+  for (const layout_case& chosen : host_cases()) {
+    add_row(heading, "host/" + chosen.name,
+            [chosen, rival = rivals.at(chosen.name)] { return measure(chosen, rival); });
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,35 @@
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <string_view>
+
+#include "report.hpp"
+
+namespace {
+
+bool asks_for_data(std::string_view argument) {
+  return argument == "--benchmark_format=json" || argument == "--benchmark_format=csv";
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // NVRTC 12.9 and later keep results in the driver's cache, which would make a cold start warm.
+  setenv("CUDA_CACHE_DISABLE", "1", 1);
+
+  std::ostream& tables = std::any_of(argv, argv + argc, asks_for_data) ? std::cerr : std::cout;
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return EXIT_FAILURE;
+
+  bench::add_layout_rows();
+  bench::add_small_statement_rows();
+  bench::add_first_use_rows();
+  bench::add_host_rows();
+  bench::add_compile_time_rows();
+
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return bench::print_tables(tables) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,83 @@
+// What a statement costs when its kernel costs nothing, against a bare launch.
+#include <stdexcept>
+#include <vector>
+
+#include "bare_kernel.hpp"
+#include "cases/timing.hpp"
+#include "ndcuda/ndcuda.hpp"
+#include "report.hpp"
+
+namespace bench {
+namespace {
+
+namespace nd = ndcuda;
+using vector = nd::device_ndarray<float, 1>;
+using statement = void (*)(vector& y, const vector& a, const vector& b);
+
+constexpr int elements = 1024;
+constexpr int threads = 256;
+constexpr int calls = 4000;
+
+constexpr const char* bare_source = R"(
+extern "C" __global__ void add(float* y, const float* a, const float* b, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = a[i] + b[i];
+})";
+
+template <class Work>
+double seconds_per_call(const Work& work) {
+  const double total = wall_seconds([&] {
+    for (int call = 0; call < calls; ++call) work();
+    nd::synchronize();
+  });
+  return total / calls;
+}
+
+void check_and_clear(vector& y) {
+  const auto found = nd::to_host(y);
+  for (int i = 0; i < elements; ++i) {
+    if (found(i) != static_cast<float>(3 * i + 1)) throw std::runtime_error("a + b is wrong");
+  }
+  y.fill(0);
+}
+
+measurement measure(statement add, double target) {
+  const vector a = nd::arange<float>(elements);
+  const vector b = 2 * a + 1;
+  vector y = nd::zeros_like(a);
+
+  const bare_kernel kernel(bare_source, "add");
+  const auto launch_bare = [&] {
+    const float* operands[] = {y.data(), a.data(), b.data()};
+    int count = elements;
+    void* arguments[] = {&operands[0], &operands[1], &operands[2], &count};
+    kernel.launch(elements / threads, threads, arguments);
+  };
+  launch_bare();
+  check_and_clear(y);
+  add(y, a, b);
+  check_and_clear(y);
+
+  // Taking turns exposes both to the same drift.
+  std::vector<double> ours;
+  std::vector<double> bare;
+  for (int batch = 0; batch < batches; ++batch) {
+    bare.push_back(seconds_per_call(launch_bare));
+    ours.push_back(seconds_per_call([&] { add(y, a, b); }));
+  }
+  return compare_times(std::to_string(elements), median(ours), median(bare), target, microseconds);
+}
+
+}  // namespace
+
+void add_small_statement_rows() {
+  const table heading = {"y = a + b back to back, against a bare launch", true};
+  add_row(heading, "small_statement/same_result", [] {
+    return measure([](vector& y, const vector& a, const vector& b) { y = a + b; }, 1.1);
+  });
+  add_row(heading, "small_statement/new_result", [] {
+    return measure([](vector& y, const vector& a, const vector& b) { y = nd::eval(a + b); }, 1.3);
+  });
+}
+
+}  // namespace bench
