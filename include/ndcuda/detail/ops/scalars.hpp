@@ -47,7 +47,7 @@ To same_bits(From from) {
 #ifdef __CUDACC_RTC__
   memcpy(&to, &from, sizeof(To));
 #else
-  __builtin_memcpy(&to, &from, sizeof(To));
+  __builtin_memcpy(static_cast<void*>(&to), &from, sizeof(To));
 #endif
   return to;
 }
