@@ -8,6 +8,7 @@
 #include "ndcuda/error.hpp"
 #include "ndcuda/expr.hpp"
 #include "ndcuda/generators.hpp"
+#include "ndcuda/io.hpp"
 #include "ndcuda/math.hpp"
 #include "ndcuda/ndarray.hpp"
 #include "ndcuda/ndview.hpp"
