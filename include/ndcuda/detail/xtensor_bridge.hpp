@@ -1,0 +1,186 @@
+// What ndcuda needs to know about an xtensor expression, the same in xtensor 0.24 to 0.27.
+#pragma once
+
+#if __has_include(<xtensor/containers/xtensor.hpp>)
+#include <xtensor/containers/xadapt.hpp>
+#include <xtensor/containers/xarray.hpp>
+#include <xtensor/containers/xtensor.hpp>
+#include <xtensor/views/xstrided_view.hpp>
+#elif __has_include(<xtensor/xtensor.hpp>)
+#include <xtensor/xadapt.hpp>
+#include <xtensor/xarray.hpp>
+#include <xtensor/xstrided_view.hpp>
+#include <xtensor/xtensor.hpp>
+#else
+#error "<ndcuda/xtensor.hpp> needs xtensor 0.24 or later on the include path"
+#endif
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "ndcuda/error.hpp"
+#include "ndcuda/ndview.hpp"
+
+namespace ndcuda::detail {
+
+template <class X>
+concept xt_expression = xt::is_xexpression<std::remove_cvref_t<X>>::value;
+
+template <class X>
+using xt_value = std::remove_cv_t<typename std::remove_cvref_t<X>::value_type>;
+
+/// Its elements are in memory, at fixed strides. Some lazy views have strides and no data.
+template <class X>
+concept xt_strided =
+    xt::has_data_interface<std::remove_cvref_t<X>>::value &&
+    xt::has_strides<std::remove_cvref_t<X>>::value && requires(const std::remove_cvref_t<X>& x) {
+      { x.data() + x.data_offset() } -> std::convertible_to<const xt_value<X>*>;
+    };
+
+template <class A, class B>
+concept one_from_each_library =
+    (operand<A> && xt_expression<B>) || (xt_expression<A> && operand<B>);
+
+inline constexpr std::size_t unknown_rank = SIZE_MAX;
+
+/// The rank in the type, or `unknown_rank`, which is xtensor's -1.
+template <class X>
+inline constexpr auto xt_rank = static_cast<std::size_t>(
+    xt::static_dimension<typename std::remove_cvref_t<X>::shape_type>::value);
+
+/// The rank of the ndcuda handle for `X`, where the caller asked for `Given`.
+template <std::size_t Given, class X>
+constexpr std::size_t chosen_rank() {
+  constexpr std::size_t own = xt_rank<X>;
+  static_assert(Given != unknown_rank || own != unknown_rank,
+                "this xtensor expression's rank is not part of its type: give it, as in "
+                "nd::to_device<2>(x), nd::to<Space, 2>(x) or nd::from_xtensor<2>(x)");
+  static_assert(Given == unknown_rank || own == unknown_rank || Given == own,
+                "the rank given is not the xtensor expression's own: leave it out");
+  if (Given != unknown_rank) return Given;
+  return own == unknown_rank ? 0 : own;
+}
+
+/// The container into which xtensor evaluates `X`.
+template <class X>
+using xt_container =
+    std::conditional_t<xt_rank<X> == unknown_rank,
+                       xt::xarray<xt_value<X>, xt::layout_type::row_major>,
+                       xt::xtensor<xt_value<X>, xt_rank<X> == unknown_rank ? 0 : xt_rank<X>,
+                                   xt::layout_type::row_major>>;
+
+/// `x` itself if it is strided, and otherwise its values in a new container.
+template <xt_expression X>
+decltype(auto) xt_in_memory(const X& x) {
+  if constexpr (xt_strided<X>) {
+    return (x);
+  } else {
+    return xt_container<X>(x);
+  }
+}
+
+/// A view's own `data()` is that of the container under it.
+template <xt_strided X>
+auto* xt_first_element(X& x) {
+  return x.size() == 0 ? x.data() : x.data() + static_cast<std::ptrdiff_t>(x.data_offset());
+}
+
+template <xt_strided X>
+layout xt_layout(const char* operation, const X& x) {
+  if (x.dimension() > std::size_t{max_rank}) {
+    throw shape_error(std::string(operation) + ": the xtensor expression has " +
+                      std::to_string(x.dimension()) + " axes, and the most is " +
+                      std::to_string(max_rank));
+  }
+  layout elements;
+  auto stride = x.strides().begin();
+  for (const auto extent : x.shape()) {
+    elements.append(integer(extent).value, static_cast<std::int64_t>(*stride++));
+  }
+  return elements;
+}
+
+/// A strided xtensor expression's elements, as the compiled library takes them: at run-time rank.
+template <class T>
+class xt_elements {
+  static_assert(check_parameters<std::remove_const_t<T>, 0, space::host>());
+
+ public:
+  template <xt_strided X>
+  xt_elements(const char* operation, X& x, std::shared_ptr<const void> owner = nullptr)
+      : operation_(operation),
+        first_(xt_first_element(x)),
+        layout_(xt_layout(operation, x)),
+        storage_(borrow(memory_kind::host, first_, layout_, dtype_of<T>, std::move(owner))) {}
+
+  array_ref ref() const {
+    return {&storage_, const_cast<std::remove_const_t<T>*>(first_), dtype_of<T>, layout_.extents(),
+            layout_.steps()};
+  }
+
+  template <std::size_t N>
+  host_view<T, N> view() const {
+    check_rank(operation_, layout_.extents(), N);
+    return access::make_view<host_view<T, N>>(storage_, first_, layout_);
+  }
+
+ private:
+  const char* operation_;
+  T* first_;
+  layout layout_;
+  storage_ptr storage_;
+};
+
+template <class X, class... Owner>
+xt_elements(const char*, X& x, Owner...) -> xt_elements<std::remove_pointer_t<decltype(x.data())>>;
+
+/// What `copy_into` does, where one side's rank may be known only at run time.
+template <class ToSpace, class FromSpace>
+void copy_at_any_rank(const assignment& copy) {
+  const std::size_t source_rank = shape_of(*copy.value).size();
+  if (source_rank > copy.destination.shape.size()) {
+    throw shape_error("copy: the source has " + std::to_string(source_rank) +
+                      " axes, and the destination only " +
+                      std::to_string(copy.destination.shape.size()));
+  }
+  if constexpr (same_processor<ToSpace, FromSpace>) {
+    execute({&copy, 1}, kind_of<ToSpace>);
+  } else {
+    transfer(copy, kind_of<ToSpace>, kind_of<FromSpace>);
+  }
+}
+
+/// A strided view over a flat adaptor that spans the elements. An adaptor with the strides itself
+/// would be simpler, but assigning to one in xtensor 0.24 writes densely, over the gaps.
+template <class T, std::size_t N, class Space>
+auto xt_view_of(const ndview<T, N, Space>& elements) {
+  std::array<std::size_t, N> shape{};
+  std::array<std::ptrdiff_t, N> strides{};
+  std::int64_t before_first = 0;
+  std::int64_t span = elements.size() == 0 ? 0 : 1;
+  for (std::size_t axis = 0; axis != N; ++axis) {
+    const std::int64_t extent = elements.shape()[axis];
+    shape[axis] = static_cast<std::size_t>(extent);
+    // xtensor broadcasts an axis of extent 1 only if its stride is 0.
+    strides[axis] = extent == 1 ? 0 : elements.strides()[axis];
+    const std::int64_t reach = span == 0 ? 0 : (extent - 1) * strides[axis];
+    before_first += reach < 0 ? -reach : 0;
+    span += reach < 0 ? -reach : reach;
+  }
+
+  // The storage's own pointer type would bring ndcuda::detail into xtensor's unqualified calls.
+  std::shared_ptr<const void> owner = access::owner(elements);
+  const std::size_t flat_shape[] = {static_cast<std::size_t>(span)};
+  auto flat = xt::adapt_smart_ptr(elements.data() - before_first, flat_shape, std::move(owner));
+  return xt::strided_view(
+      std::move(flat), std::move(shape), std::move(strides), static_cast<std::size_t>(before_first),
+      elements.is_contiguous() ? xt::layout_type::row_major : xt::layout_type::dynamic);
+}
+
+}  // namespace ndcuda::detail
