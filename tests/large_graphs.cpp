@@ -1,0 +1,87 @@
+// Expressions far larger than one kernel. Work that grew with the number of paths through a graph,
+// or a stack that grew with its depth, would not get through these.
+#include <cstdint>
+#include <vector>
+
+#include "support/effects.hpp"
+#include "support/values.hpp"
+
+namespace {
+
+using word = std::uint32_t;
+
+template <class Space>
+using line = nd::expr<word, 1, Space>;
+
+/// The sum of every other element of `count` arrays, of which array i holds i, i + 1 ...
+template <class Space>
+line<Space> sum_of_strided_arrays(word count) {
+  const auto term = [](word i) -> line<Space> {
+    return nd::view(array_of<Space, word>({i, i + 1, i + 2}), nd::range(0, 3, 2));
+  };
+  line<Space> total = term(0);
+  for (word i = 1; i < count; ++i) total = total + term(i);
+  return total;
+}
+
+template <class Space>
+using LargeGraphs = InSpace<Space>;
+TYPED_TEST_SUITE(LargeGraphs, BothProcessors);
+
+TYPED_TEST(LargeGraphs, TenThousandTerms) {
+  const auto a = counting<TypeParam, word>({3});
+  line<TypeParam> total = a;
+  for (word i = 0; i < 10000; ++i) total = total + a * i;
+  EXPECT_TRUE(holds(total, {0, 49995001, 99990002}));
+}
+
+TYPED_TEST(LargeGraphs, ThreeHundredStridedArrays) {
+  EXPECT_TRUE(holds(sum_of_strided_arrays<TypeParam>(300), {44850, 45450}));
+}
+
+TYPED_TEST(LargeGraphs, SharedNodesAreEvaluatedAndSlicedOnce) {
+  std::vector<word> expected = {1, 2, 3};
+  const auto c = array_of<TypeParam>(expected);
+  line<TypeParam> e = c;
+  for (int step = 0; step < 60; ++step) {
+    e = e * e + c;
+    for (word i = 0; i < 3; ++i) expected[i] = expected[i] * expected[i] + i + 1;
+  }
+  EXPECT_TRUE(holds(e, as_numbers(expected)));
+  EXPECT_TRUE(holds(nd::flip(e), {expected[2], expected[1], expected[0]}));
+}
+
+TYPED_TEST(LargeGraphs, DepthDoesNotUseTheStack) {
+  const auto a = counting<TypeParam, word>({3});
+  line<TypeParam> e = a;
+  for (int step = 0; step < 200000; ++step) e = e + a;
+  EXPECT_TRUE(holds(nd::flip(e), {400002, 200001, 0}));
+}
+
+TYPED_TEST(LargeGraphs, ASplitStatementStillReadsBeforeItWrites) {
+  auto x = array_of<TypeParam, word>({1, 2});
+  auto y = array_of<TypeParam, word>({0, 0});
+  line<TypeParam> total = y;
+  for (int step = 0; step < 1000; ++step) total = total + nd::flip(x);
+  nd::assign(nd::outputs(x, y), x + 5U, total);
+  EXPECT_TRUE(holds(x, {6, 7}));
+  EXPECT_TRUE(holds(y, {2000, 1000}));
+}
+
+TYPED_TEST(LargeGraphs, ThirtyTwoArraysAreOneKernel) {
+  const auto total = sum_of_strided_arrays<TypeParam>(32);
+  nd::ndarray<word, 1, TypeParam> out;
+  EXPECT_TRUE(is_fused([&] { out = total; }));
+  EXPECT_TRUE(holds(out, {496, 560}));
+}
+
+TYPED_TEST(LargeGraphs, TwoHundredAndFiftySixOperationsAreOneKernel) {
+  const auto a = counting<TypeParam, word>({3});
+  line<TypeParam> total = a;
+  for (int step = 0; step < 256; ++step) total = total + a;
+  nd::ndarray<word, 1, TypeParam> out;
+  EXPECT_TRUE(is_fused([&] { out = total; }));
+  EXPECT_TRUE(holds(out, {0, 257, 514}));
+}
+
+}  // namespace
