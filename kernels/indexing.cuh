@@ -1,0 +1,110 @@
+// A kernel's arguments, and the arithmetic from positions to offsets.
+//
+// `K` is the generated description of one kernel: see jit/source.cpp.
+#pragma once
+
+#include "kernels/parameters.hpp"
+
+namespace ndcuda::detail {
+
+/// Operands with equal strides share a class, and so share their index arithmetic.
+template <class T, int Slot, int Class, reach How, int Stage, bool IsOutput, bool IsIndex>
+struct operand {
+  using type = T;
+  static constexpr int slot = Slot;
+  static constexpr int stride_class = Class;
+  static constexpr reach how = How;
+  static constexpr int stage = Stage;
+  static constexpr bool is_output = IsOutput;
+  static constexpr bool is_index = IsIndex;
+};
+
+/// jit/arguments.cpp writes these fields in this order. Axis 0 is the innermost.
+template <class K>
+struct arguments {
+  row_walk rows;
+  divisor extents[K::rank];
+  i64 strides[K::classes][K::rank];
+  char* origins[K::operands];
+  u64 scalars[K::scalar_words + 1];
+};
+
+template <class T>
+__forceinline__ T scalar_at(const u64* words) {
+  T value;
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
+
+/// Lets this kernel be launched while the one before it drains. Call it before touching memory.
+__forceinline__ void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Divides `position` in place, and returns the remainder.
+template <class Index>
+__forceinline__ Index split_off(Index& position, const divisor& by) {
+  const Index whole = position;
+  if constexpr (sizeof(Index) == 4) {
+    position = (__umulhi(whole, static_cast<u32>(by.magic)) + whole) >> static_cast<u32>(by.shift);
+  } else {
+    position = (__umul64hi(whole, by.magic) + whole) >> static_cast<u32>(by.shift);
+  }
+  return whole - position * static_cast<Index>(by.value);
+}
+
+/// An offset in elements for each stride class. Those that go unused cost nothing.
+template <class K>
+struct offsets {
+  using index = typename K::index;
+
+  __forceinline__ void step(const arguments<K>& args, int axis, index distance) {
+#pragma unroll
+    for (int c = 0; c < K::classes; ++c)
+      of[c] += distance * static_cast<index>(args.strides[c][axis]);
+  }
+
+  /// Moves by a flat position over axes [From, To).
+  template <int From, int To>
+  __forceinline__ offsets plus(const arguments<K>& args, index position) const {
+    offsets moved = *this;
+#pragma unroll
+    for (int axis = From; axis < To; ++axis) {
+      moved.step(args, axis, axis + 1 == To ? position : split_off(position, args.extents[axis]));
+    }
+    return moved;
+  }
+
+  index of[K::classes];
+};
+
+/// One item: a thread's lanes in one row.
+template <class K>
+struct cursor {
+  using index = typename K::index;
+
+  /// Takes the lanes at `position` in the row, moved back to where the first output is aligned.
+  __forceinline__ void place(const arguments<K>& args, index position, bool exists) {
+    const u32 element = static_cast<u32>(reinterpret_cast<u64>(args.origins[0]) / K::output_size);
+    const u32 phase =
+        (element + static_cast<u32>(row.of[0])) & static_cast<u32>(args.rows.phase_mask);
+    first = position - static_cast<index>(phase);
+    const index left = static_cast<index>(args.rows.length) - first;
+    begin = first < 0 ? static_cast<int>(-first) : 0;
+    end = !exists || left < 0 ? 0 : left < K::lanes ? static_cast<int>(left) : K::lanes;
+  }
+
+  __forceinline__ bool has(int lane) const { return lane >= begin && lane < end; }
+  __forceinline__ bool has_any() const { return begin < end; }
+  __forceinline__ bool has_all() const { return begin == 0 && end == K::lanes; }
+
+  offsets<K> row;
+  index first;  ///< The position of lane 0, which may lie before the row.
+  int begin;    ///< Lanes [begin, end) are in the row.
+  int end;
+};
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,72 @@
+// What the planner tells a kernel. Both the host compiler and NVRTC compile this.
+//
+// Every field is 8 bytes wide, so the host can lay out a kernel's arguments by appending them.
+#pragma once
+
+#include "ndcuda/detail/ops/scalars.hpp"
+
+namespace ndcuda::detail {
+
+/// How a thread reaches its lanes, which are consecutive positions along the innermost axes.
+enum class reach : u8 {
+  splat,     ///< They are all one element.
+  aligned,   ///< One aligned vector.
+  shifted,   ///< Two aligned vectors, joined by shifts.
+  reversed,  ///< As `shifted`, backwards.
+  unit,      ///< Neighbouring elements, one at a time.
+  strided,   ///< Evenly spaced elements.
+  gathered,  ///< Each lane works out its own index.
+  // These come from a tile in shared memory, which was filled
+  staged_runs,      ///< by vectors along each of its rows,
+  staged_block,     ///< by vectors along the whole tile, whose rows are neighbours in memory,
+  staged_elements,  ///< or an element at a time.
+};
+
+constexpr bool is_staged(reach how) { return how >= reach::staged_runs; }
+
+/// Division by multiplication, for dividends below 2^31 or 2^63: (mulhi(n, magic) + n) >> shift.
+struct divisor {
+  i64 value;
+  u64 magic;
+  i64 shift;
+};
+
+/// A row is one run of the lane axes. An item is one thread's lanes of a row.
+struct row_walk {
+  i64 length;
+  /// Items start this far before a multiple of the lane count, so that stores are aligned: the
+  /// first output's element address at the start of the row, masked.
+  i64 phase_mask;
+  divisor items_per_row;
+  divisor row_groups;  ///< Along the first axis past the lanes, when a thread takes several rows.
+  i64 items;           ///< In the whole launch; in a tiled kernel, in one tile.
+};
+
+/// Tiles cover the x axes, along which the output runs, and the y axes, along which staged inputs
+/// run. An axis inside both, such as an image's channels, is never cut.
+struct tile_walk {
+  i64 x_length;
+  i64 y_length;
+  i64 x_step;
+  divisor y_step;
+  divisor x_tiles;
+  divisor y_tiles;
+  i64 halo;         ///< How far a tile reaches back, along the axis that the lanes cross.
+  divisor inner;    ///< Lanes for each step along that axis.
+  i64 strip_shift;  ///< Log2 of the threads that sit side by side in one row.
+};
+
+/// Where one input's tile is in shared memory, in bytes.
+struct stage {
+  i64 base;
+  i64 pitch;
+  divisor pieces;  ///< The work items in one row of the tile.
+  // Byte `a` is kept at `a ^ ((a >> swizzle_shift) & swizzle_mask)`, to spread columns over banks.
+  i64 swizzle_shift;
+  i64 swizzle_mask;
+};
+
+/// The elements that one work item stages in `reach::staged_elements`.
+inline constexpr int elements_per_piece = 4;
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,176 @@
+// A tile of one input in shared memory: filled along the input's own fastest axes, read across
+// them.
+//
+// The axes are ordered: the inner axis that no tile cuts (if any), the x axes, the y axes, the
+// rest. Row r of a tile holds the run of elements at one x position.
+#pragma once
+
+#include "kernels/lanes.cuh"
+
+namespace ndcuda::detail {
+
+extern __shared__ __align__(128) char shared_bytes[];
+
+template <class K>
+struct tiled_arguments : arguments<K> {
+  tile_walk tiles;
+  stage stages[K::staged];
+};
+
+/// Starts a copy to shared memory. From sm_80 it needs no register, and the thread moves on.
+template <int Bytes>
+__forceinline__ void start_copy(int to, const char* from) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<u32>(__cvta_generic_to_shared(shared_bytes + to));
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
+    return;
+  } else if constexpr (Bytes >= 4) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes));
+    return;
+  }
+#endif
+  write(shared_bytes + to, read<chunk<Bytes>>(from));
+}
+
+__forceinline__ void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncthreads();
+}
+
+/// A tile's span along x or y. It includes the halo, so it may start before the array does.
+template <class Index>
+struct tile_span {
+  __forceinline__ tile_span(Index tile, i64 step, i64 halo, i64 length)
+      : origin(tile * static_cast<Index>(step) - static_cast<Index>(halo)),
+        begin(origin < 0 ? static_cast<int>(-origin) : 0),
+        end(static_cast<int>(
+            min(static_cast<Index>(length) - origin, static_cast<Index>(step + halo)))) {}
+
+  Index origin;
+  int begin;  ///< [begin, end), counted from the origin, is inside the array.
+  int end;
+};
+
+template <class K>
+struct tile {
+  using index = typename K::index;
+  static constexpr int first_x = K::inner_rank;
+  static constexpr int first_y = first_x + K::x_rank;
+  static constexpr int first_outer = first_y + K::y_rank;
+
+  /// Elements in a run for each step along y.
+  __forceinline__ int inner() const {
+    return K::inner_rank == 0 ? 1 : static_cast<int>(args.extents[0].value);
+  }
+
+  template <class Op>
+  __forceinline__ index run_stride() const {
+    if constexpr (Op::how != reach::staged_elements) return 1;
+    return static_cast<index>(args.strides[Op::stride_class][K::inner_rank == 0 ? first_y : 0]);
+  }
+
+  /// Where row `row` starts, or would if it were inside the array.
+  template <class Op>
+  __forceinline__ const char* run_address(int row) const {
+    const index start =
+        base.template plus<first_x, first_y>(args, x.origin + row).of[Op::stride_class];
+    return reinterpret_cast<const char*>(
+        reinterpret_cast<typename Op::type*>(args.origins[Op::slot]) +
+        (start + y.origin * inner() * run_stride<Op>()));
+  }
+
+  /// Vectors keep their alignment, so a tile starts as far into a chunk as its first run does. The
+  /// planner picks a pitch that does the same for every later run.
+  template <class Op>
+  __forceinline__ int start() const {
+    const int skew =
+        Op::how == reach::staged_elements ? 0 : reinterpret_cast<u64>(run_address<Op>(0)) & 15;
+    return static_cast<int>(args.stages[Op::stage].base) + skew;
+  }
+
+  template <class Op>
+  __forceinline__ int pitch() const {
+    return static_cast<int>(args.stages[Op::stage].pitch);
+  }
+
+  template <class Op>
+  __forceinline__ int swizzled(int byte) const {
+    const stage& where = args.stages[Op::stage];
+    return byte ^
+           ((byte >> static_cast<int>(where.swizzle_shift)) & static_cast<int>(where.swizzle_mask));
+  }
+
+  template <class Op>
+  __forceinline__ void fill() const {
+    if constexpr (Op::how == reach::staged_block) {
+      fill_block<Op>();
+    } else if constexpr (is_staged(Op::how)) {
+      const divisor& pieces = args.stages[Op::stage].pieces;
+      const int count = static_cast<int>(pieces.value);
+#pragma unroll 2
+      for (int work = x.begin * count + threadIdx.x; work < x.end * count; work += K::threads) {
+        int row = work;
+        const int piece = split_off(row, pieces);
+        if constexpr (Op::how == reach::staged_runs) {
+          fill_chunk<Op>(row, piece);
+        } else {
+          fill_elements<Op>(row, piece, count);
+        }
+      }
+    }
+  }
+
+  template <class Op>
+  __forceinline__ void fill_chunk(int row, int piece) const {
+    const int step = inner() * sizeof(typename Op::type);
+    const int run = start<Op>() + row * pitch<Op>();
+    const int byte = 16 * piece - (run & 15);
+    if (byte + 16 > y.begin * step && byte < y.end * step) {
+      start_copy<16>(swizzled<Op>(run + byte), run_address<Op>(row) + byte);
+    }
+  }
+
+  template <class Op>
+  __forceinline__ void fill_elements(int row, int piece, int pieces) const {
+    constexpr int size = sizeof(typename Op::type);
+    const char* const run = run_address<Op>(row);
+#pragma unroll
+    for (int i = 0; i < elements_per_piece; ++i) {
+      const int element = piece + i * pieces;
+      if (element >= y.begin * inner() && element < y.end * inner()) {
+        start_copy<size>(swizzled<Op>(start<Op>() + row * pitch<Op>() + element * size),
+                         run + static_cast<i64>(element * run_stride<Op>()) * size);
+      }
+    }
+  }
+
+  template <class Op>
+  __forceinline__ void fill_block() const {
+    if (x.begin >= x.end) return;
+    const int first = start<Op>();
+    const int end = first + (x.end - 1) * pitch<Op>() + y.end * inner() * sizeof(typename Op::type);
+    const char* const source = run_address<Op>(0) - first;
+#pragma unroll 4
+    for (int byte = ((first + x.begin * pitch<Op>()) & ~15) + 16 * threadIdx.x; byte < end;
+         byte += 16 * K::threads) {
+      start_copy<16>(swizzled<Op>(byte), source + byte);
+    }
+  }
+
+  /// Element `element` of row `row`.
+  template <class Op>
+  __forceinline__ typename Op::type at(int row, int element) const {
+    const int byte = start<Op>() + row * pitch<Op>() + element * sizeof(typename Op::type);
+    return read<typename Op::type>(shared_bytes + swizzled<Op>(byte));
+  }
+
+  const tiled_arguments<K>& args;
+  offsets<K> base;  ///< From the axes outside the tile.
+  tile_span<index> x;
+  tile_span<index> y;
+};
+
+}  // namespace ndcuda::detail

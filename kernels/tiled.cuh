@@ -1,0 +1,93 @@
+// The tiled family, for inputs whose fastest axis is not the output's. Those inputs pass through
+// shared memory; every other operand moves as it does in the strided family.
+#pragma once
+
+#include "kernels/staging.cuh"
+
+namespace ndcuda::detail {
+
+/// Lanes run along the inner and x axes, and each y is a row. When the tile holds all of x, and the
+/// output is contiguous across x and y, the kernel is `interleaved`: lanes run along both.
+template <class K>
+struct tile_loader {
+  using index = typename K::index;
+
+  __forceinline__ void take(int slot, int item) {
+    const tiled_arguments<K>& args = source.args;
+    const bool exists = item < static_cast<int>(args.rows.items);
+    if (!exists) item = 0;  // its reads must stay inside shared memory
+    const tile_span<index>& crossed = K::interleaved ? source.y : source.x;
+    const index inner = K::interleaved || K::inner_rank > 0 ? args.tiles.inner.value : 1;
+    const index start = (crossed.origin + static_cast<index>(args.tiles.halo)) * inner;
+
+    if constexpr (K::interleaved) {
+      at[slot].row = source.base;
+      at[slot].place(args, start + item * K::lanes, exists);
+    } else {
+      // A warp takes a strip of several rows: a single row would read few banks of each column.
+      const int shift = static_cast<int>(args.tiles.strip_shift);
+      int strip = item >> shift;
+      y[slot] = split_off(strip, args.tiles.y_step);
+      const int column = (strip << shift) + (item & ((1 << shift) - 1));
+      at[slot].row = source.base.template plus<tile<K>::first_y, tile<K>::first_outer>(
+          args, source.y.origin + y[slot]);
+      at[slot].place(args, start + column * K::lanes, exists && y[slot] < source.y.end);
+    }
+    position[slot] = static_cast<int>(at[slot].first - crossed.origin * inner);
+  }
+
+  template <class Op, class Values>
+  __forceinline__ void fetch(int slot, Values& values) const {
+    if constexpr (is_staged(Op::how)) {
+#pragma unroll
+      for (int i = 0; i < K::lanes; ++i) values[i] = staged_value<Op>(slot, position[slot] + i);
+    } else {
+      load<Op, K>(source.args, at[slot], values);
+    }
+  }
+
+  template <class Op>
+  __forceinline__ typename Op::type staged_value(int slot, int lane) const {
+    if constexpr (K::interleaved) {
+      const int row = split_off(lane, source.args.tiles.inner);
+      return source.template at<Op>(row, lane);
+    } else if constexpr (K::inner_rank > 0) {
+      const int channel = split_off(lane, source.args.tiles.inner);
+      return source.template at<Op>(lane, y[slot] * source.inner() + channel);
+    } else {
+      return source.template at<Op>(lane, y[slot]);
+    }
+  }
+
+  const tile<K>& source;
+  cursor<K> at[K::unroll];
+  int position[K::unroll];  ///< Of lane 0, from the tile's origin.
+  int y[K::unroll];
+};
+
+template <class K, class... Ops>
+__forceinline__ void run_tiled(const tiled_arguments<K>& args) {
+  using index = typename K::index;
+  const tile_walk& tiles = args.tiles;
+  int outer = blockIdx.x;
+  const index x = split_off(outer, tiles.x_tiles);
+  const index y = split_off(outer, tiles.y_tiles);
+  const tile<K> source{args,
+                       offsets<K>{}.template plus<tile<K>::first_outer, K::rank>(args, outer),
+                       {x, tiles.x_step, K::interleaved ? 0 : tiles.halo, tiles.x_length},
+                       {y, tiles.y_step.value, K::interleaved ? tiles.halo : 0, tiles.y_length}};
+  follow_previous_kernel();
+  (source.template fill<Ops>(), ...);
+  finish_copies();
+
+#pragma unroll 1
+  for (int item = threadIdx.x; item < static_cast<int>(args.rows.items);
+       item += K::unroll * K::threads) {
+    tile_loader<K> loader{source};
+#pragma unroll
+    for (int slot = 0; slot < K::unroll; ++slot) loader.take(slot, item + slot * K::threads);
+    run_items<K>(args, loader, fragment<K, Ops>{}...);
+  }
+}
+
+}  // namespace ndcuda::detail

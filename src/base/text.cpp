@@ -1,0 +1,25 @@
+#include "base/text.hpp"
+
+#include <array>
+
+namespace ndcuda::detail {
+
+std::ostream& operator<<(std::ostream& out, int_span numbers) {
+  out << '(';
+  for (std::size_t i = 0; i < numbers.size(); ++i) out << (i == 0 ? "" : ", ") << numbers[i];
+  return out << (numbers.size() == 1 ? ",)" : ")");
+}
+
+std::ostream& operator<<(std::ostream& out, dtype type) {
+  static constexpr std::array names = {"bool",     "int8",    "uint8",   "int16",     "uint16",
+                                       "int32",    "uint32",  "int64",   "uint64",    "float16",
+                                       "bfloat16", "float32", "float64", "complex64", "complex128"};
+  return out << names.at(static_cast<std::size_t>(type));
+}
+
+std::ostream& operator<<(std::ostream& out, memory_kind kind) {
+  static constexpr std::array names = {"device", "host", "pinned", "managed"};
+  return out << names.at(static_cast<std::size_t>(kind));
+}
+
+}  // namespace ndcuda::detail

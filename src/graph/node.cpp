@@ -1,0 +1,130 @@
+#include "graph/node.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/text.hpp"
+#include "graph/job.hpp"
+#include "memory/storage.hpp"
+#include "ndcuda/error.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+// Graphs shallower than this are destroyed by plain recursion.
+constexpr std::int64_t recursion_limit = 64;
+
+void set_shape(layout& elements, int_span shape) {
+  for (const std::int64_t extent : shape) elements.append(extent, 0);
+}
+
+[[noreturn]] void throw_mismatch(const node& result) {
+  std::string shapes;
+  for (int i = 0; i < result.op->arity; ++i) {
+    const char* const separator = i == 0 ? "" : i + 1 == result.op->arity ? " and " : ", ";
+    shapes += text(separator, result.inputs.at(static_cast<std::size_t>(i))->shape());
+  }
+  throw shape_error(
+      text(public_name(*result.op), ": shapes ", shapes, " do not broadcast together"));
+}
+
+void broadcast_inputs(node& result) {
+  layout& joint = result.elements;
+  for (const node_ptr& input : result.inputs) {
+    while (input && joint.rank < input->elements.rank) joint.append(1, 0);
+  }
+  bool has_grown = false;
+  for (const node_ptr& input : result.inputs) {
+    if (!input) break;
+    result.depth = std::max(result.depth, input->depth + 1);
+    std::int64_t* extent = joint.shape + joint.rank - input->elements.rank;
+    for (const std::int64_t own : input->shape()) {
+      if (own != 1 && own != *extent) {
+        if (*extent != 1) throw_mismatch(result);
+        *extent = own;
+        has_grown = has_grown || &input != result.inputs.data();
+      }
+      ++extent;
+    }
+  }
+  if (has_grown) check_shape("broadcast", joint.extents());
+}
+
+}  // namespace
+
+// A deep graph would overflow the stack, so the outermost destructor releases all of it in a loop.
+node::~node() {
+  if (depth < recursion_limit) return;
+  static thread_local std::vector<node_ptr>* released = nullptr;
+  std::vector<node_ptr> own;
+  const bool is_outermost = released == nullptr;
+  if (is_outermost) released = &own;
+  try {
+    for (node_ptr& input : inputs) {
+      if (input) released->push_back(std::move(input));
+    }
+  } catch (const std::bad_alloc&) {
+    // Ignore it: the inputs that remain are released by recursion.
+  }
+  if (!is_outermost) return;
+  while (!own.empty()) {
+    const node_ptr next = std::move(own.back());
+    own.pop_back();
+  }
+  released = nullptr;
+}
+
+node_ptr array_node(const array_ref& array) {
+  if (array.shape.empty()) check_has_storage("reading an array", *array.owner);
+  auto result = std::make_shared<node>(node::kind::array, array.type);
+  result->memory = *array.owner;
+  if (result->memory) result->write_count = result->memory->write_count();
+  result->data = static_cast<std::byte*>(array.data);
+  for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+    result->elements.append(array.shape[axis], array.strides[axis]);
+  }
+  return result;
+}
+
+node_ptr scalar_node(dtype type, const void* value, int_span shape) {
+  auto result = std::make_shared<node>(node::kind::scalar, type);
+  std::memcpy(result->value.data(), value, static_cast<std::size_t>(size_of(type)));
+  set_shape(result->elements, shape);
+  return result;
+}
+
+node_ptr index_node(const layout& positions) {
+  auto result = std::make_shared<node>(node::kind::index, dtype::int64);
+  result->elements = positions;
+  return result;
+}
+
+node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, node_ptr third) {
+  auto result = std::make_shared<node>(node::kind::operation, op.result);
+  result->op = &op;
+  result->inputs = {std::move(first), std::move(second), std::move(third)};
+  broadcast_inputs(*result);
+  return result;
+}
+
+node_ptr staged_node(node_ptr source, const layout& elements) {
+  auto result = std::make_shared<node>(node::kind::staged, source->type);
+  result->depth = source->depth + 1;
+  result->inputs[0] = std::move(source);
+  result->elements = elements;
+  return result;
+}
+
+int_span shape_of(const node& value) { return value.shape(); }
+
+void check_fresh(const node& array) {
+  if (!array.memory || array.memory->write_count() == array.write_count) return;
+  throw stale_error(text("stale expression: its ", array.type, " operand of shape ", array.shape(),
+                         " has been written since the expression was. Keep the old values with "
+                         "nd::eval, or update several arrays at once with nd::assign"));
+}
+
+}  // namespace ndcuda::detail

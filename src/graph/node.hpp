@@ -1,0 +1,49 @@
+// The immutable nodes of an expression.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "ndcuda/detail/core.hpp"
+
+namespace ndcuda::detail {
+
+/// A scalar of any element type, from its first byte and zero-padded.
+using scalar_bits = std::array<std::uint64_t, 2>;
+
+struct node {
+  enum class kind : std::uint8_t {
+    array,      ///< The elements at `data`, through `elements`.
+    scalar,     ///< `value` everywhere.
+    index,      ///< The positions that `elements` gives.
+    operation,  ///< `op` on the broadcast inputs.
+    staged,     ///< Input 0, computed into a row-major temporary and read through `elements`.
+  };
+
+  node(kind of_kind, dtype of_type) : what(of_kind), type(of_type) {}
+  node(const node&) = delete;
+  node& operator=(const node&) = delete;
+  ~node();
+
+  int_span shape() const { return elements.extents(); }
+
+  kind what;
+  dtype type;
+  std::int64_t depth = 0;  ///< The longest path to a node with no inputs.
+  storage_ptr memory;
+  std::uint64_t write_count = 0;  ///< Of `memory`, when the node was made.
+  std::byte* data = nullptr;
+  scalar_bits value{};
+  const operation* op = nullptr;
+  mutable std::array<node_ptr, 3> inputs;  // only the destructor changes them
+  layout elements;                         ///< Scalars and operations use only its shape.
+};
+
+/// Reads `source` from a temporary, through a layout over its row-major positions.
+node_ptr staged_node(node_ptr source, const layout& elements);
+
+/// Throws `stale_error` if an array node's storage has been written since the node was made.
+void check_fresh(const node& array);
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,40 @@
+// Cuts a statement into jobs, and finds the temporaries that they need. It allocates no array.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "graph/job.hpp"
+
+namespace ndcuda::detail {
+
+struct temporary {
+  enum class reason : std::uint8_t { reshape, split, overlap };
+
+  reason why;
+  dtype type;
+  layout elements;
+};
+
+struct schedule {
+  explicit schedule(std::pmr::memory_resource* arena) : jobs(arena), temporaries(arena) {}
+
+  /// Adds a temporary, and returns the operand that covers all of it.
+  job_operand add_temporary(temporary::reason why, dtype type, const layout& elements);
+
+  std::pmr::memory_resource* arena() const { return jobs.get_allocator().resource(); }
+
+  list<job> jobs;  ///< In the order in which they must run. They borrow from the statement.
+  list<temporary> temporaries;
+};
+
+/// Throws if the statement is to be refused.
+schedule make_schedule(std::span<const assignment> statement, std::pmr::memory_resource* arena);
+
+/// Throws unless the value broadcasts to the destination, which must not overlap itself.
+void check_assignment(const assignment& part);
+
+/// Adds `whole` to the schedule, as several jobs if it passes a limit.
+void add_within_limits(schedule& into, job&& whole);
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,30 @@
+// Moves a two-dimensional block between a strided operand and a dense buffer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ndcuda::detail {
+
+struct block_shape {
+  std::int64_t width;
+  std::int64_t height;
+};
+
+/// In elements, along a block's width and height.
+struct block_strides {
+  std::int64_t across;
+  std::int64_t down;
+
+  bool is_dense(block_shape shape) const {
+    return (across == 1 || shape.width == 1) && (down == shape.width || shape.height == 1);
+  }
+};
+
+void copy_block(std::byte* to, block_strides to_strides, const std::byte* from,
+                block_strides from_strides, block_shape shape, int item_size);
+
+/// Writes the values of an index operand, densely.
+void fill_positions(std::int64_t* to, std::int64_t first, block_strides strides, block_shape shape);
+
+}  // namespace ndcuda::detail

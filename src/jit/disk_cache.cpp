@@ -1,0 +1,166 @@
+#include "jit/disk_cache.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iomanip>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/integers.hpp"
+#include "base/text.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t default_max_bytes = std::uintmax_t{128} << 20;
+constexpr std::string_view prefix = "ndcuda-kernel-";  // only files with this name are ever removed
+
+// An entry is the checksum of the rest, the key's length, the key, and the value.
+constexpr std::size_t word_bytes = sizeof(std::uint64_t);
+
+struct file_closer {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using file_ptr = std::unique_ptr<std::FILE, file_closer>;
+
+file_ptr adopt(int descriptor, const char* mode) {
+  file_ptr file(descriptor < 0 ? nullptr : fdopen(descriptor, mode));
+  if (descriptor >= 0 && !file) close(descriptor);
+  return file;
+}
+
+std::string as_bytes(std::uint64_t word) {
+  return {reinterpret_cast<const char*>(&word), word_bytes};
+}
+
+// What another user could have written must never run on the GPU.
+bool is_private(const struct stat& status) {
+  return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+bool make_private_folder(const fs::path& folder) {
+  std::error_code ignored;
+  const fs::path named = folder.has_filename() ? folder : folder.parent_path();
+  fs::create_directories(named.parent_path(), ignored);
+  mkdir(named.c_str(), S_IRWXU);
+  struct stat status{};
+  return stat(named.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+std::string_view environment(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set one
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+std::uint64_t checksum(std::string_view bytes, std::uint64_t seed) {
+  std::uint64_t hash = mix_hash(seed, bytes.size());
+  for (std::size_t first = 0; first < bytes.size(); first += word_bytes) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + first, std::min(word_bytes, bytes.size() - first));
+    hash = mix_hash(hash, word);
+  }
+  return hash;
+}
+
+disk_cache::disk_cache(fs::path folder, std::uintmax_t max_bytes)
+    : folder_(max_bytes == 0 ? fs::path() : std::move(folder)), max_bytes_(max_bytes) {}
+
+disk_cache disk_cache::from_environment() {
+  std::uintmax_t max_bytes = default_max_bytes;
+  const std::string_view cap = environment("NDCUDA_CACHE_MAX_BYTES");
+  if (std::from_chars(cap.begin(), cap.end(), max_bytes).ptr != cap.end())
+    max_bytes = default_max_bytes;
+
+  fs::path folder = environment("NDCUDA_CACHE_DIR");
+  const fs::path xdg = environment("XDG_CACHE_HOME");
+  const fs::path home = environment("HOME");
+  if (folder.empty() && xdg.is_absolute()) folder = xdg / "ndcuda";
+  if (folder.empty() && home.is_absolute()) folder = home / ".cache" / "ndcuda";
+  return {folder, max_bytes};
+}
+
+fs::path disk_cache::path_of(std::string_view key) const {
+  return folder_ / text(prefix, std::hex, std::setw(16), std::setfill('0'), checksum(key));
+}
+
+std::optional<std::string> disk_cache::read(std::string_view key) const {
+  if (folder_.empty()) return std::nullopt;
+  const file_ptr file =
+      adopt(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK), "rb");
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0 || !S_ISREG(status.st_mode) ||
+      !is_private(status) || std::cmp_greater(status.st_size, max_bytes_)) {
+    return std::nullopt;
+  }
+  std::string entry(static_cast<std::size_t>(status.st_size), '\0');
+  if (std::fread(entry.data(), 1, entry.size(), file.get()) != entry.size() ||
+      entry.size() < word_bytes) {
+    return std::nullopt;
+  }
+  const std::string_view body = std::string_view(entry).substr(word_bytes);
+  const std::string heading = as_bytes(key.size()).append(key);
+  if (!entry.starts_with(as_bytes(checksum(body))) || !body.starts_with(heading))
+    return std::nullopt;
+  futimens(fileno(file.get()), nullptr);  // marks it as recently used
+  return std::string(body.substr(heading.size()));
+}
+
+void disk_cache::write(std::string_view key, std::string_view value) const {
+  if (folder_.empty() || !make_private_folder(folder_)) return;
+  const std::string body = as_bytes(key.size()).append(key).append(value);
+  const std::string entry = as_bytes(checksum(body)) + body;
+
+  // Renaming a finished file means that no reader sees half of one.
+  const fs::path path = path_of(key);
+  std::string draft = path.string() + ".XXXXXX";
+  file_ptr file = adopt(mkostemp(draft.data(), O_CLOEXEC), "wb");
+  if (!file) return;
+  const bool is_written = std::fwrite(entry.data(), 1, entry.size(), file.get()) == entry.size() &&
+                          std::fflush(file.get()) == 0;
+  if (!is_written || std::rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());
+
+  // Listing a large folder is slow, so do it about once for each 1/64 of the cap that is written.
+  if (checksum(key, 1) % (max_bytes_ / 64 + 1) <= entry.size()) trim();
+}
+
+void disk_cache::trim() const {
+  struct entry {
+    fs::file_time_type used;
+    std::uintmax_t bytes;
+    fs::path path;
+  };
+  std::vector<entry> entries;
+  std::uintmax_t total = 0;
+  std::error_code failed;
+  for (fs::directory_iterator next(folder_, failed); !failed && next != fs::directory_iterator();
+       next.increment(failed)) {
+    if (!next->path().filename().string().starts_with(prefix)) continue;
+    std::error_code gone;
+    const fs::file_time_type used = next->last_write_time(gone);
+    const std::uintmax_t bytes = next->file_size(gone);
+    if (gone) continue;
+    entries.push_back({used, bytes, next->path()});
+    total += bytes;
+  }
+  std::ranges::sort(entries, {}, &entry::used);
+  // Leave room for what will be written before the next listing.
+  for (const entry& oldest : entries) {
+    if (total <= max_bytes_ - max_bytes_ / 8) break;
+    fs::remove(oldest.path, failed);
+    total -= oldest.bytes;
+  }
+}
+
+}  // namespace ndcuda::detail

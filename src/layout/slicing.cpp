@@ -1,0 +1,218 @@
+// The slicing operations, as functions from layout to layout.
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "layout/strides.hpp"
+#include "ndcuda/error.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+layout starting_at(std::int64_t offset) {
+  layout result;
+  result.offset = offset;
+  return result;
+}
+
+void keep_axis(layout& result, const layout& from, int axis) {
+  result.append(from.shape[axis], from.strides[axis]);
+}
+
+void keep_range(layout& result, const layout& from, int axis, const slice_item& range) {
+  if (range.step == 0) throw index_error(text("view: the step on axis ", axis, " is zero"));
+  const std::int64_t extent = from.shape[axis];
+  const bool forwards = range.step > 0;
+  const std::int64_t low = forwards ? 0 : -1;
+  const std::int64_t high = forwards ? extent : extent - 1;
+  const auto resolve = [&](std::optional<std::int64_t> bound, std::int64_t open) {
+    return bound ? std::clamp(*bound < 0 ? *bound + extent : *bound, low, high) : open;
+  };
+  const std::int64_t start = resolve(range.start, forwards ? low : high);
+  const std::int64_t stop = resolve(range.stop, forwards ? high : low);
+  const bool is_empty = forwards ? stop <= start : stop >= start;
+  const std::int64_t count = is_empty ? 0 : (stop - start + (forwards ? -1 : 1)) / range.step + 1;
+  if (!is_empty) result.offset += start * from.strides[axis];
+  // A step that is never taken may be too large to multiply.
+  result.append(count, from.strides[axis] * (count > 1 ? range.step : 1));
+}
+
+}  // namespace
+
+layout sliced(const layout& from, std::span<const slice_item> items) {
+  using kind = slice_item::kind;
+  const auto named = static_cast<int>(std::ranges::count(items, kind::index, &slice_item::what) +
+                                      std::ranges::count(items, kind::range, &slice_item::what));
+  layout result = starting_at(from.offset);
+  int axis = 0;
+  for (const slice_item& item : items) {
+    if (item.what == kind::index) {
+      const std::int64_t index = item.start.value_or(0);
+      const std::int64_t extent = from.shape[axis];
+      if (index < -extent || index >= extent) {
+        throw index_error(text("view: index ", index, " is out of range for axis ", axis,
+                               " of shape ", from.extents()));
+      }
+      result.offset += (index < 0 ? index + extent : index) * from.strides[axis++];
+    } else if (item.what == kind::range) {
+      keep_range(result, from, axis++, item);
+    } else if (item.what == kind::new_axis) {
+      result.append(1, 0);
+    } else {
+      for (int left = from.rank - named; left > 0; --left) keep_axis(result, from, axis++);
+    }
+  }
+  while (axis < from.rank) keep_axis(result, from, axis++);
+  return result;
+}
+
+layout transposed(const layout& from) {
+  layout result = starting_at(from.offset);
+  for (int axis = from.rank - 1; axis >= 0; --axis) keep_axis(result, from, axis);
+  return result;
+}
+
+layout permuted(const layout& from, int_span axes) {
+  axis_set("transpose", axes, from.extents());
+  layout result = starting_at(from.offset);
+  for (const std::int64_t axis : axes) {
+    keep_axis(result, from, checked_axis("transpose", axis, from.extents()));
+  }
+  return result;
+}
+
+layout with_axes_swapped(const layout& from, std::int64_t first, std::int64_t second) {
+  const int a = checked_axis("swapaxes", first, from.extents());
+  const int b = checked_axis("swapaxes", second, from.extents());
+  layout result = from;
+  std::swap(result.shape[a], result.shape[b]);
+  std::swap(result.strides[a], result.strides[b]);
+  return result;
+}
+
+layout with_axis_moved(const layout& from, std::int64_t source, std::int64_t destination) {
+  const int moved = checked_axis("moveaxis", source, from.extents());
+  const int place = checked_axis("moveaxis", destination, from.extents());
+  layout result = starting_at(from.offset);
+  for (int next = 0; result.rank < from.rank;) {
+    if (next == moved) ++next;
+    keep_axis(result, from, result.rank == place ? moved : next++);
+  }
+  return result;
+}
+
+layout flipped(const layout& from, int_span axes) {
+  const std::uint32_t chosen = axis_set("flip", axes, from.extents());
+  layout result = from;
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if ((chosen >> axis & 1U) == 0 || from.shape[axis] <= 1) continue;
+    result.offset += (from.shape[axis] - 1) * from.strides[axis];
+    result.strides[axis] = -from.strides[axis];
+  }
+  return result;
+}
+
+layout broadcast_to(const layout& from, int_span shape) {
+  check_shape("broadcast", shape);
+  if (!broadcasts_to(from.extents(), shape)) {
+    throw shape_error(text("broadcast: shape ", from.extents(), " does not broadcast to ", shape));
+  }
+  layout result(shape, shape);
+  result.offset = from.offset;
+  broadcast_strides(from, shape, result.strides);
+  return result;
+}
+
+layout squeezed(const layout& from, int_span axes) {
+  const std::uint32_t dropped = axis_set("squeeze", axes, from.extents());
+  layout result = starting_at(from.offset);
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if ((dropped >> axis & 1U) == 0) {
+      keep_axis(result, from, axis);
+    } else if (from.shape[axis] != 1) {
+      throw shape_error(
+          text("squeeze: axis ", axis, " of shape ", from.extents(), " does not have extent 1"));
+    }
+  }
+  return result;
+}
+
+layout expanded(const layout& from, std::int64_t axis) {
+  if (axis < -from.rank - 1 || axis > from.rank) {
+    throw index_error(
+        text("expand_dims: axis ", axis, " is out of range for shape ", from.extents()));
+  }
+  layout result = from;
+  result.append(1, 0);
+  return with_axis_moved(result, -1, axis);
+}
+
+layout diagonal_of(const layout& from, std::int64_t offset, std::int64_t first,
+                   std::int64_t second) {
+  const std::int64_t axes[] = {first, second};
+  const std::uint32_t replaced = axis_set("diagonal", axes, from.extents());
+  const int rows = checked_axis("diagonal", first, from.extents());
+  const int columns = checked_axis("diagonal", second, from.extents());
+  const std::int64_t shift = std::clamp(offset, -from.shape[rows], from.shape[columns]);
+  const std::int64_t row = std::max<std::int64_t>(-shift, 0);
+  const std::int64_t column = std::max<std::int64_t>(shift, 0);
+  const std::int64_t count = std::min(from.shape[rows] - row, from.shape[columns] - column);
+
+  layout result = starting_at(from.offset);
+  if (count > 0) result.offset += row * from.strides[rows] + column * from.strides[columns];
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if ((replaced >> axis & 1U) == 0) keep_axis(result, from, axis);
+  }
+  result.append(count, count > 1 ? from.strides[rows] + from.strides[columns] : 1);
+  return result;
+}
+
+void resolve_reshape(int_span from, std::span<std::int64_t> wanted) {
+  layout known(wanted, wanted);
+  const auto unknown = std::ranges::find(wanted, -1);
+  if (std::ranges::count(wanted, -1) > 1) {
+    throw shape_error(text("reshape_view: shape ", int_span(wanted), " has more than one -1"));
+  }
+  if (unknown != wanted.end()) known.shape[unknown - wanted.begin()] = 1;
+  check_shape("reshape_view", known.extents());
+
+  const std::int64_t total = element_count(from);
+  const std::int64_t product = element_count(known.extents());
+  if (unknown == wanted.end() ? product != total : product == 0 || total % product != 0) {
+    throw shape_error(text("reshape_view: shape ", from, " has ", total,
+                           " elements, which do not fill shape ", int_span(wanted)));
+  }
+  if (unknown != wanted.end()) *unknown = total / product;
+}
+
+std::optional<layout> try_reshape(const layout& from, int_span shape) {
+  layout result = dense_layout(shape);
+  result.offset = from.offset;
+  if (element_count(shape) == 0) return result;
+
+  // Deal new axes, innermost first, from runs of old axes that share one stride.
+  int next = from.rank - 1;
+  std::int64_t run = 1;
+  std::int64_t stride = 1;
+  for (int axis = result.rank - 1; axis >= 0; --axis) {
+    const std::int64_t extent = result.shape[axis];
+    for (; run % extent != 0; --next) {
+      if (from.shape[next] == 1) continue;
+      if (run == 1) stride = from.strides[next];
+      if (from.strides[next] != stride * run) return std::nullopt;
+      run *= from.shape[next];
+    }
+    result.strides[axis] = stride;
+    stride *= extent;
+    run /= extent;
+  }
+  return result;
+}
+
+layout reshaped(const layout& from, int_span shape) {
+  if (const auto result = try_reshape(from, shape)) return *result;
+  throw shape_error(text("reshape_view: shape ", from.extents(), " with strides ", from.steps(),
+                         " cannot be viewed as ", shape, "; copy it first with nd::eval"));
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,33 @@
+// The rules about lanes that every kernel family shares.
+#pragma once
+
+#include <cstdint>
+
+#include "plan/plan.hpp"
+
+namespace ndcuda::detail {
+
+inline constexpr int vector_bytes = 16;
+
+/// The most lanes that a 16-byte access, the registers and a sensible code size allow.
+int widest_lanes(const loop_nest& nest, int operation_count, const tuning& tuned);
+
+/// Halves `unroll` until the same budgets allow it.
+int affordable_unroll(const plan& chosen, int unroll, int operation_count, const tuning& tuned);
+
+/// Whether each of the first output's rows starts on a multiple of `elements`.
+bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t elements);
+
+/// Sets the row length and the phase mask from the lanes. Returns the most that a row can move
+/// back.
+std::int64_t align_rows(plan& chosen, const tuning& tuned);
+
+/// Picks the reach of each operand that is not staged.
+void choose_reaches(plan& chosen);
+
+void plan_strided(plan& chosen, int operation_count, const tuning& tuned);
+
+/// Changes nothing and returns false where tiles would not help.
+bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,58 @@
+// A job's loops in their simplest form, which both back ends start from.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/bounded_vector.hpp"
+#include "graph/job.hpp"
+
+namespace ndcuda::detail {
+
+inline constexpr int max_operands = max_inputs + max_outputs;
+
+struct nest_operand {
+  /// Whether one stride walks axes [from, to) as if they were a single axis.
+  bool is_uniform(const std::int64_t* extents, int from, int to) const {
+    for (int axis = from + 1; axis < to; ++axis) {
+      if (strides[axis] != strides[axis - 1] * extents[axis - 1]) return false;
+    }
+    return true;
+  }
+
+  std::int64_t origin;  ///< The first element's address; for an index, its value.
+  int item_size;
+  bool is_index;
+  bool has_readable_ends;  ///< The aligned 16 bytes around each element may be read.
+  std::int64_t strides[max_rank];
+};
+
+/// Axis 0 is the innermost. There is at least one axis, and no other has extent 1.
+struct loop_nest {
+  /// The product of the extents of axes [from, to).
+  std::int64_t length(int from, int to) const {
+    return element_count({extents + from, extents + to});
+  }
+  std::int64_t size() const { return length(0, rank); }
+
+  std::span<const nest_operand> inputs() const {
+    return {operands.begin() + output_count, operands.end()};
+  }
+
+  /// Axis i becomes what axis `order[i]` was.
+  void reorder(const int* order);
+
+  int rank = 0;
+  int output_count = 0;
+  std::int64_t extents[max_rank];
+  bounded_vector<nest_operand, max_operands> operands;  ///< The outputs, then the inputs.
+};
+
+/// Orders the axes by the first output's strides, turns them so that those are positive, and merges
+/// the neighbours that every operand walks as one.
+loop_nest make_loop_nest(const job& work);
+
+/// The axis with the smallest non-zero stride, or -1 if there is none.
+int fastest_axis(const loop_nest& nest, const nest_operand& array);
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,108 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "base/text.hpp"
+#include "layout/strides.hpp"
+#include "ndcuda/error.hpp"
+#include "plan/lanes.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+void group_by_strides(plan& chosen) {
+  const loop_nest& nest = chosen.nest;
+  for (int i = 0; i < nest.operands.size(); ++i) {
+    const std::int64_t* const strides = nest.operands[i].strides;
+    const int* const known = std::ranges::find_if(chosen.classes, [&](int first) {
+      return std::equal(strides, strides + nest.rank, nest.operands[first].strides);
+    });
+    chosen.operands.extend().stride_class = static_cast<int>(known - chosen.classes.begin());
+    if (known == chosen.classes.end()) chosen.classes.push_back(i);
+  }
+}
+
+bool needs_wide_index(const plan& chosen, const tuning& tuned) {
+  const loop_nest& nest = chosen.nest;
+  // Ragged rows add items, but never as many again as there are elements.
+  if (nest.size() >= tuned.narrow_index_limit / (nest.rank == 1 ? 1 : 2)) return true;
+  return std::ranges::any_of(chosen.classes, [&](int operand) {
+    const offset_range reach =
+        reach_of({nest.extents, nest.extents + nest.rank}, nest.operands[operand].strides);
+    return std::max(reach.highest, -reach.lowest) >= tuned.narrow_index_limit;
+  });
+}
+
+}  // namespace
+
+family plan::kernel_family() const {
+  if (form.is_tiled) return family::tiled;
+  const bool is_contiguous =
+      nest.rank == 1 && std::ranges::all_of(nest.operands, [](const nest_operand& each) {
+        return each.is_index || each.strides[0] == 0 || each.strides[0] == 1;
+      });
+  return is_contiguous ? family::contiguous : family::strided;
+}
+
+// Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994).
+divisor make_divisor(std::int64_t value, bool is_wide) {
+  const auto by = static_cast<u64>(value);
+  const auto shift = static_cast<int>(std::bit_width(by - 1));
+  const u64 excess = (u64{1} << shift) - by;
+  __extension__ using u128 = unsigned __int128;
+  const u64 magic = is_wide ? static_cast<u64>((u128{excess} << 64) / by) : (excess << 32) / by;
+  return {value, magic + 1, shift};
+}
+
+plan make_plan(const job& work, const tuning& tuned) {
+  plan chosen(work);
+  group_by_strides(chosen);
+  chosen.form.threads = tuned.threads;
+  chosen.form.has_wide_index = needs_wide_index(chosen, tuned);
+  if (!plan_tiled(chosen, work.operation_count, tuned)) {
+    plan_strided(chosen, work.operation_count, tuned);
+  }
+  if (chosen.blocks > std::numeric_limits<std::int32_t>::max()) {
+    throw shape_error(text("assign: shape ", work.shape, " is too large for one launch"));
+  }
+  return chosen;
+}
+
+std::string describe(const plan& chosen) {
+  static constexpr std::array families = {"contiguous", "strided", "tiled"};
+  static constexpr std::array reaches = {
+      "one element for all lanes", "aligned vectors",
+      "shifted vectors",           "reversed vectors",
+      "neighbouring elements",     "strided elements",
+      "gathered elements",         "tile, filled by rows of vectors",
+      "tile, filled as one block", "tile, filled by elements"};
+  const loop_nest& nest = chosen.nest;
+  const kernel_form& form = chosen.form;
+  const auto axes = [&](const std::int64_t* values) {
+    return int_span(values, values + nest.rank);
+  };
+
+  std::string out =
+      text(families.at(static_cast<std::size_t>(chosen.kernel_family())),
+           " kernel: ", chosen.reason, "\n  loops, innermost first: ", axes(nest.extents), "\n  ",
+           chosen.blocks, " blocks of ", form.threads, " threads; ", form.unroll, " x ", form.lanes,
+           " elements at a time; ", form.has_wide_index ? 64 : 32, "-bit indices");
+  if (form.is_tiled) {
+    out += text("\n  tiles of ", chosen.tiles.x_step, " x ", chosen.tiles.y_step.value,
+                form.interleaved ? ", interleaved" : "", ", in ", chosen.shared_bytes,
+                " bytes of shared memory");
+  }
+  for (int i = 0; i < nest.operands.size(); ++i) {
+    const nest_operand& each = nest.operands[i];
+    out += text("\n  ", i < nest.output_count ? "output" : "input", " with strides ",
+                axes(each.strides), ": ",
+                each.is_index ? "computed from the index"
+                              : reaches.at(static_cast<std::size_t>(chosen.operands[i].how)));
+  }
+  return out;
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,65 @@
+// Chooses the GPU kernel for a job. It is a pure function of layouts, and never calls CUDA.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "kernels/parameters.hpp"
+#include "plan/loop_nest.hpp"
+#include "plan/tuning.hpp"
+
+namespace ndcuda::detail {
+
+inline constexpr int max_staged = 8;
+
+/// What every GPU gives a block without being asked.
+inline constexpr int max_shared_bytes = 48 * 1024;
+
+enum class family : std::uint8_t { contiguous, strided, tiled };
+
+/// The choices that are compiled into a kernel. See kernels/strided.cuh and kernels/tiled.cuh.
+struct kernel_form {
+  bool is_tiled = false;
+  bool has_wide_index = false;
+  bool unrolls_rows = false;
+  bool interleaved = false;
+  int threads = 0;
+  int lanes = 1;      ///< Elements in an item.
+  int unroll = 1;     ///< Items for each thread.
+  int lane_rank = 1;  ///< The axes that lanes run along.
+  int inner_rank = 0;
+  int x_rank = 0;
+  int y_rank = 0;
+};
+
+struct operand_form {
+  reach how = reach::strided;
+  int stride_class = 0;
+  int stage = 0;
+};
+
+struct plan {
+  explicit plan(const job& work) : nest(make_loop_nest(work)) {}
+
+  family kernel_family() const;
+
+  loop_nest nest;
+  kernel_form form;
+  bounded_vector<operand_form, max_operands> operands;  ///< In the order of the nest's.
+  bounded_vector<int, max_operands> classes;            ///< The first operand of each stride class.
+  row_walk rows{};
+  tile_walk tiles{};
+  bounded_vector<stage, max_staged> stages;
+  std::int64_t blocks = 0;
+  int shared_bytes = 0;
+  const char* reason = "";
+};
+
+plan make_plan(const job& work, const tuning& tuned = current_tuning);
+
+std::string describe(const plan& chosen);
+
+/// `value` must be positive and fit the index type.
+divisor make_divisor(std::int64_t value, bool is_wide);
+
+}  // namespace ndcuda::detail

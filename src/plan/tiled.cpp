@@ -1,0 +1,318 @@
+// Plans the tiled family. kernels/staging.cuh and kernels/tiled.cuh explain the terms.
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+#include <optional>
+
+#include "base/integers.hpp"
+#include "plan/lanes.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+constexpr int bank_row_bytes = 128;
+constexpr int sector_bytes = 32;
+
+using axis_list = bounded_vector<int, max_rank>;
+
+struct tile_axes {
+  int inner_rank = 0;
+  axis_list x;
+  axis_list y;
+  bounded_vector<int, max_staged> staged;  // operands
+};
+
+/// The axis, past the inner ones, along which an input's neighbours in memory lie; or -1.
+int run_axis(const loop_nest& nest, const nest_operand& input, int inner_rank) {
+  if (input.is_index || input.strides[inner_rank] == 0) return -1;
+  int best = inner_rank;
+  for (int axis = inner_rank + 1; axis < nest.rank; ++axis) {
+    const std::int64_t stride = std::abs(input.strides[axis]);
+    if (stride != 0 && stride < std::abs(input.strides[best])) best = axis;
+  }
+  const bool is_one_run = inner_rank == 0
+                              ? std::abs(input.strides[best]) * input.item_size <= sector_bytes
+                              : input.strides[best] == input.strides[0] * nest.extents[0];
+  return best != inner_rank && is_one_run ? best : -1;
+}
+
+std::int64_t length_of(const loop_nest& nest, const axis_list& axes) {
+  std::int64_t length = 1;
+  for (const int axis : axes) length *= nest.extents[axis];
+  return length;
+}
+
+bool has(const axis_list& axes, int axis) { return std::ranges::count(axes, axis) > 0; }
+
+/// Joins further axes to x and y while they are short and the runs stay unbroken.
+void lengthen(tile_axes& axes, const loop_nest& nest, const tuning& tuned) {
+  const std::int64_t inner = nest.length(0, axes.inner_rank);
+  const auto is_short = [&](const axis_list& group, int operand) {
+    return inner * length_of(nest, group) * nest.operands[operand].item_size < tuned.tile_run_bytes;
+  };
+  for (int next = axes.x.back() + 1;
+       next < nest.rank && !has(axes.y, next) && is_short(axes.x, 0) &&
+       nest.operands[0].is_uniform(nest.extents, 0, next + 1);
+       ++next) {
+    axes.x.push_back(next);
+  }
+  for (int next = axes.inner_rank; next < nest.rank && is_short(axes.y, axes.staged[0]); ++next) {
+    const bool continues = std::ranges::all_of(axes.staged, [&](int operand) {
+      const std::int64_t* const strides = nest.operands[operand].strides;
+      return strides[next] == strides[axes.y.back()] * nest.extents[axes.y.back()];
+    });
+    if (!continues || has(axes.x, next)) continue;
+    axes.y.push_back(next);
+    next = axes.inner_rank;
+  }
+}
+
+std::optional<tile_axes> find_axes(const loop_nest& nest, int inner_rank, const tuning& tuned) {
+  // Inputs may disagree. The axis that the most bytes run along wins, and the rest read directly.
+  int votes[max_rank] = {};
+  for (const nest_operand& input : nest.inputs()) {
+    if (const int axis = run_axis(nest, input, inner_rank); axis >= 0)
+      votes[axis] += input.item_size;
+  }
+  const auto y = static_cast<int>(std::ranges::max_element(votes) - votes);
+  if (votes[y] == 0) return std::nullopt;
+
+  tile_axes axes;
+  axes.inner_rank = inner_rank;
+  axes.x.push_back(inner_rank);
+  axes.y.push_back(y);
+  for (int i = nest.output_count; i < nest.operands.size() && axes.staged.size() < max_staged;
+       ++i) {
+    if (run_axis(nest, nest.operands[i], inner_rank) == y) axes.staged.push_back(i);
+  }
+  lengthen(axes, nest, tuned);
+  const std::int64_t plane =
+      nest.length(0, inner_rank) * length_of(nest, axes.x) * length_of(nest, axes.y);
+  if (plane < tuned.min_tile_elements) return std::nullopt;
+  return axes;
+}
+
+/// Splits a length evenly into steps that are multiples of `unit` and at most about `most`.
+std::int64_t balanced_step(std::int64_t length, std::int64_t most, std::int64_t unit) {
+  const std::int64_t count = divide_up(length, std::max(most / unit, std::int64_t{1}) * unit);
+  return round_up(divide_up(length, count), unit);
+}
+
+class tile_planner {
+ public:
+  tile_planner(plan& chosen, const tile_axes& axes, const tuning& tuned)
+      : plan_(chosen),
+        nest_(chosen.nest),
+        form_(chosen.form),
+        tiles_(chosen.tiles),
+        axes_(axes),
+        tuned_(tuned) {}
+
+  /// False if even the smallest tile is too large for shared memory.
+  bool run(int operation_count) {
+    order_axes();
+    choose_lanes(operation_count);
+    std::int64_t elements = tile_elements();
+    for (; elements > 0; elements /= 2) {
+      size_tiles(elements);
+      place_stages();
+      if (plan_.shared_bytes <= max_shared_bytes) break;
+    }
+    choose_reaches(plan_);
+    form_.unroll = affordable_unroll(plan_, form_.lanes >= 8 ? 1 : tuned_.tile_unroll,
+                                     operation_count, tuned_);
+    plan_.blocks =
+        tiles_.x_tiles.value * tiles_.y_tiles.value * nest_.length(first_outer(), nest_.rank);
+    return elements > 0;
+  }
+
+ private:
+  int first_y() const { return form_.inner_rank + form_.x_rank; }
+  int first_outer() const { return first_y() + form_.y_rank; }
+  std::int64_t inner() const { return nest_.length(0, form_.inner_rank); }
+  int output_size() const { return nest_.operands[0].item_size; }
+  int staged_size() const { return nest_.operands[axes_.staged[0]].item_size; }
+
+  void order_axes() {
+    axis_list order;
+    for (int axis = 0; axis <= axes_.x.back(); ++axis) order.push_back(axis);
+    for (const int axis : axes_.y) order.push_back(axis);
+    for (int axis = 0; axis < nest_.rank; ++axis) {
+      if (!has(order, axis)) order.push_back(axis);
+    }
+    nest_.reorder(order.begin());
+    form_.is_tiled = true;
+    form_.inner_rank = axes_.inner_rank;
+    form_.x_rank = axes_.x.size();
+    form_.y_rank = axes_.y.size();
+    tiles_.x_length = nest_.length(form_.inner_rank, first_y());
+    tiles_.y_length = nest_.length(first_y(), first_outer());
+  }
+
+  void choose_lanes(int operation_count) {
+    const nest_operand& output = nest_.operands[0];
+    const bool is_dense = output.is_uniform(nest_.extents, 0, first_y());
+    form_.lanes = is_dense ? widest_lanes(nest_, operation_count, tuned_) : 1;
+    const std::int64_t strip = std::int64_t{form_.lanes} << tuned_.strip_shift;
+    const std::int64_t row = inner() * tiles_.x_length;
+    const bool has_whole_strips =
+        row % strip == 0 && rows_start_aligned(nest_, first_y(), form_.lanes);
+    form_.interleaved = form_.inner_rank == 0 && !has_whole_strips &&
+                        row * output_size() < 2 * std::int64_t{tuned_.tile_run_bytes} &&
+                        output.is_uniform(nest_.extents, 0, first_outer());
+    form_.lane_rank = form_.interleaved ? first_outer() : first_y();
+    while (!form_.interleaved && form_.lanes > 1 && row < 2 * std::int64_t{form_.lanes})
+      form_.lanes /= 2;
+    slack_ = align_rows(plan_, tuned_);
+  }
+
+  std::int64_t tile_elements() const {
+    int staged_bytes = 0;
+    for (const int operand : axes_.staged) staged_bytes += nest_.operands[operand].item_size;
+    const int budget = tuned_.tile_bytes * std::min(axes_.staged.size(), 2);
+    return std::min(budget / staged_bytes, tuned_.tile_output_bytes / output_size());
+  }
+
+  void size_tiles(std::int64_t elements) {
+    const std::int64_t alignment = std::max<std::int64_t>(form_.lanes, slack_ + 1);
+    const std::int64_t lanes_per_step = form_.interleaved ? tiles_.x_length : inner();
+    const std::int64_t crossed_length = divide_up(plan_.rows.length + slack_, lanes_per_step);
+    const std::int64_t y_unit = std::max(sector_bytes / staged_size(), 4);
+    // The fewest steps along the crossed axis that make a whole number of `lanes` lanes.
+    const auto steps_for = [&](std::int64_t lanes) {
+      return lanes / std::gcd(lanes, lanes_per_step);
+    };
+    tiles_.inner = make_divisor(lanes_per_step, false);
+    tiles_.halo = divide_up(slack_, lanes_per_step);
+
+    std::int64_t y_step = 0;
+    if (form_.interleaved) {
+      tiles_.x_step = tiles_.x_length;
+      y_step = balanced_step(crossed_length, elements / tiles_.x_length,
+                             std::max(steps_for(alignment), y_unit));
+      plan_.rows.items = y_step * tiles_.x_length / form_.lanes;
+    } else {
+      const std::int64_t row_items = divide_up(plan_.rows.length + slack_, form_.lanes);
+      tiles_.strip_shift = std::min<std::int64_t>(
+          tuned_.strip_shift, static_cast<int>(std::bit_width(static_cast<u64>(row_items - 1))));
+      const std::int64_t x_unit =
+          steps_for(std::max(alignment, std::int64_t{form_.lanes} << tiles_.strip_shift));
+      const std::int64_t run =
+          std::min(tuned_.tile_run_bytes / staged_size(), tuned_.tile_run_elements);
+      const std::int64_t budget = elements / inner();
+      // A short x leaves room for longer runs, and a short y for more of them.
+      const std::int64_t most_y =
+          std::min(std::max(divide_up(run, inner()), budget / round_up(crossed_length, x_unit)),
+                   budget / x_unit);
+      y_step = tiles_.y_length <= most_y
+                   ? tiles_.y_length
+                   : balanced_step(tiles_.y_length, most_y, form_.inner_rank == 0 ? y_unit : 4);
+      tiles_.x_step = balanced_step(crossed_length, budget / y_step, x_unit);
+      plan_.rows.items = tiles_.x_step * inner() / form_.lanes * y_step;
+    }
+    tiles_.y_step = make_divisor(y_step, false);
+    tiles_.x_tiles =
+        make_divisor(form_.interleaved ? 1 : divide_up(crossed_length, tiles_.x_step), false);
+    tiles_.y_tiles = make_divisor(
+        divide_up(form_.interleaved ? crossed_length : tiles_.y_length, y_step), false);
+  }
+
+  reach staging_of(const nest_operand& input) const {
+    const std::int64_t* const x_strides = input.strides + form_.inner_rank;
+    const bool has_steady_skew =
+        form_.x_rank == 1 ||
+        std::all_of(x_strides, x_strides + form_.x_rank, [&](std::int64_t stride) {
+          return stride * input.item_size % vector_bytes == 0;
+        });
+    const std::int64_t run_stride = input.strides[form_.inner_rank == 0 ? first_y() : 0];
+    if (run_stride != 1 || !input.has_readable_ends || !has_steady_skew)
+      return reach::staged_elements;
+    const std::int64_t run = inner() * tiles_.y_length;
+    const bool is_one_block = !form_.interleaved && form_.x_rank == 1 &&
+                              tiles_.y_tiles.value == 1 && x_strides[0] >= run &&
+                              x_strides[0] <= 2 * run;
+    return is_one_block ? reach::staged_block : reach::staged_runs;
+  }
+
+  void place_stages() {
+    const std::int64_t rows = tiles_.x_step + (form_.interleaved ? 0 : tiles_.halo);
+    const std::int64_t run =
+        inner() * (tiles_.y_step.value + (form_.interleaved ? tiles_.halo : 0));
+    std::int64_t used = 0;
+    plan_.stages.clear();
+    for (const int operand : axes_.staged) {
+      const nest_operand& input = nest_.operands[operand];
+      const reach how = staging_of(input);
+      plan_.operands[operand].how = how;
+      plan_.operands[operand].stage = plan_.stages.size();
+      stage& placed = plan_.stages.push_back(
+          {.base = used, .pitch = 0, .pieces = {}, .swizzle_shift = 0, .swizzle_mask = 0});
+      const std::int64_t x_bytes = input.strides[form_.inner_rank] * input.item_size;
+      if (how == reach::staged_elements) {
+        placed.pitch = (run | 1) * input.item_size;
+        placed.pieces = make_divisor(divide_up(run, elements_per_piece), false);
+      } else if (how == reach::staged_block) {
+        placed.pitch = x_bytes;
+      } else {
+        // Runs that start inside a chunk need room for the whole chunks at both ends.
+        const std::int64_t spill = runs_start_aligned(input) ? 0 : vector_bytes - input.item_size;
+        const std::int64_t least = run * input.item_size + spill;
+        placed.pitch = least + ((x_bytes - least) & (vector_bytes - 1));
+        placed.pieces = make_divisor(divide_up(least, vector_bytes), false);
+      }
+      choose_swizzle(placed);
+      used += round_up(rows * placed.pitch + 2 * std::int64_t{vector_bytes}, bank_row_bytes);
+    }
+    plan_.shared_bytes = static_cast<int>(std::min<std::int64_t>(used, max_shared_bytes + 1));
+  }
+
+  bool runs_start_aligned(const nest_operand& input) const {
+    const auto is_aligned = [&](std::int64_t elements) {
+      return elements * input.item_size % vector_bytes == 0;
+    };
+    const bool steps_keep_it =
+        (tiles_.y_tiles.value == 1 || is_aligned(tiles_.y_step.value * inner())) &&
+        (!form_.interleaved || is_aligned(tiles_.halo));
+    return input.origin % vector_bytes == 0 && steps_keep_it &&
+           std::all_of(input.strides + form_.inner_rank, input.strides + first_y(), is_aligned) &&
+           std::all_of(input.strides + first_outer(), input.strides + nest_.rank, is_aligned);
+  }
+
+  // Neighbouring threads read `lanes` rows apart. If that distance is 16 * 2^k bytes times an odd
+  // number, eight of them differ in k address bits above the banks, which are folded back in.
+  void choose_swizzle(stage& placed) const {
+    const int k = std::countr_zero(static_cast<u64>(placed.pitch * form_.lanes)) - 4;
+    if (k <= 0) return;
+    placed.swizzle_shift = std::max(k, 3);
+    placed.swizzle_mask = ((1 << std::min(k, 3)) - 1) << 4;
+  }
+
+  plan& plan_;
+  loop_nest& nest_;
+  kernel_form& form_;
+  tile_walk& tiles_;
+  const tile_axes& axes_;
+  const tuning& tuned_;
+  std::int64_t slack_ = 0;
+};
+
+}  // namespace
+
+bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned) {
+  const loop_nest& nest = chosen.nest;
+  if (nest.rank < 2 || nest.size() <= tuned.small_elements) return false;
+  std::optional<tile_axes> axes = find_axes(nest, 0, tuned);
+  const bool has_narrow_inner =
+      nest.extents[0] * nest.operands[0].item_size < tuned.narrow_inner_bytes;
+  if (!axes && nest.rank > 2 && has_narrow_inner) axes = find_axes(nest, 1, tuned);
+  if (!axes) return false;
+
+  plan tiled = chosen;
+  if (!tile_planner(tiled, *axes, tuned).run(operation_count)) return false;
+  chosen = tiled;
+  chosen.reason = "an input's fastest axis is not the output's";
+  return true;
+}
+
+}  // namespace ndcuda::detail
