@@ -1,0 +1,176 @@
+// The planner and NVRTC, neither of which needs a GPU.
+#include <gmock/gmock.h>
+
+#include <memory_resource>
+#include <set>
+
+#include "graph/schedule.hpp"
+#include "jit/compiler.hpp"
+#include "jit/source.hpp"
+#include "plan/plan.hpp"
+#include "support/erased_arrays.hpp"
+
+namespace {
+
+using namespace nd::detail;
+using testing::HasSubstr;
+
+/// Calls `visit(job, plan)`.
+template <class Visit>
+void with_plan(const kernel_case& each, Visit visit) {
+  with_types(each, [&]<class In, class Out>(In, Out) {
+    constexpr std::intptr_t apart = std::intptr_t{1} << 44;
+    const erased_array<In> first(each.shape, each.first, apart);
+    const erased_array<In> second(each.shape, each.second, 2 * apart);
+    const erased_array<Out> output(each.shape, each.output, 3 * apart);
+    const assignment statement = sum_into(output, first, second);
+    std::pmr::monotonic_buffer_resource arena;
+    const schedule planned = make_schedule({&statement, 1}, &arena);
+    ASSERT_EQ(planned.jobs.size(), 1U);
+    visit(planned.jobs[0], make_plan(planned.jobs[0]));
+  });
+}
+
+TEST(Planner, NamedCasesReachEveryFamilyAndEveryWayToLoad) {
+  std::set<family> families;
+  std::set<reach> reaches;
+  for (const kernel_case& each : named_kernel_cases()) {
+    const tuning_scope tuned(each.has_wide_index);
+    with_plan(each, [&](const job&, const plan& chosen) {
+      EXPECT_THAT(describe(chosen), HasSubstr(each.expected)) << each;
+      families.insert(chosen.kernel_family());
+      for (const operand_form& operand : chosen.operands) reaches.insert(operand.how);
+    });
+  }
+  EXPECT_EQ(families.size(), 3U);
+  EXPECT_EQ(reaches.size(), static_cast<std::size_t>(reach::staged_elements) + 1);
+}
+
+TEST(Planner, RandomPlansCoverTheirElementsWithinTheHardwareLimits) {
+  for (unsigned seed = 0; seed < 5000; ++seed) {
+    const kernel_case each = random_kernel_case(seed);
+    const tuning_scope tuned(each.has_wide_index);
+    with_plan(each, [&](const job& work, const plan& chosen) {
+      const kernel_form& form = chosen.form;
+      const std::int64_t items =
+          form.is_tiled ? chosen.rows.items : std::int64_t{form.threads} * form.unroll;
+      EXPECT_EQ(chosen.nest.size(), element_count(work.shape)) << each;
+      EXPECT_GE(chosen.blocks * items * form.lanes, chosen.nest.size()) << each;
+      EXPECT_LE(chosen.shared_bytes, max_shared_bytes) << each;
+      EXPECT_EQ(form.is_tiled, !chosen.stages.empty()) << each;
+    });
+  }
+}
+
+TEST(Planner, EqualKeysMeanEqualSources) {
+  std::map<std::vector<std::uint64_t>, std::string> sources;
+  constexpr unsigned count = 5000;
+  for (unsigned seed = 0; seed < count; ++seed) {
+    const kernel_case each = random_kernel_case(seed);
+    const tuning_scope tuned(each.has_wide_index);
+    with_plan(each, [&](const job& work, const plan& chosen) {
+      list<std::uint64_t> key;
+      append_kernel_key(key, work, chosen);
+      const std::string source = kernel_source(work, chosen);
+      EXPECT_EQ(sources.try_emplace({key.begin(), key.end()}, source).first->second, source);
+    });
+  }
+  EXPECT_LT(sources.size(), count);
+}
+
+TEST(Planner, IndicesWidenWhenTheCountOrAnOffsetNeedsIt) {
+  const auto is_wide = [](int_list shape, const arrangement& input) {
+    bool result = false;
+    with_plan({"", 1, 1, std::move(shape), {}, input, {}},
+              [&](const job&, const plan& chosen) { result = chosen.form.has_wide_index; });
+    return result;
+  };
+  EXPECT_FALSE(is_wide({1 << 30}, {}));
+  EXPECT_TRUE(is_wide({std::int64_t{1} << 31}, {}));
+  EXPECT_TRUE(is_wide({70000, 70000}, {.axes = {1, 0}}));
+  EXPECT_TRUE(is_wide({4, 100}, {.padding = 1 << 30}));
+}
+
+TEST(Planner, DivisorsDivideExactly) {
+  std::mt19937_64 random(1);
+  __extension__ using u128 = unsigned __int128;
+  for (int round = 0; round < 100000; ++round) {
+    const bool is_wide = round % 2 == 0;
+    const int bits = is_wide ? 63 : 31;
+    const u64 most = (u64{1} << bits) - 1;
+    const u64 by = std::max<u64>((random() & most) >> random() % bits, 1);
+    const u64 dividend = round % 5 == 0 ? most : random() & most;
+    const divisor made = make_divisor(static_cast<i64>(by), is_wide);
+    const auto high = static_cast<u64>(u128{dividend} * made.magic >> (bits + 1));
+    ASSERT_EQ((high + dividend) >> made.shift, dividend / by) << dividend << " / " << by;
+  }
+}
+
+class Nvrtc : public testing::TestWithParam<int> {};
+
+TEST_P(Nvrtc, CompilesEveryKernelFamily) {
+  for (const kernel_case& each : named_kernel_cases()) {
+    const tuning_scope tuned(each.has_wide_index);
+    with_plan(each, [&](const job& work, const plan& chosen) {
+      EXPECT_THAT(compile(kernel_source(work, chosen), GetParam()), testing::StartsWith("\177ELF"))
+          << each;
+    });
+  }
+}
+
+/// Compiles the kernels that the GPU would run for a statement on host arrays.
+template <class E>
+void expect_compiles(const E& value, int architecture) {
+  auto output = nd::host_ndarray<typename E::value_type, E::rank>::from_shape(value.shape());
+  const assignment statement = assignment_into(output, value);
+  std::pmr::monotonic_buffer_resource arena;
+  for (const job& work : make_schedule({&statement, 1}, &arena).jobs) {
+    EXPECT_THAT(compile(kernel_source(work, make_plan(work)), architecture),
+                testing::StartsWith("\177ELF"));
+  }
+}
+
+template <class T>
+void expect_operations_compile(int architecture) {
+  const auto x = nd::host_ndarray<T, 1>::from_shape({3});
+  nd::expr<bool, 1, nd::space::host> all = nd::arange(3) == nd::cast<bool>(x);
+  const auto add = [&](const auto&... values) { ((all = all && nd::cast<bool>(values)), ...); };
+  add(+x, -x, x + x, x - 1, x * x, x / x, !x, x || x, x != x, nd::where(x, x, 1), nd::abs(x),
+      nd::cube(x), nd::norm(x), nd::conj(x), nd::arg(x), nd::isfinite(x), nd::isnan(x),
+      nd::nan_to_num(x), nd::pow(x, x));
+#define ADD_FUNCTION(function, accepted)                                         \
+  if constexpr (domain::accepted == domain::numbers || !is_complex<kernel_t<T>>) \
+    add(nd::function(x));
+  NDCUDA_UNARY_MATH(ADD_FUNCTION)
+#undef ADD_FUNCTION
+  if constexpr (!is_complex<kernel_t<T>>) {
+    add(x < 1U, nd::clip(x, 0, 1), nd::minimum(x, x), nd::sign(x), nd::floor_divide(x, x),
+        nd::floor_mod(x, x), nd::fma(x, x, x), nd::lgamma(x), nd::atan2(x, x), nd::hypot(x, x),
+        nd::remainder(x, x), nd::fdim(x, x), nd::fmax(x, x), nd::deg2rad(x),
+        nd::cast<std::int8_t>(x), nd::cast<nd::half>(x), nd::cast<nd::bfloat16>(x));
+  }
+  if constexpr (std::is_integral_v<T>) add(x % x, ~x, x & x, x | x, x ^ x, x << x, x >> x);
+  expect_compiles(all, architecture);
+}
+
+TEST_P(Nvrtc, CompilesEveryOperation) {
+  expect_operations_compile<std::int64_t>(GetParam());
+  expect_operations_compile<nd::bfloat16>(GetParam());
+  expect_operations_compile<std::complex<float>>(GetParam());
+}
+
+INSTANTIATE_TEST_SUITE_P(Architectures, Nvrtc, testing::Values(75, 90, 120),
+                         testing::PrintToStringParamName());
+
+TEST(Compiler, GivesPtxForAGpuNewerThanItKnows) {
+  EXPECT_THAT(compile("extern \"C\" __global__ void f() {}", 990), HasSubstr(".entry f"));
+}
+
+TEST(Compiler, ReportsTheLogAndAGpuThatIsTooOld) {
+  EXPECT_THAT([] { compile("int x = missing;", 90); },
+              testing::ThrowsMessage<nd::compile_error>(HasSubstr("\"missing\" is undefined")));
+  EXPECT_THAT([] { compile("", 35); },
+              testing::ThrowsMessage<nd::compile_error>(HasSubstr("sm_35")));
+}
+
+}  // namespace

@@ -1,0 +1,109 @@
+// Arrays of run-time rank, made through the library's core.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <complex>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "support/kernel_cases.hpp"
+#include "support/spaces.hpp"
+
+template <class T>
+class erased_array {
+ public:
+  /// Holds no memory, but has an aligned address: enough to plan with.
+  erased_array(int_list shape, const arrangement& how, std::intptr_t address)
+      : shape_(std::move(shape)), placed_(place(shape_, how)) {
+    buffer_ = reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+    const nd::detail::layout whole = nd::detail::dense_layout({&placed_.buffer_size, 1});
+    const int_list rounded = {(placed_.buffer_size + 15) / 16 * 16};
+    owner_ = nd::detail::borrow(nd::detail::memory_kind::host, buffer_,
+                                how.is_borrowed ? whole : nd::detail::dense_layout(rounded),
+                                nd::detail::dtype_of<T>, nullptr);
+  }
+
+  /// A copy of `contents`, the whole buffer, in device or host memory.
+  erased_array(int_list shape, const arrangement& how, const std::vector<T>& contents,
+               nd::detail::memory_kind kind)
+      : shape_(std::move(shape)), placed_(place(shape_, how)), kind_(kind) {
+    const nd::detail::layout whole = nd::detail::dense_layout({&placed_.buffer_size, 1});
+    if (how.is_borrowed && is_on_gpu()) {
+      void* block = nullptr;
+      check(cudaMalloc(&block, bytes()));
+      buffer_ = static_cast<T*>(block);
+      owner_ = nd::detail::borrow(kind, block, whole, nd::detail::dtype_of<T>,
+                                  std::shared_ptr<void>(block, cudaFree));
+    } else {
+      const auto block = nd::detail::allocate(kind, whole, nd::detail::dtype_of<T>);
+      owner_ = block.owner;
+      buffer_ = static_cast<T*>(block.data);
+    }
+    copy(buffer_, contents.data());
+  }
+
+  nd::detail::array_ref ref() const {
+    return {&owner_, buffer_ + placed_.first, nd::detail::dtype_of<T>, shape_, placed_.strides};
+  }
+  nd::detail::node_ptr node() const { return nd::detail::array_node(ref()); }
+
+  std::vector<T> contents() const {
+    std::vector<T> values(placed_.buffer_size);
+    copy(values.data(), buffer_);
+    return values;
+  }
+
+ private:
+  static void check(cudaError_t status) {
+    if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+  }
+  bool is_on_gpu() const { return kind_ == nd::detail::memory_kind::device; }
+  std::size_t bytes() const { return placed_.buffer_size * sizeof(T); }
+
+  void copy(T* to, const T* from) const {
+    if (is_on_gpu()) {
+      check(cudaMemcpy(to, from, bytes(), cudaMemcpyDefault));
+    } else {
+      std::copy_n(from, placed_.buffer_size, to);
+    }
+  }
+
+  int_list shape_;
+  placed_array placed_;
+  nd::detail::memory_kind kind_ = nd::detail::memory_kind::host;
+  nd::detail::storage_ptr owner_;
+  T* buffer_ = nullptr;
+};
+
+/// Calls `visit(In{}, Out{})` with types of the case's item sizes.
+template <class Visit>
+void with_types(const kernel_case& each, Visit visit) {
+  switch (100 * each.input_size + each.output_size) {
+    case 101:
+      return visit(std::uint8_t{}, std::uint8_t{});
+    case 104:
+      return visit(std::uint8_t{}, float{});
+    case 202:
+      return visit(std::uint16_t{}, std::uint16_t{});
+    case 404:
+      return visit(float{}, float{});
+    case 802:
+      return visit(std::uint64_t{}, std::uint16_t{});
+    case 808:
+      return visit(double{}, double{});
+    default:
+      return visit(std::complex<double>{}, std::complex<double>{});
+  }
+}
+
+template <class In, class Out>
+nd::detail::assignment sum_into(const erased_array<Out>& output, const erased_array<In>& first,
+                                const erased_array<In>& second) {
+  using namespace nd::detail;
+  using in = kernel_t<In>;
+  return {output.ref(), operation_node(operation_for<ops::add, kernel_t<Out>, in, in>, first.node(),
+                                       second.node())};
+}
