@@ -118,7 +118,8 @@ auto transpose(E&& source) {
 
 /// Axis i of the result is axis `axes[i]` of the source.
 template <operand E>
-auto transpose(E&& source, const detail::integer_list<detail::rank_of<E>>& axes) {
+auto transpose(E&& source,
+               const std::type_identity_t<detail::integer_list<detail::rank_of<E>>>& axes) {
   return detail::relayout<detail::rank_of<E>>(
       source, [&](const detail::layout& from) { return detail::permuted(from, axes.values); });
 }
