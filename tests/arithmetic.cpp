@@ -50,10 +50,10 @@ template <class Space, class T>
 void expect_defined_arithmetic() {
   const edge_pairs<Space, T> pairs;
   const auto& [a, b] = pairs;
-  constexpr exact width = 8 * sizeof(+T{});
+  constexpr int width = 8 * sizeof(+T{});
   EXPECT_AGREES(a + b, x + y);
   EXPECT_AGREES(a - b, x - y);
-  EXPECT_AGREES(a * b, std::uint64_t(x) * std::uint64_t(y));
+  EXPECT_AGREES(a * b, exact(std::uint64_t(x) * std::uint64_t(y)));
   EXPECT_AGREES(a / b, y == 0 ? 0 : x / y);
   EXPECT_AGREES(a % b, y == 0 ? 0 : x % y);
   EXPECT_AGREES(nd::floor_divide(a, b), floored_quotient(x, y));

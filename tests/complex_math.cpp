@@ -5,9 +5,9 @@
 #include <complex>
 #include <limits>
 #include <numbers>
-#include <random>
 #include <vector>
 
+#include "support/random_layouts.hpp"
 #include "support/values.hpp"
 
 namespace {
@@ -23,13 +23,12 @@ bool is_close(std::complex<T> actual, precise expected, double tolerance) {
 /// Points at several scales, then both sides of every branch cut.
 template <class T>
 std::vector<std::complex<T>> samples(int count) {
-  std::mt19937 random(1);
-  std::uniform_real_distribution<T> spread(-3, 3);
+  random_source random(1);
   std::vector<std::complex<T>> points;
   for (int i = 0; i < count; ++i) {
     const T scale = i % 4 == 0 ? std::ldexp(T{1}, -(i % 23)) : 1;
-    const T re = spread(random);
-    points.emplace_back(re * scale, spread(random) * scale);
+    const double re = random.real_between(-3, 3);
+    points.emplace_back(re * scale, random.real_between(-3, 3) * scale);
   }
   for (const T along : {-2.5, -0.25, 0.25, 2.5}) {
     for (const T side : {0.0, -0.0}) points.insert(points.end(), {{along, side}, {side, along}});

@@ -140,9 +140,9 @@ TYPED_TEST(RefusedStatements, NeitherWriteNorRebindTheirOtherOutputs) {
   EXPECT_TRUE(holds(reshaped, {0, 1}));
 }
 
-TYPED_TEST(RefusedStatements, HandlesWithNoStorage) {
+TYPED_TEST(RefusedStatements, RankZeroHandlesWithNoStorage) {
   const nd::ndarray<int, 0, TypeParam> array;
-  const nd::ndview<int, 1, TypeParam> view;
+  const nd::ndview<int, 0, TypeParam> view;
   EXPECT_REFUSED(array + 1, nd::memory_error, "no storage");
   EXPECT_REFUSED(array.item(), nd::memory_error, "no storage");
   EXPECT_REFUSED(nd::to_host(array), nd::memory_error, "no storage");

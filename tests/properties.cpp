@@ -1,6 +1,11 @@
 // Random statements over random layouts, against loops over plain vectors.
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "support/effects.hpp"

@@ -87,6 +87,13 @@ TYPED_TEST(Empty, ExtentsBroadcastAgainstOne) {
   EXPECT_TRUE(throws<nd::shape_error>([&] { return none + counting<TypeParam>({2, 1}); }));
 }
 
+TYPED_TEST(Empty, AnArrayWithAxesButNoStorageHasNoElements) {
+  nd::ndarray<int, 2, TypeParam> a;
+  nd::view(a) = 1;
+  EXPECT_TRUE(holds(a, {0, 0}, {}));
+  EXPECT_TRUE(holds(a + 1, {0, 0}, {}));
+}
+
 TYPED_TEST(Empty, SlicesWriteNothing) {
   auto a = counting<TypeParam>({2, 2});
   nd::view(a, nd::range(1, 1)) = 9;

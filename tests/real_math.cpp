@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <random>
 #include <vector>
 
+#include "support/random_layouts.hpp"
 #include "support/values.hpp"
 
 namespace {
@@ -45,11 +45,11 @@ std::vector<T> special_values() {
 /// Values across an interval, and the same brought towards zero by many powers of two.
 template <class T>
 std::vector<T> samples(double low, double high, int count) {
-  std::mt19937 random(1);
-  std::uniform_real_distribution<double> spread(low, high);
+  random_source random(1);
   std::vector<T> values = special_values<T>();
   for (int i = 0; i < count; ++i) {
-    values.push_back(static_cast<T>(std::ldexp(spread(random), i % 2 == 0 ? 0 : -(i % 40))));
+    const int exponent = i % 2 == 0 ? 0 : -(i % 40);
+    values.push_back(static_cast<T>(std::ldexp(random.real_between(low, high), exponent)));
   }
   return values;
 }

@@ -20,7 +20,7 @@ struct source {
   /// 0, 1, 2 ... in row-major order.
   template <std::size_t N>
   static auto make(const std::int64_t (&shape)[N]) {
-    const auto a = counting<Space>(shape);
+    auto a = counting<Space>(shape);
     if constexpr (Lazy) {
       return nd::eval(a + 1) - 1;
     } else {

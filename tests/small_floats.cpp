@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <random>
 #include <type_traits>
 #include <vector>
 
@@ -135,8 +134,8 @@ TYPED_TEST(SmallFloats, IntegersRoundOnce) {
 TYPED_TEST(SmallFloats, EachOperationRoundsEvenWhenFused) {
   using T = typename TypeParam::type;
   const std::vector<T> x = every_value<T>();
-  std::vector<T> y = x;
-  std::shuffle(y.begin(), y.end(), std::mt19937(1));
+  std::vector<T> y(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) y[i] = x[i * 40503 % x.size()];  // a shuffle
   const auto rounded = [](float value) { return static_cast<float>(format_of<T>.round(value)); };
   numbers expected;
   for (std::size_t i = 0; i < x.size(); ++i) {

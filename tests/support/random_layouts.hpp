@@ -58,6 +58,10 @@ class random_source {
     return low + static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(high - low + 1));
   }
 
+  double real_between(double low, double high) {
+    return low + (high - low) * (static_cast<double>(engine_()) * 0x1p-64);
+  }
+
   bool one_in(int odds) { return between(1, odds) == 1; }
 
   multi_index permutation() {
