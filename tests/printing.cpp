@@ -97,6 +97,7 @@ TEST(PrintedText, Reals) {
   EXPECT_EQ(row<float>({0.1F, 1.0F / 3}), "[0.1        0.33333334]");
   EXPECT_EQ(row<float>({1e6F}), "[1.e+06]");
   EXPECT_EQ(row<nd::half>({0.1, 3.14159}), "[0.1  3.14]");
+  EXPECT_EQ(row<nd::half>({0.015625}), "[0.01563]");
   EXPECT_EQ(row<nd::half>({65504}), "[6.55e+04]");
   EXPECT_EQ(row<nd::bfloat16>({0.1, 3.14159}), "[0.1  3.14]");
 }

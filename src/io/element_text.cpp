@@ -52,11 +52,16 @@ decimal shortest(T value) {
   if constexpr (std::is_floating_point_v<T>) {
     return parsed(characters(value, std::chars_format::scientific));
   } else {
+    // A power of two has more room above than below, so its fewest digits may not be the nearest.
+    const double exact = value;
+    const double just_above = exact * (1 + std::numeric_limits<T>::epsilon() / 4.0);
     for (int decimals = 0;; ++decimals) {
-      const std::string text = characters(double{value}, std::chars_format::scientific, decimals);
-      double read_back = 0;
-      std::from_chars(text.data(), text.data() + text.size(), read_back);
-      if (T(read_back).bits() == value.bits()) return parsed(text);
+      for (const double near : {exact, just_above}) {
+        const std::string text = characters(near, std::chars_format::scientific, decimals);
+        double read_back = 0;
+        std::from_chars(text.data(), text.data() + text.size(), read_back);
+        if (T(read_back).bits() == value.bits()) return parsed(text);
+      }
     }
   }
 }
