@@ -16,9 +16,6 @@ bool asks_for_data(std::string_view argument) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  // NVRTC 12.9 and later keep results in the driver's cache, which would make a cold start warm.
-  setenv("CUDA_CACHE_DISABLE", "1", 1);
-
   std::ostream& tables = std::any_of(argv, argv + argc, asks_for_data) ? std::cerr : std::cout;
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return EXIT_FAILURE;

@@ -47,11 +47,12 @@ std::vector<shape_list> ragged_shapes(const catalogue::entry& entry) {
   return shapes;
 }
 
+/// Odd extents stay odd.
 shape_list shrunk(shape_list shape) {
   const auto wide_axes = static_cast<double>(std::ranges::count_if(shape, is_wide));
   const double factor = std::pow(host_shrink, 1 / wide_axes);
   for (index& extent : shape) {
-    if (is_wide(extent)) extent = std::lround(static_cast<double>(extent) / factor);
+    if (is_wide(extent)) extent = std::lround(static_cast<double>(extent) / factor) | (extent & 1);
   }
   return shape;
 }

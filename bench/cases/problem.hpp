@@ -38,14 +38,6 @@ result_array<T, sizeof...(I)> result(I... extents) {
   return {{extents...}};
 }
 
-/// Gives each input its own seed.
-template <class... Input>
-std::tuple<Input...> inputs(Input... arrays) {
-  int seed = 0;
-  ((arrays.seed = seed++), ...);
-  return {arrays...};
-}
-
 [[noreturn]] void throw_wrong_element(const shape_list& position, double found, double expected);
 
 /// `statement(views...)` gives the expression, and `reference(inputs..., indices...)` one element.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
 
 #include "cases/cases.hpp"
@@ -60,6 +61,14 @@ struct random_array {
 template <class T, class... I>
 random_array<T, sizeof...(I)> input(I... extents) {
   return {{extents...}};
+}
+
+/// Gives each input its own seed.
+template <class... Input>
+std::tuple<Input...> inputs(Input... arrays) {
+  int seed = 0;
+  ((arrays.seed = seed++), ...);
+  return {arrays...};
 }
 
 }  // namespace bench

@@ -26,18 +26,20 @@
 namespace bench {
 
 template <class T, std::size_t N>
-xt::xtensor<T, N> materialise(const random_array<T, N>& input, int seed) {
+xt::xtensor<T, N> materialise(const random_array<T, N>& input) {
   auto array = xt::xtensor<T, N>::from_shape(input.shape);
-  fill_randomly(array.data(), count_of(input.shape), seed);
+  fill_randomly(array.data(), count_of(input.shape), input.seed);
   return array;
 }
 
 /// The first run allocates the result. `noalias` spares xtensor a temporary in the later ones.
 template <class Result, std::size_t N, class Expression, class... T, std::size_t... K>
-xtensor_workload statement(Expression expression, const random_array<T, K>&... inputs) {
-  int seed = 0;
-  using arrays = std::tuple<xt::xtensor<T, K>...>;
-  const auto operands = std::make_shared<const arrays>(arrays{materialise(inputs, seed++)...});
+xtensor_workload statement(Expression expression, const random_array<T, K>&... arrays) {
+  const auto operands = std::apply(
+      [](const auto&... input) {
+        return std::make_shared<const std::tuple<xt::xtensor<T, K>...>>(materialise(input)...);
+      },
+      inputs(arrays...));
   const auto result = std::make_shared<xt::xtensor<Result, N>>();
   return [=] {
     xt::noalias(*result) = std::apply(expression, *operands);
