@@ -73,16 +73,15 @@ TYPED_TEST(LikeXtensor, Rearranging) {
 TYPED_TEST(LikeXtensor, Ranges) {
   const auto x = xt_counting({6, 7});
   const auto a = nd::to<TypeParam>(x);
-  for (const int start : {0, 2, -2, -5}) {
-    for (const int stop : {1, 5, -1, 100}) {
-      for (const int step : {1, 3, -1, -2}) {
-        const xt::xtensor<int, 3> expected =
-            xt::view(x, xt::range(start, stop, step), xt::newaxis(), xt::range(1, -1));
-        EXPECT_TRUE(matches(
-            nd::view(a, nd::range(start, stop, step), nd::newaxis(), nd::range(1, -1)), expected))
-            << start << ':' << stop << ':' << step;
-      }
-    }
+  // None is empty, because xtensor 0.24 gives some of those a negative size.
+  const int ranges[][3] = {{0, 5, 1},  {2, 100, 3}, {-5, -1, 2},
+                           {5, 1, -1}, {-2, 0, -3}, {100, 2, -2}};
+  for (const auto& [start, stop, step] : ranges) {
+    const xt::xtensor<int, 3> expected =
+        xt::view(x, xt::range(start, stop, step), xt::newaxis(), xt::range(1, -1));
+    EXPECT_TRUE(matches(nd::view(a, nd::range(start, stop, step), nd::newaxis(), nd::range(1, -1)),
+                        expected))
+        << start << ':' << stop << ':' << step;
   }
 }
 
