@@ -58,7 +58,7 @@ TYPED_TEST(Printing, ComputesAndFetchesOnlyWhatItShows) {
   const auto terabytes = nd::expand_dims(a, 1) * a;
   std::string shown;
   const nd::statistics cost = cost_of([&] { shown = text(terabytes); });
-  EXPECT_TRUE(shown.ends_with(" 1099508482050\n  1099509530625]]")) << shown;
+  EXPECT_TRUE(shown.ends_with("\n  1099508482050 1099509530625]]")) << shown;
   EXPECT_LE(cost.bytes_to_host, 6 * 6 * 8);
   EXPECT_LE(cost.launches, 1);
 }

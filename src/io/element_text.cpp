@@ -72,7 +72,8 @@ decimal without_exponent(const decimal& number) {
   const std::size_t point = number.exponent < 0 ? 1 : shift + 1;
   if (number.exponent < 0) digits.insert(0, shift, '0');
   if (digits.size() < point) digits.resize(point, '0');
-  return {(number.whole.front() == '-' ? "-" : "") + digits.substr(0, point), digits.substr(point)};
+  std::string whole = number.whole.substr(0, number.whole.size() - 1);
+  return {whole.append(digits, 0, point), digits.substr(point)};
 }
 
 /// The shortest digits, cut to `most_decimals`.
