@@ -50,7 +50,8 @@ measurement measure(statement add, double target) {
   const auto launch_bare = [&] {
     const float* operands[] = {y.data(), a.data(), b.data()};
     int count = elements;
-    void* arguments[] = {&operands[0], &operands[1], &operands[2], &count};
+    void* arguments[] = {static_cast<void*>(&operands[0]), static_cast<void*>(&operands[1]),
+                         static_cast<void*>(&operands[2]), &count};
     kernel.launch(elements / threads, threads, arguments);
   };
   launch_bare();

@@ -107,7 +107,9 @@ class problem {
   }
 
   void advance(position& at) const {
-    for (std::size_t axis = N; axis-- > 0 && ++at[axis] == result_.shape[axis];) at[axis] = 0;
+    for (std::size_t axis = N; axis-- > 0; at[axis] = 0) {
+      if (++at[axis] < result_.shape[axis]) return;
+    }
   }
 
   T expected_at(const position& at) const {

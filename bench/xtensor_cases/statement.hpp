@@ -34,7 +34,7 @@ xt::xtensor<T, N> materialise(const random_array<T, N>& input) {
 
 /// The first run allocates the result. `noalias` spares xtensor a temporary in the later ones.
 template <class Result, std::size_t N, class Expression, class... T, std::size_t... K>
-xtensor_workload statement(Expression expression, const random_array<T, K>&... arrays) {
+xtensor_workload statement(const Expression& expression, const random_array<T, K>&... arrays) {
   const auto operands = std::apply(
       [](const auto&... input) {
         return std::make_shared<const std::tuple<xt::xtensor<T, K>...>>(materialise(input)...);

@@ -199,7 +199,7 @@ std::string text_of(T value) {
   } else if constexpr (std::is_integral_v<T>) {
     return characters(value);
   } else if constexpr (is_complex<kernel_t<T>>) {
-    const std::string imaginary = real_text(value.imag(), "") + 'j';
+    std::string imaginary = real_text(value.imag(), "") + 'j';
     if (value.real() == 0 && !std::signbit(value.real())) return imaginary;
     return '(' + real_text(value.real(), "") + with_sign(imaginary, sign::always) + ')';
   } else {
