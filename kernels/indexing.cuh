@@ -3,6 +3,7 @@
 // `K` is the generated description of one kernel: see jit/source.cpp.
 #pragma once
 
+#include "kernels/instructions.cuh"
 #include "kernels/parameters.hpp"
 
 namespace ndcuda::detail {
@@ -34,14 +35,6 @@ __forceinline__ T scalar_at(const u64* words) {
   T value;
   memcpy(&value, words, sizeof(T));
   return value;
-}
-
-/// Lets this kernel be launched while the one before it drains. Call it before touching memory.
-__forceinline__ void follow_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
 }
 
 /// Divides `position` in place, and returns the remainder.
@@ -85,26 +78,37 @@ struct offsets {
 template <class K>
 struct cursor {
   using index = typename K::index;
+  using distance = choose_t<sizeof(index) == 4, u32, u64>;
 
   /// Takes the lanes at `position` in the row, moved back to where the first output is aligned.
-  __forceinline__ void place(const arguments<K>& args, index position, bool exists) {
+  __forceinline__ void place(const arguments<K>& args, index position) {
     const u32 element = static_cast<u32>(reinterpret_cast<u64>(args.origins[0]) / K::output_size);
     const u32 phase =
         (element + static_cast<u32>(row.of[0])) & static_cast<u32>(args.rows.phase_mask);
     first = position - static_cast<index>(phase);
-    const index left = static_cast<index>(args.rows.length) - first;
-    begin = first < 0 ? static_cast<int>(-first) : 0;
-    end = !exists || left < 0 ? 0 : left < K::lanes ? static_cast<int>(left) : K::lanes;
+    length = static_cast<index>(args.rows.length);
   }
 
-  __forceinline__ bool has(int lane) const { return lane >= begin && lane < end; }
-  __forceinline__ bool has_any() const { return begin < end; }
-  __forceinline__ bool has_all() const { return begin == 0 && end == K::lanes; }
+  /// Moves an item that does not exist past the end of the row.
+  __forceinline__ void keep_if(bool exists) { first = exists ? first : length; }
+
+  // As unsigned numbers, positions before the row are beyond its end too.
+  __forceinline__ bool has(int lane) const {
+    return static_cast<distance>(first + lane) < static_cast<distance>(length);
+  }
+  __forceinline__ bool has_any() const {
+    return static_cast<distance>(first + K::lanes - 1) <
+           static_cast<distance>(length + K::lanes - 1);
+  }
+  __forceinline__ bool has_all() const { return first >= 0 && first <= length - K::lanes; }
+
+  /// Lanes [begin, end) are in the row, if any is.
+  __forceinline__ int begin() const { return static_cast<int>(max(-first, index{0})); }
+  __forceinline__ int end() const { return static_cast<int>(min(length - first, index{K::lanes})); }
 
   offsets<K> row;
-  index first;  ///< The position of lane 0, which may lie before the row.
-  int begin;    ///< Lanes [begin, end) are in the row.
-  int end;
+  index first;  ///< The position of lane 0, which may lie outside the row.
+  index length;
 };
 
 }  // namespace ndcuda::detail

@@ -5,40 +5,23 @@
 
 namespace ndcuda::detail {
 
-/// Raw bytes that move in one instruction.
-template <int Bytes>
-struct alignas(Bytes) chunk {
-  u32 words[Bytes / 4];
-};
-template <>
-struct chunk<2> {
-  u16 word;
-};
-template <>
-struct chunk<1> {
-  u8 word;
-};
-
 template <class T>
-__forceinline__ T read(const void* address) {
-  return same_bits<T>(*static_cast<const chunk<sizeof(T)>*>(address));
+__forceinline__ T read(const void* address, bool is_wanted) {
+  return same_bits<T>(load_chunk<sizeof(T)>(address, is_wanted));
 }
 
 template <class T>
-__forceinline__ void write(void* address, const T& value) {
-  *static_cast<chunk<sizeof(T)>*>(address) = same_bits<chunk<sizeof(T)>>(value);
+__forceinline__ void write(void* address, const T& value, bool is_wanted) {
+  store_chunk(address, same_bits<chunk<sizeof(T)>>(value), is_wanted);
 }
 
 /// `Bytes` from any address, of which [begin, end) matter. Only chunks that hold those are read.
 template <int Bytes>
-__forceinline__ chunk<Bytes> read_shifted(const char* address, int begin, int end) {
+__forceinline__ chunk<Bytes> read_shifted(const char* address, bool is_wanted, int begin, int end) {
   constexpr int count = Bytes / 4;
   const int skew = static_cast<int>(reinterpret_cast<u64>(address)) & (Bytes - 1);
-  const auto* const aligned = reinterpret_cast<const chunk<Bytes>*>(address - skew);
-  chunk<Bytes> low{};
-  chunk<Bytes> high{};
-  if (begin < end && begin < Bytes - skew) low = aligned[0];
-  if (begin < end && end > Bytes - skew) high = aligned[1];
+  auto low = load_chunk<Bytes>(address - skew, is_wanted && begin < Bytes - skew);
+  const auto high = load_chunk<Bytes>(address - skew + Bytes, is_wanted && end > Bytes - skew);
 
   u32 words[2 * count];
 #pragma unroll
@@ -93,29 +76,27 @@ __forceinline__ void load(const arguments<K>& args, const cursor<K>& at, T (&val
       values[i] = reinterpret_cast<i64>(args.origins[Op::slot]) + lane_offset<Op>(args, at, i);
     }
   } else if constexpr (Op::how == reach::splat) {
-    const T value = at.has_any() ? read<T>(lane_address<Op>(args, at, 0)) : T{};
+    const T value = read<T>(lane_address<Op>(args, at, 0), at.has_any());
 #pragma unroll
     for (int i = 0; i < Lanes; ++i) values[i] = value;
   } else if constexpr (Op::how == reach::aligned) {
-    chunk<size * Lanes> raw{};
-    if (at.has_any())
-      raw = *reinterpret_cast<const chunk<size * Lanes>*>(lane_address<Op>(args, at, 0));
+    const auto raw = load_chunk<size * Lanes>(lane_address<Op>(args, at, 0), at.has_any());
     memcpy(values, &raw, sizeof(raw));
   } else if constexpr (Op::how == reach::shifted) {
-    const auto raw =
-        read_shifted<size * Lanes>(lane_address<Op>(args, at, 0), size * at.begin, size * at.end);
+    const auto raw = read_shifted<size * Lanes>(lane_address<Op>(args, at, 0), at.has_any(),
+                                                size * at.begin(), size * at.end());
     memcpy(values, &raw, sizeof(raw));
   } else if constexpr (Op::how == reach::reversed) {
-    const auto raw = read_shifted<size * Lanes>(lane_address<Op>(args, at, Lanes - 1),
-                                                size * (Lanes - at.end), size * (Lanes - at.begin));
+    const auto raw =
+        read_shifted<size * Lanes>(lane_address<Op>(args, at, Lanes - 1), at.has_any(),
+                                   size * (Lanes - at.end()), size * (Lanes - at.begin()));
     T backwards[Lanes];
     memcpy(backwards, &raw, sizeof(raw));
 #pragma unroll
     for (int i = 0; i < Lanes; ++i) values[i] = backwards[Lanes - 1 - i];
   } else {
 #pragma unroll
-    for (int i = 0; i < Lanes; ++i)
-      values[i] = at.has(i) ? read<T>(lane_address<Op>(args, at, i)) : T{};
+    for (int i = 0; i < Lanes; ++i) values[i] = read<T>(lane_address<Op>(args, at, i), at.has(i));
   }
 }
 
@@ -123,18 +104,13 @@ template <class Op, class K, class T, int Lanes>
 __forceinline__ void store(const arguments<K>& args, const cursor<K>& at,
                            const T (&values)[Lanes]) {
   if constexpr (Op::how == reach::aligned) {
-    if (at.has_all()) {
-      chunk<sizeof(values)> raw;
-      memcpy(&raw, values, sizeof(raw));
-      *reinterpret_cast<chunk<sizeof(values)>*>(lane_address<Op>(args, at, 0)) = raw;
-      return;
-    }
-    if (!at.has_any()) return;
+    chunk<sizeof(values)> raw;
+    memcpy(&raw, values, sizeof(raw));
+    store_chunk(lane_address<Op>(args, at, 0), raw, at.has_all());
+    if (at.has_all() || !at.has_any()) return;
   }
 #pragma unroll
-  for (int i = 0; i < Lanes; ++i) {
-    if (at.has(i)) write(lane_address<Op>(args, at, i), values[i]);
-  }
+  for (int i = 0; i < Lanes; ++i) write(lane_address<Op>(args, at, i), values[i], at.has(i));
 }
 
 /// One operand's values in all of a thread's items.

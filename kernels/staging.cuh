@@ -9,36 +9,11 @@
 
 namespace ndcuda::detail {
 
-extern __shared__ __align__(128) char shared_bytes[];
-
 template <class K>
 struct tiled_arguments : arguments<K> {
   tile_walk tiles;
   stage stages[K::staged];
 };
-
-/// Starts a copy to shared memory. From sm_80 it needs no register, and the thread moves on.
-template <int Bytes>
-__forceinline__ void start_copy(int to, const char* from) {
-#if __CUDA_ARCH__ >= 800
-  const auto address = static_cast<u32>(__cvta_generic_to_shared(shared_bytes + to));
-  if constexpr (Bytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
-    return;
-  } else if constexpr (Bytes >= 4) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes));
-    return;
-  }
-#endif
-  write(shared_bytes + to, read<chunk<Bytes>>(from));
-}
-
-__forceinline__ void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
-}
 
 /// A tile's span along x or y. It includes the halo, so it may start before the array does.
 template <class Index>
@@ -163,8 +138,10 @@ struct tile {
   /// Element `element` of row `row`.
   template <class Op>
   __forceinline__ typename Op::type at(int row, int element) const {
-    const int byte = start<Op>() + row * pitch<Op>() + element * sizeof(typename Op::type);
-    return read<typename Op::type>(shared_bytes + swizzled<Op>(byte));
+    using T = typename Op::type;
+    const int byte = start<Op>() + row * pitch<Op>() + element * sizeof(T);
+    return same_bits<T>(
+        *reinterpret_cast<const chunk<sizeof(T)>*>(shared_bytes + swizzled<Op>(byte)));
   }
 
   const tiled_arguments<K>& args;

@@ -26,12 +26,13 @@ __forceinline__ void take_consecutive_items(const arguments<K>& args, cursor<K> 
     index item = (static_cast<index>(blockIdx.x) * K::unroll + i) * K::threads + threadIdx.x;
     if constexpr (K::rank == K::lane_rank) {
       at[i].row = {};
-      at[i].place(args, item * K::lanes, true);
+      at[i].place(args, item * K::lanes);
     } else {
       const bool exists = item < static_cast<index>(args.rows.items);
       const index column = split_off(item, args.rows.items_per_row);
       at[i].row = offsets<K>{}.template plus<K::lane_rank, K::rank>(args, item);
-      at[i].place(args, column * K::lanes, exists);
+      at[i].place(args, column * K::lanes);
+      at[i].keep_if(exists);
     }
   }
 }
@@ -50,8 +51,8 @@ __forceinline__ void take_neighbouring_rows(const arguments<K>& args, cursor<K> 
     const index row = group * K::unroll + i;
     at[i].row = plane;
     at[i].row.step(args, K::lane_rank, row);
-    at[i].place(args, column * K::lanes,
-                exists && row < static_cast<index>(args.extents[K::lane_rank].value));
+    at[i].place(args, column * K::lanes);
+    at[i].keep_if(exists && row < static_cast<index>(args.extents[K::lane_rank].value));
   }
 }
 

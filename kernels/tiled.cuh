@@ -14,7 +14,7 @@ struct tile_loader {
 
   __forceinline__ void take(int slot, int item) {
     const tiled_arguments<K>& args = source.args;
-    const bool exists = item < static_cast<int>(args.rows.items);
+    bool exists = item < static_cast<int>(args.rows.items);
     if (!exists) item = 0;  // its reads must stay inside shared memory
     const tile_span<index>& crossed = K::interleaved ? source.y : source.x;
     const index inner = K::interleaved || K::inner_rank > 0 ? args.tiles.inner.value : 1;
@@ -22,7 +22,7 @@ struct tile_loader {
 
     if constexpr (K::interleaved) {
       at[slot].row = source.base;
-      at[slot].place(args, start + item * K::lanes, exists);
+      at[slot].place(args, start + item * K::lanes);
     } else {
       // A warp takes a strip of several rows: a single row would read few banks of each column.
       const int shift = static_cast<int>(args.tiles.strip_shift);
@@ -31,9 +31,11 @@ struct tile_loader {
       const int column = (strip << shift) + (item & ((1 << shift) - 1));
       at[slot].row = source.base.template plus<tile<K>::first_y, tile<K>::first_outer>(
           args, source.y.origin + y[slot]);
-      at[slot].place(args, start + column * K::lanes, exists && y[slot] < source.y.end);
+      at[slot].place(args, start + column * K::lanes);
+      exists = exists && y[slot] < source.y.end;
     }
     position[slot] = static_cast<int>(at[slot].first - crossed.origin * inner);
+    at[slot].keep_if(exists);
   }
 
   template <class Op, class Values>

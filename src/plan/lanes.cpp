@@ -49,7 +49,7 @@ reach reach_of(const plan& chosen, const nest_operand& array, bool is_output) {
 
 int widest_lanes(const loop_nest& nest, int operation_count, const tuning& tuned) {
   if (nest.operands[0].strides[0] != 1) return 1;
-  int lanes = vector_bytes;
+  int lanes = tuned.max_lanes;
   for (const nest_operand& each : nest.operands) {
     if (!each.is_index) lanes = std::min(lanes, vector_bytes / each.item_size);
   }

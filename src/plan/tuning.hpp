@@ -19,6 +19,7 @@ struct tuning {
   /// The same where inputs are shifted copies of one another, or are read a lane at a time.
   int scattered_bytes_in_flight = 32;
   int max_unroll = 4;
+  int max_lanes = 16;
 
   /// Limits on the lanes of a thread: times 4-byte words loaded, and times operations.
   int register_budget = 48;
