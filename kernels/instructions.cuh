@@ -1,0 +1,114 @@
+// The inline PTX that the kernels need, with what older GPUs do in its place.
+#pragma once
+
+#include "ndcuda/detail/ops/scalars.hpp"
+
+namespace ndcuda::detail {
+
+extern __shared__ __align__(128) char shared_bytes[];
+
+/// Raw bytes that move in one instruction.
+template <int Bytes>
+struct alignas(Bytes) chunk {
+  u32 words[Bytes / 4];
+};
+template <>
+struct chunk<2> {
+  u16 word;
+};
+template <>
+struct chunk<1> {
+  u8 word;
+};
+
+/// Lets this kernel be launched while the one before it drains. Call it before touching memory.
+__forceinline__ void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Global loads and stores are predicated by hand. Given branches, the optimiser repeats the address
+// arithmetic inside each of them, and splits vectors to share code between them.
+#define NDCUDA_IF(condition, instruction) \
+  "{.reg .pred p; setp.ne.b32 p, " condition ", 0; @p " instruction ";}"
+
+/// Zeros unless `is_wanted`.
+template <int Bytes>
+__forceinline__ chunk<Bytes> load_chunk(const void* from, bool is_wanted) {
+#ifdef __CUDA_ARCH__
+  u32 w[4] = {};
+  const int wanted = is_wanted;
+  if constexpr (Bytes == 16) {
+    asm volatile(NDCUDA_IF("%5", "ld.global.v4.b32 {%0, %1, %2, %3}, [%4]")
+                 : "+r"(w[0]), "+r"(w[1]), "+r"(w[2]), "+r"(w[3])
+                 : "l"(from), "r"(wanted));
+    return {{w[0], w[1], w[2], w[3]}};
+  } else if constexpr (Bytes == 8) {
+    asm volatile(NDCUDA_IF("%3", "ld.global.v2.b32 {%0, %1}, [%2]")
+                 : "+r"(w[0]), "+r"(w[1])
+                 : "l"(from), "r"(wanted));
+    return {{w[0], w[1]}};
+  } else {
+    asm volatile(NDCUDA_IF("%2", "ld.global.b%3 %0, [%1]")
+                 : "+r"(w[0])
+                 : "l"(from), "r"(wanted), "n"(8 * Bytes));
+    chunk<Bytes> raw;
+    memcpy(&raw, w, Bytes);
+    return raw;
+  }
+#else
+  return is_wanted ? *static_cast<const chunk<Bytes>*>(from) : chunk<Bytes>{};
+#endif
+}
+
+template <int Bytes>
+__forceinline__ void store_chunk(void* to, chunk<Bytes> raw, bool is_wanted) {
+#ifdef __CUDA_ARCH__
+  u32 w[4] = {};
+  memcpy(w, &raw, Bytes);
+  const int wanted = is_wanted;
+  if constexpr (Bytes == 16) {
+    asm volatile(NDCUDA_IF("%1", "st.global.v4.b32 [%0], {%2, %3, %4, %5}")::"l"(to), "r"(wanted),
+                 "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
+  } else if constexpr (Bytes == 8) {
+    asm volatile(NDCUDA_IF("%1", "st.global.v2.b32 [%0], {%2, %3}")::"l"(to), "r"(wanted),
+                 "r"(w[0]), "r"(w[1]));
+  } else {
+    asm volatile(NDCUDA_IF("%1", "st.global.b%3 [%0], %2")::"l"(to), "r"(wanted), "r"(w[0]),
+                 "n"(8 * Bytes));
+  }
+#else
+  if (is_wanted) *static_cast<chunk<Bytes>*>(to) = raw;
+#endif
+}
+
+#undef NDCUDA_IF
+
+/// Starts a copy to shared memory. From sm_80 it needs no register, and the thread moves on.
+template <int Bytes>
+__forceinline__ void start_copy(int to, const char* from) {
+#if __CUDA_ARCH__ >= 800
+  const u32 address = static_cast<u32>(__cvta_generic_to_shared(shared_bytes)) + to;
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
+    return;
+  } else if constexpr (Bytes >= 4) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes));
+    return;
+  }
+#endif
+  *reinterpret_cast<chunk<Bytes>*>(shared_bytes + to) =
+      *reinterpret_cast<const chunk<Bytes>*>(from);
+}
+
+/// Waits for the whole block's copies.
+__forceinline__ void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncthreads();
+}
+
+}  // namespace ndcuda::detail
