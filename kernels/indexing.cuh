@@ -9,15 +9,18 @@
 namespace ndcuda::detail {
 
 /// Operands with equal strides share a class, and so share their index arithmetic.
-template <class T, int Slot, int Class, reach How, int Stage, bool IsOutput, bool IsIndex>
+template <class T, int Slot, int Class, reach How, int Stage, int Roles>
 struct operand {
   using type = T;
   static constexpr int slot = Slot;
   static constexpr int stride_class = Class;
   static constexpr reach how = How;
   static constexpr int stage = Stage;
-  static constexpr bool is_output = IsOutput;
-  static constexpr bool is_index = IsIndex;
+  static constexpr bool is_output = (Roles & role::output) != 0;
+  static constexpr bool is_index = (Roles & role::index) != 0;
+  static constexpr bool is_read_before = (Roles & role::read_before) != 0;
+  static constexpr bool is_read_after = (Roles & role::read_after) != 0;
+  static constexpr bool is_per_row = (Roles & role::per_row) != 0;
 };
 
 /// jit/arguments.cpp writes these fields in this order. Axis 0 is the innermost.
@@ -75,18 +78,24 @@ struct offsets {
 };
 
 /// One item: a thread's lanes in one row.
-template <class K>
+template <class K, int Lanes = K::lanes>
 struct cursor {
   using index = typename K::index;
   using distance = choose_t<sizeof(index) == 4, u32, u64>;
 
-  /// Takes the lanes at `position` in the row, moved back to where the first output is aligned.
-  __forceinline__ void place(const arguments<K>& args, index position) {
-    const u32 element = static_cast<u32>(reinterpret_cast<u64>(args.origins[0]) / K::output_size);
-    const u32 phase =
-        (element + static_cast<u32>(row.of[0])) & static_cast<u32>(args.rows.phase_mask);
-    first = position - static_cast<index>(phase);
+  /// Takes the lanes at `position` in the row.
+  __forceinline__ void start(const arguments<K>& args, index position) {
+    first = position;
     length = static_cast<index>(args.rows.length);
+  }
+
+  /// As `start`, but moved back to where the guiding operand is aligned.
+  __forceinline__ void place(const arguments<K>& args, index position) {
+    const u32 element =
+        static_cast<u32>(reinterpret_cast<u64>(args.origins[K::guide]) / K::guide_size);
+    const u32 phase = (element + static_cast<u32>(row.of[K::guide_class])) &
+                      static_cast<u32>(args.rows.phase_mask);
+    start(args, position - static_cast<index>(phase));
   }
 
   /// Moves an item that does not exist past the end of the row.
@@ -97,14 +106,13 @@ struct cursor {
     return static_cast<distance>(first + lane) < static_cast<distance>(length);
   }
   __forceinline__ bool has_any() const {
-    return static_cast<distance>(first + K::lanes - 1) <
-           static_cast<distance>(length + K::lanes - 1);
+    return static_cast<distance>(first + Lanes - 1) < static_cast<distance>(length + Lanes - 1);
   }
-  __forceinline__ bool has_all() const { return first >= 0 && first <= length - K::lanes; }
+  __forceinline__ bool has_all() const { return first >= 0 && first <= length - Lanes; }
 
   /// Lanes [begin, end) are in the row, if any is.
   __forceinline__ int begin() const { return static_cast<int>(max(-first, index{0})); }
-  __forceinline__ int end() const { return static_cast<int>(min(length - first, index{K::lanes})); }
+  __forceinline__ int end() const { return static_cast<int>(min(length - first, index{Lanes})); }
 
   offsets<K> row;
   index first;  ///< The position of lane 0, which may lie outside the row.

@@ -41,8 +41,8 @@ __forceinline__ chunk<Bytes> read_shifted(const char* address, bool is_wanted, i
   return low;
 }
 
-template <class Op, class K>
-__forceinline__ typename K::index lane_offset(const arguments<K>& args, const cursor<K>& at,
+template <class Op, class K, int Lanes>
+__forceinline__ typename K::index lane_offset(const arguments<K>& args, const cursor<K, Lanes>& at,
                                               int lane) {
   constexpr int c = Op::stride_class;
   if constexpr (Op::how == reach::splat) {
@@ -56,8 +56,8 @@ __forceinline__ typename K::index lane_offset(const arguments<K>& args, const cu
   }
 }
 
-template <class Op, class K>
-__forceinline__ char* lane_address(const arguments<K>& args, const cursor<K>& at, int lane) {
+template <class Op, class K, int Lanes>
+__forceinline__ char* lane_address(const arguments<K>& args, const cursor<K, Lanes>& at, int lane) {
   auto* const origin = reinterpret_cast<typename Op::type*>(args.origins[Op::slot]);
   if constexpr (Op::how == reach::unit || Op::how == reach::aligned) {
     return reinterpret_cast<char*>(origin + lane_offset<Op>(args, at, 0) + lane);
@@ -68,7 +68,8 @@ __forceinline__ char* lane_address(const arguments<K>& args, const cursor<K>& at
 
 /// Lanes outside the row get values that are safe to compute with, and are never stored.
 template <class Op, class K, class T, int Lanes>
-__forceinline__ void load(const arguments<K>& args, const cursor<K>& at, T (&values)[Lanes]) {
+__forceinline__ void load(const arguments<K>& args, const cursor<K, Lanes>& at,
+                          T (&values)[Lanes]) {
   constexpr int size = sizeof(T);
   if constexpr (Op::is_index) {
 #pragma unroll
@@ -101,7 +102,7 @@ __forceinline__ void load(const arguments<K>& args, const cursor<K>& at, T (&val
 }
 
 template <class Op, class K, class T, int Lanes>
-__forceinline__ void store(const arguments<K>& args, const cursor<K>& at,
+__forceinline__ void store(const arguments<K>& args, const cursor<K, Lanes>& at,
                            const T (&values)[Lanes]) {
   if constexpr (Op::how == reach::aligned) {
     chunk<sizeof(values)> raw;
@@ -113,12 +114,23 @@ __forceinline__ void store(const arguments<K>& args, const cursor<K>& at,
   for (int i = 0; i < Lanes; ++i) write(lane_address<Op>(args, at, i), values[i], at.has(i));
 }
 
+template <class K>
+struct direct_loader {
+  template <class Op, class Values>
+  __forceinline__ void fetch(int item, Values& values) const {
+    load<Op>(args, at[item], values);
+  }
+
+  const arguments<K>& args;
+  cursor<K> at[K::unroll];
+};
+
 /// One operand's values in all of a thread's items.
 template <class K, class Op>
 struct fragment {
   template <class Loader>
   __forceinline__ void fill(const Loader& loader, int item) {
-    if constexpr (!Op::is_output) loader.template fetch<Op>(item, values[item]);
+    if constexpr (Op::is_read_before) loader.template fetch<Op>(item, values[item]);
   }
   __forceinline__ void drain(const arguments<K>& args, const cursor<K>& at, int item) const {
     if constexpr (Op::is_output) store<Op>(args, at, values[item]);

@@ -34,8 +34,8 @@ struct divisor {
 /// A row is one run of the lane axes. An item is one thread's lanes of a row.
 struct row_walk {
   i64 length;
-  /// Items start this far before a multiple of the lane count, so that stores are aligned: the
-  /// first output's element address at the start of the row, masked.
+  /// Items start this far before a multiple of the lane count, so that vectors are aligned: the
+  /// guiding operand's element address at the start of the row, masked.
   i64 phase_mask;
   divisor items_per_row;
   divisor row_groups;  ///< Along the first axis past the lanes, when a thread takes several rows.
@@ -65,6 +65,33 @@ struct stage {
   i64 swizzle_shift;
   i64 swizzle_mask;
 };
+
+/// How the threads of a reduction or scan share its items. See kernels/teams.cuh.
+struct team_walk {
+  divisor across;
+  divisor along;
+  i64 groups;
+  i64 warp_shift;  ///< Log2 of the warps in a team.
+  i64 kept_items;
+  i64 folded_items;
+  i64 count;  ///< The elements that go into each result.
+  divisor kept_blocks;
+  divisor splits;  ///< The blocks that share one kept item: a reduction's parts, or a scan's tiles.
+  i64 split_items;
+  i64 radix_shift;  ///< See kernels/lookback.cuh.
+  char* scratch;
+  i64 scratch_bytes;
+  i64 is_extra_launch;  ///< The one that ends a split reduction, or prepares a scan. Keep it last.
+};
+
+/// What a kernel does with an operand, as bits.
+namespace role {
+inline constexpr int output = 1;
+inline constexpr int index = 2;        ///< Its elements are its own offsets.
+inline constexpr int read_before = 4;  ///< Before the folds, if there are any.
+inline constexpr int read_after = 8;
+inline constexpr int per_row = 16;  ///< In a resident kernel, it has one element for each row.
+}  // namespace role
 
 /// The elements that one work item stages in `reach::staged_elements`.
 inline constexpr int elements_per_piece = 4;

@@ -6,17 +6,6 @@
 
 namespace ndcuda::detail {
 
-template <class K>
-struct direct_loader {
-  template <class Op, class Values>
-  __forceinline__ void fetch(int item, Values& values) const {
-    load<Op>(args, at[item], values);
-  }
-
-  const arguments<K>& args;
-  cursor<K> at[K::unroll];
-};
-
 /// A thread's items lie a block's width apart, so each of its warp's accesses is coalesced.
 template <class K>
 __forceinline__ void take_consecutive_items(const arguments<K>& args, cursor<K> (&at)[K::unroll]) {

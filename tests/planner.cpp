@@ -8,41 +8,65 @@
 #include "jit/compiler.hpp"
 #include "jit/source.hpp"
 #include "plan/plan.hpp"
-#include "support/erased_arrays.hpp"
+#include "support/fold_cases.hpp"
 
 namespace {
 
 using namespace nd::detail;
 using testing::HasSubstr;
 
+constexpr std::intptr_t apart = std::intptr_t{1} << 44;
+
 /// Calls `visit(job, plan)`.
 template <class Visit>
 void with_plan(const kernel_case& each, Visit visit) {
   with_types(each, [&]<class In, class Out>(In, Out) {
-    constexpr std::intptr_t apart = std::intptr_t{1} << 44;
     const erased_array<In> first(each.shape, each.first, apart);
     const erased_array<In> second(each.shape, each.second, 2 * apart);
     const erased_array<Out> output(each.shape, each.output, 3 * apart);
     const assignment statement = sum_into(output, first, second);
     std::pmr::monotonic_buffer_resource arena;
-    const schedule planned = make_schedule({&statement, 1}, &arena);
+    const schedule planned = make_schedule({&statement, 1}, memory_kind::device, &arena);
     ASSERT_EQ(planned.jobs.size(), 1U);
     visit(planned.jobs[0], make_plan(planned.jobs[0]));
   });
 }
 
+template <class Visit>
+void with_plan(const fold_case& each, Visit visit) {
+  with_types(each, [&]<class In, class Out>(In, Out) {
+    const erased_array<In> input(each.shape, each.input, apart);
+    const erased_array<Out> addend(each.result_shape(), each.addend, 2 * apart);
+    const erased_array<Out> output(each.result_shape(), each.output, 3 * apart);
+    const assignment statement = fold_into(each, output, input, addend);
+    std::pmr::monotonic_buffer_resource arena;
+    const schedule planned = make_schedule({&statement, 1}, memory_kind::device, &arena);
+    for (const job& work : planned.jobs) visit(work, make_plan(work));
+  });
+}
+
+/// Calls `visit(case, job, plan)` for the named cases of both kinds.
+template <class Visit>
+void with_named_plans(Visit visit) {
+  const auto visit_all = [&](const auto& cases) {
+    for (const auto& each : cases) {
+      const tuning_scope tuned(each.has_wide_index);
+      with_plan(each, [&](const job& work, const plan& chosen) { visit(each, work, chosen); });
+    }
+  };
+  visit_all(named_kernel_cases());
+  visit_all(named_fold_cases());
+}
+
 TEST(Planner, NamedCasesReachEveryFamilyAndEveryWayToLoad) {
   std::set<family> families;
   std::set<reach> reaches;
-  for (const kernel_case& each : named_kernel_cases()) {
-    const tuning_scope tuned(each.has_wide_index);
-    with_plan(each, [&](const job&, const plan& chosen) {
-      EXPECT_THAT(describe(chosen), HasSubstr(each.expected)) << each;
-      families.insert(chosen.kernel_family());
-      for (const operand_form& operand : chosen.operands) reaches.insert(operand.how);
-    });
-  }
-  EXPECT_EQ(families.size(), 3U);
+  with_named_plans([&](const auto& each, const job&, const plan& chosen) {
+    EXPECT_THAT(describe(chosen), HasSubstr(each.expected)) << each;
+    families.insert(chosen.kernel_family());
+    for (const operand_form& operand : chosen.operands) reaches.insert(operand.how);
+  });
+  EXPECT_EQ(families.size(), 6U);
   EXPECT_EQ(reaches.size(), static_cast<std::size_t>(reach::staged_elements) + 1);
 }
 
@@ -62,18 +86,36 @@ TEST(Planner, RandomPlansCoverTheirElementsWithinTheHardwareLimits) {
   }
 }
 
+TEST(Planner, ReductionsStayWithinTheirScratchAndSharedMemory) {
+  std::mt19937 random(1);
+  for (unsigned seed = 0; seed < 5000; ++seed) {
+    fold_case each = random_fold_case(seed);
+    each.shape[random() % each.shape.size()] <<= random() % 14;
+    with_plan(each, [&](const job& work, const plan& chosen) {
+      EXPECT_LE(chosen.shared_bytes, max_shared_bytes) << each;
+      EXPECT_LE(chosen.form.threads, 1024) << each;
+      if (work.what != job::kind::reduction) return;
+      const std::int64_t read =
+          element_count(work.shape) * chosen.nest.operands[chosen.nest.guide].item_size;
+      EXPECT_LE(chosen.teams.scratch_bytes, std::max<std::int64_t>(read / 100, 4 << 20)) << each;
+    });
+  }
+}
+
 TEST(Planner, EqualKeysMeanEqualSources) {
   std::map<std::vector<std::uint64_t>, std::string> sources;
-  constexpr unsigned count = 5000;
-  for (unsigned seed = 0; seed < count; ++seed) {
-    const kernel_case each = random_kernel_case(seed);
-    const tuning_scope tuned(each.has_wide_index);
-    with_plan(each, [&](const job& work, const plan& chosen) {
-      list<std::uint64_t> key;
-      append_kernel_key(key, work, chosen);
-      const std::string source = kernel_source(work, chosen);
-      EXPECT_EQ(sources.try_emplace({key.begin(), key.end()}, source).first->second, source);
-    });
+  std::size_t count = 0;
+  const auto check = [&](const job& work, const plan& chosen) {
+    list<std::uint64_t> key;
+    append_kernel_key(key, work, chosen);
+    const std::string source = kernel_source(work, chosen);
+    EXPECT_EQ(sources.try_emplace({key.begin(), key.end()}, source).first->second, source);
+    ++count;
+  };
+  for (unsigned seed = 0; seed < 5000; ++seed) {
+    const tuning_scope tuned(seed % 8 == 0);
+    with_plan(random_kernel_case(seed), check);
+    with_plan(random_fold_case(seed), check);
   }
   EXPECT_LT(sources.size(), count);
 }
@@ -81,7 +123,7 @@ TEST(Planner, EqualKeysMeanEqualSources) {
 TEST(Planner, IndicesWidenWhenTheCountOrAnOffsetNeedsIt) {
   const auto is_wide = [](int_list shape, const arrangement& input) {
     bool result = false;
-    with_plan({"", 1, 1, std::move(shape), {}, input, {}},
+    with_plan(kernel_case{"", 1, 1, std::move(shape), {}, input, {}},
               [&](const job&, const plan& chosen) { result = chosen.form.has_wide_index; });
     return result;
   };
@@ -109,13 +151,10 @@ TEST(Planner, DivisorsDivideExactly) {
 class Nvrtc : public testing::TestWithParam<int> {};
 
 TEST_P(Nvrtc, CompilesEveryKernelFamily) {
-  for (const kernel_case& each : named_kernel_cases()) {
-    const tuning_scope tuned(each.has_wide_index);
-    with_plan(each, [&](const job& work, const plan& chosen) {
-      EXPECT_THAT(compile(kernel_source(work, chosen), GetParam()), testing::StartsWith("\177ELF"))
-          << each;
-    });
-  }
+  with_named_plans([](const auto& each, const job& work, const plan& chosen) {
+    EXPECT_THAT(compile(kernel_source(work, chosen), GetParam()), testing::StartsWith("\177ELF"))
+        << each;
+  });
 }
 
 /// Compiles the kernels that the GPU would run for a statement on host arrays.
@@ -124,7 +163,7 @@ void expect_compiles(const E& value, int architecture) {
   auto output = nd::host_ndarray<typename E::value_type, E::rank>::from_shape(value.shape());
   const assignment statement = assignment_into(output, value);
   std::pmr::monotonic_buffer_resource arena;
-  for (const job& work : make_schedule({&statement, 1}, &arena).jobs) {
+  for (const job& work : make_schedule({&statement, 1}, memory_kind::device, &arena).jobs) {
     EXPECT_THAT(compile(kernel_source(work, make_plan(work)), architecture),
                 testing::StartsWith("\177ELF"));
   }
@@ -157,6 +196,18 @@ TEST_P(Nvrtc, CompilesEveryOperation) {
   expect_operations_compile<std::int64_t>(GetParam());
   expect_operations_compile<nd::bfloat16>(GetParam());
   expect_operations_compile<std::complex<float>>(GetParam());
+}
+
+TEST_P(Nvrtc, CompilesEveryFold) {
+  const auto x = nd::host_ndarray<nd::half, 2>::from_shape({3, 4});
+  const auto z = nd::host_ndarray<std::complex<double>, 2>::from_shape({3, 4});
+  expect_compiles(nd::prod(x) + nd::mean(x) + nd::amin(x) + nd::argmin(x) + nd::all(x) +
+                      nd::nanmin(x) + nd::nanmax(x) + nd::norm_linf(x) + nd::logsumexp(x) +
+                      nd::stddev(x),
+                  GetParam());
+  expect_compiles(nd::prod(z, 0) + nd::nanmean(z, 0) + nd::norm_l2(z, 0) + nd::variance(z, {0}),
+                  GetParam());
+  expect_compiles(nd::cumprod(z, 0) + nd::cumsum(x, 0), GetParam());
 }
 
 INSTANTIATE_TEST_SUITE_P(Architectures, Nvrtc, testing::Values(75, 90, 120),

@@ -14,6 +14,7 @@
 #include "ndcuda/ndview.hpp"
 #include "ndcuda/operand.hpp"
 #include "ndcuda/operators.hpp"
+#include "ndcuda/reductions.hpp"
 #include "ndcuda/runtime.hpp"
 #include "ndcuda/slicing.hpp"
 #include "ndcuda/space.hpp"

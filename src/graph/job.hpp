@@ -16,6 +16,7 @@ namespace ndcuda::detail {
 inline constexpr int max_inputs = 32;
 inline constexpr int max_outputs = 32;
 inline constexpr int max_operations = 256;
+inline constexpr int max_state_bytes = 128;
 
 template <class T>
 using list = std::pmr::vector<T>;
@@ -42,27 +43,74 @@ struct job_operand {
 };
 
 struct instruction {
-  enum class kind : std::uint8_t { input, scalar, operation };
+  enum class kind : std::uint8_t { input, scalar, operation, fold };
+
+  std::span<const int> used() const {
+    return std::span(arguments).first(op == nullptr ? 0 : static_cast<std::size_t>(op->arity));
+  }
 
   kind what;
   dtype type;
-  /// Earlier instructions for an operation; otherwise the first is the input's or scalar's number.
+  /// Earlier instructions for an operation or fold; otherwise the first is the input's or scalar's
+  /// number.
   std::array<int, 3> arguments;
   const operation* op;
 };
 
 struct job {
-  explicit job(std::pmr::memory_resource* arena)
-      : inputs(arena), outputs(arena), scalars(arena), program(arena), results(arena) {}
+  enum class kind : std::uint8_t {
+    elementwise,
+    reduction,  ///< Math on each element, the folds, and then math on each result.
+    scan,       ///< The same, with a result for each element.
+    resident,   ///< Reductions whose results go back to each element of the row. GPU only.
+  };
 
+  explicit job(std::pmr::memory_resource* arena)
+      : inputs(arena),
+        outputs(arena),
+        scalars(arena),
+        program(arena),
+        results(arena),
+        scratch(arena) {}
+
+  kind what = kind::elementwise;
   int_span shape;
+  std::uint32_t folded_axes = 0;
   list<job_operand> inputs;
   list<job_operand> outputs;
   list<scalar_bits> scalars;
   list<instruction> program;
-  list<int> results;  ///< The instruction that each output receives.
+  list<int> results;          ///< The instruction that each output receives.
+  list<job_operand> scratch;  ///< Where a GPU kernel's blocks leave partial results, if they do.
   int operation_count = 0;
+  int fold_count = 0;
+  int state_bytes = 0;  ///< At least the size of all the folds' states in one struct.
 };
+
+inline bool is_within_limits(const job& work) {
+  return std::ssize(work.inputs) <= max_inputs && std::ssize(work.outputs) <= max_outputs &&
+         work.operation_count <= max_operations && work.state_bytes <= max_state_bytes;
+}
+
+/// When a job with folds needs an instruction's value. It may be both.
+struct phases {
+  bool before = false;  ///< A fold needs it.
+  bool after = false;   ///< An output needs it, other than through a fold.
+};
+
+inline list<phases> phases_of(const job& work) {
+  list<phases> needs(work.program.size(), work.program.get_allocator());
+  for (const int result : work.results) item(needs, result).after = true;
+  for (std::int64_t value = std::ssize(work.program) - 1; value >= 0; --value) {
+    const instruction& step = item(work.program, value);
+    const bool is_fold = step.what == instruction::kind::fold;
+    for (const int used : step.used()) {
+      item(needs, used).before |= is_fold || item(needs, value).before;
+      item(needs, used).after |= !is_fold && item(needs, value).after;
+    }
+  }
+  return needs;
+}
 
 /// The name under which users know an operation.
 inline std::string_view public_name(const operation& op) {

@@ -10,6 +10,7 @@ namespace {
 
 struct visit {
   const node_ptr* target;
+  bool is_inner;
   std::array<int, 3> arguments = {-1, -1, -1};
   int current = -1;  // the input being visited
 };
@@ -29,47 +30,111 @@ int next_input(const visit& state) {
 
 }  // namespace
 
-lowering::lowering(int_span shape, stager& temporaries, std::pmr::memory_resource* arena)
-    : result_(arena), temporaries_(temporaries), shared_nodes_(arena), table_(32, arena) {
-  result_.shape = shape;
+lowering::lowering(const frame& axes, bool nests_rows, stager& temporaries,
+                   std::pmr::memory_resource* arena)
+    : result_(arena),
+      frame_(axes),
+      nests_rows_(nests_rows),
+      temporaries_(temporaries),
+      shared_nodes_(arena),
+      table_(32, arena) {
+  result_.what = axes.what;
+  result_.shape = axes.shape;
+  result_.folded_axes = axes.folded_axes;
   result_.inputs.reserve(8);
   result_.program.reserve(16);
 }
 
-int lowering::add(const node_ptr& root) {
+bool lowering::add(const node_ptr& root, job_operand output) {
+  const int value = add_graph(root, false);
+  frame_.to_job_axes(output.strides);
+  result_.results.push_back(value);
+  result_.outputs.push_back(output);
+  return value >= 0 && (frame_.what == job::kind::elementwise || is_within_limits(result_));
+}
+
+void lowering::add_with_staged_input(const node& fold, job_operand output) {
+  job_operand input;
+  input.what = job_operand::kind::temporary;
+  input.type = fold.inputs[0]->type;
+  input.temporary = temporaries_.stage(fold.inputs[0]);
+  broadcast_strides(dense_layout(result_.shape), result_.shape, input.strides);
+  const int value = add_input(input);
+  const int position = fold.inputs[1] ? add_graph(fold.inputs[1], true) : -1;
+  result_.results.push_back(add_step(fold, {value, position, -1}));
+  result_.outputs.push_back(output);
+}
+
+int lowering::add_graph(const node_ptr& root, bool is_inner) {
+  const bool has_folds = frame_.what != job::kind::elementwise;
   list<visit> stack(table_.get_allocator());
   stack.reserve(16);
-  stack.push_back({&root});
-  while (true) {
+  stack.push_back({&root, is_inner});
+  while (!has_folds || (is_within_limits(result_) && stack.size() <= max_operations + 1)) {
     visit& top = stack.back();
     const node& next = **top.target;
-    const bool is_shared = top.target->use_count() > 1;
-    const auto known =
-        is_shared && top.current < 0 ? shared_nodes_.find(&next) : shared_nodes_.end();
+    // A scalar must be one value on both sides of a fold, or the math that uses it would not merge.
+    const bool is_scalar = next.what == node::kind::scalar;
+    const bool is_shared =
+        top.target->use_count() > 1 || (has_folds && (is_scalar || next.is_fold()));
+    const std::uintptr_t key =
+        reinterpret_cast<std::uintptr_t>(&next) + (top.is_inner && !is_scalar ? 1 : 0);
+    const auto known = is_shared && top.current < 0 ? shared_nodes_.find(key) : shared_nodes_.end();
 
     int value = 0;
     if (known != shared_nodes_.end()) {
       value = known->second;
-    } else if (next.what != node::kind::operation) {
-      value = add_leaf(next);
+    } else if (has_folds && joins_job(next, top.is_inner)) {
+      top = {next.inputs.data(), true};
+      continue;
+    } else if (next.op == nullptr) {
+      value = add_leaf(next, top.is_inner);
     } else if (top.current = next_input(top); top.current >= 0) {
-      stack.push_back({&item(next.inputs, top.current)});
+      stack.push_back({&item(next.inputs, top.current), top.is_inner || next.is_fold()});
       continue;
     } else {
-      std::uint64_t hash = next.op->id;
-      for (const int argument : top.arguments)
-        hash = mix_hash(hash, static_cast<unsigned>(argument));
-      value = intern({instruction::kind::operation, next.type, top.arguments, next.op}, hash);
+      value = add_step(next, top.arguments);
     }
 
-    if (is_shared) shared_nodes_.try_emplace(&next, value);
+    if (is_shared) shared_nodes_.try_emplace(key, value);
     stack.pop_back();
     if (stack.empty()) return value;
     item(stack.back().arguments, stack.back().current) = value;
   }
+  return -1;
 }
 
-int lowering::add_leaf(const node& leaf) {
+bool lowering::joins_job(const node& leaf, bool is_inner) {
+  const auto through = frame_through(leaf, is_inner ? frame_.shape : frame_.outer_shape);
+  if (!through) return false;
+  if (!is_inner) return *through == frame_;
+  const bool joins =
+      nests_rows_ && frame_.what != job::kind::scan && through->what == job::kind::resident &&
+      through->is_direct() && through->folded_axes == frame_.folded_axes &&
+      std::ranges::equal(through->shape, frame_.shape) && fits_on_chip(*leaf.inputs[0]);
+  if (joins) result_.what = job::kind::resident;
+  return joins;
+}
+
+int lowering::add_step(const node& step, const std::array<int, 3>& arguments) {
+  std::uint64_t hash = step.op->id;
+  for (const int argument : arguments) hash = mix_hash(hash, static_cast<unsigned>(argument));
+  const auto what = step.is_fold() ? instruction::kind::fold : instruction::kind::operation;
+  const auto count = std::ssize(result_.program);
+  const int value = intern({what, step.type, arguments, step.op}, hash);
+  if (value < count) return value;
+  ++result_.operation_count;
+  if (step.is_fold()) {
+    // A state of whole words needs no padding until another joins it.
+    const int size = step.op->fold->state_size;
+    result_.state_bytes = static_cast<int>(
+        ++result_.fold_count == 1 ? round_up(size, 4)
+                                  : round_up(result_.state_bytes, 8) + round_up(size, 8));
+  }
+  return value;
+}
+
+int lowering::add_leaf(const node& leaf, bool is_inner) {
   if (leaf.what == node::kind::scalar) {
     // Equal scalars stay apart, or a kernel would depend on which values happen to be equal.
     const auto number = static_cast<int>(result_.scalars.size());
@@ -81,7 +146,8 @@ int lowering::add_leaf(const node& leaf) {
   job_operand input;
   input.type = leaf.type;
   input.offset = leaf.elements.offset;
-  broadcast_strides(leaf.elements, result_.shape, input.strides);
+  broadcast_strides(leaf.elements, is_inner ? frame_.shape : frame_.outer_shape, input.strides);
+  if (!is_inner) frame_.to_job_axes(input.strides);
   if (leaf.what == node::kind::array) {
     check_fresh(leaf);
     input.memory = leaf.memory.get();
@@ -94,7 +160,10 @@ int lowering::add_leaf(const node& leaf) {
   } else {
     input.what = job_operand::kind::index;
   }
+  return add_input(input);
+}
 
+int lowering::add_input(const job_operand& input) {
   std::uint64_t hash = mix_hash(reinterpret_cast<std::uintptr_t>(input.data),
                                 static_cast<std::uint64_t>(input.offset));
   hash = mix_hash(hash, static_cast<unsigned>(input.temporary));
@@ -103,15 +172,14 @@ int lowering::add_leaf(const node& leaf) {
   }
   const auto number = static_cast<int>(result_.inputs.size());
   result_.inputs.push_back(input);
-  const int value = intern({instruction::kind::input, leaf.type, {number, -1, -1}, nullptr}, hash);
+  const int value = intern({instruction::kind::input, input.type, {number, -1, -1}, nullptr}, hash);
   if (item(result_.program, value).arguments[0] != number) result_.inputs.pop_back();
   return value;
 }
 
 bool lowering::are_equal(const instruction& a, const instruction& b) const {
   if (a.what != b.what || a.type != b.type) return false;
-  if (a.what == instruction::kind::operation)
-    return a.op->id == b.op->id && a.arguments == b.arguments;
+  if (a.op != nullptr) return a.op->id == b.op->id && a.arguments == b.arguments;
   const job_operand& x = item(result_.inputs, a.arguments[0]);
   const job_operand& y = item(result_.inputs, b.arguments[0]);
   return x.what == y.what && x.memory == y.memory && x.data == y.data && x.offset == y.offset &&
@@ -126,7 +194,6 @@ int lowering::intern(const instruction& value, std::uint64_t hash) {
     if (entry.value < 0) {
       entry = {short_hash, static_cast<int>(result_.program.size())};
       result_.program.push_back(value);
-      if (value.what == instruction::kind::operation) ++result_.operation_count;
       return entry.value;
     }
     if (entry.hash == short_hash && are_equal(item(result_.program, entry.value), value)) {

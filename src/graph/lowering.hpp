@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <unordered_map>
 
+#include "graph/fusion.hpp"
 #include "graph/job.hpp"
 
 namespace ndcuda::detail {
@@ -22,15 +23,27 @@ class stager {
 /// Values come after their arguments. It is a job's program, without the limits.
 class lowering {
  public:
-  lowering(int_span shape, stager& temporaries, std::pmr::memory_resource* arena);
+  /// With `nests_rows`, a reduction inside a fold's input joins the job too, if it is along the
+  /// same axes and is broadcast back.
+  lowering(const frame& axes, bool nests_rows, stager& temporaries,
+           std::pmr::memory_resource* arena);
 
-  /// Adds what `root` needs, and returns its value's number. Throws if an operand is stale.
-  int add(const node_ptr& root);
+  /// Adds what `root` needs, and an output, over the outer axes, that receives it. Throws if an
+  /// operand is stale. A job with folds cannot be split, so it gives false on passing a limit.
+  bool add(const node_ptr& root, job_operand output);
+
+  /// As `add`, for a fold whose input is too large for its job and comes from a temporary instead.
+  void add_with_staged_input(const node& fold, job_operand output);
 
   job& result() { return result_; }
 
  private:
-  int add_leaf(const node& leaf);
+  /// Inner nodes are those under a fold. They broadcast to the job's shape, not the outer one.
+  int add_graph(const node_ptr& root, bool is_inner);
+  bool joins_job(const node& leaf, bool is_inner);
+  int add_step(const node& step, const std::array<int, 3>& arguments);
+  int add_leaf(const node& leaf, bool is_inner);
+  int add_input(const job_operand& input);
   int intern(const instruction& value, std::uint64_t hash);
   bool are_equal(const instruction& a, const instruction& b) const;
   void grow_table();
@@ -41,8 +54,10 @@ class lowering {
   };
 
   job result_;
+  frame frame_;
+  bool nests_rows_;
   stager& temporaries_;
-  std::pmr::unordered_map<const node*, int> shared_nodes_;
+  std::pmr::unordered_map<std::uintptr_t, int> shared_nodes_;  // by address, plus 1 if inner
   list<slot> table_;  // open addressing, which needs no allocation for each value
 };
 

@@ -40,6 +40,7 @@ void broadcast_inputs(node& result) {
   for (const node_ptr& input : result.inputs) {
     if (!input) break;
     result.depth = std::max(result.depth, input->depth + 1);
+    result.level = std::max(result.level, input->level);
     std::int64_t* extent = joint.shape + joint.rank - input->elements.rank;
     for (const std::int64_t own : input->shape()) {
       if (own != 1 && own != *extent) {
@@ -113,6 +114,7 @@ node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, no
 node_ptr staged_node(node_ptr source, const layout& elements) {
   auto result = std::make_shared<node>(node::kind::staged, source->type);
   result->depth = source->depth + 1;
+  result->level = source->level + 1;
   result->inputs[0] = std::move(source);
   result->elements = elements;
   return result;

@@ -19,6 +19,9 @@ struct node {
     index,      ///< The positions that `elements` gives.
     operation,  ///< `op` on the broadcast inputs.
     staged,     ///< Input 0, computed into a row-major temporary and read through `elements`.
+    // Only staged nodes have these as inputs.
+    reduction,  ///< `op` folded along `axes` of the inputs, which keep extent 1.
+    scan,       ///< The running fold along the one axis in `axes`.
   };
 
   node(kind of_kind, dtype of_type) : what(of_kind), type(of_type) {}
@@ -27,10 +30,13 @@ struct node {
   ~node();
 
   int_span shape() const { return elements.extents(); }
+  bool is_fold() const { return what >= kind::reduction; }
 
   kind what;
   dtype type;
   std::int64_t depth = 0;  ///< The longest path to a node with no inputs.
+  std::int64_t level = 0;  ///< As `depth`, counting only staged nodes and folds.
+  std::uint32_t axes = 0;
   storage_ptr memory;
   std::uint64_t write_count = 0;  ///< Of `memory`, when the node was made.
   std::byte* data = nullptr;

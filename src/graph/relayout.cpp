@@ -12,6 +12,7 @@ namespace {
 node_ptr with_layout(const node& leaf, const layout& elements) {
   auto result = std::make_shared<node>(leaf.what, leaf.type);
   result->depth = leaf.depth;
+  result->level = leaf.level;
   result->memory = leaf.memory;
   result->write_count = leaf.write_count;
   result->data = leaf.data;

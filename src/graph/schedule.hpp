@@ -9,7 +9,7 @@
 namespace ndcuda::detail {
 
 struct temporary {
-  enum class reason : std::uint8_t { reshape, split, overlap };
+  enum class reason : std::uint8_t { reshape, split, overlap, fold, scratch };
 
   reason why;
   dtype type;
@@ -29,10 +29,17 @@ struct schedule {
 };
 
 /// Throws if the statement is to be refused.
-schedule make_schedule(std::span<const assignment> statement, std::pmr::memory_resource* arena);
+schedule make_schedule(std::span<const assignment> statement, memory_kind where,
+                       std::pmr::memory_resource* arena);
 
 /// Throws unless the value broadcasts to the destination, which must not overlap itself.
 void check_assignment(const assignment& part);
+
+/// Sends each output that could change an input before it is read through a temporary.
+void redirect_overlapping_outputs(schedule& planned);
+
+/// Throws if two destinations overlap.
+void check_outputs_are_apart(std::span<const assignment> statement);
 
 /// Adds `whole` to the schedule, as several jobs if it passes a limit.
 void add_within_limits(schedule& into, job&& whole);

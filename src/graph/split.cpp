@@ -63,8 +63,7 @@ class splitter {
 
   std::span<const int> needs(const step& next) const {
     if (next.output >= 0) return {&next.value, 1};
-    const instruction& computed = item(whole_.program, next.value);
-    return std::span(computed.arguments).first(static_cast<std::size_t>(computed.op->arity));
+    return item(whole_.program, next.value).used();
   }
 
   bool has_room_for(const step& next) const {
@@ -167,8 +166,7 @@ class splitter {
 }  // namespace
 
 void add_within_limits(schedule& into, job&& whole) {
-  if (std::ssize(whole.inputs) <= max_inputs && std::ssize(whole.outputs) <= max_outputs &&
-      whole.operation_count <= max_operations) {
+  if (is_within_limits(whole)) {
     into.jobs.push_back(std::move(whole));
   } else {
     splitter(into, whole).run();

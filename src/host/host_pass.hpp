@@ -5,11 +5,20 @@
 #include <cstdint>
 #include <string>
 
-#include "graph/job.hpp"
-#include "host/blocks.hpp"
-#include "plan/loop_nest.hpp"
+#include "host/block_program.hpp"
 
 namespace ndcuda::detail {
+
+/// A job with folds has blocks that are kept along their width and folded down their height. Its
+/// loops are those two, then the other folded ones, then the other kept ones.
+struct fold_blocks {
+  int first_kept = 2;
+  std::int64_t kept = 1;
+  std::int64_t folded = 1;
+  /// The pieces into which the folded blocks are cut. The shape decides it, never the threads, so
+  /// the bits do not depend on their number.
+  std::int64_t splits = 1;
+};
 
 class host_pass {
  public:
@@ -24,20 +33,19 @@ class host_pass {
   std::string describe() const;
 
  private:
-  class worker;
-
   void choose_blocks();
-  void assign_buffers();
+  void choose_fold_blocks();
 
-  const job& work_;
-  loop_nest nest_;  // has at least two axes; blocks span the first two
-  block_shape block_{};
-  std::int64_t blocks_across_ = 0;
-  std::int64_t blocks_down_ = 0;
-  std::int64_t block_count_ = 0;
+  /// Calls `visit(thread's scratch, begin, end)` on shares of [0, tasks).
+  template <class Visit>
+  void share_out(std::int64_t tasks, std::byte* scratch, const Visit& visit) const;
+
+  block_program program_;
+  fold_blocks folds_;
+  std::int64_t tasks_ = 0;
   int threads_ = 1;
-  list<std::int64_t> buffer_of_;  // each instruction's offset in a thread's scratch
   std::int64_t thread_bytes_ = 0;
+  std::int64_t shared_bytes_ = 0;
 };
 
 }  // namespace ndcuda::detail

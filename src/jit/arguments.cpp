@@ -42,6 +42,11 @@ void append_arguments(list<std::uint64_t>& words, const job& work, const plan& c
     words.insert(words.end(), value.begin(), value.begin() + words_in(step.type));
   }
   words.push_back(0);  // the array of scalars may not be empty
+  if (work.what != job::kind::elementwise) {
+    team_walk teams = chosen.teams;
+    if (!work.scratch.empty()) teams.scratch = reinterpret_cast<char*>(work.scratch[0].data);
+    append(words, teams);
+  }
   if (!chosen.form.is_tiled) return;
   append(words, chosen.tiles);
   for (const stage& each : chosen.stages) append(words, each);

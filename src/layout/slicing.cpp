@@ -105,7 +105,7 @@ layout flipped(const layout& from, int_span axes) {
   const std::uint32_t chosen = axis_set("flip", axes, from.extents());
   layout result = from;
   for (int axis = 0; axis < from.rank; ++axis) {
-    if ((chosen >> axis & 1U) == 0 || from.shape[axis] <= 1) continue;
+    if (!has_axis(chosen, axis) || from.shape[axis] <= 1) continue;
     result.offset += (from.shape[axis] - 1) * from.strides[axis];
     result.strides[axis] = -from.strides[axis];
   }
@@ -127,7 +127,7 @@ layout squeezed(const layout& from, int_span axes) {
   const std::uint32_t dropped = axis_set("squeeze", axes, from.extents());
   layout result = starting_at(from.offset);
   for (int axis = 0; axis < from.rank; ++axis) {
-    if ((dropped >> axis & 1U) == 0) {
+    if (!has_axis(dropped, axis)) {
       keep_axis(result, from, axis);
     } else if (from.shape[axis] != 1) {
       throw shape_error(
@@ -161,7 +161,7 @@ layout diagonal_of(const layout& from, std::int64_t offset, std::int64_t first,
   layout result = starting_at(from.offset);
   if (count > 0) result.offset += row * from.strides[rows] + column * from.strides[columns];
   for (int axis = 0; axis < from.rank; ++axis) {
-    if ((replaced >> axis & 1U) == 0) keep_axis(result, from, axis);
+    if (!has_axis(replaced, axis)) keep_axis(result, from, axis);
   }
   result.append(count, count > 1 ? from.strides[rows] + from.strides[columns] : 1);
   return result;

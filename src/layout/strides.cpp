@@ -55,6 +55,14 @@ std::uint32_t axis_set(const char* operation, int_span axes, int_span shape) {
   return set;
 }
 
+std::int64_t count_along(int_span shape, std::uint32_t set) {
+  std::int64_t count = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (has_axis(set, static_cast<int>(axis))) count *= shape[axis];
+  }
+  return count;
+}
+
 void check_index(int_span index, int_span shape) {
   const auto is_within = [](std::int64_t i, std::int64_t extent) { return i >= 0 && i < extent; };
   if (!std::ranges::equal(index, shape, is_within)) {

@@ -25,6 +25,11 @@ bool broadcasts_to(int_span from, int_span shape);
 /// Writes the strides of `from` as seen under `shape`, with zero on every axis of extent 1.
 void broadcast_strides(const layout& from, int_span shape, std::int64_t* strides);
 
+constexpr bool has_axis(std::uint32_t set, int axis) { return (set >> axis & 1U) != 0; }
+
+/// The product of the extents of a set of axes.
+std::int64_t count_along(int_span shape, std::uint32_t set);
+
 /// A set of axes as bits. Throws for an axis that is repeated or out of range.
 std::uint32_t axis_set(const char* operation, int_span axes, int_span shape);
 

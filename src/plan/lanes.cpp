@@ -17,14 +17,15 @@ bool fits_budgets(const loop_nest& nest, int lanes, int unroll, int operation_co
          (operation_count + nest.operands.size()) * lanes * unroll <= tuned.code_budget;
 }
 
-/// Whether an operand's items are aligned vectors wherever the first output's are.
+/// Whether an operand's items are aligned vectors. If rows move back, they follow the guide's.
 bool is_in_phase(const plan& chosen, const nest_operand& array) {
-  const nest_operand& output = chosen.nest.operands[0];
+  const nest_operand& guide = chosen.nest.operands[chosen.nest.guide];
+  const std::int64_t follows = chosen.rows.phase_mask == 0 ? 0 : 1;
   const std::int64_t mask = chosen.form.lanes - 1;
-  if (((array.origin / array.item_size - output.origin / output.item_size) & mask) != 0)
+  if (((array.origin / array.item_size - follows * guide.origin / guide.item_size) & mask) != 0)
     return false;
   for (int axis = chosen.form.lane_rank; axis < chosen.nest.rank; ++axis) {
-    if (((array.strides[axis] - output.strides[axis]) & mask) != 0) return false;
+    if (((array.strides[axis] - follows * guide.strides[axis]) & mask) != 0) return false;
   }
   return true;
 }
@@ -36,7 +37,8 @@ reach reach_of(const plan& chosen, const nest_operand& array, bool is_output) {
   if (stride == 0 && !is_output) return reach::splat;
   if (array.is_index || (stride != 1 && stride != -1)) return reach::strided;
 
-  const bool may_move_vectors = lanes > 1 && (is_output || array.has_readable_ends);
+  const bool may_move_vectors = lanes > 1 && lanes * array.item_size <= vector_bytes &&
+                                (is_output || array.has_readable_ends);
   if (stride == 1 && may_move_vectors && is_in_phase(chosen, array)) return reach::aligned;
   // Words and larger are as quick to load one by one as to shift into place.
   if (may_move_vectors && !is_output && array.item_size < 4 && array.item_size * lanes >= 4) {
@@ -66,10 +68,11 @@ int affordable_unroll(const plan& chosen, int unroll, int operation_count, const
 }
 
 bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t elements) {
-  const nest_operand& output = nest.operands[0];
-  return output.origin / output.item_size % elements == 0 &&
-         std::all_of(output.strides + lane_rank, output.strides + nest.rank,
-                     [elements](std::int64_t stride) { return stride % elements == 0; });
+  const nest_operand& guide = nest.operands[nest.guide];
+  const std::int64_t mask = elements - 1;
+  return (guide.origin / guide.item_size & mask) == 0 &&
+         std::all_of(guide.strides + lane_rank, guide.strides + nest.rank,
+                     [mask](std::int64_t stride) { return (stride & mask) == 0; });
 }
 
 std::int64_t align_rows(plan& chosen, const tuning& tuned) {

@@ -15,7 +15,7 @@ int widest_lanes(const loop_nest& nest, int operation_count, const tuning& tuned
 /// Halves `unroll` until the same budgets allow it.
 int affordable_unroll(const plan& chosen, int unroll, int operation_count, const tuning& tuned);
 
-/// Whether each of the first output's rows starts on a multiple of `elements`.
+/// Whether each of the guide's rows starts on a multiple of `elements`, a power of two.
 bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t elements);
 
 /// Sets the row length and the phase mask from the lanes. Returns the most that a row can move
@@ -26,6 +26,8 @@ std::int64_t align_rows(plan& chosen, const tuning& tuned);
 void choose_reaches(plan& chosen);
 
 void plan_strided(plan& chosen, int operation_count, const tuning& tuned);
+
+void plan_teams(plan& chosen, const job& work, const tuning& tuned);
 
 /// Changes nothing and returns false where tiles would not help.
 bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);

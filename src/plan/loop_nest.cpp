@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "graph/fusion.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
 
@@ -21,19 +22,69 @@ bool has_readable_ends(const job_operand& array, int_span shape) {
              begin + std::ssize(array.memory->bytes());
 }
 
+/// A job's axis, or -1 for the axis of extent 1 that stands for an empty group.
+struct loop {
+  int axis;
+  bool is_reversed;
+};
+using loop_list = bounded_vector<loop, max_loops>;
+
+/// Appends the axes in `group`, fastest first. Those along which `order` does not move come last.
+void add_group(loop_list& loops, const job& work, std::uint32_t group, const job_operand& order) {
+  const auto slowness = [&](const loop& each) {
+    return static_cast<std::uint64_t>(std::abs(order.strides[each.axis]) - 1);
+  };
+  const int first = loops.size();
+  for (int axis = static_cast<int>(work.shape.size()) - 1; axis >= 0; --axis) {
+    if (!has_axis(group, axis) || item(work.shape, axis) == 1) continue;
+    const bool has_direction = work.what == job::kind::scan && has_axis(work.folded_axes, axis);
+    loops.push_back({axis, order.strides[axis] < 0 && !has_direction});
+    for (int i = loops.size() - 1; i > first && slowness(loops[i]) < slowness(loops[i - 1]); --i) {
+      std::swap(loops[i], loops[i - 1]);
+    }
+  }
+  if (loops.size() == first) loops.push_back({-1, false});
+}
+
+void add_fold_groups(loop_nest& nest, loop_list& loops, const job& work) {
+  const job_operand& guide = guide_of(work);
+  const bool is_output = &guide == work.outputs.data();
+  nest.guide = is_output ? 0 : nest.output_count + static_cast<int>(&guide - work.inputs.data());
+  const int fastest = fastest_axis(work, guide);
+  // With nothing to follow, threads go along the longer group.
+  const std::int64_t count = count_along(work.shape, work.folded_axes);
+  const bool is_unguided = fastest < 0 || (is_output && work.what == job::kind::reduction);
+  nest.folds_first =
+      work.what == job::kind::resident || (is_unguided ? count >= element_count(work.shape) / count
+                                                       : has_axis(work.folded_axes, fastest));
+  // An input that is broadcast comes from the cache in any order, so the output's order counts
+  // more.
+  bool is_broadcast = false;
+  for (int axis = 0; axis < std::ssize(work.shape); ++axis) {
+    is_broadcast = is_broadcast || (item(work.shape, axis) > 1 && guide.strides[axis] == 0 &&
+                                    !has_axis(work.folded_axes, axis));
+  }
+  const job_operand& kept_order = is_broadcast && nest.folds_first ? work.outputs[0] : guide;
+  if (nest.folds_first) add_group(loops, work, work.folded_axes, guide);
+  nest.first_rank = loops.size();
+  add_group(loops, work, ~work.folded_axes, kept_order);
+  if (nest.folds_first) return;
+  nest.first_rank = loops.size();
+  add_group(loops, work, work.folded_axes, guide);
+}
+
 void add_operand(loop_nest& nest, const job& work, const job_operand& source,
-                 const bounded_vector<int, max_rank>& axes) {
+                 const loop_list& loops) {
   nest_operand& added = nest.operands.extend();
   added.is_index = source.what == job_operand::kind::index;
   added.item_size = size_of(source.type);
   added.has_readable_ends = has_readable_ends(source, work.shape);
-  added.strides[0] = 0;
   std::int64_t offset = source.offset;
-  for (int axis = 0; axis < axes.size(); ++axis) {
-    added.strides[axis] = source.strides[axes[axis]];
-    if (work.outputs[0].strides[axes[axis]] < 0) {
-      offset += (nest.extents[axis] - 1) * added.strides[axis];
-      added.strides[axis] = -added.strides[axis];
+  for (int i = 0; i < loops.size(); ++i) {
+    added.strides[i] = loops[i].axis < 0 ? 0 : source.strides[loops[i].axis];
+    if (loops[i].is_reversed) {
+      offset += (nest.extents[i] - 1) * added.strides[i];
+      added.strides[i] = -added.strides[i];
     }
   }
   added.origin = added.is_index
@@ -42,17 +93,21 @@ void add_operand(loop_nest& nest, const job& work, const job_operand& source,
 }
 
 void merge_axes(loop_nest& nest) {
+  const int second_group = nest.first_rank;
   int kept = 0;
+  nest.first_rank = 1;
   for (int axis = 1; axis < nest.rank; ++axis) {
-    const bool continues = std::ranges::all_of(nest.operands, [&](const nest_operand& each) {
-      return each.strides[axis] == each.strides[kept] * nest.extents[kept];
-    });
+    const bool continues =
+        axis != second_group && std::ranges::all_of(nest.operands, [&](const nest_operand& each) {
+          return each.strides[axis] == each.strides[kept] * nest.extents[kept];
+        });
     if (continues) {
       nest.extents[kept] *= nest.extents[axis];
       continue;
     }
     nest.extents[++kept] = nest.extents[axis];
     for (nest_operand& each : nest.operands) each.strides[kept] = each.strides[axis];
+    if (axis < second_group) ++nest.first_rank;
   }
   nest.rank = kept + 1;
 }
@@ -61,7 +116,7 @@ void merge_axes(loop_nest& nest) {
 
 void loop_nest::reorder(const int* order) {
   const auto permute = [&](std::int64_t* values) {
-    std::int64_t before[max_rank];
+    std::int64_t before[max_loops];
     std::copy_n(values, rank, before);
     for (int axis = 0; axis < rank; ++axis) values[axis] = before[order[axis]];
   };
@@ -70,23 +125,20 @@ void loop_nest::reorder(const int* order) {
 }
 
 loop_nest make_loop_nest(const job& work) {
-  const auto speed = [&](int axis) { return std::abs(work.outputs[0].strides[axis]); };
-  bounded_vector<int, max_rank> axes;
-  for (int axis = static_cast<int>(work.shape.size()) - 1; axis >= 0; --axis) {
-    if (item(work.shape, axis) == 1) continue;
-    axes.push_back(axis);
-    for (int i = axes.size() - 1; i > 0 && speed(axes[i]) < speed(axes[i - 1]); --i) {
-      std::swap(axes[i], axes[i - 1]);
-    }
-  }
-
   loop_nest nest;
-  nest.rank = std::max(axes.size(), 1);
   nest.output_count = static_cast<int>(work.outputs.size());
-  nest.extents[0] = 1;
-  for (int axis = 0; axis < axes.size(); ++axis) nest.extents[axis] = item(work.shape, axes[axis]);
-  for (const job_operand& output : work.outputs) add_operand(nest, work, output, axes);
-  for (const job_operand& input : work.inputs) add_operand(nest, work, input, axes);
+  loop_list loops;
+  if (work.what == job::kind::elementwise) {
+    add_group(loops, work, ~0U, work.outputs[0]);
+    nest.first_rank = loops.size();
+  } else {
+    add_fold_groups(nest, loops, work);
+  }
+  nest.rank = loops.size();
+  for (int i = 0; i < loops.size(); ++i)
+    nest.extents[i] = loops[i].axis < 0 ? 1 : item(work.shape, loops[i].axis);
+  for (const job_operand& output : work.outputs) add_operand(nest, work, output, loops);
+  for (const job_operand& input : work.inputs) add_operand(nest, work, input, loops);
   merge_axes(nest);
   return nest;
 }

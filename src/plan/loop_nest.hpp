@@ -11,6 +11,9 @@ namespace ndcuda::detail {
 
 inline constexpr int max_operands = max_inputs + max_outputs;
 
+/// One more than a job has, for when a group of axes is empty and gets one of extent 1.
+inline constexpr int max_loops = max_rank + 1;
+
 struct nest_operand {
   /// Whether one stride walks axes [from, to) as if they were a single axis.
   bool is_uniform(const std::int64_t* extents, int from, int to) const {
@@ -24,10 +27,11 @@ struct nest_operand {
   int item_size;
   bool is_index;
   bool has_readable_ends;  ///< The aligned 16 bytes around each element may be read.
-  std::int64_t strides[max_rank];
+  std::int64_t strides[max_loops];
 };
 
-/// Axis 0 is the innermost. There is at least one axis, and no other has extent 1.
+/// Axis 0 is the innermost. A job with folds has two groups of axes, the folded and the kept; any
+/// other has one. An axis has extent 1 only if it is alone in its group.
 struct loop_nest {
   /// The product of the extents of axes [from, to).
   std::int64_t length(int from, int to) const {
@@ -43,12 +47,15 @@ struct loop_nest {
   void reorder(const int* order);
 
   int rank = 0;
+  int first_rank = 0;  ///< The axes in the first group.
+  bool folds_first = false;
+  int guide = 0;  ///< The operand whose layout the loops follow.
   int output_count = 0;
-  std::int64_t extents[max_rank];
+  std::int64_t extents[max_loops];
   bounded_vector<nest_operand, max_operands> operands;  ///< The outputs, then the inputs.
 };
 
-/// Orders the axes by the first output's strides, turns them so that those are positive, and merges
+/// Orders the axes by the guide's strides, turns them so that those are positive, and merges
 /// the neighbours that every operand walks as one.
 loop_nest make_loop_nest(const job& work);
 

@@ -20,7 +20,9 @@ void group_by_strides(plan& chosen) {
     const int* const known = std::ranges::find_if(chosen.classes, [&](int first) {
       return std::equal(strides, strides + nest.rank, nest.operands[first].strides);
     });
-    chosen.operands.extend().stride_class = static_cast<int>(known - chosen.classes.begin());
+    operand_form& added = chosen.operands.extend();
+    added.stride_class = static_cast<int>(known - chosen.classes.begin());
+    added.is_read_before = i >= nest.output_count;
     if (known == chosen.classes.end()) chosen.classes.push_back(i);
   }
 }
@@ -39,6 +41,9 @@ bool needs_wide_index(const plan& chosen, const tuning& tuned) {
 }  // namespace
 
 family plan::kernel_family() const {
+  if (form.what == job::kind::reduction) return family::reduction;
+  if (form.what == job::kind::scan) return family::scan;
+  if (form.what == job::kind::resident) return family::resident;
   if (form.is_tiled) return family::tiled;
   const bool is_contiguous =
       nest.rank == 1 && std::ranges::all_of(nest.operands, [](const nest_operand& each) {
@@ -62,7 +67,10 @@ plan make_plan(const job& work, const tuning& tuned) {
   group_by_strides(chosen);
   chosen.form.threads = tuned.threads;
   chosen.form.has_wide_index = needs_wide_index(chosen, tuned);
-  if (!plan_tiled(chosen, work.operation_count, tuned)) {
+  chosen.form.what = work.what;
+  if (work.what != job::kind::elementwise) {
+    plan_teams(chosen, work, tuned);
+  } else if (!plan_tiled(chosen, work.operation_count, tuned)) {
     plan_strided(chosen, work.operation_count, tuned);
   }
   if (chosen.blocks > std::numeric_limits<std::int32_t>::max()) {
@@ -72,7 +80,8 @@ plan make_plan(const job& work, const tuning& tuned) {
 }
 
 std::string describe(const plan& chosen) {
-  static constexpr std::array families = {"contiguous", "strided", "tiled"};
+  static constexpr std::array families = {"contiguous", "strided", "tiled",
+                                          "reduction",  "scan",    "resident"};
   static constexpr std::array reaches = {
       "one element for all lanes", "aligned vectors",
       "shifted vectors",           "reversed vectors",
@@ -94,6 +103,11 @@ std::string describe(const plan& chosen) {
     out += text("\n  tiles of ", chosen.tiles.x_step, " x ", chosen.tiles.y_step.value,
                 form.interleaved ? ", interleaved" : "", ", in ", chosen.shared_bytes,
                 " bytes of shared memory");
+  }
+  if (form.what != job::kind::elementwise) {
+    out += text("\n  teams of ", chosen.teams.along.value << chosen.teams.warp_shift,
+                " threads on the ", form.lanes_kept ? "outer" : "inner",
+                " loops; blocks for each result: ", chosen.teams.splits.value);
   }
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];

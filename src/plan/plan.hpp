@@ -15,17 +15,21 @@ inline constexpr int max_staged = 8;
 /// What every GPU gives a block without being asked.
 inline constexpr int max_shared_bytes = 48 * 1024;
 
-enum class family : std::uint8_t { contiguous, strided, tiled };
+enum class family : std::uint8_t { contiguous, strided, tiled, reduction, scan, resident };
 
-/// The choices that are compiled into a kernel. See kernels/strided.cuh and kernels/tiled.cuh.
+/// The choices that are compiled into a kernel. Each family's header in kernels/ explains its own.
 struct kernel_form {
+  job::kind what = job::kind::elementwise;
   bool is_tiled = false;
   bool has_wide_index = false;
   bool unrolls_rows = false;
   bool interleaved = false;
+  bool lanes_kept = false;
+  bool takes_one_step = false;
   int threads = 0;
   int lanes = 1;      ///< Elements in an item.
   int unroll = 1;     ///< Items for each thread.
+  int depth = 1;      ///< Of those, the ones that fold into the same result.
   int lane_rank = 1;  ///< The axes that lanes run along.
   int inner_rank = 0;
   int x_rank = 0;
@@ -36,6 +40,9 @@ struct operand_form {
   reach how = reach::strided;
   int stride_class = 0;
   int stage = 0;
+  bool is_read_before = false;
+  bool is_read_after = false;
+  bool is_per_row = false;
 };
 
 struct plan {
@@ -50,7 +57,9 @@ struct plan {
   row_walk rows{};
   tile_walk tiles{};
   bounded_vector<stage, max_staged> stages;
+  team_walk teams{};
   std::int64_t blocks = 0;
+  std::int64_t extra_blocks = 0;  ///< Of a launch after a split reduction, or before a tiled scan.
   int shared_bytes = 0;
   const char* reason = "";
 };

@@ -39,6 +39,11 @@ void choose_lanes(plan& chosen, int operation_count, const tuning& tuned) {
   }
 }
 
+std::int64_t misaligned_inputs(const plan& chosen) {
+  return std::count_if(chosen.operands.begin() + chosen.nest.output_count, chosen.operands.end(),
+                       [](const operand_form& input) { return input.how == reach::unit; });
+}
+
 bool is_broadcast(const loop_nest& nest, const nest_operand& input) {
   return std::count(input.strides, input.strides + nest.rank, 0) > 0;
 }
@@ -59,20 +64,18 @@ bool has_earlier_twin(const plan& chosen, int operand) {
 
 int wanted_unroll(const plan& chosen, const tuning& tuned) {
   const loop_nest& nest = chosen.nest;
-  int streamed = 0;  // bytes for each element that come from memory, not from a cache
-  bool is_scattered = false;
-  for (int i = nest.output_count; i < nest.operands.size(); ++i) {
-    const nest_operand& input = nest.operands[i];
-    if (input.is_index) continue;
-    const reach how = chosen.operands[i].how;
-    const bool is_twin = has_earlier_twin(chosen, i);
-    if (!is_twin && !is_broadcast(nest, input)) streamed += input.item_size;
-    is_scattered = is_scattered || is_twin || (how != reach::aligned && how != reach::splat);
+  int streamed = 0;  // bytes for each element that reach memory, not just a cache
+  for (int i = 0; i < nest.operands.size(); ++i) {
+    const nest_operand& each = nest.operands[i];
+    const bool is_cached = each.is_index || is_broadcast(nest, each) || has_earlier_twin(chosen, i);
+    if (!is_cached) streamed += each.item_size;
   }
-  if (streamed == 0) streamed = nest.operands[0].item_size;
-  const int wanted = is_scattered ? tuned.scattered_bytes_in_flight : tuned.bytes_in_flight;
+  // Twins share cache lines between rows, which a thread that takes more rows makes use of.
+  const bool is_stencil = misaligned_inputs(chosen) >= tuned.stencil_inputs;
   int unroll = 1;
-  while (unroll < tuned.max_unroll && unroll * chosen.form.lanes * streamed < wanted) unroll *= 2;
+  while (unroll < tuned.max_unroll &&
+         (is_stencil || unroll * chosen.form.lanes * streamed < tuned.bytes_in_flight))
+    unroll *= 2;
   return unroll;
 }
 
@@ -106,8 +109,13 @@ void plan_strided(plan& chosen, int operation_count, const tuning& tuned) {
   }
 
   choose_lanes(chosen, operation_count, tuned);
-  const std::int64_t slack = align_rows(chosen, tuned);
+  std::int64_t slack = align_rows(chosen, tuned);
   choose_reaches(chosen);
+  if (misaligned_inputs(chosen) >= tuned.stencil_inputs && form.lanes > tuned.stencil_lanes) {
+    form.lanes = tuned.stencil_lanes;
+    slack = align_rows(chosen, tuned);
+    choose_reaches(chosen);
+  }
   form.unroll = affordable_unroll(chosen, wanted_unroll(chosen, tuned), operation_count, tuned);
   form.unrolls_rows = form.unroll > 1 && form.lane_rank < nest.rank &&
                       chosen.rows.length * nest.operands[0].item_size >= tuned.long_row_bytes &&

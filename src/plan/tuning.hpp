@@ -14,10 +14,13 @@ struct tuning {
   /// Offsets and counts that reach this need 64-bit arithmetic. The margin covers idle lanes.
   std::int64_t narrow_index_limit = (std::int64_t{1} << 31) - (1 << 20);
 
-  /// Distinct input bytes that each thread should have in flight to cover memory latency.
-  int bytes_in_flight = 16;
-  /// The same where inputs are shifted copies of one another, or are read a lane at a time.
-  int scattered_bytes_in_flight = 32;
+  /// Distinct bytes that each thread should read and write, to cover memory latency. A GPU also
+  /// cannot start blocks fast enough to run at full speed on fewer.
+  int bytes_in_flight = 32;
+  /// With this many misaligned inputs, as in a stencil, the L1 cache sets the pace. Fewer lanes
+  /// then touch fewer of its lines in each load.
+  int stencil_inputs = 3;
+  int stencil_lanes = 2;
   int max_unroll = 4;
   int max_lanes = 16;
 
@@ -38,10 +41,29 @@ struct tuning {
   /// Staged bytes in a tile, and output bytes.
   int tile_bytes = 16384;
   int tile_output_bytes = 32768;
-  int tile_unroll = 2;
+  int tile_unroll = 4;
   int strip_shift = 3;
   /// An axis that is innermost for every operand joins the tile if it is shorter than this.
   int narrow_inner_bytes = 64;
+
+  /// Bytes that a thread of a reduction loads in one step, in at most so many items.
+  int fold_bytes_in_flight = 64;
+  int max_fold_unroll = 8;
+  /// A reduction with under half this many blocks is split. It is several waves on any GPU, and
+  /// being the same on all of them keeps results the same too.
+  std::int64_t wanted_blocks = 4096;
+  /// A thread's steps: enough to pay for combining, and few enough to keep sums accurate.
+  int min_steps = 4;
+  int max_steps = 512;
+  /// Partial results may take this much, or else 1% of the input.
+  std::int64_t free_scratch_bytes = 4 << 20;
+  /// The width of the strips in which tall columns are folded.
+  int reduction_strip_bytes = 256;
+  int scan_strip_bytes = 128;
+  /// What a thread holds of a scan's tile, and of a resident row.
+  int scan_state_bytes = 128;
+  int resident_elements = 16;
+  int max_resident_threads = 512;
 };
 
 /// The values in force. Tests and tuning sweeps change them, while no statement is running.

@@ -19,6 +19,7 @@ template <class Visit>
 void for_each_operand(job& work, const Visit& visit) {
   for (job_operand& input : work.inputs) visit(input, use::read);
   for (job_operand& output : work.outputs) visit(output, use::write);
+  for (job_operand& scratch : work.scratch) visit(scratch, use::write);
 }
 
 list<allocation> allocate_temporaries(schedule& planned, memory_kind kind) {
@@ -99,9 +100,10 @@ void execute(std::span<const assignment> statement, memory_kind where) {
   std::array<std::byte, 16384> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
-  schedule planned = make_schedule(statement, &arena);
+  schedule planned = make_schedule(statement, where, &arena);
   if (planned.jobs.empty()) return;
   if (runs_on_gpu(where)) {
+    add_scratch(planned);
     run_on_gpu(planned);
   } else {
     run_on_cpu(planned);

@@ -6,6 +6,7 @@
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
 #include "plan/plan.hpp"
+#include "run/gpu_pass.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -16,9 +17,9 @@ std::string counted(std::int64_t count, const char* one, const char* many) {
 
 const char* purpose_of(const temporary& each) {
   static constexpr std::array purposes = {
-      "strides cannot express a reshape",
-      "the statement is too large for one kernel",
-      "the destination overlaps an input",
+      "strides cannot express a reshape",  "the statement is too large for one kernel",
+      "the destination overlaps an input", "a reduction or scan is used by a later kernel",
+      "blocks share partial results",
   };
   return purposes.at(static_cast<std::size_t>(each.why));
 }
@@ -27,7 +28,8 @@ const char* purpose_of(const temporary& each) {
 
 std::string describe(std::span<const assignment> statement, memory_kind where) {
   std::pmr::monotonic_buffer_resource arena(std::pmr::new_delete_resource());
-  const schedule planned = make_schedule(statement, &arena);
+  schedule planned = make_schedule(statement, where, &arena);
+  if (runs_on_gpu(where)) add_scratch(planned);
   std::string out =
       text(counted(std::ssize(planned.jobs), "kernel", "kernels"), ", ",
            counted(std::ssize(planned.temporaries), "temporary", "temporaries"), "\n");

@@ -5,9 +5,12 @@
 
 #include <cstdint>
 
-#include "graph/job.hpp"
+#include "graph/schedule.hpp"
 
 namespace ndcuda::detail {
+
+/// Adds the temporaries in which blocks will leave partial results.
+void add_scratch(schedule& planned);
 
 class gpu_pass {
  public:
@@ -16,8 +19,12 @@ class gpu_pass {
   void launch();
 
  private:
+  void launch_blocks(std::int64_t blocks);
   cudaKernel_t kernel_ = nullptr;
   cudaLaunchConfig_t config_{};
+  std::int64_t blocks_ = 0;
+  std::int64_t extra_blocks_ = 0;
+  bool extra_comes_first_ = false;
   bool may_launch_early_ = false;
   list<std::uint64_t> arguments_;
 };

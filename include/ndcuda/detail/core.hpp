@@ -49,13 +49,27 @@ void wait_for_cpu(const storage_ptr& memory);
 /// Applies a functor to `count` dense elements. The output may be exactly one of the inputs.
 using host_loop = void (*)(void* output, const void* const* inputs, std::int64_t count);
 
-/// A functor at fixed operand types.
+/// A fold's loops over dense states, for the CPU.
+struct folding {
+  int state_size;
+  void (*clear)(void* state);
+  host_loop combine;
+  /// Combines each state with the one `lag` before it, in order.
+  void (*accumulate)(void* states, std::int64_t count, std::int64_t lag);
+  /// Combines a row of states with each of `height` rows that follow it.
+  void (*prepend)(void* states, const void* row, std::int64_t width, std::int64_t height);
+  void (*finish)(void* output, const void* states, std::int64_t count, std::int64_t folded);
+};
+
+/// A functor or fold at fixed operand types.
 struct operation {
   const char* name;
-  std::uint64_t id;  ///< A hash of the name and the types.
+  const char* header;  ///< In detail/ops, without the extension.
+  std::uint64_t id;    ///< A hash of the name and the types.
   dtype result;
   int arity;
-  host_loop run_on_host;
+  host_loop run_on_host;  ///< For a fold, this lifts elements to states.
+  const folding* fold = nullptr;
 };
 
 node_ptr array_node(const array_ref& array);
@@ -67,6 +81,16 @@ node_ptr index_node(const layout& positions);
 /// Broadcasts the inputs together. Inputs past the operation's arity are null.
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second = nullptr,
                         node_ptr third = nullptr);
+
+/// These take the name of the user's call, for errors about the axes.
+node_ptr reduction_node(const char* name, const operation& op, int_span axes, bool keeps_axes,
+                        node_ptr value, node_ptr position = nullptr);
+node_ptr scan_node(const char* name, const operation& op, std::int64_t axis, node_ptr value);
+
+/// Each element's row-major position among `axes`.
+node_ptr position_node(const char* operation, int_span shape, int_span axes);
+std::int64_t folded_count(const char* operation, int_span shape, int_span axes);
+void check_has_elements(const char* operation, int_span shape, int_span axes);
 
 /// A borrowed callable from layout to layout.
 class layout_map {

@@ -52,6 +52,7 @@ constexpr std::uint64_t operation_id(const char* name, std::initializer_list<dty
 template <class Functor, class Result, class... In>
 inline constexpr operation operation_for = {
     .name = Functor::name,
+    .header = Functor::header,
     .id = operation_id(Functor::name, {dtype_of<Result>, dtype_of<In>...}),
     .result = dtype_of<Result>,
     .arity = static_cast<int>(sizeof...(In)),

@@ -3,10 +3,14 @@
 
 #include "ndcuda/detail/ops/promotion.hpp"
 
-/// Declares the name by which generated code finds a functor, and the types that it accepts.
-#define NDCUDA_FUNCTOR(functor, accepted)       \
-  static constexpr const char* name = #functor; \
+/// Declares the name and header by which generated code finds a functor, and the types that it
+/// accepts.
+#define NDCUDA_FUNCTOR(functor, accepted)              \
+  static constexpr const char* name = #functor;        \
+  static constexpr const char* header = NDCUDA_HEADER; \
   static constexpr domain accepts = domain::accepted
+
+#define NDCUDA_HEADER "arithmetic"
 
 namespace ndcuda::detail::ops {
 
@@ -138,3 +142,5 @@ struct cube {
 };
 
 }  // namespace ndcuda::detail::ops
+
+#undef NDCUDA_HEADER

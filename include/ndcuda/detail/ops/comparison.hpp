@@ -3,6 +3,8 @@
 
 #include "ndcuda/detail/ops/arithmetic.hpp"
 
+#define NDCUDA_HEADER "comparison"
+
 namespace ndcuda::detail::ops {
 
 template <class T>
@@ -117,3 +119,5 @@ struct sign {
 };
 
 }  // namespace ndcuda::detail::ops
+
+#undef NDCUDA_HEADER

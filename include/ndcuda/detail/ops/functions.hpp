@@ -4,6 +4,8 @@
 #include "ndcuda/detail/ops/comparison.hpp"
 #include "ndcuda/detail/ops/real_math.hpp"
 
+#define NDCUDA_HEADER "functions"
+
 namespace ndcuda::detail::ops {
 
 // The calls are unqualified, so that the complex overloads may be declared later.
@@ -210,3 +212,5 @@ struct nan_to_num {
 };
 
 }  // namespace ndcuda::detail::ops
+
+#undef NDCUDA_HEADER

@@ -24,24 +24,14 @@
 
 namespace ndcuda::detail::math {
 
-#define NDCUDA_OVERLOAD(function, accepted)                   \
-  inline float function(float x) { return ::function##f(x); } \
-  inline double function(double x) { return ::function(x); }
-NDCUDA_UNARY_MATH(NDCUDA_OVERLOAD)
-#undef NDCUDA_OVERLOAD
-
-#define NDCUDA_OVERLOAD(function, accepted)                               \
-  inline float function(float x, float y) { return ::function##f(x, y); } \
-  inline double function(double x, double y) { return ::function(x, y); }
-NDCUDA_BINARY_MATH(NDCUDA_OVERLOAD)
-#undef NDCUDA_OVERLOAD
-
-inline float fma(float x, float y, float z) { return ::fmaf(x, y, z); }
-inline double fma(double x, double y, double z) { return ::fma(x, y, z); }
+#define NDCUDA_USING(function, accepted) using ::function;
+NDCUDA_UNARY_MATH(NDCUDA_USING)
+NDCUDA_BINARY_MATH(NDCUDA_USING)
+#undef NDCUDA_USING
+using ::fma;
 
 #ifdef __CUDACC_RTC__
-inline float lgamma(float x) { return ::lgammaf(x); }
-inline double lgamma(double x) { return ::lgamma(x); }
+using ::lgamma;
 #else
 // The plain forms write a global, on which threads would race.
 inline float lgamma(float x) {

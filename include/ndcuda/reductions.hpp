@@ -1,0 +1,200 @@
+// Reductions and scans. They are expressions like any other: lazy, and fused with their neighbours.
+//
+// Each reduction is called as f(e), over every axis; f(e, axis); or f(e, {axes}), with braces or a
+// std::array. A last argument of `keep_dims` leaves the reduced axes in the result, with extent 1.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include "ndcuda/detail/fold.hpp"
+#include "ndcuda/math.hpp"
+#include "ndcuda/slicing.hpp"
+
+namespace ndcuda {
+
+inline constexpr detail::keep_dims_tag keep_dims{};
+
+// Defines the overloads, and starts the one function that they share, of `e` and `along`.
+#define NDCUDA_REDUCTION(function)                                                              \
+  namespace detail {                                                                            \
+  template <class E, class Axes>                                                                \
+  auto function##_along(const E& e, const Axes& along);                                         \
+  }                                                                                             \
+  template <operand E, detail::whole_number I, std::size_t K, class... Options>                 \
+  auto function(const E& e, const std::array<I, K>& axes, Options...) {                         \
+    using along = detail::reduced_axes<K, detail::keeps_dims<Options...>()>;                    \
+    return detail::function##_along(e, along{#function, detail::integer_list<K>(axes).values}); \
+  }                                                                                             \
+  template <operand E, std::size_t K, class... Options>                                         \
+  auto function(const E& e, const detail::braced<K>& axes, Options... options) {                \
+    return ndcuda::function(e, detail::to_extents(axes), options...);                           \
+  }                                                                                             \
+  template <operand E, detail::whole_number I, class... Options>                                \
+  auto function(const E& e, I axis, Options... options) {                                       \
+    return ndcuda::function(e, std::array{axis}, options...);                                   \
+  }                                                                                             \
+  template <operand E, std::same_as<detail::keep_dims_tag>... Options>                          \
+  auto function(const E& e, Options... options) {                                               \
+    return ndcuda::function(e, detail::every_axis<E::rank>(), options...);                      \
+  }                                                                                             \
+  template <class E, class Axes>                                                                \
+  auto detail::function##_along(const E& e, const Axes& along)
+
+/// Integers and bool add up in 64 bits, and 16-bit floats in float.
+NDCUDA_REDUCTION(sum) { return narrowed<E>(along.template fold<folds::sum>(e)); }
+NDCUDA_REDUCTION(prod) { return narrowed<E>(along.template fold<folds::prod>(e)); }
+
+/// Integers give double, and an empty axis NaN.
+NDCUDA_REDUCTION(mean) { return narrowed<E>(along.template fold<folds::mean>(e)); }
+
+/// These give NaN if any element is NaN, and throw `shape_error` on an empty axis.
+NDCUDA_REDUCTION(amin) {
+  along.require_elements(e.shape());
+  return narrowed<E>(along.template fold<folds::amin>(e));
+}
+NDCUDA_REDUCTION(amax) {
+  along.require_elements(e.shape());
+  return narrowed<E>(along.template fold<folds::amax>(e));
+}
+
+/// The row-major position, among the reduced axes, of the first NaN or else the first extreme.
+NDCUDA_REDUCTION(argmin) { return locate<folds::argmin>(e, along); }
+NDCUDA_REDUCTION(argmax) { return locate<folds::argmax>(e, along); }
+
+NDCUDA_REDUCTION(all) { return along.template fold<folds::amin>(cast<bool>(e)); }
+NDCUDA_REDUCTION(any) { return along.template fold<folds::amax>(cast<bool>(e)); }
+NDCUDA_REDUCTION(count_nonzero) { return along.template fold<folds::sum>(cast<bool>(e)); }
+
+namespace detail {
+/// `abs`, where that of the lowest integer does not wrap.
+template <class E>
+auto magnitude(const E& e) {
+  using type = kernel_t<typename E::value_type>;
+  return abs(cast<choose_t<is_signed_integer<type>, i64, typename E::value_type>>(e));
+}
+}  // namespace detail
+
+/// The sum, the root of the sum of squares, and the greatest, of the magnitudes.
+NDCUDA_REDUCTION(norm_l1) { return sum_along(magnitude(e), along); }
+NDCUDA_REDUCTION(norm_l2) { return narrowed<E>(along.template fold<folds::norm_l2>(e)); }
+NDCUDA_REDUCTION(norm_linf) {
+  return narrowed<E>(along.template fold<folds::norm_linf>(magnitude(e)));
+}
+
+/// These skip NaN. Where nothing else is left, `nansum` gives 0 and the others NaN.
+NDCUDA_REDUCTION(nansum) { return sum_along(where(isnan(e), typename E::value_type{}, e), along); }
+NDCUDA_REDUCTION(nanmean) { return narrowed<E>(along.template fold<folds::nanmean>(e)); }
+NDCUDA_REDUCTION(nanmin) {
+  if constexpr (is_integer<kernel_t<typename E::value_type>>) {
+    return amin_along(e, along);
+  } else {
+    along.require_elements(e.shape());
+    return narrowed<E>(along.template fold<folds::nanmin>(e));
+  }
+}
+NDCUDA_REDUCTION(nanmax) {
+  if constexpr (is_integer<kernel_t<typename E::value_type>>) {
+    return amax_along(e, along);
+  } else {
+    along.require_elements(e.shape());
+    return narrowed<E>(along.template fold<folds::nanmax>(e));
+  }
+}
+
+/// `log(sum(exp(e)))`, in one pass and without overflow.
+NDCUDA_REDUCTION(logsumexp) { return narrowed<E>(along.template fold<folds::logsumexp>(e)); }
+
+/// `exp(e) / sum(exp(e))` along the axes, without overflow. The result has the operand's shape.
+NDCUDA_REDUCTION(softmax) {
+  const reduced_axes<std::tuple_size_v<decltype(along.axes)>, true> kept = {along.operation,
+                                                                            along.axes};
+  const auto x = cast<public_t<folds::fraction_t<kernel_t<typename E::value_type>>>>(e);
+  const auto weights = exp(x - kept.template fold<folds::amax>(x));
+  return narrowed<E>(weights / kept.template fold<folds::sum>(weights));
+}
+
+#undef NDCUDA_REDUCTION
+
+namespace detail {
+
+/// Divides the squared deviations by `count - ddof`, where the fold divided them by `count`.
+template <template <class...> class Fold, class E, class Axes>
+auto spread(const E& e, const Axes& along, std::int64_t ddof, bool is_root) {
+  auto result = along.template fold<Fold>(e);
+  if (ddof != 0) {
+    const auto count = static_cast<double>(along.count(e.shape()));
+    const double scale = count / std::fmax(count - static_cast<double>(ddof), 0.0);
+    result = result * (is_root ? std::sqrt(scale) : scale);
+  }
+  return narrowed<E>(result);
+}
+
+}  // namespace detail
+
+// A bare number would be an axis to NumPy users and `ddof` to xtensor users, so it is refused.
+#define NDCUDA_SPREAD(function, is_root)                                                      \
+  template <operand E, detail::whole_number I, std::size_t K, class... Options>               \
+  auto function(const E& e, const std::array<I, K>& axes, detail::integer ddof, Options...) { \
+    using along = detail::reduced_axes<K, detail::keeps_dims<Options...>()>;                  \
+    return detail::spread<detail::folds::function>(                                           \
+        e, along{#function, detail::integer_list<K>(axes).values}, ddof.value, is_root);      \
+  }                                                                                           \
+  template <operand E, detail::whole_number I, std::size_t K,                                 \
+            std::same_as<detail::keep_dims_tag>... Options>                                   \
+  auto function(const E& e, const std::array<I, K>& axes, Options... options) {               \
+    return ndcuda::function(e, axes, 0, options...);                                          \
+  }                                                                                           \
+  template <operand E, std::size_t K, class... Options>                                       \
+  auto function(const E& e, const detail::braced<K>& axes, Options... options) {              \
+    return ndcuda::function(e, detail::to_extents(axes), options...);                         \
+  }                                                                                           \
+  template <operand E, std::same_as<detail::keep_dims_tag>... Options>                        \
+  auto function(const E& e, Options... options) {                                             \
+    return ndcuda::function(e, detail::every_axis<E::rank>(), options...);                    \
+  }                                                                                           \
+  template <operand E, detail::whole_number I, class... Options>                              \
+  auto function(const E& e, I, Options...) {                                                  \
+    static_assert(!operand<E>, "put the axes in braces: nd::" #function "(e, {axis}, ddof)"); \
+    return ndcuda::function(e);                                                               \
+  }
+
+/// Called as f(e), f(e, {axes}) or f(e, {axes}, ddof), each with an optional `keep_dims`. They make
+/// one numerically stable pass, and divide by `count - ddof`. Complex operands give real results.
+NDCUDA_SPREAD(variance, false)
+NDCUDA_SPREAD(stddev, true)
+
+#undef NDCUDA_SPREAD
+
+/// Whether every pair of elements is close, by the test of `isclose`.
+template <class A, class B>
+  requires detail::arguments<A, B>
+auto allclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8) {
+  return ndcuda::all(isclose(a, b, rtol, atol));
+}
+
+/// Running sums along an axis, with the types of `sum`.
+template <operand E>
+auto cumsum(const E& e, detail::integer axis) {
+  return detail::scan<detail::folds::sum>("cumsum", e, axis.value);
+}
+
+template <operand E>
+auto cumprod(const E& e, detail::integer axis) {
+  return detail::scan<detail::folds::prod>("cumprod", e, axis.value);
+}
+
+/// With no axis, they run over all the elements in row-major order, and give a vector.
+template <operand E>
+auto cumsum(const E& e) {
+  return ndcuda::cumsum(flatten(expr(e)), 0);
+}
+
+template <operand E>
+auto cumprod(const E& e) {
+  return ndcuda::cumprod(flatten(expr(e)), 0);
+}
+
+}  // namespace ndcuda

@@ -1,0 +1,138 @@
+// The reduction family. When the results alone cannot fill the GPU, the folded items are split
+// between blocks, and a second launch of the same kernel combines what those left in scratch.
+#pragma once
+
+#include "kernels/teams.cuh"
+
+namespace ndcuda::detail {
+
+template <class K, class... Ops>
+struct reduction {
+  using index = typename K::index;
+  using state = typename K::state;
+  static constexpr int count = K::width * K::results;
+
+  // Rounding errors grow with the length of a running sum, so long ones are made of short ones.
+  static constexpr int steps_per_run = 16;
+
+  __forceinline__ static void clear(state (&states)[count]) {
+#pragma unroll
+    for (state& each : states) each = K::identity();
+  }
+
+  /// `states` is one kept item's share of a step: `depth` items of `lanes` lanes.
+  __forceinline__ static void add_states(state* totals, const state* states) {
+#pragma unroll
+    for (int i = 0; i < K::results; ++i) {
+      totals[i] = K::combine(
+          totals[i], combine_all<K, K::depth * K::lanes / K::results, K::results>(states + i));
+    }
+  }
+
+  __forceinline__ void take_step(state (&totals)[count], index first, index end) const {
+    direct_loader<K> loader{args};
+    bool is_full = true;
+#pragma unroll
+    for (int i = 0; i < K::unroll; ++i) {
+      const index item = first + i % K::depth * mine.size();
+      loader.at[i] = kept[i / K::depth].folded(args, item, item < end);
+      is_full = is_full && (K::lanes_kept ? item < end : loader.at[i].has_all());
+    }
+    state states[K::unroll * K::lanes];
+    lift_items(args, loader, states, fragment<K, Ops>{}...);
+    // Apart from the masked case, the compiler knows the states' counts, and drops their divisions.
+    if (is_full) {
+#pragma unroll
+      for (int w = 0; w < K::width; ++w)
+        add_states(totals + w * K::results, states + w * K::depth * K::lanes);
+      return;
+    }
+#pragma unroll
+    for (int i = 0; i < K::unroll * K::lanes; ++i) {
+      if (!loader.at[i / K::lanes].has(i % K::lanes)) states[i] = K::identity();
+    }
+#pragma unroll
+    for (int w = 0; w < K::width; ++w)
+      add_states(totals + w * K::results, states + w * K::depth * K::lanes);
+  }
+
+  __forceinline__ void fold_items(state (&totals)[count], index split) const {
+    const index share = static_cast<index>(args.teams.split_items);
+    const index end = min((split + 1) * share, static_cast<index>(args.teams.folded_items));
+    const index step = K::depth * mine.size();
+    index first = split * share + mine.rank();
+    if constexpr (K::takes_one_step) {
+      take_step(totals, first, end);
+    } else if constexpr (K::rounds) {
+#pragma unroll 1
+      while (first < end) {
+        state run[count];
+        clear(run);
+#pragma unroll 1
+        for (int i = 0; i < steps_per_run && first < end; ++i, first += step)
+          take_step(run, first, end);
+#pragma unroll
+        for (int i = 0; i < count; ++i) totals[i] = K::combine(totals[i], run[i]);
+      }
+    } else {
+#pragma unroll 1
+      for (; first < end; first += step) take_step(totals, first, end);
+    }
+  }
+
+  /// A split launch has a width of 1.
+  __forceinline__ state* partials(index split) const {
+    return reinterpret_cast<state*>(args.teams.scratch) +
+           (split * args.teams.kept_items + kept[0].number) * count;
+  }
+
+  __forceinline__ void fold_partials(state (&totals)[count]) const {
+    if (!kept[0].exists) return;
+#pragma unroll 4
+    for (int split = mine.rank(); split < static_cast<int>(args.teams.splits.value);
+         split += mine.size()) {
+#pragma unroll
+      for (int i = 0; i < count; ++i) totals[i] = K::combine(totals[i], partials(split)[i]);
+    }
+  }
+
+  __forceinline__ void run() {
+    int split = blockIdx.x;
+    mine.find_kept(split_off(split, args.teams.kept_blocks), kept);
+    const bool is_split = !K::takes_one_step && args.teams.splits.value > 1;
+    const bool is_second_launch = is_split && args.teams.is_extra_launch != 0;
+    state totals[count];
+    clear(totals);
+    follow_previous_kernel();
+    if (is_second_launch) {
+      fold_partials(totals);
+    } else {
+      fold_items(totals, split);
+    }
+    mine.template combine<K, false>(totals);
+
+    if (mine.rank() != 0) return;
+    if (is_split && !is_second_launch) {
+      if (!kept[0].exists) return;
+#pragma unroll
+      for (int i = 0; i < count; ++i) partials(split)[i] = totals[i];
+      return;
+    }
+#pragma unroll
+    for (int w = 0; w < K::width; ++w) {
+      finish_item(args, kept[w].result(args, true), totals + w * K::results,
+                  result_fragment<Ops, K::results>{}...);
+    }
+  }
+
+  const fold_arguments<K>& args;
+  team<K> mine;
+  kept_item<K> kept[K::width];
+};
+
+template <class K, class... Ops>
+__forceinline__ void run_reduction(const fold_arguments<K>& args) {
+  reduction<K, Ops...>{args, team<K>(args)}.run();
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,132 @@
+// The scan family. A team scans one tile in registers, so each element is read and written once.
+// Each warp takes a stretch of the tile, in `depth` slices of one item for each of its members.
+#pragma once
+
+#include "kernels/lookback.cuh"
+
+namespace ndcuda::detail {
+
+template <class K, class... Ops>
+struct scan {
+  using index = typename K::index;
+  using state = typename K::state;
+  static constexpr int count = K::width * K::results;
+
+  __forceinline__ cursor<K> locate(int item) const {
+    const index position = tile * static_cast<index>(args.teams.split_items) +
+                           (mine.warp() * K::depth + item % K::depth) * mine.along() + mine.member;
+    return kept[item / K::depth].folded(args, position,
+                                        position < static_cast<index>(args.teams.folded_items));
+  }
+
+  /// The state that carries result `result` of an item: when lanes are scanned, the last one's.
+  __forceinline__ state& total_of(int item, int result) {
+    return states[item * K::lanes + (K::lanes_kept ? result : K::lanes - 1)];
+  }
+
+  __forceinline__ void lift() {
+    direct_loader<K> loader{args};
+#pragma unroll
+    for (int item = 0; item < K::unroll; ++item) loader.at[item] = locate(item);
+    lift_items(args, loader, states, fragment<K, Ops>{}...);
+#pragma unroll
+    for (int i = 0; i < K::unroll * K::lanes; ++i) {
+      // Where lanes are kept, missing items come last in their column and can spoil nothing.
+      if (K::lanes_kept) continue;
+      if (!loader.at[i / K::lanes].has(i % K::lanes)) states[i] = K::identity();
+      if (i % K::lanes > 0) states[i] = K::combine(states[i - 1], states[i]);
+    }
+  }
+
+  /// Leaves each item's total inclusive of its slice's earlier members.
+  __forceinline__ void scan_slices() {
+#pragma unroll 1
+    for (int distance = 1; distance < mine.along(); distance *= 2) {
+#pragma unroll
+      for (int i = 0; i < K::unroll * K::results; ++i) {
+        state& own = total_of(i / K::results, i % K::results);
+        const state joined = K::combine(state_of(mine.neighbour(-distance), own), own);
+        if (mine.member >= distance) own = joined;
+      }
+    }
+  }
+
+  /// Makes every state inclusive of the warp's whole stretch so far, and sums the stretch.
+  __forceinline__ void join_slices(state (&totals)[count]) {
+#pragma unroll
+    for (state& each : totals) each = K::identity();
+#pragma unroll
+    for (int i = 0; i < K::unroll * K::results; ++i) {
+      const int item = i / K::results;
+      state& carry = totals[item / K::depth * K::results + i % K::results];
+      state& own = total_of(item, i % K::results);
+      if (item % K::depth > 0) own = K::combine(carry, own);
+      if constexpr (K::lanes > K::results) {
+        const state previous = state_of(mine.neighbour(-1), own);
+        const state before = mine.member == 0 ? carry : previous;
+#pragma unroll
+        for (int lane = item * K::lanes; lane < (item + 1) * K::lanes - 1; ++lane) {
+          states[lane] = K::combine(before, states[lane]);
+        }
+      }
+      carry = state_of(mine.neighbour(mine.along() - 1 - mine.member), own);
+    }
+  }
+
+  /// Adds what comes before this warp's stretch: the team's earlier warps, and earlier tiles.
+  __forceinline__ void join_stretches(state (&totals)[count]) {
+    state before[count];
+    mine.post(totals, mine.member == 0);
+#pragma unroll
+    for (state& each : before) each = K::identity();
+    mine.template collect<K>(before, 0, mine.warp());
+    if (args.teams.splits.value > 1) {
+      memcpy(totals, before, sizeof(totals));
+      if (mine.rank() == 0) mine.template collect<K>(totals, 0, mine.warps());
+      __syncthreads();
+      state earlier[count];
+      lookback<K>{args, mine, kept[0]}.find_prefix(tile, totals, earlier);
+#pragma unroll
+      for (int i = 0; i < count; ++i) before[i] = K::combine(earlier[i], before[i]);
+    }
+#pragma unroll
+    for (int i = 0; i < K::unroll * K::lanes; ++i)
+      states[i] = K::combine(before[i % K::results], states[i]);
+  }
+
+  __forceinline__ void run() {
+    // Neighbouring blocks take neighbouring memory.
+    int block = blockIdx.x;
+    const int inner = split_off(block, K::lanes_kept ? args.teams.kept_blocks : args.teams.splits);
+    tile = K::lanes_kept ? block : inner;
+    mine.find_kept(K::lanes_kept ? inner : block, kept);
+    follow_previous_kernel();
+    if (args.teams.is_extra_launch != 0) return clear_lookback(args);
+
+    state totals[count];
+    lift();
+    scan_slices();
+    join_slices(totals);
+    if constexpr (K::width == 1) {
+      if (mine.warps() > 1) join_stretches(totals);
+    }
+#pragma unroll
+    for (int item = 0; item < K::unroll; ++item) {
+      finish_item(args, locate(item), states + item * K::lanes,
+                  result_fragment<Ops, K::lanes>{}...);
+    }
+  }
+
+  const fold_arguments<K>& args;
+  team<K> mine;
+  int tile;
+  kept_item<K> kept[K::width];
+  state states[K::unroll * K::lanes];
+};
+
+template <class K, class... Ops>
+__forceinline__ void run_scan(const fold_arguments<K>& args) {
+  scan<K, Ops...>{args, team<K>(args)}.run();
+}
+
+}  // namespace ndcuda::detail

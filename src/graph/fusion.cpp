@@ -1,0 +1,173 @@
+#include "graph/fusion.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <unordered_set>
+#include <vector>
+
+#include "layout/strides.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+// A quarter of a multiprocessor's registers, which leaves room for the math.
+constexpr std::int64_t resident_row_bytes = 65536;
+
+// A row this short belongs to one thread, so it need not be contiguous.
+constexpr std::int64_t private_row_elements = 16;
+
+std::int64_t distinct_elements(const job& work, const job_operand& array) {
+  std::int64_t count = 1;
+  for (std::size_t axis = 0; axis < work.shape.size(); ++axis) {
+    if (array.strides[axis] != 0) count *= work.shape[axis];
+  }
+  return array.what == job_operand::kind::index ? 0 : count;
+}
+
+bool is_full_size(const job& work, const job_operand& array) {
+  return distinct_elements(work, array) == element_count(work.shape);
+}
+
+}  // namespace
+
+frame frame::elementwise(int_span shape) {
+  frame result = {.shape = shape, .outer_shape = shape};
+  std::iota(result.job_axis.begin(), result.job_axis.end(), 0);
+  return result;
+}
+
+frame frame::around(const node& fold) {
+  frame result = elementwise(fold.shape());
+  result.what = fold.what == node::kind::scan ? job::kind::scan : job::kind::reduction;
+  result.shape = fold.inputs[0]->shape();
+  result.folded_axes = fold.axes;
+  return result;
+}
+
+bool frame::operator==(const frame& other) const {
+  for (int axis = 0; axis < std::ssize(outer_shape); ++axis) {
+    if (item(outer_shape, axis) != 1 && item(job_axis, axis) != item(other.job_axis, axis))
+      return false;
+  }
+  return what == other.what && folded_axes == other.folded_axes &&
+         std::ranges::equal(shape, other.shape);
+}
+
+bool frame::is_direct() const {
+  for (int axis = 0; axis < std::ssize(outer_shape); ++axis) {
+    if (item(outer_shape, axis) != 1 && item(job_axis, axis) != axis) return false;
+  }
+  return shape.size() == outer_shape.size();
+}
+
+void frame::to_job_axes(std::int64_t* strides) const {
+  if (what == job::kind::elementwise) return;
+  std::int64_t moved[max_rank] = {};
+  for (int axis = 0; axis < std::ssize(outer_shape); ++axis) {
+    if (item(outer_shape, axis) != 1) moved[item(job_axis, axis)] = strides[axis];
+  }
+  std::copy_n(moved, shape.size(), strides);
+}
+
+std::optional<frame> frame_through(const node& leaf, int_span outer_shape) {
+  if (leaf.what != node::kind::staged || !leaf.inputs[0]->is_fold() || leaf.elements.offset != 0) {
+    return std::nullopt;
+  }
+  const node& fold = *leaf.inputs[0];
+  frame result = frame::around(fold);
+  result.outer_shape = outer_shape;
+  std::int64_t seen[max_rank];
+  std::int64_t stored[max_rank];
+  broadcast_strides(leaf.elements, outer_shape, seen);
+  broadcast_strides(fold.elements, result.shape, stored);
+
+  // Pair off axes by extent and stride. A reduced axis has stride 0, as a broadcast one does.
+  std::uint32_t paired = 0;
+  for (int outer = 0; outer < std::ssize(outer_shape); ++outer) {
+    if (item(outer_shape, outer) == 1) continue;
+    int axis = 0;
+    while (axis < std::ssize(result.shape) &&
+           (has_axis(paired, axis) || stored[axis] != seen[outer] ||
+            item(result.shape, axis) != item(outer_shape, outer))) {
+      ++axis;
+    }
+    if (axis == std::ssize(result.shape)) return std::nullopt;
+    paired |= 1U << axis;
+    item(result.job_axis, outer) = static_cast<std::int8_t>(axis);
+  }
+  const std::int64_t outer_size = element_count(outer_shape);
+  const bool spans_folded_axes = (paired & fold.axes) != 0 && fold.what == node::kind::reduction;
+  if (outer_size != element_count(spans_folded_axes ? result.shape : fold.shape()))
+    return std::nullopt;
+  if (spans_folded_axes) result.what = job::kind::resident;
+  return result;
+}
+
+std::optional<frame> find_frame(std::span<const node* const> roots, int_span outer_shape,
+                                bool allows_resident) {
+  std::optional<frame> best;
+  std::int64_t best_level = 0;
+  std::vector<const node*> pending(roots.begin(), roots.end());
+  std::unordered_set<const node*> visited;
+  // Nothing is fused into a job that must be split, so a larger graph needs no search.
+  while (!pending.empty() && visited.size() <= std::size_t{4} * max_operations) {
+    const node& next = *pending.back();
+    pending.pop_back();
+    if (next.level <= best_level) continue;
+    if (next.what == node::kind::operation) {
+      if (!visited.insert(&next).second) continue;
+      for (const node_ptr& input : next.inputs) {
+        if (input) pending.push_back(input.get());
+      }
+    } else if (const auto found = frame_through(next, outer_shape)) {
+      if (found->what == job::kind::resident && !(allows_resident && fits_on_chip(*next.inputs[0])))
+        continue;
+      best = found;
+      best_level = next.level;
+    }
+  }
+  return best;
+}
+
+bool fits_on_chip(const node& reduction) {
+  const node& input = *reduction.inputs[0];
+  return count_along(input.shape(), reduction.axes) <=
+         resident_row_bytes / std::max(size_of(input.type), 4);
+}
+
+int fastest_axis(const job& work, const job_operand& array) {
+  int fastest = -1;
+  for (int axis = 0; axis < std::ssize(work.shape); ++axis) {
+    const std::int64_t stride = std::abs(array.strides[axis]);
+    if (stride != 0 && (fastest < 0 || stride <= std::abs(array.strides[fastest]))) fastest = axis;
+  }
+  return fastest;
+}
+
+const job_operand& guide_of(const job& work) {
+  // Scattered writes cost more than scattered reads.
+  const job_operand* guide = work.outputs.data();
+  if (work.what != job::kind::reduction && is_full_size(work, *guide)) return *guide;
+  std::int64_t most = 0;
+  for (const job_operand& input : work.inputs) {
+    const std::int64_t bytes = distinct_elements(work, input) * size_of(input.type);
+    if (bytes > most) {
+      most = bytes;
+      guide = &input;
+    }
+  }
+  return *guide;
+}
+
+bool is_worth_fusing(const job& work) {
+  const int fastest = fastest_axis(work, guide_of(work));
+  const bool layouts_agree = std::ranges::all_of(work.inputs, [&](const job_operand& input) {
+    return !is_full_size(work, input) || fastest_axis(work, input) == fastest;
+  });
+  if (work.what != job::kind::resident) return layouts_agree || work.fold_count == 1;
+  return count_along(work.shape, work.folded_axes) <= private_row_elements || fastest < 0 ||
+         (layouts_agree && has_axis(work.folded_axes, fastest));
+}
+
+}  // namespace ndcuda::detail

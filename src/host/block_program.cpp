@@ -1,0 +1,198 @@
+#include "host/block_program.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/integers.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace ndcuda::detail {
+namespace {
+
+// A few buffers of this size fit the L1 cache, and a call for each block costs little.
+constexpr std::int64_t block_bytes = 8192;
+
+// Elements times instructions. Below this, waking a thread costs more than it saves.
+constexpr std::int64_t work_per_thread = 1 << 17;
+
+int available_threads() {
+#ifdef _OPENMP
+  return omp_get_max_threads();
+#else
+  return 1;
+#endif
+}
+
+int widest_value(const job& work) {
+  int widest = 1;
+  for (const instruction& step : work.program) widest = std::max(widest, size_of(step.type));
+  return widest;
+}
+
+}  // namespace
+
+block_program::block_program(const job& source)
+    : work(source),
+      nest(make_loop_nest(source)),
+      needs(phases_of(source)),
+      buffer_of(source.program.get_allocator()) {
+  if (nest.rank > 1) return;
+  nest.extents[nest.rank++] = 1;
+  for (nest_operand& each : nest.operands) each.strides[1] = 0;
+}
+
+std::int64_t block_program::capacity() const { return block_bytes / widest_value(work); }
+
+int block_program::threads_for(std::int64_t tasks) const {
+  const std::int64_t wanted = nest.size() / divide_up(work_per_thread, std::ssize(work.program));
+  return static_cast<int>(
+      std::clamp<std::int64_t>(std::min(wanted, tasks), 1, available_threads()));
+}
+
+void block_program::assign_buffers() {
+  const std::int64_t count = std::ssize(work.program);
+  list<std::int64_t> last_use(work.program.size(), -1, buffer_of.get_allocator());
+  // With folds, instructions do not run in program order, so each keeps its buffer.
+  for (int value = 0; value < count && work.fold_count == 0; ++value) {
+    for (const int used : item(work.program, value).used()) item(last_use, used) = value;
+  }
+  for (const int result : work.results) item(last_use, result) = count;
+
+  // The table of the values' addresses comes first.
+  const std::int64_t buffer_bytes =
+      round_up(block.width * block.height * widest_value(work), cache_line);
+  scratch_bytes = round_up(count * std::int64_t{sizeof(void*)}, cache_line);
+  list<std::int64_t> spare(buffer_of.get_allocator());
+  buffer_of.reserve(work.program.size());
+  for (int value = 0; value < count; ++value) {
+    const instruction& step = item(work.program, value);
+    // A scalar's buffer is filled once, so it is never shared.
+    if (spare.empty() || step.what == instruction::kind::scalar) {
+      buffer_of.push_back(scratch_bytes);
+      scratch_bytes += buffer_bytes;
+    } else {
+      buffer_of.push_back(spare.back());
+      spare.pop_back();
+    }
+    for (const int used : step.used()) {
+      if (item(last_use, used) != value) continue;
+      item(last_use, used) = -1;
+      if (item(work.program, used).what != instruction::kind::scalar)
+        spare.push_back(item(buffer_of, used));
+    }
+  }
+}
+
+block_worker::block_worker(const block_program& program, std::byte* scratch)
+    : program_(program),
+      work_(program.work),
+      nest_(program.nest),
+      scratch_(scratch),
+      values_(reinterpret_cast<const std::byte**>(scratch)) {
+  for (int value = 0; value < std::ssize(work_.program); ++value) {
+    const instruction& step = item(work_.program, value);
+    values_[value] = buffer(value);
+    if (step.what != instruction::kind::scalar) continue;
+    const auto* const bits =
+        reinterpret_cast<const std::byte*>(&item(work_.scalars, step.arguments[0]));
+    copy_block(buffer(value), {1, 0}, bits, {0, 0}, {program.block.width * program.block.height, 1},
+               size_of(step.type));
+  }
+}
+
+std::int64_t block_worker::move_to(std::int64_t number, int from, int to) {
+  for (int axis = from; axis < to; ++axis) {
+    const std::int64_t step = axis == 0   ? program_.block.width
+                              : axis == 1 ? program_.block.height
+                                          : 1;
+    const std::int64_t count = divide_up(nest_.extents[axis], step);
+    corner_[axis] = number % count * step;
+    number /= count;
+  }
+  shape_ = {std::min(program_.block.width, nest_.extents[0] - corner_[0]),
+            std::min(program_.block.height, nest_.extents[1] - corner_[1])};
+  return number;
+}
+
+void block_worker::apply(const instruction& step, void* target) const {
+  const void* inputs[3] = {};
+  std::ranges::transform(step.used(), inputs, [this](int used) { return values_[used]; });
+  step.op->run_on_host(target, inputs, shape_.width * shape_.height);
+}
+
+void block_worker::compute(int value, std::byte* target) {
+  const instruction& step = item(work_.program, value);
+  if (step.what == instruction::kind::input) {
+    values_[value] = load(nest_.output_count + step.arguments[0], target);
+  } else if (step.what == instruction::kind::operation) {
+    apply(step, target);
+    values_[value] = target;
+  }
+}
+
+void block_worker::run_before() {
+  for (int value = 0; value < std::ssize(work_.program); ++value) {
+    if (item(program_.needs, value).before) compute(value, buffer(value));
+  }
+}
+
+void block_worker::run_after() {
+  // With several outputs, one may be an input that a later instruction still needs.
+  const bool writes_directly = work_.outputs.size() == 1 && strides(0).is_dense(shape_);
+  for (int value = 0; value < std::ssize(work_.program); ++value) {
+    if (!item(program_.needs, value).after) continue;
+    compute(value, writes_directly && value == work_.results[0] ? address(0) : buffer(value));
+  }
+  if (work_.outputs.size() > 1) detach_results();
+  for (int output = 0; output < nest_.output_count; ++output) {
+    const std::byte* const result = values_[item(work_.results, output)];
+    if (result == address(output) && strides(output).is_dense(shape_)) continue;
+    copy_block(address(output), strides(output), result, {1, shape_.width}, shape_,
+               nest_.operands[output].item_size);
+  }
+}
+
+std::int64_t block_worker::offset(int operand) const {
+  return std::inner_product(corner_, corner_ + nest_.rank, nest_.operands[operand].strides,
+                            std::int64_t{0});
+}
+
+std::byte* block_worker::address(int operand) const {
+  const nest_operand& array = nest_.operands[operand];
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): plans do their arithmetic on integers
+  return reinterpret_cast<std::byte*>(array.origin + offset(operand) * array.item_size);
+}
+
+block_strides block_worker::strides(int operand) const {
+  return {nest_.operands[operand].strides[0], nest_.operands[operand].strides[1]};
+}
+
+const std::byte* block_worker::load(int operand, std::byte* target) const {
+  const nest_operand& input = nest_.operands[operand];
+  if (input.is_index) {
+    fill_positions(reinterpret_cast<std::int64_t*>(target), input.origin + offset(operand),
+                   strides(operand), shape_);
+  } else if (strides(operand).is_dense(shape_)) {
+    return address(operand);
+  } else {
+    copy_block(target, {1, shape_.width}, address(operand), strides(operand), shape_,
+               input.item_size);
+  }
+  return target;
+}
+
+// A result that is still in an input's memory could be overwritten by another output.
+void block_worker::detach_results() {
+  const block_strides dense = {1, shape_.width};
+  for (const int result : work_.results) {
+    if (values_[result] == buffer(result)) continue;
+    copy_block(buffer(result), dense, values_[result], dense, shape_,
+               size_of(item(work_.program, result).type));
+    values_[result] = buffer(result);
+  }
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,193 @@
+#include "jit/program_text.hpp"
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "jit/arguments.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+using kind = instruction::kind;
+
+class program_writer {
+ public:
+  program_writer(std::ostream& out, const job& work)
+      : out_(out), work_(work), needs_(phases_of(work)) {
+    int word = 0;
+    for (int value = 0; value < std::ssize(work.program); ++value) {
+      values_.push_back(value);
+      scalar_word_.push_back(word);
+      if (step(value).what == kind::scalar) word += words_in(step(value).type);
+      if (step(value).what == kind::fold) folds_.push_back(value);
+    }
+  }
+
+  void write_elementwise() {
+    out_ << "  static __forceinline__ void compute(const u64* scalars" << parameters() << ") {\n";
+    write_values(&phases::after);
+    write_results();
+  }
+
+  /// All the folds as one, whose state holds each of theirs.
+  void write_folds() {
+    out_ << each_fold(
+                "",
+                [&](int fold) { return text("  using fold", fold, " = ", fold_name(fold), ";\n"); })
+         << "  struct alignas(4) alignas("
+         << each_fold(") alignas(", [](int fold) { return text("fold", fold, "::state"); })
+         << ") state {"
+         << each_fold("", [](int fold) { return text(" fold", fold, "::state s", fold, ";"); })
+         << " };\n"
+         << "  static constexpr bool rounds = "
+         << each_fold(" || ", [](int fold) { return text("fold", fold, "::rounds"); })
+         << ";\n  static __forceinline__ state identity() { return {"
+         << each_fold(", ", [](int fold) { return text("fold", fold, "::identity()"); })
+         << "}; }\n  static __forceinline__ state combine(state a, state b) { return {"
+         << each_fold(", ",
+                      [](int fold) {
+                        return text("fold", fold, "::combine(a.s", fold, ", b.s", fold, ")");
+                      })
+         << "}; }\n  static __forceinline__ state lift(const u64* scalars" << parameters()
+         << ") {\n";
+    write_values(&phases::before);
+    out_ << "    return {"
+         << each_fold(
+                ", ",
+                [&](int fold) { return text("fold", fold, "::lift(", arguments(fold, ""), ")"); })
+         << "};\n  }\n  static __forceinline__ void finish(const u64* scalars, i64 count, state all"
+         << parameters() << ") {\n";
+    write_values(&phases::after);
+    write_results();
+  }
+
+  void write_resident() {
+    out_ << "  template <class Rows";
+    for (std::size_t i = 0; i < work_.outputs.size(); ++i) out_ << ", class Out" << i;
+    for (std::size_t i = 0; i < work_.inputs.size(); ++i) out_ << ", class In" << i;
+    out_ << ">\n  static __forceinline__ void compute(const u64* scalars, const Rows& rows";
+    for (std::size_t i = 0; i < work_.outputs.size(); ++i) out_ << ", Out" << i;
+    for (std::size_t i = 0; i < work_.inputs.size(); ++i) out_ << ", In" << i;
+    out_ << ") {\n";
+    // What only the outputs need comes after the folds, so that it holds no register during them.
+    for (const bool feeds_fold : {true, false}) {
+      for (const bool is_input : {true, false}) {
+        for (const int value : values_) {
+          const bool is_early = item(needs_, value).before || step(value).what == kind::fold;
+          if (is_early == feeds_fold && (step(value).what == kind::input) == is_input)
+            write_row_value(value);
+        }
+      }
+    }
+    for (std::size_t i = 0; i < work_.results.size(); ++i) {
+      out_ << "    rows.template write<Out" << i << ">(v" << work_.results[i] << ");\n";
+    }
+    out_ << "  }\n";
+  }
+
+ private:
+  const instruction& step(int value) const { return item(work_.program, value); }
+
+  template <class Write>
+  std::string each_fold(const char* separator, const Write& write) const {
+    std::string joined;
+    for (const int fold : folds_)
+      joined.append(fold == folds_.front() ? "" : separator).append(write(fold));
+    return joined;
+  }
+
+  std::string parameters() const {
+    std::string list;
+    for (std::size_t i = 0; i < work_.outputs.size(); ++i)
+      list += text(", ", type_name(work_.outputs[i].type), "& out", i);
+    for (std::size_t i = 0; i < work_.inputs.size(); ++i)
+      list += text(", ", type_name(work_.inputs[i].type), " in", i);
+    return list;
+  }
+
+  std::string arguments(int value, const char* subscript) const {
+    std::string list;
+    for (const int used : step(value).used())
+      list += text(list.empty() ? "v" : ", v", used, subscript);
+    return list;
+  }
+
+  std::string fold_name(int value) const {
+    std::string types;
+    for (const int used : step(value).used())
+      types += text(types.empty() ? "" : ", ", type_name(step(used).type));
+    return text("folds::", step(value).op->name, "<", types, ">");
+  }
+
+  std::string formula(int value, const char* subscript) const {
+    const char* const type = type_name(step(value).type);
+    switch (step(value).what) {
+      case kind::input:
+        return text("in", step(value).arguments[0]);
+      case kind::scalar:
+        return text("scalar_at<", type, ">(scalars + ", item(scalar_word_, value), ")");
+      case kind::fold:
+        return text("fold", value, "::finish(all.s", value, ", count)");
+      default:
+        return text("convert<", type, ">(ops::", step(value).op->name, "{}(",
+                    arguments(value, subscript), "))");
+    }
+  }
+
+  void write_values(bool phases::* phase) {
+    for (const int value : values_) {
+      if (!(item(needs_, value).*phase)) continue;
+      out_ << "    const " << type_name(step(value).type) << " v" << value << " = "
+           << formula(value, "") << ";\n";
+    }
+  }
+
+  void write_results() {
+    for (std::size_t i = 0; i < work_.results.size(); ++i)
+      out_ << "    out" << i << " = v" << work_.results[i] << ";\n";
+    out_ << "  }\n";
+  }
+
+  void write_row_value(int value) {
+    out_ << "    " << type_name(step(value).type) << " v" << value << "[unroll][lanes]; ";
+    if (step(value).what == kind::input) {
+      out_ << "rows.template read<In" << step(value).arguments[0] << ">(v" << value << ");\n";
+    } else if (step(value).what == kind::fold) {
+      out_ << "rows.template fold<" << fold_name(value) << ">(v" << value << ", "
+           << arguments(value, "") << ");\n";
+    } else {
+      out_ << "NDCUDA_EACH v" << value << "[item][lane] = " << formula(value, "[item][lane]")
+           << ";\n";
+    }
+  }
+
+  std::ostream& out_;
+  const job& work_;
+  list<phases> needs_;
+  std::vector<int> values_;
+  std::vector<int> folds_;
+  std::vector<int> scalar_word_;
+};
+
+}  // namespace
+
+const char* type_name(dtype type) {
+  static constexpr std::array names = {"bool", "i8",  "u8",   "i16", "u16", "i32", "u32", "i64",
+                                       "u64",  "f16", "bf16", "f32", "f64", "c64", "c128"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+void write_program(std::ostream& out, const job& work) {
+  program_writer writer(out, work);
+  if (work.what == job::kind::elementwise) {
+    writer.write_elementwise();
+  } else if (work.what == job::kind::resident) {
+    writer.write_resident();
+  } else {
+    writer.write_folds();
+  }
+}
+
+}  // namespace ndcuda::detail

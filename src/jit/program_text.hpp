@@ -1,0 +1,16 @@
+// A job's program as straight-line C++: the only part of a kernel that is generated.
+#pragma once
+
+#include <ostream>
+
+#include "graph/job.hpp"
+
+namespace ndcuda::detail {
+
+/// The name that kernels know a type by.
+const char* type_name(dtype type);
+
+/// Writes the members that the job's kernel family calls. Each takes every operand, outputs first.
+void write_program(std::ostream& out, const job& work);
+
+}  // namespace ndcuda::detail

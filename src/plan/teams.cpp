@@ -1,0 +1,312 @@
+// Plans the reduction, scan and resident families. kernels/teams.cuh explains the terms.
+#include <algorithm>
+#include <bit>
+
+#include "base/integers.hpp"
+#include "layout/strides.hpp"
+#include "plan/lanes.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+constexpr int warp_size = 32;
+constexpr int line_bytes = 128;
+
+// A thread that takes more neighbouring elements than this spreads its warp's loads over too many
+// cache lines.
+constexpr int max_short_depth = 5;
+
+// A ragged row of fewer items than this wastes too many lanes at its ends.
+constexpr int min_ragged_items = 24;
+
+// The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
+constexpr int max_item_state_bytes = 64;
+
+int power_at_most(std::int64_t value) {
+  return static_cast<int>(std::bit_floor(static_cast<u64>(std::max<std::int64_t>(value, 1))));
+}
+
+class team_planner {
+ public:
+  team_planner(plan& chosen, const job& work, const tuning& tuned)
+      : plan_(chosen),
+        nest_(chosen.nest),
+        form_(chosen.form),
+        teams_(chosen.teams),
+        work_(work),
+        tuned_(tuned) {}
+
+  void run() {
+    form_.lanes_kept = !nest_.folds_first;
+    teams_.count = count_along(work_.shape, work_.folded_axes);
+    is_small_ = nest_.size() <= tuned_.small_elements && work_.what != job::kind::resident;
+    choose_lanes();
+    count_items();
+    if (form_.lanes_kept) {
+      shape_columns();
+    } else {
+      shape_rows();
+    }
+    if (work_.what == job::kind::reduction) {
+      spread_reduction();
+    } else if (work_.what == job::kind::scan) {
+      spread_scan();
+    } else {
+      spread_resident();
+    }
+    finish();
+  }
+
+ private:
+  const nest_operand& guide() const { return nest_.operands[nest_.guide]; }
+  bool is_reduction() const { return work_.what == job::kind::reduction; }
+  int warps_per_block() const { return form_.threads / warp_size; }
+  std::int64_t step_items() const { return std::int64_t{along_} * warps_ * form_.depth; }
+  int item_bytes() const { return form_.lanes * guide().item_size; }
+
+  std::int64_t kept_blocks() const {
+    const int seats = warp_size / (across_ * along_) * across_;
+    return divide_up(teams_.kept_items,
+                     std::int64_t{seats} * (warps_per_block() / warps_) * width_);
+  }
+
+  /// Whether an operand is read or written for each element, as opposed to once for each result.
+  bool moves_in_lanes(int operand) const {
+    return !nest_.operands[operand].is_index &&
+           (!is_reduction() || plan_.operands[operand].is_read_before);
+  }
+
+  void choose_lanes() {
+    if (is_small_ || guide().strides[0] != 1) return;
+    int lanes = std::min(tuned_.max_lanes, vector_bytes / guide().item_size);
+    for (int i = 0; i < nest_.operands.size(); ++i) {
+      if (moves_in_lanes(i)) lanes = std::min(lanes, vector_bytes / nest_.operands[i].item_size);
+    }
+    if (form_.lanes_kept || !is_reduction()) {
+      lanes = std::min(lanes, power_at_most(max_item_state_bytes / work_.state_bytes));
+    }
+    lanes = std::min(lanes, power_at_most(tuned_.code_budget / std::ssize(work_.program)));
+
+    const std::int64_t length = nest_.extents[0];
+    for (; lanes > 1; lanes /= 2) {
+      const bool is_aligned = rows_start_aligned(nest_, 1, lanes);
+      if (is_aligned && length % lanes == 0) break;
+      if (length < std::int64_t{min_ragged_items} * lanes) continue;
+      // Kept lanes must be the same columns in every row, so they cannot move back to a boundary.
+      if (is_aligned || (form_.lanes_kept && is_reduction() && guide().item_size < 4)) break;
+      if (form_.lanes_kept) continue;
+      plan_.rows.phase_mask = lanes - 1;
+      break;
+    }
+    form_.lanes = lanes;
+  }
+
+  void count_items() {
+    plan_.rows.length = nest_.extents[0];
+    per_row_ = divide_up(plan_.rows.length + plan_.rows.phase_mask, form_.lanes);
+    plan_.rows.items_per_row = make_divisor(per_row_, form_.has_wide_index);
+    const std::int64_t first = per_row_ * nest_.length(1, nest_.first_rank);
+    const std::int64_t second = nest_.length(nest_.first_rank, nest_.rank);
+    teams_.kept_items = form_.lanes_kept ? first : second;
+    teams_.folded_items = form_.lanes_kept ? second : first;
+
+    int bytes = 0;
+    for (int i = nest_.output_count; i < nest_.operands.size(); ++i) {
+      if (moves_in_lanes(i) && nest_.operands[i].strides[0] != 0)
+        bytes += nest_.operands[i].item_size;
+    }
+    const int reduced = tuned_.fold_bytes_in_flight / (std::max(bytes, 1) * form_.lanes);
+    const int scanned = tuned_.scan_state_bytes / (work_.state_bytes * form_.lanes);
+    const int wanted = is_reduction() ? std::min(reduced, tuned_.max_fold_unroll)
+                       : work_.what == job::kind::scan
+                           ? scanned
+                           : tuned_.resident_elements / std::max(form_.lanes, 2);
+    const std::int64_t affordable = tuned_.code_budget / (std::ssize(work_.program) * form_.lanes);
+    budget_ = is_small_ ? 4 : power_at_most(std::min<std::int64_t>(wanted, affordable));
+  }
+
+  /// The fewest idle threads, for a row that one warp can take in one step.
+  void fit_short_row(int max_depth) {
+    const std::int64_t items = teams_.folded_items;
+    std::int64_t best = 0;
+    for (int depth = static_cast<int>(divide_up(items, warp_size)); depth <= max_depth; ++depth) {
+      const auto along = static_cast<int>(divide_up(items, depth));
+      // A deeper thread needs fewer shuffles, which is worth a few idle ones.
+      const std::int64_t score = 1000 * items * (warp_size / along) / depth * (16 + depth);
+      if (score <= best) continue;
+      best = score;
+      form_.depth = depth;
+      along_ = along;
+    }
+  }
+
+  void shape_rows() {
+    const std::int64_t items = teams_.folded_items;
+    const bool is_across_memory =
+        nest_.rank > 1 &&
+        std::abs(guide().strides[0]) > std::abs(guide().strides[nest_.first_rank]) &&
+        guide().strides[nest_.first_rank] != 0 && work_.what == job::kind::resident;
+    if (is_across_memory && items <= 16) {
+      form_.depth = static_cast<int>(items);  // neighbouring threads take neighbouring rows
+    } else if (is_small_ || items > std::int64_t{warp_size} * budget_) {
+      form_.depth = budget_;
+      along_ = static_cast<int>(std::min<std::int64_t>(warp_size, divide_up(items, form_.depth)));
+    } else {
+      // Stores, and loads of whole vectors, want a team's threads side by side.
+      const bool is_coalesced = !is_reduction() || item_bytes() >= vector_bytes;
+      const auto least = static_cast<int>(divide_up(items, warp_size));
+      const int most =
+          is_coalesced ? (items * item_bytes() >= 4 * line_bytes ? budget_ : 1) : max_short_depth;
+      fit_short_row(std::max(least, std::min(most, budget_)));
+    }
+  }
+
+  void shape_columns() {
+    const std::int64_t kept = teams_.kept_items;
+    across_ = static_cast<int>(
+        per_row_ <= warp_size / 2 ? per_row_ : divide_up(kept, divide_up(kept, warp_size)));
+    // Narrower strips make taller tiles for a scan, and more blocks for a reduction.
+    const bool wants_narrow =
+        is_reduction()
+            ? divide_up(kept, warp_size) < tuned_.wanted_blocks && teams_.folded_items >= 64
+            : teams_.folded_items > std::int64_t{budget_} * warps_per_block();
+    const int strip =
+        (is_reduction() ? tuned_.reduction_strip_bytes : tuned_.scan_strip_bytes) / item_bytes();
+    if (wants_narrow && per_row_ > strip && strip > 0 && strip < warp_size) across_ = strip;
+
+    const std::int64_t items = teams_.folded_items;
+    form_.depth =
+        is_small_
+            ? budget_
+            : static_cast<int>(items <= max_short_depth
+                                   ? std::min<std::int64_t>(items, budget_)
+                                   : power_at_most(std::min<std::int64_t>(2 * items - 1, budget_)));
+    along_ = static_cast<int>(
+        std::min<std::int64_t>(warp_size / across_, divide_up(items, form_.depth)));
+  }
+
+  /// A row that takes one step leaves room in the thread for other rows.
+  void widen() {
+    if (is_small_ || warps_ > 1 || teams_.folded_items > step_items()) return;
+    const int states = power_at_most(2 * max_item_state_bytes /
+                                     (work_.state_bytes * (form_.lanes_kept ? form_.lanes : 1)));
+    width_ = std::min(
+        {power_at_most((budget_ + budget_ / 4) / form_.depth), states, tuned_.max_fold_unroll});
+  }
+
+  void spread_reduction() {
+    const auto steps = [&] { return divide_up(teams_.folded_items, step_items()); };
+    while (warps_ < warps_per_block() &&
+           steps() >= (kept_blocks() < tuned_.wanted_blocks ? 2 : 2 * tuned_.min_steps)) {
+      warps_ *= 2;
+    }
+    widen();
+    form_.takes_one_step = !is_small_ && steps() == 1;
+    std::int64_t splits = divide_up(steps(), tuned_.max_steps);
+    if (kept_blocks() < tuned_.wanted_blocks / 2) {
+      splits = std::max(splits,
+                        std::min(tuned_.wanted_blocks / kept_blocks(), steps() / tuned_.min_steps));
+    }
+    const std::int64_t split_bytes = teams_.kept_items * results() * work_.state_bytes;
+    const std::int64_t allowed =
+        std::max(nest_.size() / 101 * guide().item_size, tuned_.free_scratch_bytes);
+    splits = std::clamp<std::int64_t>(std::min(splits, allowed / split_bytes), 1, steps());
+    teams_.split_items = divide_up(steps(), splits) * step_items();
+    splits_ = divide_up(teams_.folded_items, teams_.split_items);
+    if (splits_ > 1) {
+      teams_.scratch_bytes = splits_ * split_bytes;
+      plan_.extra_blocks = kept_blocks();
+    }
+    plan_.reason = splits_ > 1 ? "the results are too few to fill the GPU, so blocks share each one"
+                   : form_.lanes_kept
+                       ? "the input runs along a kept axis, so each thread folds columns"
+                       : "the input runs along a reduced axis, so a team folds each row";
+  }
+
+  void spread_scan() {
+    while (warps_ < warps_per_block() && step_items() < teams_.folded_items) warps_ *= 2;
+    widen();
+    teams_.split_items = step_items();
+    splits_ = divide_up(teams_.folded_items, step_items());
+    plan_.reason = "each line fits one tile";
+    if (splits_ == 1) return;
+    teams_.radix_shift =
+        static_cast<int>(std::bit_width(static_cast<unsigned>(along_ * warps_))) - 1;
+    std::int64_t entries = 0;
+    for (std::int64_t level = splits_; level > 0; level >>= teams_.radix_shift) entries += level;
+    teams_.scratch_bytes = entries * teams_.kept_items * results() * 2 * work_.state_bytes;
+    plan_.extra_blocks = std::min(divide_up(teams_.scratch_bytes, std::int64_t{32} * form_.threads),
+                                  tuned_.wanted_blocks);
+    plan_.reason = "a line takes several tiles, which pass their totals on within the one pass";
+  }
+
+  void spread_resident() {
+    plan_.reason = "a row fits on chip, so it is read once and its reductions go back to it there";
+    if (teams_.folded_items <= step_items()) return widen();
+    const auto depth = [&] {
+      return divide_up(teams_.folded_items, std::int64_t{warp_size} * warps_);
+    };
+    while (warps_ < tuned_.max_resident_threads / warp_size && depth() > budget_ + budget_ / 4)
+      warps_ *= 2;
+    form_.threads = std::max(form_.threads, warps_ * warp_size);
+    form_.depth = static_cast<int>(depth());
+    along_ = warp_size;
+  }
+
+  int results() const { return form_.lanes_kept ? form_.lanes : 1; }
+
+  void finish() {
+    form_.unroll = width_ * form_.depth;
+    teams_.across = make_divisor(across_, false);
+    teams_.along = make_divisor(along_, false);
+    teams_.groups = warp_size / (across_ * along_);
+    teams_.warp_shift = std::countr_zero(static_cast<unsigned>(warps_));
+    teams_.kept_blocks = make_divisor(kept_blocks(), false);
+    teams_.splits = make_divisor(splits_, false);
+    plan_.blocks = kept_blocks() * splits_;
+    if (warps_ > 1) {
+      plan_.shared_bytes = static_cast<int>(warps_per_block() * teams_.groups * across_ *
+                                            results() * work_.state_bytes);
+    }
+    if (!is_small_) choose_reaches(plan_);
+  }
+
+  plan& plan_;
+  const loop_nest& nest_;
+  kernel_form& form_;
+  team_walk& teams_;
+  const job& work_;
+  const tuning& tuned_;
+  bool is_small_ = false;
+  std::int64_t per_row_ = 0;
+  int budget_ = 1;  // the items that a thread should hold at once
+  int across_ = 1;
+  int along_ = 1;
+  int warps_ = 1;
+  int width_ = 1;
+  std::int64_t splits_ = 1;
+};
+
+}  // namespace
+
+void plan_teams(plan& chosen, const job& work, const tuning& tuned) {
+  const loop_nest& nest = chosen.nest;
+  const list<phases> needs = phases_of(work);
+  for (int value = 0; value < std::ssize(work.program); ++value) {
+    const instruction& step = item(work.program, value);
+    if (step.what != instruction::kind::input) continue;
+    operand_form& input = chosen.operands[nest.output_count + step.arguments[0]];
+    input.is_read_before = item(needs, value).before;
+    input.is_read_after = item(needs, value).after;
+  }
+  if (work.what == job::kind::resident) {
+    for (int i = 0; i < nest.operands.size(); ++i) {
+      chosen.operands[i].is_per_row =
+          std::count(nest.operands[i].strides, nest.operands[i].strides + nest.first_rank, 0) ==
+          nest.first_rank;
+    }
+  }
+  team_planner(chosen, work, tuned).run();
+}
+
+}  // namespace ndcuda::detail

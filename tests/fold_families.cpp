@@ -1,0 +1,118 @@
+// The reduction, scan and resident kernels against naive loops, on numbers that add up exactly.
+#include <limits>
+
+#include "support/fold_cases.hpp"
+
+namespace {
+
+using nd::detail::memory_kind;
+
+template <class T>
+std::vector<T> small_numbers(const int_list& shape, const arrangement& how, unsigned seed) {
+  std::minstd_rand random(seed);
+  std::vector<T> values(place(shape, how).buffer_size);
+  // Rare peaks keep the greatest element from always being among the first.
+  for (T& value : values)
+    value = static_cast<T>(random() % 500 == 0 ? 9 : static_cast<int>(random() % 9) - 4);
+  return values;
+}
+
+/// The statement's result before `y` is added, in row-major order.
+std::vector<double> naive_fold(const fold_case& each, const std::vector<double>& x) {
+  struct line {
+    double sum = 0;
+    double greatest = -std::numeric_limits<double>::infinity();
+    double where = 0;
+    double count = 0;
+  };
+  arrangement per_line;
+  for (const std::int64_t axis : each.axes) per_line.broadcast |= 1U << axis;
+  const placed_array lines_at = place(each.shape, per_line);
+  std::vector<line> lines(lines_at.buffer_size);
+  std::vector<double> result;
+  for_each_index(each.shape, [&, next = x.begin()](const int_list& index) mutable {
+    line& own = lines[position_in(lines_at, index)];
+    if (*next > own.greatest) own = {own.sum, *next, own.count, own.count};
+    ++own.count;
+    own.sum += *next++;
+    if (each.statement == fold_statement::cumsum) result.push_back(own.sum);
+  });
+  if (each.statement == fold_statement::centred) {
+    for_each_index(each.shape, [&](const int_list& index) {
+      const line& own = lines[position_in(lines_at, index)];
+      result.push_back(x[result.size()] - (own.sum - own.count * own.greatest));
+    });
+  } else if (each.reduces()) {
+    for (const line& own : lines)
+      result.push_back(each.statement == fold_statement::sum ? own.sum : own.where);
+  }
+  return result;
+}
+
+void expect_matches_naive_loop(const fold_case& each, memory_kind where, bool is_tuned_for_large) {
+  std::optional<tuning_scope> tuned;
+  if (is_tuned_for_large) tuned.emplace(each.has_wide_index);
+  with_types(each, [&]<class In, class Out>(In, Out) {
+    const int_list shape = each.result_shape();
+    const auto input = small_numbers<In>(each.shape, each.input, 1);
+    const auto addend = small_numbers<Out>(shape, each.addend, 2);
+    auto expected = small_numbers<Out>(shape, each.output, 3);
+    const erased_array<In> x(each.shape, each.input, input, where);
+    const erased_array<Out> y(shape, each.addend, addend, where);
+    const erased_array<Out> output(shape, each.output, expected, where);
+    const nd::detail::assignment statement = fold_into(each, output, x, y);
+    const std::string plan = nd::detail::describe({&statement, 1}, where);
+    nd::detail::execute({&statement, 1}, where);
+
+    std::vector<double> elements;
+    for_each_index(each.shape, [&, in_x = place(each.shape, each.input)](const int_list& index) {
+      elements.push_back(static_cast<double>(input[position_in(in_x, index)]));
+    });
+    const std::vector<double> folded = naive_fold(each, elements);
+    const placed_array in_y = place(shape, each.addend);
+    const placed_array in_output = place(shape, each.output);
+    for_each_index(shape, [&, next = folded.begin()](const int_list& index) mutable {
+      expected[position_in(in_output, index)] =
+          static_cast<Out>(*next++) + addend[position_in(in_y, index)];
+    });
+    const std::vector<Out> actual = output.contents();
+    const auto wrong = std::ranges::mismatch(actual, expected).in1 - actual.begin();
+    EXPECT_EQ(wrong, std::ssize(actual)) << each << "\n" << plan;
+  });
+}
+
+std::vector<fold_case> random_cases(unsigned first_seed, unsigned count) {
+  std::vector<fold_case> cases;
+  for (unsigned seed = first_seed; seed < first_seed + count; ++seed)
+    cases.push_back(random_fold_case(seed));
+  return cases;
+}
+
+class FoldFamilies : public OnGpu, public testing::WithParamInterface<fold_case> {};
+
+TEST_P(FoldFamilies, MatchANaiveLoop) {
+  expect_matches_naive_loop(GetParam(), memory_kind::device, true);
+}
+
+INSTANTIATE_TEST_SUITE_P(KernelFamiliesNamed, FoldFamilies, testing::ValuesIn(named_fold_cases()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(KernelFamiliesRandom, FoldFamilies, testing::ValuesIn(random_cases(0, 60)),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(MoreRandom, FoldFamilies, testing::ValuesIn(random_cases(60, 340)),
+                         testing::PrintToStringParamName());
+
+using SmallFolds = OnGpu;
+
+TEST_F(SmallFolds, MatchANaiveLoop) {
+  for (const fold_case& each : random_cases(1000, 60))
+    expect_matches_naive_loop(each, memory_kind::device, false);
+}
+
+TEST(HostFolds, MatchANaiveLoop) {
+  for (const fold_case& each : named_fold_cases())
+    expect_matches_naive_loop(each, memory_kind::host, false);
+  for (const fold_case& each : random_cases(0, 400))
+    expect_matches_naive_loop(each, memory_kind::host, false);
+}
+
+}  // namespace

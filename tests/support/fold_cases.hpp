@@ -1,0 +1,128 @@
+// Reductions and scans of run-time rank that lead the planner to each of their kernels.
+#pragma once
+
+#include "support/erased_arrays.hpp"
+
+enum class fold_statement {
+  sum,      // sum(x, axes) + y
+  argmax,   // argmax(x, axes) + y
+  cumsum,   // cumsum(x, axis) + y
+  centred,  // x - sum(x - amax(x, axes), axes) + y, where the reductions are broadcast back
+};
+
+struct fold_case {
+  std::string name;
+  fold_statement statement;
+  int input_size;
+  int_list shape;
+  int_list axes;
+  arrangement input = {};
+  std::string expected = {};  // part of the plan's description
+  arrangement output = {};
+  arrangement addend = {};
+  bool has_wide_index = false;
+
+  bool reduces() const { return statement <= fold_statement::argmax; }
+
+  int_list kept_shape() const {
+    int_list kept = shape;
+    for (const std::int64_t axis : axes) kept[axis] = 1;
+    return kept;
+  }
+  int_list result_shape() const { return reduces() ? kept_shape() : shape; }
+};
+
+inline std::ostream& operator<<(std::ostream& out, const fold_case& each) {
+  return out << each.name;
+}
+
+inline std::vector<fold_case> named_fold_cases() {
+  using enum fold_statement;
+  return {
+      {"sum_all", sum, 4, {300007}, {0}, {.offset = 1}, "blocks share each one"},
+      {"sum_rows", sum, 1, {21, 5003}, {1}, {}, "aligned vectors"},
+      {"sum_narrow_rows", sum, 4, {5003, 3}, {1}, {}, "a team folds each row"},
+      {"sum_columns", sum, 4, {3001, 72}, {0}, {}, "blocks share each one"},
+      {"sum_narrow_columns", sum, 8, {601, 7}, {0}, {}, "folds columns"},
+      {"argmax_scattered",
+       argmax,
+       4,
+       {5, 6, 7, 131},
+       {0, 3},
+       {.flipped = 9},
+       "64-bit",
+       {},
+       {},
+       true},
+      {"cumsum_line", cumsum, 4, {2200007}, {0}, {.offset = 1}, "several tiles"},
+      {"cumsum_short_rows", cumsum, 1, {2003, 5}, {1}, {}, "fits one tile"},
+      {"cumsum_columns", cumsum, 4, {17001, 33}, {0}, {}, "several tiles"},
+      {"cumsum_vector_columns", cumsum, 8, {3, 1301, 40}, {1}, {}, "several tiles"},
+      {"resident_rows", centred, 4, {11, 5003}, {1}, {}, "resident kernel"},
+      {"resident_short_rows", centred, 2, {1003, 10}, {1}, {}, "resident kernel"},
+      {"resident_channels", centred, 4, {3, 5, 1003}, {1}, {}, "resident kernel"},
+  };
+}
+
+inline fold_case random_fold_case(unsigned seed) {
+  std::mt19937 random(seed);
+  const std::size_t rank = 1 + random() % 3 + random() % 2;
+  fold_case each = {"seed_" + std::to_string(seed), static_cast<fold_statement>(random() % 4),
+                    1 << random() % 4, random_extents(random, rank, 200000), int_list(rank)};
+  std::iota(each.axes.begin(), each.axes.end(), 0);
+  std::ranges::shuffle(each.axes, random);
+  each.axes.resize(
+      each.statement == fold_statement::cumsum || random() % 2 == 0 ? 1 : random() % (rank + 1));
+  // Half of the cases keep the plain layouts, which reach the widest kernels.
+  if (random() % 2 == 0) {
+    each.input = random_arrangement(random, rank, false);
+    each.output = random_arrangement(random, rank, true);
+    each.addend = random_arrangement(random, rank, false);
+  }
+  each.has_wide_index = random() % 8 == 0;
+  return each;
+}
+
+/// Calls `visit(In{}, Out{})`, where the case's statement is exact in `Out`.
+template <class Visit>
+void with_types(const fold_case& each, Visit visit) {
+  switch (each.input_size) {
+    case 1:
+      return visit(std::int8_t{}, std::int64_t{});
+    case 2:
+      return visit(nd::half{}, float{});
+    case 4:
+      return visit(float{}, float{});
+    default:
+      return visit(double{}, double{});
+  }
+}
+
+template <class In, class Out>
+nd::detail::assignment fold_into(const fold_case& each, const erased_array<Out>& output,
+                                 const erased_array<In>& input, const erased_array<Out>& addend) {
+  using namespace nd::detail;
+  const auto reduce = [&](const operation& op, node_ptr value, node_ptr position = nullptr) {
+    return reduction_node("test", op, each.axes, true, std::move(value), std::move(position));
+  };
+  const auto minus = [](node_ptr a, node_ptr b) {
+    return operation_node(operation_for<ops::subtract, Out, Out, Out>, std::move(a), std::move(b));
+  };
+  const operation& sum = fold_loops<folds::sum<In>, In>::descriptor;
+  node_ptr value;
+  if (each.statement == fold_statement::sum) {
+    value = reduce(sum, input.node());
+  } else if (each.statement == fold_statement::argmax) {
+    value = converted_node<Out, i64>(reduce(fold_loops<folds::argmax<In, i64>, In, i64>::descriptor,
+                                            input.node(),
+                                            position_node("test", each.shape, each.axes)));
+  } else if (each.statement == fold_statement::cumsum) {
+    value = scan_node("test", sum, each.axes[0], input.node());
+  } else {
+    const node_ptr x = converted_node<Out, In>(input.node());
+    const node_ptr greatest = reduce(fold_loops<folds::amax<Out>, Out>::descriptor, x);
+    value = minus(x, reduce(fold_loops<folds::sum<Out>, Out>::descriptor, minus(x, greatest)));
+  }
+  return {output.ref(),
+          operation_node(operation_for<ops::add, Out, Out, Out>, value, addend.node())};
+}
