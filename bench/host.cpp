@@ -34,6 +34,7 @@ void add_host_rows() {
   xtensor_catalogue rivals = xtensor_contiguous_cases();
   rivals.merge(xtensor_strided_cases());
   rivals.merge(xtensor_transposed_cases());
+  rivals.merge(xtensor_folded_cases());
   for (const layout_case& chosen : host_cases()) {
     add_row(heading, "host/" + chosen.name,
             [chosen, rival = rivals.at(chosen.name)] { return measure(chosen, rival); });

@@ -18,6 +18,7 @@ std::vector<catalogue::entry> all_entries() {
   add_contiguous_cases(cases);
   add_strided_cases(cases);
   add_transposed_cases(cases);
+  add_folded_cases(cases);
   return cases.entries;
 }
 
@@ -68,7 +69,9 @@ layout_case make_case(const catalogue::entry& entry, const std::string& variant,
 std::vector<layout_case> gpu_cases() {
   std::vector<layout_case> cases;
   for (const catalogue::entry& entry : all_entries()) {
-    cases.push_back(make_case(entry, "round", entry.round_shape, entry.target, true));
+    const std::string variant = entry.is_point ? to_text(entry.round_shape) : "round";
+    cases.push_back(make_case(entry, variant, entry.round_shape, entry.target, true));
+    if (entry.is_point) continue;
     int number = 0;
     for (const shape_list& shape : ragged_shapes(entry)) {
       cases.push_back(make_case(entry, "ragged" + std::to_string(++number), shape,
@@ -81,6 +84,7 @@ std::vector<layout_case> gpu_cases() {
 std::vector<layout_case> host_cases() {
   std::vector<layout_case> cases;
   for (const catalogue::entry& entry : all_entries()) {
+    if (entry.is_point) continue;
     cases.push_back(make_case(entry, "round", shrunk(entry.round_shape), 0, false));
   }
   return cases;

@@ -27,6 +27,7 @@ struct catalogue {
     double target = 0;
     shape_list round_shape;
     std::function<workload(const shape_list&, bool on_gpu)> set_up;
+    bool is_point = false;
   };
 
   /// `describe(extents...)` gives the `problem` for a shape near the round one.
@@ -42,6 +43,13 @@ struct catalogue {
     entries.push_back({std::move(name), target, shape_list(round_shape, round_shape + N), set_up});
   }
 
+  /// One point of a sweep. It runs on the GPU only, and only on this shape.
+  template <std::size_t N, class Describe>
+  void add_point(std::string sweep, double floor, const index (&shape)[N], Describe describe) {
+    add(std::move(sweep), floor, shape, describe);
+    entries.back().is_point = true;
+  }
+
   std::vector<entry> entries;
 };
 
@@ -49,5 +57,6 @@ struct catalogue {
 void add_contiguous_cases(catalogue& cases);
 void add_strided_cases(catalogue& cases);
 void add_transposed_cases(catalogue& cases);
+void add_folded_cases(catalogue& cases);
 
 }  // namespace bench

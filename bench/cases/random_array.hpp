@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
@@ -26,6 +27,8 @@ T random_value(int seed, index position) {
   const auto top = static_cast<std::int32_t>(bits >> 32);
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(top >> 8);
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return {random_value<float>(seed, 2 * position), random_value<float>(seed, 2 * position + 1)};
   } else if constexpr (std::is_same_v<T, double>) {
     return static_cast<double>(static_cast<std::int64_t>(bits)) * 0x1p-63;
   } else {

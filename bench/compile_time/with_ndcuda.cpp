@@ -7,3 +7,5 @@ using matrix = nd::device_ndarray<float, 2>;
 matrix compute(const matrix& a, const matrix& b, const matrix& c) {
   return nd::sqrt(a * a + b * b) * nd::exp(-c);
 }
+
+float total(const matrix& a) { return nd::sum(a).item(); }

@@ -12,3 +12,5 @@ using matrix = xt::xtensor<float, 2>;
 matrix compute(const matrix& a, const matrix& b, const matrix& c) {
   return xt::sqrt(a * a + b * b) * xt::exp(-c);
 }
+
+float total(const matrix& a) { return xt::sum(a)(); }

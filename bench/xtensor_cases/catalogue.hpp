@@ -17,5 +17,6 @@ using xtensor_catalogue = std::map<std::string, xtensor_set_up>;
 xtensor_catalogue xtensor_contiguous_cases();
 xtensor_catalogue xtensor_strided_cases();
 xtensor_catalogue xtensor_transposed_cases();
+xtensor_catalogue xtensor_folded_cases();
 
 }  // namespace bench

@@ -28,6 +28,19 @@ int next_input(const visit& state) {
   return deepest;
 }
 
+// Each reduction computes its input afresh, which is quadratic in a loop such as e = e - mean(e).
+// Storing the value wherever such a chain passes a multiple of this level makes it linear.
+constexpr std::int64_t checkpoint_levels = 32;
+
+bool is_checkpoint(const node& step) {
+  if (step.what != node::kind::operation || step.level < checkpoint_levels) return false;
+  std::int64_t chained = 0;
+  for (const node_ptr& input : step.inputs) {
+    if (input && input->what == node::kind::operation) chained = std::max(chained, input->level);
+  }
+  return chained > 0 && chained / checkpoint_levels < step.level / checkpoint_levels;
+}
+
 }  // namespace
 
 lowering::lowering(const frame& axes, bool nests_rows, stager& temporaries,
@@ -53,13 +66,19 @@ bool lowering::add(const node_ptr& root, job_operand output) {
   return value >= 0 && (frame_.what == job::kind::elementwise || is_within_limits(result_));
 }
 
-void lowering::add_with_staged_input(const node& fold, job_operand output) {
+int lowering::add_stored(const node_ptr& value, bool is_inner) {
   job_operand input;
   input.what = job_operand::kind::temporary;
-  input.type = fold.inputs[0]->type;
-  input.temporary = temporaries_.stage(fold.inputs[0]);
-  broadcast_strides(dense_layout(result_.shape), result_.shape, input.strides);
-  const int value = add_input(input);
+  input.type = value->type;
+  input.temporary = temporaries_.stage(value, true);
+  broadcast_strides(dense_layout(value->shape()), is_inner ? frame_.shape : frame_.outer_shape,
+                    input.strides);
+  if (!is_inner) frame_.to_job_axes(input.strides);
+  return add_input(input);
+}
+
+void lowering::add_with_staged_input(const node& fold, job_operand output) {
+  const int value = add_stored(fold.inputs[0], true);
   const int position = fold.inputs[1] ? add_graph(fold.inputs[1], true) : -1;
   result_.results.push_back(add_step(fold, {value, position, -1}));
   result_.outputs.push_back(output);
@@ -89,6 +108,8 @@ int lowering::add_graph(const node_ptr& root, bool is_inner) {
       continue;
     } else if (next.op == nullptr) {
       value = add_leaf(next, top.is_inner);
+    } else if (top.current < 0 && stack.size() > 1 && is_checkpoint(next)) {
+      value = add_stored(*top.target, top.is_inner);
     } else if (top.current = next_input(top); top.current >= 0) {
       stack.push_back({&item(next.inputs, top.current), top.is_inner || next.is_fold()});
       continue;
@@ -156,7 +177,7 @@ int lowering::add_leaf(const node& leaf, bool is_inner) {
     input.offset = 0;
   } else if (leaf.what == node::kind::staged) {
     input.what = job_operand::kind::temporary;
-    input.temporary = temporaries_.stage(leaf.inputs[0]);
+    input.temporary = temporaries_.stage(leaf.inputs[0], false);
   } else {
     input.what = job_operand::kind::index;
   }

@@ -13,8 +13,8 @@ namespace ndcuda::detail {
 /// Where the sources of staged nodes go.
 class stager {
  public:
-  /// The temporary that will hold `source`.
-  virtual int stage(const node_ptr& source) = 0;
+  /// The temporary that will hold `source`. `is_split` says that only its size calls for one.
+  virtual int stage(const node_ptr& source, bool is_split) = 0;
 
  protected:
   ~stager() = default;
@@ -43,6 +43,7 @@ class lowering {
   bool joins_job(const node& leaf, bool is_inner);
   int add_step(const node& step, const std::array<int, 3>& arguments);
   int add_leaf(const node& leaf, bool is_inner);
+  int add_stored(const node_ptr& value, bool is_inner);
   int add_input(const job_operand& input);
   int intern(const instruction& value, std::uint64_t hash);
   bool are_equal(const instruction& a, const instruction& b) const;

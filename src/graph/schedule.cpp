@@ -40,7 +40,9 @@ bool may_share_pass(const target& a, const target& b) {
 /// Puts a source after all that it needs, and beside those with which it may share a pass.
 struct runs_earlier {
   bool operator()(const target& a, const target& b) const {
-    const auto key = [](const node& root) { return std::tuple(root.level, root.what, root.axes); };
+    const auto key = [](const node& root) {
+      return std::tuple(root.level, root.what, root.axes, root.is_fold() ? 0 : root.depth);
+    };
     if (key(a.root()) != key(b.root())) return key(a.root()) < key(b.root());
     const auto shape = [](const node& root) {
       return (root.is_fold() ? *root.inputs[0] : root).shape();
@@ -72,10 +74,12 @@ class scheduler final : stager {
   }
 
  private:
-  int stage(const node_ptr& source) override {
+  int stage(const node_ptr& source, bool is_split) override {
     const auto [entry, is_new] = staged_.try_emplace(source.get());
     if (is_new) {
-      const auto why = source->is_fold() ? temporary::reason::fold : staging_reason_;
+      const auto why = source->is_fold() ? temporary::reason::fold
+                       : is_split        ? temporary::reason::split
+                                         : temporary::reason::reshape;
       const job_operand output =
           result_.add_temporary(why, source->type, dense_layout(source->shape()));
       entry->second = output.temporary;
@@ -122,9 +126,7 @@ class scheduler final : stager {
       return;
     }
     lowering alone(axes, false, *this, result_.arena());
-    staging_reason_ = temporary::reason::split;
     alone.add_with_staged_input(group[0].root(), group[0].output);
-    staging_reason_ = temporary::reason::reshape;
     result_.jobs.push_back(std::move(alone.result()));
   }
 
@@ -153,7 +155,6 @@ class scheduler final : stager {
 
   schedule& result_;
   bool on_gpu_;
-  temporary::reason staging_reason_ = temporary::reason::reshape;
   std::pmr::unordered_map<const node*, int> staged_;
   std::priority_queue<target, list<target>, runs_earlier> waiting_;
 };

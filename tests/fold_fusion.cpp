@@ -1,0 +1,124 @@
+// Which reductions and scans share a kernel with their neighbours, and that the rest stay right.
+#include "support/effects.hpp"
+#include "support/values.hpp"
+
+namespace {
+
+template <class Space>
+using FoldFusion = InSpace<Space>;
+TYPED_TEST_SUITE(FoldFusion, BothProcessors);
+
+TYPED_TEST(FoldFusion, TheMathOnBothSidesNeedsNoTemporary) {
+  const auto x = counting<TypeParam, double>({3, 1, 2});
+  const auto centres = counting<TypeParam, double>({1, 2, 2});
+  auto distances = nd::ndarray<double, 2, TypeParam>::from_shape({2, 3});
+  EXPECT_TRUE(
+      is_fused([&] { distances = nd::transpose(nd::sum(nd::square(x - centres), {2})) / 8 + 1; }));
+  EXPECT_TRUE(holds(distances, {1, 2, 5, 2, 1, 2}));
+  EXPECT_TRUE(is_fused([&] { distances = nd::cumsum(distances * 2, 1) - distances; }));
+  EXPECT_TRUE(holds(distances, {1, 4, 11, 2, 5, 8}));
+}
+
+TYPED_TEST(FoldFusion, ReductionsOverTheSameAxesShareAPass) {
+  const auto a = counting<TypeParam, double>({2, 3});
+  auto span = nd::ndarray<double, 1, TypeParam>::from_shape({3});
+  auto where = nd::ndarray<std::int64_t, 1, TypeParam>::from_shape({3});
+  EXPECT_TRUE(is_fused([&] {
+    nd::assign(nd::outputs(span, where), nd::amax(a, 0) - nd::amin(a, 0), nd::argmax(a, 0));
+  }));
+  EXPECT_TRUE(holds(span, {3, 3, 3}));
+  EXPECT_TRUE(holds(where, {1, 1, 1}));
+
+  // These are too long for the chip, so their one pass comes before the one that uses them.
+  const auto tall = counting<TypeParam, double>({20001, 2});
+  nd::ndarray<double, 2, TypeParam> scaled;
+  EXPECT_EQ(cost_of([&] { scaled = (tall - nd::amin(tall, 0)) / nd::amax(tall, 0); }).launches, 2);
+  EXPECT_TRUE(holds(nd::view(scaled, -1), {1, 40000.0 / 40001}));
+}
+
+TYPED_TEST(FoldFusion, ResultsCanBeSlicedAndReducedAgain) {
+  const auto a = counting<TypeParam>({4, 3});
+  const auto rows = nd::sum(a, 1);
+  EXPECT_TRUE(
+      holds(nd::view(rows, nd::range(1, 3)) + nd::view(nd::flip(rows), nd::range(0, 2)), {42, 42}));
+  EXPECT_TRUE(holds(nd::reshape_view(rows, {2, 2}), {3, 12, 21, 30}));
+  EXPECT_TRUE(holds(nd::amax(rows) - rows, {27, 18, 9, 0}));
+  EXPECT_TRUE(holds(nd::sum(nd::cumsum(a, 0), 1) + nd::amin(nd::transpose(a), 0), {3, 18, 42, 75}));
+}
+
+TYPED_TEST(FoldFusion, InputsAreReadBeforeOutputsAreWritten) {
+  auto a = counting<TypeParam, std::int64_t>({3, 3});
+  nd::view(a, 0) = nd::sum(a, 1);
+  EXPECT_TRUE(holds(a, {3, 12, 21, 3, 4, 5, 6, 7, 8}));
+  a -= nd::amin(a, 1, nd::keep_dims);
+  EXPECT_TRUE(holds(a, {0, 9, 18, 0, 1, 2, 0, 1, 2}));
+  const auto total = nd::sum(a);
+  a = nd::cumsum(nd::flip(a, 0), 0);
+  EXPECT_TRUE(holds(a, {0, 1, 2, 0, 2, 4, 0, 11, 22}));
+  EXPECT_TRUE(throws<nd::stale_error>([&] { total.item(); }));
+}
+
+TYPED_TEST(FoldFusion, StatementsPastTheLimitsAreSplit) {
+  const auto a = counting<TypeParam, double>({40, 2});
+  nd::expr<double, 1, TypeParam> wide = nd::view(a, 0);
+  nd::expr<double, 0, TypeParam> many = nd::sum(wide);
+  for (int row = 1; row < 40; ++row) {
+    wide = wide + nd::view(a, row);
+    many = many + nd::sum(nd::view(a, row));
+  }
+  EXPECT_EQ(nd::sum(wide).item(), 3160);
+  EXPECT_EQ(many.item(), 3160);
+
+  nd::expr<double, 1, TypeParam> deep = nd::view(a, 1);
+  for (int round = 0; round < 2000; ++round) deep = deep - nd::amin(deep) + 1;
+  EXPECT_TRUE(holds(deep, {1, 2}));
+}
+
+// Plans need no GPU, and `explain` reads no element.
+template <std::size_t N>
+nd::device_view<float, N> imagined(const std::int64_t (&shape)[N]) {
+  using namespace nd::detail;
+  static std::intptr_t address = 0;
+  const layout elements = dense_layout(shape);
+  auto* const data = reinterpret_cast<float*>(
+      address += std::intptr_t{1} << 40);  // NOLINT(performance-no-int-to-ptr)
+  return access::make_view<nd::device_view<float, N>>(
+      borrow(memory_kind::host, data, elements, dtype::float32, nullptr), data, elements);
+}
+
+TEST(ResidentRows, AreOneKernelThatReadsEachInputOnce) {
+  const auto x = imagined({4096, 1000});
+  const auto y = imagined({4096, 1000});
+  EXPECT_TRUE(mentions(nd::explain(y, nd::softmax(x, -1)),
+                       {"1 kernel, 0 temporaries", "1 input,", "resident"}));
+  const auto centred = x - nd::mean(x, 1, nd::keep_dims);
+  const auto normal = centred / nd::sqrt(nd::mean(centred * centred, 1, nd::keep_dims) + 1e-5);
+  EXPECT_TRUE(
+      mentions(nd::explain(y, normal * imagined({1000})), {"1 kernel, 0 temporaries", "2 inputs"}));
+  EXPECT_TRUE(
+      mentions(nd::explain(imagined({4096}), nd::amax(normal, 1)), {"1 kernel, 0 temporaries"}));
+}
+
+TEST(ResidentRows, GiveWayWhenARowIsTooLongOrRunsAcrossMemory) {
+  const auto x = imagined({4096, 100000});
+  EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 1)), {"3 kernels"}));
+  EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 0)), {"3 kernels"}));
+}
+
+using GpuFolds = OnGpu;
+
+TEST_F(GpuFolds, AResidentKernelCanAlsoGiveOneValueForEachRow) {
+  const auto x = counting<nd::space::device, double>({3, 601});
+  nd::device_ndarray<double, 1> spread = {1, 2, 3};
+  EXPECT_TRUE(
+      is_fused([&] { spread += nd::mean(nd::square(x - nd::mean(x, 1, nd::keep_dims)), 1); }));
+  EXPECT_TRUE(holds(spread, {30101, 30102, 30103}));
+}
+
+TEST_F(GpuFolds, AScalarResultNeverLeavesTheGpu) {
+  auto x = counting<nd::space::device, double>({65537});
+  EXPECT_EQ(cost_of([&] { x /= nd::amax(x); }).bytes_to_host, 0);
+  EXPECT_EQ(nd::view(x, 32768).item(), 0.5);
+}
+
+}  // namespace
