@@ -87,6 +87,8 @@ struct cursor {
   __forceinline__ void start(const arguments<K>& args, index position) {
     first = position;
     length = static_cast<index>(args.rows.length);
+    exists = true;
+    is_whole = K::has_whole_items;
   }
 
   /// As `start`, but moved back to where the guiding operand is aligned.
@@ -98,17 +100,20 @@ struct cursor {
     start(args, position - static_cast<index>(phase));
   }
 
-  /// Moves an item that does not exist past the end of the row.
-  __forceinline__ void keep_if(bool exists) { first = exists ? first : length; }
+  __forceinline__ void keep_if(bool is_wanted) { exists = is_wanted; }
 
   // As unsigned numbers, positions before the row are beyond its end too.
   __forceinline__ bool has(int lane) const {
-    return static_cast<distance>(first + lane) < static_cast<distance>(length);
+    return exists &&
+           (is_whole || static_cast<distance>(first + lane) < static_cast<distance>(length));
   }
   __forceinline__ bool has_any() const {
-    return static_cast<distance>(first + Lanes - 1) < static_cast<distance>(length + Lanes - 1);
+    return exists && (is_whole || static_cast<distance>(first + Lanes - 1) <
+                                      static_cast<distance>(length + Lanes - 1));
   }
-  __forceinline__ bool has_all() const { return first >= 0 && first <= length - Lanes; }
+  __forceinline__ bool has_all() const {
+    return exists && (is_whole || (first >= 0 && first <= length - Lanes));
+  }
 
   /// Lanes [begin, end) are in the row, if any is.
   __forceinline__ int begin() const { return static_cast<int>(max(-first, index{0})); }
@@ -117,6 +122,9 @@ struct cursor {
   offsets<K> row;
   index first;  ///< The position of lane 0, which may lie outside the row.
   index length;
+  bool exists;
+  /// If it exists, all its lanes do. Only constants are put here, so that the checks compile away.
+  bool is_whole;
 };
 
 }  // namespace ndcuda::detail

@@ -29,24 +29,9 @@ struct reduction {
     }
   }
 
-  __forceinline__ void take_step(state (&totals)[count], index first, index end) const {
-    direct_loader<K> loader{args};
-    bool is_full = true;
-#pragma unroll
-    for (int i = 0; i < K::unroll; ++i) {
-      const index item = first + i % K::depth * mine.size();
-      loader.at[i] = kept[i / K::depth].folded(args, item, item < end);
-      is_full = is_full && (K::lanes_kept ? item < end : loader.at[i].has_all());
-    }
+  __forceinline__ void absorb(state (&totals)[count], const direct_loader<K>& loader) const {
     state states[K::unroll * K::lanes];
     lift_items(args, loader, states, fragment<K, Ops>{}...);
-    // Apart from the masked case, the compiler knows the states' counts, and drops their divisions.
-    if (is_full) {
-#pragma unroll
-      for (int w = 0; w < K::width; ++w)
-        add_states(totals + w * K::results, states + w * K::depth * K::lanes);
-      return;
-    }
 #pragma unroll
     for (int i = 0; i < K::unroll * K::lanes; ++i) {
       if (!loader.at[i / K::lanes].has(i % K::lanes)) states[i] = K::identity();
@@ -54,6 +39,24 @@ struct reduction {
 #pragma unroll
     for (int w = 0; w < K::width; ++w)
       add_states(totals + w * K::results, states + w * K::depth * K::lanes);
+  }
+
+  __forceinline__ void take_step(state (&totals)[count], index first, index end) const {
+    direct_loader<K> loader{args};
+    bool is_inside = !K::takes_one_step;
+#pragma unroll
+    for (int i = 0; i < K::unroll; ++i) {
+      const index item = first + i % K::depth * mine.size();
+      loader.at[i] = kept[i / K::depth].folded(args, item, item < end);
+      const bool may_be_cut = i == 0 || i + 1 == K::unroll || (!K::lanes_kept && K::first_rank > 1);
+      if (may_be_cut) is_inside = is_inside && loader.at[i].has_all();
+    }
+    if (!is_inside) return absorb(totals, loader);
+
+    // Most steps come here, and need no masks. The states' counts are then constants too.
+#pragma unroll
+    for (cursor<K>& at : loader.at) at.exists = at.is_whole = true;
+    absorb(totals, loader);
   }
 
   __forceinline__ void fold_items(state (&totals)[count], index split) const {
@@ -88,11 +91,21 @@ struct reduction {
 
   __forceinline__ void fold_partials(state (&totals)[count]) const {
     if (!kept[0].exists) return;
-#pragma unroll 4
-    for (int split = mine.rank(); split < static_cast<int>(args.teams.splits.value);
-         split += mine.size()) {
+    // Few threads do this, so each must have many loads in flight.
+    constexpr int batch = sizeof(totals) < 64 ? 64 / sizeof(totals) : 1;
+    const int splits = static_cast<int>(args.teams.splits.value);
+#pragma unroll 1
+    for (int first = mine.rank(); first < splits; first += batch * mine.size()) {
+      state states[batch * count];
 #pragma unroll
-      for (int i = 0; i < count; ++i) totals[i] = K::combine(totals[i], partials(split)[i]);
+      for (int i = 0; i < batch * count; ++i) {
+        const int split = first + i / count * mine.size();
+        const state stored = partials(min(split, splits - 1))[i % count];
+        states[i] = split < splits ? stored : K::identity();
+      }
+#pragma unroll
+      for (int i = 0; i < count; ++i)
+        totals[i] = K::combine(totals[i], combine_all<K, batch, count>(states + i));
     }
   }
 

@@ -23,8 +23,10 @@ struct resident_rows {
 #pragma unroll
     for (int i = 0; i < K::unroll; ++i) {
       const int item = mine.rank() + i % K::depth * mine.size();
-      at[i] =
-          kept[i / K::depth].folded(args, item, item < static_cast<int>(args.teams.folded_items));
+      at[i] = kept[i / K::depth].folded(
+          args, item,
+          i % K::depth < K::inside_slots || item < static_cast<int>(args.teams.folded_items));
+      if (i % K::depth > 0 && i % K::depth < K::inside_slots) at[i].is_whole = true;
     }
   }
 

@@ -161,6 +161,7 @@ const job_operand& guide_of(const job& work) {
 }
 
 bool is_worth_fusing(const job& work) {
+  if (work.fold_count == 0) return false;  // they were all under a value that is stored
   const int fastest = fastest_axis(work, guide_of(work));
   const bool layouts_agree = std::ranges::all_of(work.inputs, [&](const job_operand& input) {
     return !is_full_size(work, input) || fastest_axis(work, input) == fastest;

@@ -53,7 +53,8 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", first_rank = " << nest.first_rank << ", inner_rank = " << form.inner_rank
       << ", x_rank = " << form.x_rank << ", y_rank = " << form.y_rank << ";\n"
       << "  static constexpr int threads = " << form.threads << ", lanes = " << form.lanes
-      << ", unroll = " << form.unroll << ", depth = " << form.depth << ", width = unroll / depth"
+      << ", unroll = " << form.unroll << ", depth = " << form.depth
+      << ", inside_slots = " << form.inside_slots << ", width = unroll / depth"
       << ", results = " << (form.lanes_kept ? form.lanes : 1) << ";\n"
       << "  static constexpr int operands = " << chosen.operands.size()
       << ", classes = " << chosen.classes.size() << ", staged = " << chosen.stages.size()
@@ -63,6 +64,7 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", guide_size = " << nest.operands[nest.guide].item_size << ";\n"
       << "  static constexpr bool unrolls_rows = " << form.unrolls_rows
       << ", interleaved = " << form.interleaved << ", lanes_kept = " << form.lanes_kept
+      << ", has_whole_items = " << form.has_whole_items
       << ", takes_one_step = " << form.takes_one_step << ";\n";
 }
 
@@ -70,7 +72,8 @@ void write_entry(std::ostream& out, const job& work, const plan& chosen) {
   const char* const prefix = work.what != job::kind::elementwise ? "fold_"
                              : chosen.form.is_tiled              ? "tiled_"
                                                                  : "";
-  out << "extern \"C\" __global__ void __launch_bounds__(statement::threads) " << entry_name
+  out << "extern \"C\" __global__ void __launch_bounds__(statement::threads"
+      << (chosen.form.limits_registers ? ", 1024 / statement::threads) " : ") ") << entry_name
       << "(const __grid_constant__ " << prefix << "arguments<statement> args) {\n  run_"
       << template_name(chosen) << "<statement";
   for (int i = 0; i < chosen.operands.size(); ++i) {
@@ -110,13 +113,15 @@ std::string kernel_source(const job& work, const plan& chosen) {
 
 void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& chosen) {
   const kernel_form& form = chosen.form;
-  key.push_back(packed<8>(form.what, form.is_tiled, form.has_wide_index, form.unrolls_rows,
-                          form.interleaved, form.lanes_kept, form.takes_one_step,
-                          chosen.nest.guide));
+
+  key.push_back(packed<6>(form.what, form.limits_registers, form.has_whole_items, form.is_tiled,
+                          form.has_wide_index, form.unrolls_rows, form.interleaved, form.lanes_kept,
+                          form.takes_one_step));
   key.push_back(packed<7>(form.lanes, form.unroll, form.depth, form.lane_rank, form.inner_rank,
                           form.x_rank, form.y_rank, chosen.nest.first_rank, chosen.nest.rank));
-  key.push_back(
-      packed<16>(form.threads, work.outputs.size(), work.inputs.size(), work.program.size()));
+  key.push_back(packed<10>(form.threads / 32, chosen.nest.guide, form.inside_slots,
+                           work.outputs.size(), work.inputs.size()));
+  key.push_back(work.program.size());
   for (int i = 0; i < chosen.operands.size(); ++i) {
     const operand_form& each = chosen.operands[i];
     key.push_back(

@@ -1,6 +1,7 @@
 // Plans the reduction, scan and resident families. kernels/teams.cuh explains the terms.
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/integers.hpp"
 #include "layout/strides.hpp"
@@ -21,6 +22,9 @@ constexpr int min_ragged_items = 24;
 
 // The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
 constexpr int max_item_state_bytes = 64;
+
+// A thread that holds more states than this would spill if its registers were limited.
+constexpr int max_limited_state_bytes = 192;
 
 int power_at_most(std::int64_t value) {
   return static_cast<int>(std::bit_floor(static_cast<u64>(std::max<std::int64_t>(value, 1))));
@@ -101,6 +105,19 @@ class team_planner {
     form_.lanes = lanes;
   }
 
+  /// The states that a thread of a scan holds. Tall ragged columns also get larger blocks here.
+  int choose_scan_bytes() {
+    if (work_.what != job::kind::scan || !form_.lanes_kept || is_small_ ||
+        teams_.folded_items < 256) {
+      return tuned_.scan_state_bytes;
+    }
+    if (form_.lanes > 2) return tuned_.column_scan_state_bytes;
+    if (per_row_ <= warp_size || work_.state_bytes * form_.lanes > vector_bytes)
+      return tuned_.scan_state_bytes;
+    const int usual_threads = std::exchange(form_.threads, tuned_.ragged_scan_threads);
+    return tuned_.scan_state_bytes * usual_threads / form_.threads;
+  }
+
   void count_items() {
     plan_.rows.length = nest_.extents[0];
     per_row_ = divide_up(plan_.rows.length + plan_.rows.phase_mask, form_.lanes);
@@ -116,7 +133,7 @@ class team_planner {
         bytes += nest_.operands[i].item_size;
     }
     const int reduced = tuned_.fold_bytes_in_flight / (std::max(bytes, 1) * form_.lanes);
-    const int scanned = tuned_.scan_state_bytes / (work_.state_bytes * form_.lanes);
+    const int scanned = choose_scan_bytes() / (work_.state_bytes * form_.lanes);
     const int wanted = is_reduction() ? std::min(reduced, tuned_.max_fold_unroll)
                        : work_.what == job::kind::scan
                            ? scanned
@@ -191,21 +208,24 @@ class team_planner {
     const int states = power_at_most(2 * max_item_state_bytes /
                                      (work_.state_bytes * (form_.lanes_kept ? form_.lanes : 1)));
     width_ = std::min(
-        {power_at_most((budget_ + budget_ / 4) / form_.depth), states, tuned_.max_fold_unroll});
+        {std::max((budget_ + budget_ / 2) / form_.depth, 1), states, tuned_.max_fold_unroll});
   }
 
   void spread_reduction() {
+    // Larger states cost more to combine.
+    const int min_steps = tuned_.min_steps * std::max(work_.state_bytes / 4, 1);
     const auto steps = [&] { return divide_up(teams_.folded_items, step_items()); };
     while (warps_ < warps_per_block() &&
-           steps() >= (kept_blocks() < tuned_.wanted_blocks ? 2 : 2 * tuned_.min_steps)) {
+           steps() >= (kept_blocks() < tuned_.wanted_blocks ? 2 : 2 * min_steps)) {
       warps_ *= 2;
     }
     widen();
     form_.takes_one_step = !is_small_ && steps() == 1;
     std::int64_t splits = divide_up(steps(), tuned_.max_steps);
     if (kept_blocks() < tuned_.wanted_blocks / 2) {
-      splits = std::max(splits,
-                        std::min(tuned_.wanted_blocks / kept_blocks(), steps() / tuned_.min_steps));
+      const std::int64_t finishable = std::int64_t{tuned_.max_partials} * along_ * warps_;
+      splits = std::max(splits, std::min({tuned_.wanted_blocks / kept_blocks(), steps() / min_steps,
+                                          finishable}));
     }
     const std::int64_t split_bytes = teams_.kept_items * results() * work_.state_bytes;
     const std::int64_t allowed =
@@ -225,6 +245,11 @@ class team_planner {
 
   void spread_scan() {
     while (warps_ < warps_per_block() && step_items() < teams_.folded_items) warps_ *= 2;
+    // A line a little longer than a few tiles would leave the last one nearly empty.
+    const std::int64_t slices = divide_up(teams_.folded_items, std::int64_t{along_} * warps_);
+    if (slices > budget_ && slices < std::int64_t{4} * budget_ && !is_small_ && !form_.lanes_kept) {
+      form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, budget_ + budget_ / 4)));
+    }
     widen();
     teams_.split_items = step_items();
     splits_ = divide_up(teams_.folded_items, step_items());
@@ -251,12 +276,18 @@ class team_planner {
     form_.threads = std::max(form_.threads, warps_ * warp_size);
     form_.depth = static_cast<int>(depth());
     along_ = warp_size;
+    if (nest_.first_rank == 1)
+      form_.inside_slots = static_cast<int>(plan_.rows.length / form_.lanes / (warps_ * warp_size));
   }
 
   int results() const { return form_.lanes_kept ? form_.lanes : 1; }
 
   void finish() {
     form_.unroll = width_ * form_.depth;
+    form_.limits_registers =
+        work_.what != job::kind::scan &&
+        form_.unroll * form_.lanes * work_.state_bytes <= max_limited_state_bytes;
+    form_.has_whole_items = plan_.rows.phase_mask == 0 && plan_.rows.length % form_.lanes == 0;
     teams_.across = make_divisor(across_, false);
     teams_.along = make_divisor(along_, false);
     teams_.groups = warp_size / (across_ * along_);

@@ -55,13 +55,18 @@ struct tuning {
   /// A thread's steps: enough to pay for combining, and few enough to keep sums accurate.
   int min_steps = 4;
   int max_steps = 512;
+  /// The partial results that each thread of the second launch should combine, at most.
+  int max_partials = 64;
   /// Partial results may take this much, or else 1% of the input.
   std::int64_t free_scratch_bytes = 4 << 20;
   /// The width of the strips in which tall columns are folded.
   int reduction_strip_bytes = 256;
   int scan_strip_bytes = 128;
-  /// What a thread holds of a scan's tile, and of a resident row.
+  /// What a thread holds of a scan's tile, and of a resident row. Columns of vectors gain from tall
+  /// tiles, and ragged ones from more threads.
   int scan_state_bytes = 128;
+  int column_scan_state_bytes = 256;
+  int ragged_scan_threads = 512;
   int resident_elements = 16;
   int max_resident_threads = 512;
 };

@@ -84,18 +84,33 @@ T worst() {
   }
 }
 
+/// The least or the greatest, or NaN if either is.
+template <bool Greatest, class T>
+T extreme(T a, T b) {
+#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
+  if constexpr (is_same<T, f32> && Greatest) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  } else if constexpr (is_same<T, f32>) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
+  return Greatest ? ops::maximum{}(a, b) : ops::minimum{}(a, b);
+}
+
 template <class T>
 struct amin : plain<wide_t<T>> {
   NDCUDA_FUNCTOR(amin, reals);
   static wide_t<T> identity() { return worst<wide_t<T>, false>(); }
-  static wide_t<T> combine(wide_t<T> a, wide_t<T> b) { return ops::minimum{}(a, b); }
+  static wide_t<T> combine(wide_t<T> a, wide_t<T> b) { return extreme<false>(a, b); }
 };
 
 template <class T>
 struct amax : plain<wide_t<T>> {
   NDCUDA_FUNCTOR(amax, reals);
   static wide_t<T> identity() { return worst<wide_t<T>, true>(); }
-  static wide_t<T> combine(wide_t<T> a, wide_t<T> b) { return ops::maximum{}(a, b); }
+  static wide_t<T> combine(wide_t<T> a, wide_t<T> b) { return extreme<true>(a, b); }
 };
 
 /// Of magnitudes, so an empty axis gives zero.
@@ -164,6 +179,15 @@ struct nanmean {
   static value finish(state all, i64 /*count*/) { return all.total / all.count; }
 };
 
+/// For weights, whose last bits do not matter.
+template <class T>
+T ratio(T part, T whole) {
+#ifdef __CUDACC_RTC__
+  if constexpr (is_same<T, f32>) return __fdividef(part, whole);
+#endif
+  return part / whole;
+}
+
 /// Chan, Golub and LeVeque's pairwise update (1979), in which no large terms cancel.
 template <class T>
 struct variance {
@@ -180,7 +204,7 @@ struct variance {
   static state lift(T x) { return {convert<value>(x), 0, 1}; }
   static state combine(state a, state b) {
     const real count = a.count + b.count;
-    const real share = b.count / (count > 0 ? count : 1);
+    const real share = ratio(b.count, count > 0 ? count : 1);
     const value gap = b.mean - a.mean;
     // The weight goes first, so that a zero weight meets no square that has overflowed.
     const real extra = ops::real{}(gap * (a.count * share) * ops::conj{}(gap));
