@@ -92,7 +92,7 @@ struct reduction {
   __forceinline__ void fold_partials(state (&totals)[count]) const {
     if (!kept[0].exists) return;
     // Few threads do this, so each must have many loads in flight.
-    constexpr int batch = sizeof(totals) < 64 ? 64 / sizeof(totals) : 1;
+    constexpr int batch = sizeof(totals) < 32 ? 32 / sizeof(totals) : 1;
     const int splits = static_cast<int>(args.teams.splits.value);
 #pragma unroll 1
     for (int first = mine.rank(); first < splits; first += batch * mine.size()) {
