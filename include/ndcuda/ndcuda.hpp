@@ -4,6 +4,7 @@
 #include "ndcuda/adapt.hpp"
 #include "ndcuda/assign.hpp"
 #include "ndcuda/copy.hpp"
+#include "ndcuda/device.hpp"
 #include "ndcuda/element.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/expr.hpp"
@@ -18,3 +19,4 @@
 #include "ndcuda/runtime.hpp"
 #include "ndcuda/slicing.hpp"
 #include "ndcuda/space.hpp"
+#include "ndcuda/stream.hpp"

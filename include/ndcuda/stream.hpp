@@ -1,0 +1,104 @@
+// Streams and events. Arrays are ordered across streams without either; see docs/streams.md.
+#pragma once
+
+#include <memory>
+
+#include "ndcuda/device.hpp"
+
+struct CUstream_st;  // cudaStream_t points to one
+struct CUevent_st;   // and cudaEvent_t
+
+namespace ndcuda {
+namespace detail {
+class timeline;
+}
+
+class event;
+
+/// When two streams have kernels ready, the GPU prefers the higher priority.
+enum class priority { normal, high };
+
+/// A queue of GPU work. Copies name the same stream, and it may be dropped while work is queued.
+class stream {
+ public:
+  /// A new stream on the current GPU. It does not synchronise with the legacy stream.
+  explicit stream(priority level = priority::normal);
+
+  // There are no moves, so a stream is never empty.
+  stream(const stream&) = default;
+  stream& operator=(const stream&) = default;
+  ~stream() = default;
+
+  /// Someone else's `cudaStream_t`, where null means the legacy stream. It must outlive each
+  /// `stream_scope` that names it, and is otherwise touched only by the members below.
+  static stream borrow(CUstream_st* handle);
+
+  /// CUDA's legacy stream on the current GPU.
+  static stream legacy();
+
+  /// Where this thread's work goes: the innermost `stream_scope`'s stream, or the legacy one.
+  static stream current();
+
+  CUstream_st* native_handle() const noexcept;
+  device gpu() const;
+
+  /// Makes later work on this stream wait for what `other` holds now. The CPU does not wait.
+  void wait(const stream& other) const;
+  void wait(const event& point) const;
+
+  /// Waits for everything queued so far.
+  void synchronize() const;
+  bool is_done() const;
+
+  friend bool operator==(const stream& a, const stream& b) noexcept;
+
+ private:
+  friend class stream_scope;
+  explicit stream(std::shared_ptr<detail::timeline> line) noexcept;
+
+  std::shared_ptr<detail::timeline> timeline_;
+};
+
+/// Sends this thread's work to a stream, and makes its GPU current, until the scope ends.
+class [[nodiscard]] stream_scope {
+ public:
+  explicit stream_scope(const stream& target);
+  stream_scope(const stream_scope&) = delete;
+  stream_scope& operator=(const stream_scope&) = delete;
+  ~stream_scope();
+
+ private:
+  device_scope on_gpu_;
+  std::shared_ptr<detail::timeline> timeline_;
+  detail::timeline* previous_;
+};
+
+/// An event that can be timed costs a little more to record and to wait for.
+enum class timing { off, on };
+
+/// A point in a stream: the end of what it held when the event was made. Copies name the same one.
+class event {
+ public:
+  /// Records on the current stream.
+  explicit event(timing clock = timing::off);
+  explicit event(const stream& on, timing clock = timing::off);
+
+  // There are no moves, so an event is never empty.
+  event(const event&) = default;
+  event& operator=(const event&) = default;
+  ~event() = default;
+
+  CUevent_st* native_handle() const noexcept { return handle_.get(); }
+
+  void synchronize() const;
+  bool is_done() const;
+
+  /// Waits for both events, which need `timing::on`, and returns the GPU's time between them.
+  double seconds_since(const event& start) const;
+
+ private:
+  std::shared_ptr<CUevent_st> handle_;
+  timing clock_;
+};
+
+}  // namespace ndcuda
