@@ -13,7 +13,8 @@ function(ndcuda_require_cuda)
     # The oldest supported release, because it works with the most drivers.
     string(REPLACE x86_64 64 architecture "${CMAKE_SYSTEM_PROCESSOR}")
     ndcuda_conda_install(prefix cuda PACKAGES
-      cuda-version=12.8 cuda-cudart-dev cuda-nvrtc-dev cuda-crt-dev_linux-${architecture})
+      cuda-version=12.8 cuda-cudart-dev cuda-nvrtc-dev cuda-nvtx-dev
+      cuda-crt-dev_linux-${architecture})
     if(prefix)
       file(GLOB root "${prefix}/targets/*-linux")
     endif()

@@ -4,21 +4,57 @@
 #include "ndcuda/ndarray.hpp"
 
 namespace ndcuda {
+namespace detail {
+
+/// As `copy_into`, but also between two GPUs.
+template <stored A, argument E>
+void copy_anywhere(A& destination, const E& source) {
+  if constexpr (gpu_space<space_of<A>> && gpu_space<space_of<E>>) {
+    copy_on_gpus(assignment_into(destination, source));
+  } else {
+    copy_into(destination, source);
+  }
+}
+
+}  // namespace detail
 
 /// Writes `source` into the elements of `destination`, broadcasting and converting.
 ///
-/// Any two spaces and layouts work. The destination keeps its shape and storage. A copy between the
-/// CPU and the GPU has finished with the CPU's side when it returns.
+/// Any two spaces, GPUs and layouts work. The destination keeps its shape and storage. A copy
+/// between the CPU and the GPU has finished with the CPU's side when it returns.
 template <detail::stored A, detail::argument E>
 void copy(A&& destination, const E& source) {
-  detail::copy_into(destination, source);
+  detail::copy_anywhere(destination, source);
+}
+
+/// As `copy` between a pinned array or view and the GPU, but only queued on the current stream.
+///
+/// Later use of either side through ndcuda, on any stream or the CPU, waits for the copy.
+template <detail::stored A, operand E>
+void copy_async(A&& destination, const E& source) {
+  using to_space = detail::space_of<A>;
+  using from_space = detail::space_of<E>;
+  constexpr bool is_upload =
+      detail::gpu_space<to_space> && detail::stored<E> && std::same_as<from_space, space::pinned>;
+  constexpr bool is_download =
+      std::same_as<to_space, space::pinned> && !detail::cpu_space<from_space>;
+  static_assert(is_upload || is_download,
+                "copy_async goes between the GPU and a pinned array or view: use nd::copy, or "
+                "nd::to<nd::space::pinned> first");
+  if constexpr (is_upload) {
+    detail::transfer_async(detail::assignment_into(destination, source),
+                           detail::access::ref(source), true);
+  } else if constexpr (is_download) {
+    detail::transfer_async(detail::assignment_into(destination, source),
+                           detail::access::ref(destination), false);
+  }
 }
 
 /// A new row-major array in `Space` with the values of `source`, wherever that is.
 template <detail::memory_space Space, operand E>
 auto to(const E& source) {
   auto result = ndarray<typename E::value_type, E::rank, Space>::from_shape(source.shape());
-  detail::copy_into(result, source);
+  detail::copy_anywhere(result, source);
   return result;
 }
 

@@ -42,6 +42,12 @@ class cuda_error : public error {
   int code_;
 };
 
+/// Something that a graph cannot replay happened inside `capture`.
+class capture_error : public error {
+ public:
+  using error::error;
+};
+
 /// An allocation failed, or an array holds no storage.
 class memory_error : public error {
  public:

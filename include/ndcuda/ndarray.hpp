@@ -53,7 +53,7 @@ class ndarray {
 
   /// Holds no storage.
   ndarray() = default;
-  ~ndarray() = default;
+  ~ndarray() { detail::note_destruction(&detail::access::owner(*this)); }
 
   /// Allocates uninitialised elements.
   static ndarray from_shape(const detail::integer_list<N>& shape, order kind = order::row_major) {
@@ -91,7 +91,9 @@ class ndarray {
 
   ndarray& operator=(const ndarray& other) {
     if (!detail::access::owner(other)) {
-      elements_.rebind({});
+      ndarray none;
+      none.order_ = order_;
+      swap(*this, none);
     } else if (this != &other) {
       assign(other, other.shape());
     }
@@ -130,6 +132,10 @@ class ndarray {
   }
 
   friend void swap(ndarray& a, ndarray& b) noexcept {
+    if (detail::is_capturing()) [[unlikely]] {
+      detail::note_rebinding(detail::access::binding_of(a));
+      detail::note_rebinding(detail::access::binding_of(b));
+    }
     swap(a.elements_, b.elements_);
     std::swap(a.order_, b.order_);
   }

@@ -131,9 +131,15 @@ class ndview {
  private:
   friend struct detail::access;
 
+  static constexpr auto cpu_use = std::is_const_v<T> ? detail::use::read : detail::use::write;
+
   T* cpu_data() const {
     detail::check_cpu_reachable<Space>();
-    if constexpr (!std::same_as<Space, space::host>) detail::wait_for_cpu(owner_);
+    // A host view may have been converted from a pinned one.
+    if (detail::has_memory_shared_with_gpu.load(std::memory_order_relaxed) &&
+        detail::may_be_busy(owner_, cpu_use)) [[unlikely]] {
+      detail::wait_for_cpu(detail::access::ref(*this), cpu_use);
+    }
     return data_;
   }
 

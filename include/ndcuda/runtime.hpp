@@ -9,7 +9,7 @@ namespace ndcuda {
 bool gpu_available() noexcept;
 
 /// Waits for all work on the current GPU, and throws `cuda_error` if some of it failed. Does
-/// nothing without a GPU.
+/// nothing without a GPU. Memory that was dropped while in use is released before this returns.
 void synchronize();
 
 /// Totals over all threads since the process started. Subtract two to measure a stretch of code.
@@ -22,6 +22,7 @@ struct statistics {
   std::int64_t bytes_in_use = 0;     ///< Held by arrays right now, in all four spaces.
   std::int64_t bytes_to_device = 0;  ///< Transferred from the CPU to the GPU.
   std::int64_t bytes_to_host = 0;    ///< Transferred from the GPU to the CPU.
+  std::int64_t events = 0;           ///< CUDA events recorded to keep streams in order.
 };
 
 statistics stats() noexcept;

@@ -15,25 +15,33 @@
 
 namespace ndcuda {
 
-/// A host view of the elements of an xtensor container, adaptor or strided view. Nothing is copied.
+/// xtensor containers whose memory transfers at full speed, or is within the GPU's reach.
+template <class T, std::size_t N>
+using pinned_xtensor = xt::xtensor<T, N, xt::layout_type::row_major, pinned_allocator<T>>;
+template <class T, std::size_t N>
+using managed_xtensor = xt::xtensor<T, N, xt::layout_type::row_major, managed_allocator<T>>;
+
+/// A view of the elements of an xtensor container, adaptor or strided view. Nothing is copied.
 ///
+/// It is a host view, or a pinned or managed one if the container has that allocator.
 /// Const elements give a const view. An rvalue is moved into the view, which keeps it alive. The
 /// caller keeps alive, and does not resize, an lvalue and whatever an xtensor view refers to.
 template <std::size_t N = detail::unknown_rank, detail::xt_expression X>
 auto from_xtensor(X&& source) {
   constexpr std::size_t rank = detail::chosen_rank<N, X>();
+  using where = detail::xt_space<X>;
   static_assert(detail::xt_strided<X>,
                 "this xtensor expression has no strided elements to view: use nd::to_host, which "
                 "evaluates it");
   if constexpr (!detail::xt_strided<X>) {
     return host_view<detail::xt_value<X>, rank>();  // only quietens further errors
   } else if constexpr (std::is_lvalue_reference_v<X>) {
-    return detail::xt_elements("from_xtensor", source).template view<rank>();
+    return detail::xt_elements("from_xtensor", source).template view<rank, where>();
   } else {
     // A wrong rank must be refused while the caller still has the elements.
     detail::check_rank("from_xtensor", detail::xt_layout("from_xtensor", source).extents(), rank);
     const auto owner = std::make_shared<X>(std::forward<X>(source));
-    return detail::xt_elements("from_xtensor", *owner, owner).template view<rank>();
+    return detail::xt_elements("from_xtensor", *owner, owner).template view<rank, where>();
   }
 }
 
@@ -49,7 +57,8 @@ auto as_xtensor(A&& array) {
                 "xtensor cannot reach device memory: use nd::to_xtensor, which copies it");
   if constexpr (detail::stored<A>) {
     detail::check_has_storage("as_xtensor", detail::access::owner(array));
-    detail::wait_for_cpu(detail::access::owner(array));
+    detail::wait_for_cpu(detail::access::ref(array),
+                         detail::is_writable<A> ? detail::use::write : detail::use::read);
     return detail::xt_view_of(ndview(array));
   }
 }

@@ -13,7 +13,8 @@ statistics stats() noexcept {
           .temporaries = counters.temporaries.read(),
           .bytes_in_use = counters.bytes_in_use.read(),
           .bytes_to_device = counters.bytes_to_device.read(),
-          .bytes_to_host = counters.bytes_to_host.read()};
+          .bytes_to_host = counters.bytes_to_host.read(),
+          .events = counters.events.read()};
 }
 
 }  // namespace ndcuda

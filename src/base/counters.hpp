@@ -26,6 +26,7 @@ struct counter_set {
   counter bytes_in_use;
   counter bytes_to_device;
   counter bytes_to_host;
+  counter events;
 };
 
 inline constinit counter_set counters;

@@ -1,7 +1,9 @@
-// The CUDA runtime: errors, the current GPU, and its stream.
+// The CUDA runtime: errors, and the current GPU.
 #pragma once
 
 #include <cuda_runtime_api.h>
+
+#include <cstddef>
 
 namespace ndcuda::detail {
 
@@ -24,8 +26,17 @@ int device_count() noexcept;
 /// Major times ten plus minor, as in sm_90.
 int architecture_of(int device);
 
-/// Named explicitly, since stream 0 means different things in different translation units.
-inline cudaStream_t current_stream() { return cudaStreamLegacy; }
+int attribute_of(int device, cudaDeviceAttr which);
+
+/// Whether NDCUDA_SYNC is set.
+bool checks_each_launch() noexcept;
+
+/// A GPU's own T. It is never destroyed, so that destructors of statics can still use it.
+template <class T>
+T& state_of(int device) {
+  static T* const states = new T[static_cast<std::size_t>(device_count())];
+  return states[device];
+}
 
 /// Makes a GPU current for a scope. A failure shows in the CUDA call that follows.
 class device_guard {

@@ -12,8 +12,10 @@
 #include "base/counters.hpp"
 #include "base/integers.hpp"
 #include "cuda/device.hpp"
+#include "cuda/trace.hpp"
 #include "jit/compiler.hpp"
 #include "jit/disk_cache.hpp"
+#include "jit/kernel_name.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -66,11 +68,11 @@ entry_table& table() {
   return *instance;
 }
 
-cudaError_t load(const std::string& image, cudaKernel_t& kernel) {
+cudaError_t load(const std::string& image, const std::string& name, cudaKernel_t& kernel) {
   cudaLibrary_t library = nullptr;
   cudaError_t status =
       cudaLibraryLoadData(&library, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
-  if (status == cudaSuccess) status = cudaLibraryGetKernel(&kernel, library, entry_name);
+  if (status == cudaSuccess) status = cudaLibraryGetKernel(&kernel, library, name.c_str());
   // Loading is lazy. Forcing it here makes a statement fail before its first launch, not midway.
   cudaFuncAttributes attributes{};
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, kernel);
@@ -78,11 +80,13 @@ cudaError_t load(const std::string& image, cudaKernel_t& kernel) {
 }
 
 cudaKernel_t build(const std::string& source, int architecture) {
+  const trace_range traced("load kernel");
+  const std::string name = entry_name_in(source);
   const disk_cache disk = disk_cache::from_environment();
   const std::string key = compiler_identity(architecture) + source;
   cudaKernel_t kernel = nullptr;
   if (const auto image = disk.read(key)) {
-    const cudaError_t status = load(*image, kernel);
+    const cudaError_t status = load(*image, name, kernel);
     ignore_cuda_error(status);
     if (status == cudaSuccess) {
       counters.disk_cache_hits.add();
@@ -91,7 +95,7 @@ cudaKernel_t build(const std::string& source, int architecture) {
   }
   const std::string image = compile(source, architecture);
   counters.compilations.add();
-  check_cuda(load(image, kernel), "loading a kernel");
+  check_cuda(load(image, name, kernel), "loading a kernel");
   disk.write(key, image);
   return kernel;
 }

@@ -8,6 +8,7 @@
 #include "jit/arguments.hpp"
 #include "jit/compiler.hpp"
 #include "jit/program_text.hpp"
+#include "jit/kernel_name.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -101,6 +102,7 @@ std::string kernel_source(const job& work, const plan& chosen) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
   out << std::boolalpha;
+  out << entry_renaming(work, template_name(chosen));
   write_includes(out, work, chosen);
   out << "namespace ndcuda::detail {\nstruct statement {\n";
   write_constants(out, work, chosen);

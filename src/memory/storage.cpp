@@ -1,138 +1,125 @@
 #include "memory/storage.hpp"
 
-#include <cstdlib>
 #include <utility>
+#include <vector>
 
 #include "base/counters.hpp"
 #include "base/integers.hpp"
-#include "base/text.hpp"
+#include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "layout/strides.hpp"
-#include "memory/allocator.hpp"
-#include "ndcuda/error.hpp"
+#include "memory/device_pool.hpp"
+#include "memory/host_memory.hpp"
+#include "memory/retirement.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-// More than any address space, and small enough that sums of byte offsets cannot overflow.
-constexpr std::int64_t max_bytes = std::int64_t{1} << 58;
-
-/// The bytes from a non-empty layout's lowest element to the end of its highest, or -1 if too many.
-std::int64_t spanned_bytes(const layout& elements, dtype type) {
-  const std::int64_t limit = max_bytes / size_of(type);
-  std::int64_t count = 1;
-  for (int axis = 0; axis < elements.rank; ++axis) {
-    std::int64_t reach = 0;
-    if (__builtin_mul_overflow(elements.shape[axis] - 1, elements.strides[axis], &reach) ||
-        reach > limit || reach < -limit) {
-      return -1;
-    }
-    count += std::abs(reach);
-  }
-  return count > limit ? -1 : count * size_of(type);
+std::size_t block_bytes(std::int64_t bytes) {
+  return static_cast<std::size_t>(round_up(bytes, storage::chunk_bytes));
 }
 
-/// Returns the GPU that the memory belongs to.
-int check_pointer_space(memory_kind kind, const void* data) {
-  // Host memory goes unchecked, because asking would start CUDA.
-  if (kind == memory_kind::host || device_count() == 0) return 0;
-  cudaPointerAttributes found{};
-  check_cuda(cudaPointerGetAttributes(&found, data), "adapt");
-  const memory_kind actual = found.type == cudaMemoryTypeDevice    ? memory_kind::device
-                             : found.type == cudaMemoryTypeManaged ? memory_kind::managed
-                             : found.type == cudaMemoryTypeHost    ? memory_kind::pinned
-                                                                   : memory_kind::host;
-  if (actual != kind && !(actual == memory_kind::managed && kind == memory_kind::device)) {
-    throw interop_error(text("adapt: ", data, " is ", actual, " memory, not ", kind, " memory"));
+void note_kind(memory_kind kind) {
+  if (kind == memory_kind::pinned || kind == memory_kind::managed) {
+    has_memory_shared_with_gpu.store(true, std::memory_order_relaxed);
   }
-  return found.device;
 }
 
 }  // namespace
 
+constinit std::atomic<bool> has_memory_shared_with_gpu = false;
+
 storage::storage(memory_kind kind, int device, std::int64_t bytes) : kind_(kind), device_(device) {
   if (bytes == 0) return;
-  void* const block =
-      allocate_bytes(kind, device, static_cast<std::size_t>(round_up(bytes, chunk_bytes)));
-  bytes_ = {static_cast<std::byte*>(block), static_cast<std::size_t>(bytes)};
+  note_kind(kind);
+  const auto size = static_cast<std::size_t>(bytes);
+  if (kind == memory_kind::device) {
+    // Not the capturing stream: the graph would own the memory, and allocate it at each replay.
+    timeline& line = running_timeline(device);
+    device_block block = allocate_on_device(line, block_bytes(bytes));
+    bytes_ = {static_cast<std::byte*>(block.data), size};
+    source_ = std::move(block.source);
+    // The memory may still be in use until the stream gets here, so this counts as a write.
+    uses_.add(range(), use::write, line, line.advance());
+    summarise_uses();
+  } else {
+    bytes_ = {static_cast<std::byte*>(allocate_for_cpu(kind, block_bytes(bytes))), size};
+  }
   counters.bytes_in_use.add(bytes);
 }
 
 storage::storage(memory_kind kind, int device, std::span<std::byte> bytes,
                  std::shared_ptr<const void> owner)
-    : kind_(kind), is_borrowed_(true), device_(device), bytes_(bytes), owner_(std::move(owner)) {}
+    : kind_(kind), is_borrowed_(true), device_(device), bytes_(bytes), owner_(std::move(owner)) {
+  note_kind(kind);
+}
 
 storage::~storage() {
-  if (queued_.load() != finished_.load() && (owner_ || !is_borrowed_)) {
-    const device_guard on(device_);
-    ignore_cuda_error(cudaStreamSynchronize(current_stream()));
+  try {
+    release();
+  } catch (const std::exception&) {
+    // Destructors never throw. CUDA has failed or shut down, so the block is of no use to anyone.
   }
-  if (is_borrowed_ || bytes_.empty()) return;
-  free_bytes(kind_, device_, bytes_.data());
-  counters.bytes_in_use.add(-std::ssize(bytes_));
 }
 
-void storage::wait_until_idle() {
-  const std::uint64_t queued = queued_.load(std::memory_order_acquire);
-  if (finished_.load(std::memory_order_acquire) == queued) return;
-  const device_guard on(device_);
-  check_cuda(cudaStreamSynchronize(current_stream()), "waiting for the GPU");
-  finished_.store(queued, std::memory_order_release);
+void storage::release() {
+  if (bytes_.empty() || (is_borrowed_ && !owner_)) return;
+  if (!is_borrowed_) counters.bytes_in_use.add(-std::ssize(bytes_));
+  const std::size_t size = block_bytes(std::ssize(bytes_));
+  if (kind_ == memory_kind::host) {
+    if (!is_borrowed_) free_for_cpu(kind_, bytes_.data(), size);
+    return;
+  }
+  if (is_manual()) {
+    timeline& line = running_timeline(device_);
+    uses_.add(range(), use::write, line, line.advance());
+  }
+  std::vector<moment> uses = uses_.take_last_moments();
+  if (is_borrowed_) {
+    retire(std::move(owner_), std::move(uses));
+  } else if (kind_ == memory_kind::device) {
+    free_on_device(device_, {bytes_.data(), size, std::move(source_)}, uses);
+  } else {
+    retire({bytes_.data(), [kind = kind_, size](void* block) { free_for_cpu(kind, block, size); }},
+           std::move(uses));
+  }
 }
 
-allocation allocate(memory_kind kind, const layout& elements, dtype type) {
-  std::int64_t bytes = 0;
-  if (element_count(elements.extents()) != 0) {
-    bytes = spanned_bytes(elements, type);
-    if (bytes < 0) {
-      throw memory_error(text("allocate: ", type, " shape ", elements.extents(),
-                              " is too large for ", kind, " memory"));
-    }
-    // A pitched array's last row has its padding too.
-    if (elements.rank > 0)
-      bytes = std::max(bytes, elements.shape[0] * elements.strides[0] * size_of(type));
-  }
-  auto owner =
-      std::make_shared<storage>(kind, kind == memory_kind::host ? 0 : current_device(), bytes);
-  void* const data = owner->bytes().data();
-  return {std::move(owner), data};
+void storage::wait_on_stream(timeline& line, byte_range part, use what) {
+  const std::scoped_lock lock(mutex_);
+  uses_.for_each_conflict(part, what,
+                          [&](const moment& when) { line.wait_for(*when.line, when.tick); });
 }
 
-storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, dtype type,
-                   std::shared_ptr<const void> owner) {
-  check_shape("adapt", elements.extents());
-  if (element_count(elements.extents()) == 0) {
-    return std::make_shared<storage>(kind, 0, std::span<std::byte>(), std::move(owner));
+void storage::remember(timeline& line, std::uint64_t tick, byte_range part, use what,
+                       bool is_ordered) {
+  if (is_manual() || part.is_empty()) return;
+  const std::scoped_lock lock(mutex_);
+  if (is_ordered) {
+    uses_.add_ordered(part, what, line, tick);
+  } else {
+    uses_.add(part, what, line, tick);
   }
-  if (data == nullptr) {
-    throw interop_error(text("adapt: the pointer is null, but the shape is ", elements.extents()));
-  }
-  // The GPU loads a complex number in one piece, where the CPU needs only its parts aligned.
-  const int alignment = size_of(type) / (type >= dtype::complex64 && !runs_on_gpu(kind) ? 2 : 1);
-  if (reinterpret_cast<std::intptr_t>(data) % alignment != 0) {
-    throw interop_error(text("adapt: ", data, " is not aligned to the ", alignment, " bytes that ",
-                             type, " needs"));
-  }
-  const std::int64_t bytes = spanned_bytes(elements, type);
-  if (bytes < 0) {
-    throw shape_error(text("adapt: shape ", elements.extents(), " with strides ", elements.steps(),
-                           " spans more than the address space"));
-  }
-  std::byte* const lowest = static_cast<std::byte*>(const_cast<void*>(data)) +
-                            reach_of(elements.extents(), elements.strides).lowest * size_of(type);
-  return std::make_shared<storage>(kind, check_pointer_space(kind, data),
-                                   std::span(lowest, static_cast<std::size_t>(bytes)),
-                                   std::move(owner));
+  summarise_uses();
 }
 
-void check_has_storage(const char* operation, const storage_ptr& memory) {
-  if (memory) return;
-  throw memory_error(
-      text(operation, ": the array holds no storage; it is default-constructed or moved from"));
+void storage::wait_on_cpu(byte_range part, use what) {
+  if (!may_be_busy(what)) return;
+  std::vector<moment> conflicts;
+  std::unique_lock lock(mutex_);
+  uses_.for_each_conflict(part, what, [&](const moment& when) { conflicts.push_back(when); });
+  if (!conflicts.empty()) {
+    lock.unlock();  // other threads may go on queueing work on other parts
+    for (const moment& when : conflicts) when.line->wait_on_cpu(when.tick);
+    lock.lock();
+  }
+  uses_.forget_finished();
+  summarise_uses();
 }
 
-void wait_for_cpu(const storage_ptr& memory) {
-  if (memory) memory->wait_until_idle();
+void storage::summarise_uses() {
+  only_timeline_.store(uses_.only_timeline(), std::memory_order_release);
+  has_uses_.store(uses_.size() != 0, std::memory_order_release);
+  has_writes_.store(uses_.has_writes(), std::memory_order_release);
 }
 
 }  // namespace ndcuda::detail

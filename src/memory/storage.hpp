@@ -5,15 +5,20 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 
+#include "memory/use_list.hpp"
 #include "ndcuda/detail/core.hpp"
+
+namespace ndcuda {
+class device_allocator;
+}
 
 namespace ndcuda::detail {
 
-enum class use : std::uint8_t { read, write };
-
-class storage {
+/// Any thread may use it. Work on it goes through memory/submit.hpp, not these members.
+class storage : public std::enable_shared_from_this<storage> {
  public:
   /// Kernels read whole aligned chunks of this many bytes, so our own blocks end on a multiple.
   static constexpr int chunk_bytes = 16;
@@ -32,31 +37,56 @@ class storage {
   memory_kind kind() const { return kind_; }
   int device() const { return device_; }
   std::span<std::byte> bytes() const { return bytes_; }
+  byte_range range() const {
+    const auto first = reinterpret_cast<std::uintptr_t>(bytes_.data());
+    return {first, first + bytes_.size()};
+  }
   bool is_borrowed() const { return is_borrowed_; }
 
   /// Expressions compare this with what it was when they were written.
   std::uint64_t write_count() const { return writes_.load(std::memory_order_relaxed); }
 
-  /// Every kernel, CPU pass and copy reports here, once it is queued or done.
-  void record(use what, bool on_gpu) {
-    if (what == use::write) writes_.fetch_add(1, std::memory_order_relaxed);
-    if (on_gpu && is_seen_outside_stream()) queued_.fetch_add(1, std::memory_order_release);
+  void count_write() { writes_.fetch_add(1, std::memory_order_relaxed); }
+
+  /// Later uses of manually ordered storage are not remembered.
+  bool is_manual() const { return is_manual_.load(std::memory_order_relaxed); }
+  void set_manual(bool is_on) { is_manual_.store(is_on, std::memory_order_relaxed); }
+
+  /// Makes a stream wait for the queued work that conflicts with a use.
+  void order_before(timeline& line, byte_range part, use what) {
+    if (only_timeline_.load(std::memory_order_acquire) != &line) wait_on_stream(line, part, what);
   }
 
-  /// Waits for the GPU work on this block that stream order does not already cover.
-  void wait_until_idle();
+  /// Remembers a use that has been queued. `is_ordered` says that `order_before` preceded it.
+  void remember(timeline& line, std::uint64_t tick, byte_range part, use what, bool is_ordered);
+
+  /// Whether any queued work could conflict with a use.
+  bool may_be_busy(use what) const {
+    return (what == use::write ? has_uses_ : has_writes_).load(std::memory_order_acquire);
+  }
+
+  void wait_on_cpu(byte_range part, use what);
 
  private:
-  bool is_seen_outside_stream() const { return kind_ != memory_kind::device || owner_; }
+  void wait_on_stream(timeline& line, byte_range part, use what);
+  void summarise_uses();
+  void release();
 
   memory_kind kind_;
   bool is_borrowed_ = false;
   int device_;
   std::span<std::byte> bytes_;
   std::shared_ptr<const void> owner_;
+  std::shared_ptr<device_allocator> source_;
   std::atomic<std::uint64_t> writes_ = 0;
-  std::atomic<std::uint64_t> queued_ = 0;
-  std::atomic<std::uint64_t> finished_ = 0;
+  std::atomic<bool> is_manual_ = false;
+
+  std::mutex mutex_;
+  use_list uses_;
+  // Summaries of `uses_`, which spare the common cases the lock.
+  std::atomic<const timeline*> only_timeline_ = nullptr;
+  std::atomic<bool> has_uses_ = false;
+  std::atomic<bool> has_writes_ = false;
 };
 
 }  // namespace ndcuda::detail

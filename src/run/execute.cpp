@@ -4,12 +4,13 @@
 #include <memory_resource>
 
 #include "base/counters.hpp"
-#include "base/text.hpp"
+#include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
-#include "memory/storage.hpp"
-#include "ndcuda/error.hpp"
+#include "memory/retirement.hpp"
+#include "memory/submit.hpp"
 #include "run/gpu_pass.hpp"
 
 namespace ndcuda::detail {
@@ -39,10 +40,14 @@ list<allocation> allocate_temporaries(schedule& planned, memory_kind kind) {
   return blocks;
 }
 
-void record_pass(job& work, bool on_gpu) {
-  counters.launches.add();
-  for_each_operand(work, [on_gpu](const job_operand& operand, use what) {
-    if (operand.memory != nullptr) operand.memory->record(what, on_gpu);
+void append_uses(list<storage_use>& uses, job& work) {
+  for_each_operand(work, [&](const job_operand& operand, use what) {
+    if (operand.memory == nullptr) return;
+    uses.push_back({operand.memory,
+                    operand.what == job_operand::kind::temporary
+                        ? operand.memory->range()
+                        : range_of(operand.address(), operand.type, work.shape, operand.strides),
+                    what});
   });
 }
 
@@ -53,12 +58,8 @@ int device_of(schedule& planned) {
   bool is_fixed = false;
   for (job& work : planned.jobs) {
     for_each_operand(work, [&](const job_operand& operand, use) {
-      if (operand.memory == nullptr) return;
-      if (is_fixed && operand.memory->device() != device) {
-        throw cuda_error(text("assign: the operands are on different GPUs, ", device, " and ",
-                              operand.memory->device(), "; move one through nd::to_host"),
-                         cudaErrorInvalidDevice);
-      }
+      if (operand.memory == nullptr || !runs_on_gpu(operand.memory->kind())) return;
+      if (is_fixed) check_same_device("assign", device, operand.memory->device());
       device = operand.memory->device();
       is_fixed = true;
     });
@@ -69,13 +70,18 @@ int device_of(schedule& planned) {
 void run_on_gpu(schedule& planned) {
   const int device = device_of(planned);
   const device_guard on(device);
+  timeline& line = current_timeline(device);
   const list<allocation> temporaries = allocate_temporaries(planned, memory_kind::device);
   list<gpu_pass> passes(planned.arena());
   passes.reserve(planned.jobs.size());
   for (const job& work : planned.jobs) passes.emplace_back(work, device);
+  list<storage_use> uses(planned.arena());
+  uses.reserve(max_inputs + max_outputs);
   for (std::size_t i = 0; i < passes.size(); ++i) {
-    passes[i].launch();
-    record_pass(planned.jobs[i], true);
+    uses.clear();
+    append_uses(uses, planned.jobs[i]);
+    submit(line, uses, [&] { passes[i].launch(line.handle()); });
+    counters.launches.add();
   }
 }
 
@@ -88,15 +94,18 @@ void run_on_cpu(schedule& planned) {
     scratch_bytes = std::max(scratch_bytes, passes.emplace_back(work).scratch_bytes());
   }
   auto* const scratch = static_cast<std::byte*>(planned.arena()->allocate(scratch_bytes, 64));
-  for (std::size_t i = 0; i < passes.size(); ++i) {
-    passes[i].run(scratch);
-    record_pass(planned.jobs[i], false);
-  }
+  list<storage_use> uses(planned.arena());
+  for (job& work : planned.jobs) append_uses(uses, work);
+  run_now(uses, "assign", [&] {
+    for (host_pass& pass : passes) pass.run(scratch);
+  });
+  counters.launches.add(std::ssize(passes));
 }
 
 }  // namespace
 
 void execute(std::span<const assignment> statement, memory_kind where) {
+  const trace_range traced("statement");
   std::array<std::byte, 16384> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
@@ -108,6 +117,7 @@ void execute(std::span<const assignment> statement, memory_kind where) {
   } else {
     run_on_cpu(planned);
   }
+  release_some_finished();
 }
 
 }  // namespace ndcuda::detail

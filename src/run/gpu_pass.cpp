@@ -25,38 +25,26 @@ gpu_pass::gpu_pass(const job& work, int device) : arguments_(work.program.get_al
   list<std::uint64_t> key(work.program.get_allocator());
   key.reserve(64);
   append_kernel_key(key, work, chosen);
-  kernel_ = find_kernel(key, architecture, [&] { return kernel_source(work, chosen); });
+  main_.kernel = find_kernel(key, architecture, [&] { return kernel_source(work, chosen); });
 
   arguments_.reserve(64);
   append_arguments(arguments_, work, chosen);
-  blocks_ = chosen.blocks;
-  extra_blocks_ = chosen.extra_blocks;
+  main_.blocks = static_cast<unsigned>(chosen.blocks);
+  main_.threads = static_cast<unsigned>(chosen.form.threads);
+  main_.shared_bytes = static_cast<unsigned>(chosen.shared_bytes);
+  main_.may_start_early = architecture >= 90;
+  extra_blocks_ = static_cast<unsigned>(chosen.extra_blocks);
   extra_comes_first_ = work.what == job::kind::scan;
-  config_.blockDim = dim3(static_cast<unsigned>(chosen.form.threads));
-  config_.dynamicSmemBytes = static_cast<std::size_t>(chosen.shared_bytes);
-  config_.stream = current_stream();
-  may_launch_early_ = architecture >= 90;
 }
 
-void gpu_pass::launch() {
-  if (extra_blocks_ == 0) return launch_blocks(blocks_);
+void gpu_pass::launch(cudaStream_t on) {
+  if (extra_blocks_ == 0) return main_.run(on, arguments_.data());
+  kernel_launch extra = main_;
+  extra.blocks = extra_blocks_;
   for (const bool is_extra : {extra_comes_first_, !extra_comes_first_}) {
     arguments_.back() = is_extra ? 1 : 0;  // team_walk::is_extra_launch
-    launch_blocks(is_extra ? extra_blocks_ : blocks_);
+    (is_extra ? extra : main_).run(on, arguments_.data());
   }
-}
-
-void gpu_pass::launch_blocks(std::int64_t blocks) {
-  // From sm_90, each kernel waits for the one before it itself, which hides part of the launch.
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config = config_;
-  config.gridDim = dim3(static_cast<unsigned>(blocks));
-  config.attrs = &early;
-  config.numAttrs = may_launch_early_ ? 1 : 0;
-  void* parameters[] = {arguments_.data()};
-  check_cuda(cudaLaunchKernelExC(&config, kernel_, parameters), "launching a kernel");
 }
 
 }  // namespace ndcuda::detail

@@ -1,10 +1,10 @@
 // A job that has been planned and compiled, and only needs launching.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <cstdint>
+#include <span>
 
+#include "cuda/launch.hpp"
 #include "graph/schedule.hpp"
 
 namespace ndcuda::detail {
@@ -16,16 +16,16 @@ class gpu_pass {
  public:
   gpu_pass(const job& work, int device);
 
-  void launch();
+  void launch(cudaStream_t on);
+
+  /// An elementwise job has no other launch.
+  const kernel_launch& main_launch() const { return main_; }
+  std::span<const std::uint64_t> arguments() const { return arguments_; }
 
  private:
-  void launch_blocks(std::int64_t blocks);
-  cudaKernel_t kernel_ = nullptr;
-  cudaLaunchConfig_t config_{};
-  std::int64_t blocks_ = 0;
-  std::int64_t extra_blocks_ = 0;
+  kernel_launch main_;
+  unsigned extra_blocks_ = 0;
   bool extra_comes_first_ = false;
-  bool may_launch_early_ = false;
   list<std::uint64_t> arguments_;
 };
 

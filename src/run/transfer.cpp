@@ -1,97 +1,280 @@
-// Copies between the CPU and the GPU. Only packed blocks cross, in the order that the CPU's side
-// already has, so any rearranging is left to the GPU.
+// Copies between the CPU and the GPU, and between GPUs. Only packed blocks cross, in the order that
+// the CPU's side already has, so any rearranging is left to the GPU.
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <unordered_set>
+#include <vector>
 
 #include "base/counters.hpp"
 #include "base/text.hpp"
+#include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
-#include "memory/storage.hpp"
+#include "memory/retirement.hpp"
+#include "memory/submit.hpp"
 #include "ndcuda/error.hpp"
+#include "run/staging.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-/// One end of a transfer: the user's own memory where that is packed, or else a temporary.
-struct block {
-  storage_ptr owner;
-  void* data;
+enum class completion : std::uint8_t { waited_for, queued };
 
-  array_ref ref(dtype type, const layout& elements) const {
-    return {&owner, data, type, elements.extents(), elements.steps()};
+/// One end of a transfer: the user's own memory, or a packed temporary.
+struct block {
+  array_ref ref() const { return {&owner, data, type, elements.extents(), elements.steps()}; }
+  std::int64_t bytes() const { return element_count(elements.extents()) * size_of(type); }
+  bool is_laid_out_as(const layout& packed) const {
+    return same_strides(packed.extents(), elements.strides, packed.strides);
   }
+
+  storage_ptr owner;
+  std::byte* data;
+  dtype type;
+  layout elements;
 };
+
+block block_of(const array_ref& array) {
+  return {
+      *array.owner, static_cast<std::byte*>(array.data), array.type, {array.shape, array.strides}};
+}
+
+block block_of(const node& array) {
+  check_fresh(array);
+  return {array.memory,
+          array.data + array.elements.offset * size_of(array.type),
+          array.type,
+          {array.shape(), array.elements.steps()}};
+}
 
 block new_block(memory_kind side, const layout& packed, dtype type) {
   auto [owner, data] =
       allocate(runs_on_gpu(side) ? memory_kind::device : memory_kind::host, packed, type);
   counters.temporaries.add();
-  return {std::move(owner), data};
+  return {std::move(owner), static_cast<std::byte*>(data), type, packed};
+}
+
+void assign(const array_ref& destination, node_ptr value, memory_kind where) {
+  const assignment statement = {destination, std::move(value)};
+  execute({&statement, 1}, where);
+}
+
+/// The GPU of some array under `value`, or the current one if there is none.
+int device_under(const node& value) {
+  if (device_count() <= 1) return current_device();
+  std::vector<const node*> waiting = {&value};
+  std::unordered_set<const node*> seen;
+  while (!waiting.empty()) {
+    const node& next = *waiting.back();
+    waiting.pop_back();
+    if (next.memory) return next.memory->device();
+    for (const node_ptr& input : next.inputs) {
+      if (input && seen.insert(input.get()).second) waiting.push_back(input.get());
+    }
+  }
+  return current_device();
 }
 
 block packed_source(const node_ptr& value, const layout& packed, memory_kind from) {
-  if (value->what == node::kind::array &&
-      same_strides(packed.extents(), value->elements.strides, packed.strides)) {
-    check_fresh(*value);
-    return {value->memory, value->data + value->elements.offset * size_of(value->type)};
+  if (value->what == node::kind::array) {
+    block own = block_of(*value);
+    if (own.is_laid_out_as(packed)) return own;
   }
   block result = new_block(from, packed, value->type);
-  const assignment pack = {result.ref(value->type, packed), value};
-  execute({&pack, 1}, from);
+  assign(result.ref(), value, from);
   return result;
 }
 
-void copy_bytes(void* to, const void* from, std::int64_t bytes, bool is_upload, int device) {
-  const device_guard on(device);
-  check_cuda(cudaMemcpyAsync(to, from, static_cast<std::size_t>(bytes), cudaMemcpyDefault,
-                             current_stream()),
-             "copy");
-  check_cuda(cudaStreamSynchronize(current_stream()), "copy");
-  (is_upload ? counters.bytes_to_device : counters.bytes_to_host).add(bytes);
+/// An array without the repeats of its broadcast axes, which need not cross the bus.
+node_ptr without_repeats(const node_ptr& value) {
+  if (value->what != node::kind::array) return value;
+  block own = block_of(*value);
+  for (int axis = 0; axis < own.elements.rank; ++axis) {
+    if (own.elements.strides[axis] == 0) own.elements.shape[axis] = 1;
+  }
+  return std::ranges::equal(own.elements.extents(), value->shape()) ? value : array_node(own.ref());
+}
+
+bool is_pageable(const block& on_cpu) {
+  if (on_cpu.owner->kind() != memory_kind::host) return false;
+  cudaPointerAttributes found{};
+  check_cuda(cudaPointerGetAttributes(&found, on_cpu.data), "copy");
+  return found.type == cudaMemoryTypeUnregistered;
+}
+
+void queue_copy(void* to, const void* from, std::int64_t bytes, const timeline& line) {
+  check_cuda(
+      cudaMemcpyAsync(to, from, static_cast<std::size_t>(bytes), cudaMemcpyDefault, line.handle()),
+      "copy");
+}
+
+/// Queues a copy between two blocks with one packed layout, on the stream of `device`.
+void queue_block_copy(const block& to, const block& from, int device) {
+  timeline& line = current_timeline(device);
+  const std::array uses = {use_of(from.ref(), use::read), use_of(to.ref(), use::write)};
+  submit(line, uses, [&] { queue_copy(to.data, from.data, from.bytes(), line); });
+}
+
+/// The GPU's side is packed. So is the CPU's, unless it is large enough to be staged.
+void cross(const block& on_cpu, const block& on_gpu, bool is_upload, completion until) {
+  const int device = on_gpu.owner->device();
+  if (until == completion::queued) {
+    queue_block_copy(is_upload ? on_gpu : on_cpu, is_upload ? on_cpu : on_gpu, device);
+  } else {
+    timeline& line = current_timeline(device);
+    const storage_use cpu_use = use_of(on_cpu.ref(), is_upload ? use::read : use::write);
+    const storage_use gpu_use = use_of(on_gpu.ref(), is_upload ? use::write : use::read);
+    const bool is_staged = on_cpu.bytes() >= min_staged_bytes &&
+                           (!on_cpu.is_laid_out_as(on_gpu.elements) || is_pageable(on_cpu));
+    run_now({&cpu_use, 1}, "copy", [&] {
+      submit(line, {&gpu_use, 1}, [&] {
+        if (is_staged) {
+          copy_staged({on_cpu.ref(), on_gpu.elements}, on_gpu.data, is_upload, line);
+        } else {
+          queue_copy(is_upload ? on_gpu.data : on_cpu.data, is_upload ? on_cpu.data : on_gpu.data,
+                     on_cpu.bytes(), line);
+        }
+      });
+      line.synchronize("copy");
+    });
+  }
+  (is_upload ? counters.bytes_to_device : counters.bytes_to_host).add(on_cpu.bytes());
+}
+
+/// Calls `fill` with a block on the destination's side, and gets its values into the destination.
+template <class Fill>
+void land(const array_ref& destination, memory_kind side, const layout& packed, bool may_be_strided,
+          const Fill& fill) {
+  const block own = block_of(destination);
+  if (std::ranges::equal(packed.extents(), destination.shape) &&
+      (may_be_strided || own.is_laid_out_as(packed))) {
+    fill(own);
+    return;
+  }
+  const block target = new_block(side, packed, destination.type);
+  fill(target);
+  assign(destination, array_node(target.ref()), side);
+}
+
+bool is_large(const node& value) {
+  return element_count(value.shape()) >= min_staged_bytes / size_of(value.type);
+}
+
+void upload(const assignment& copy, completion until) {
+  const device_guard on((*copy.destination.owner)->device());
+  const node_ptr value = without_repeats(copy.value);
+  const bool is_array = value->what == node::kind::array;
+  const layout packed =
+      is_array ? dense_like(value->shape(), value->elements.strides) : dense_layout(value->shape());
+  const block source = is_array && is_large(*value)
+                           ? block_of(*value)
+                           : packed_source(value, packed, memory_kind::host);
+  land(copy.destination, memory_kind::device, packed, false,
+       [&](const block& target) { cross(source, target, true, until); });
+}
+
+void download(const assignment& copy, completion until) {
+  const device_guard on(device_under(*copy.value));
+  const node_ptr value = without_repeats(copy.value);
+  const layout packed = std::ranges::equal(value->shape(), copy.destination.shape)
+                            ? dense_like(value->shape(), copy.destination.strides.data())
+                            : dense_layout(value->shape());
+  const block source = packed_source(value, packed, memory_kind::device);
+  land(copy.destination, memory_kind::host, packed, is_large(*value),
+       [&](const block& target) { cross(target, source, false, until); });
+}
+
+/// Whether the copy needs no pass on the CPU, which would have to wait.
+bool is_plain_copy(const assignment& copy, const array_ref& pinned, bool is_upload) {
+  if (!block_of(pinned).is_laid_out_as(dense_like(pinned.shape, pinned.strides.data())))
+    return false;
+  return is_upload ? copy.value->what == node::kind::array
+                   : std::ranges::equal(without_repeats(copy.value)->shape(), pinned.shape);
 }
 
 }  // namespace
 
-void transfer(const assignment& copy, memory_kind to, memory_kind from) {
+void transfer(const assignment& copy, memory_kind to, memory_kind /*from*/) {
   check_assignment(copy);
-  const array_ref& destination = copy.destination;
-  if (element_count(destination.shape) == 0) return;
-
-  // A value that broadcasts crosses at its own size.
-  const node& value = *copy.value;
+  if (element_count(copy.destination.shape) == 0) return;
+  refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
   const bool is_upload = runs_on_gpu(to);
-  const bool has_same_shape = std::ranges::equal(value.shape(), destination.shape);
-  const layout packed = is_upload && value.what == node::kind::array
-                            ? dense_like(value.shape(), value.elements.strides)
-                        : has_same_shape && !is_upload
-                            ? dense_like(value.shape(), destination.strides.data())
-                            : dense_layout(value.shape());
-  const bool lands_directly =
-      has_same_shape && same_strides(destination.shape, destination.strides.data(), packed.strides);
+  const trace_range traced(is_upload ? "upload" : "download");
+  (is_upload ? upload : download)(copy, completion::waited_for);
+  release_some_finished();
+}
 
-  const block source = packed_source(copy.value, packed, from);
-  const block target = lands_directly ? block{*destination.owner, destination.data}
-                                      : new_block(to, packed, destination.type);
-  copy_bytes(target.data, source.data, element_count(value.shape()) * size_of(value.type),
-             is_upload, (is_upload ? target : source).owner->device());
-  target.owner->record(use::write, false);
-  if (lands_directly) return;
-  const assignment unpack = {destination, array_node(target.ref(destination.type, packed))};
-  execute({&unpack, 1}, to);
+void transfer_async(const assignment& copy, const array_ref& pinned, bool is_upload) {
+  check_assignment(copy);
+  if (element_count(copy.destination.shape) == 0) return;
+  const trace_range traced("copy_async");
+  release_some_finished();
+  if (is_plain_copy(copy, pinned, is_upload)) {
+    (is_upload ? upload : download)(copy, completion::queued);
+    return;
+  }
+  // A kernel can reach pinned memory itself.
+  const int item_size = size_of(pinned.type);
+  if (reinterpret_cast<std::intptr_t>(pinned.data) % item_size != 0) {
+    throw interop_error(text("copy_async: ", pinned.data, " is not aligned to the ", item_size,
+                             " bytes that the GPU needs for ", pinned.type, "; use nd::copy"));
+  }
+  execute({&copy, 1}, memory_kind::device);
+  (is_upload ? counters.bytes_to_device : counters.bytes_to_host)
+      .add(element_count(pinned.shape) * item_size);
+}
+
+void copy_on_gpus(const assignment& copy) {
+  const storage_ptr& owner = *copy.destination.owner;
+  const int from = device_count() > 1 && owner ? device_under(*copy.value) : -1;
+  if (from < 0 || from == owner->device() || element_count(copy.destination.shape) == 0) {
+    execute({&copy, 1}, memory_kind::device);
+    return;
+  }
+  check_assignment(copy);
+  refuse_in_capture("copy", "involves two GPUs");
+  const trace_range traced("copy between GPUs");
+  const device_guard at_source(from);
+  const layout packed = dense_layout(copy.value->shape());
+  const block source = packed_source(copy.value, packed, memory_kind::device);
+  const device_guard at_destination(owner->device());
+  land(copy.destination, memory_kind::device, packed, false, [&](const block& target) {
+    timeline& line = current_timeline(owner->device());
+    const std::array uses = {use_of(source.ref(), use::read), use_of(target.ref(), use::write)};
+    submit(line, uses, [&] {
+      check_cuda(cudaMemcpyPeerAsync(target.data, owner->device(), source.data, from,
+                                     static_cast<std::size_t>(source.bytes()), line.handle()),
+                 "copy");
+    });
+  });
 }
 
 void read_item(const node_ptr& value, memory_kind from, void* item) {
   if (element_count(value->shape()) != 1) {
     throw shape_error(text("item: shape ", value->shape(), " does not have exactly one element"));
   }
-  const block source = packed_source(value, dense_layout(value->shape()), from);
-  if (runs_on_gpu(from)) {
-    copy_bytes(item, source.data, size_of(value->type), false, source.owner->device());
-  } else {
-    std::memcpy(item, source.data, static_cast<std::size_t>(size_of(value->type)));
+  const layout packed = dense_layout(value->shape());
+  if (!runs_on_gpu(from)) {
+    const block source = packed_source(value, packed, from);
+    const storage_use read = use_of(source.ref(), use::read);
+    run_now({&read, 1}, "item",
+            [&] { std::memcpy(item, source.data, static_cast<std::size_t>(source.bytes())); });
+    return;
   }
+  refuse_in_capture("item");
+  const trace_range traced("item");
+  const int device = device_under(*value);
+  const device_guard on(device);
+  const block source = packed_source(value, packed, from);
+  const storage_use read = use_of(source.ref(), use::read);
+  timeline& line = current_timeline(device);
+  submit(line, {&read, 1}, [&] { queue_copy(item, source.data, source.bytes(), line); });
+  line.synchronize("item");
+  counters.bytes_to_host.add(source.bytes());
+  release_some_finished();
 }
 
 }  // namespace ndcuda::detail

@@ -41,7 +41,8 @@ nd::statistics cost_of(const Action& action) {
           .temporaries = after.temporaries - before.temporaries,
           .bytes_in_use = after.bytes_in_use - before.bytes_in_use,
           .bytes_to_device = after.bytes_to_device - before.bytes_to_device,
-          .bytes_to_host = after.bytes_to_host - before.bytes_to_host};
+          .bytes_to_host = after.bytes_to_host - before.bytes_to_host,
+          .events = after.events - before.events};
 }
 
 /// Whether `action` is one kernel, or one pass on the CPU, with no temporary.

@@ -1,6 +1,7 @@
 // The boundary between the typed headers and the compiled library.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -43,8 +44,31 @@ storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, d
 /// Throws for the null storage of a default-constructed or moved-from handle.
 void check_has_storage(const char* operation, const storage_ptr& memory);
 
-/// Waits until the CPU may touch the memory.
-void wait_for_cpu(const storage_ptr& memory);
+enum class use : std::uint8_t { read, write };
+
+/// Until this is set, no host view can be of memory that the GPU uses.
+extern std::atomic<bool> has_memory_shared_with_gpu;
+
+/// Whether `wait_for_cpu` may have anything to do. It is cheap enough to ask for each element.
+bool may_be_busy(const storage_ptr& memory, use what) noexcept;
+
+/// Waits until the CPU may use the elements.
+void wait_for_cpu(const array_ref& array, use what);
+
+/// The members that tie an ndarray to its storage. A capture follows them, and undoes changes to
+/// them if it fails.
+struct binding {
+  storage_ptr* owner;
+  void* data;  ///< The address of the pointer.
+  std::span<std::int64_t> shape;
+  std::span<std::int64_t> strides;
+  order* kind;
+};
+
+/// Whether this thread is inside `capture`.
+bool is_capturing() noexcept;
+void note_rebinding(const binding& array) noexcept;
+void note_destruction(const storage_ptr* owner) noexcept;
 
 /// Applies a functor to `count` dense elements. The output may be exactly one of the inputs.
 using host_loop = void (*)(void* output, const void* const* inputs, std::int64_t count);
@@ -126,6 +150,12 @@ std::string describe(std::span<const assignment> statement, memory_kind where);
 
 /// Runs an assignment between the CPU and the GPU, and waits for it.
 void transfer(const assignment& copy, memory_kind to, memory_kind from);
+
+/// Queues an assignment to or from `pinned`, which is its destination or its value's only array.
+void transfer_async(const assignment& copy, const array_ref& pinned, bool is_upload);
+
+/// Runs an assignment whose value may be on another GPU than its destination.
+void copy_on_gpus(const assignment& copy);
 
 /// Reads the only element of an array or expression in `from`.
 void read_item(const node_ptr& value, memory_kind from, void* item);

@@ -97,6 +97,13 @@ struct access {
   }
 
   template <class Array>
+  static binding binding_of(Array& array) {
+    auto& elements = array.elements_;
+    return {&elements.owner_, static_cast<void*>(&elements.data_), elements.shape_,
+            elements.strides_, &array.order_};
+  }
+
+  template <class Array>
   static order order_of(const Array& array) {
     return array.order_;
   }

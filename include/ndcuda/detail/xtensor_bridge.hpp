@@ -25,6 +25,7 @@
 #include <utility>
 
 #include "ndcuda/error.hpp"
+#include "ndcuda/memory.hpp"
 #include "ndcuda/ndview.hpp"
 
 namespace ndcuda::detail {
@@ -42,6 +43,20 @@ concept xt_strided =
     xt::has_strides<std::remove_cvref_t<X>>::value && requires(const std::remove_cvref_t<X>& x) {
       { x.data() + x.data_offset() } -> std::convertible_to<const xt_value<X>*>;
     };
+
+template <class X>
+struct xt_space_of {
+  using type = space::host;
+};
+template <class X>
+  requires requires { typename X::storage_type::allocator_type::space_type; }
+struct xt_space_of<X> {
+  using type = typename X::storage_type::allocator_type::space_type;
+};
+
+/// Where the allocator of the container under `X` puts elements.
+template <class X>
+using xt_space = typename xt_space_of<std::remove_cvref_t<X>>::type;
 
 template <class A, class B>
 concept one_from_each_library =
@@ -117,17 +132,17 @@ class xt_elements {
       : operation_(operation),
         first_(xt_first_element(x)),
         layout_(xt_layout(operation, x)),
-        storage_(borrow(memory_kind::host, first_, layout_, dtype_of<T>, std::move(owner))) {}
+        storage_(borrow(kind_of<xt_space<X>>, first_, layout_, dtype_of<T>, std::move(owner))) {}
 
   array_ref ref() const {
     return {&storage_, const_cast<std::remove_const_t<T>*>(first_), dtype_of<T>, layout_.extents(),
             layout_.steps()};
   }
 
-  template <std::size_t N>
-  host_view<T, N> view() const {
+  template <std::size_t N, class Space = space::host>
+  ndview<T, N, Space> view() const {
     check_rank(operation_, layout_.extents(), N);
-    return access::make_view<host_view<T, N>>(storage_, first_, layout_);
+    return access::make_view<ndview<T, N, Space>>(storage_, first_, layout_);
   }
 
  private:

@@ -1,0 +1,35 @@
+// Where this thread's work goes: a stream, or a capture.
+#pragma once
+
+#include <shared_mutex>
+
+#include "cuda/timeline.hpp"
+
+namespace ndcuda::detail {
+
+class recording;
+
+/// It has no destructor, so that destructors of other thread-locals can still use it.
+struct thread_target {
+  timeline* scoped = nullptr;    ///< The innermost `stream_scope`'s.
+  timeline* captured = nullptr;  ///< Set together with `capture`.
+  recording* capture = nullptr;
+};
+inline constinit thread_local thread_target this_thread_target;
+
+/// The stream that runs this thread's work on a GPU, even inside a capture.
+timeline& running_timeline(int device);
+
+/// As `running_timeline`, but inside a capture it is the stream that records.
+timeline& current_timeline(int device);
+
+/// Throws `capture_error` inside a capture. `why` completes the sentence "it ...".
+void refuse_in_capture(const char* operation, const char* why = "waits for the GPU");
+
+/// Waits for every stream of a GPU.
+void synchronize_device(int device, const char* operation);
+
+/// Holds off `synchronize_device`, which from any thread would invalidate a capture.
+std::shared_lock<std::shared_mutex> hold_off_device_waits(int device);
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,33 @@
+#include "cuda/launch.hpp"
+
+#include <string>
+
+#include "base/text.hpp"
+#include "cuda/device.hpp"
+
+namespace ndcuda::detail {
+
+void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {dim3(blocks), dim3(threads), shared_bytes,
+                                     on,           &early,        may_start_early ? 1U : 0U};
+  void* parameters[] = {const_cast<std::uint64_t*>(arguments)};
+  const auto launch = [&] {
+    check_cuda(cudaLaunchKernelExC(&config, kernel, parameters), "launching a kernel");
+  };
+  if (!checks_each_launch() || is_capturing()) {
+    launch();
+    return;
+  }
+  // Earlier work, such as the user's own kernels, must not be blamed on this one.
+  check_cuda(cudaStreamSynchronize(on), "work queued before a statement");
+  const char* name = nullptr;
+  check_cuda(cudaFuncGetName(&name, kernel), "cudaFuncGetName");
+  const std::string running = text("running kernel ", name);
+  launch();
+  check_cuda(cudaStreamSynchronize(on), running.c_str());
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,22 @@
+// Launching a kernel that takes one struct of arguments.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+namespace ndcuda::detail {
+
+struct kernel_launch {
+  /// Under NDCUDA_SYNC this waits, and a failure names the kernel.
+  void run(cudaStream_t on, const std::uint64_t* arguments) const;
+
+  cudaKernel_t kernel = nullptr;
+  unsigned blocks = 0;
+  unsigned threads = 0;
+  unsigned shared_bytes = 0;
+  /// From sm_90, each kernel waits for the one before it itself, which hides part of the launch.
+  bool may_start_early = false;
+};
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,166 @@
+#include "cuda/timeline.hpp"
+
+#include <algorithm>
+
+#include "base/counters.hpp"
+#include "cuda/device.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+// With only the newest event, a double-buffered pipeline would wait for the chunk after the one it
+// needs. A tick older than all that are kept waits for the oldest.
+constexpr std::size_t max_marks = 64;
+
+struct legacy_slot {
+  std::once_flag created;
+  std::shared_ptr<timeline> line;
+};
+
+constinit std::atomic<std::uint64_t> timelines_made = 0;
+
+}  // namespace
+
+void event_deleter::operator()(cudaEvent_t event) const noexcept {
+  ignore_cuda_error(cudaEventDestroy(event));
+}
+
+unique_event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, flags), "creating an event");
+  return unique_event(event);
+}
+
+timeline::timeline(cudaStream_t handle, int device, tenure held)
+    : handle_(handle), device_(device), tenure_(held), id_(++timelines_made) {}
+
+timeline::~timeline() {
+  for (const mark& each : marks_) event_deleter()(each.event);
+  if (tenure_ == tenure::owned) ignore_cuda_error(cudaStreamDestroy(handle_));
+}
+
+std::shared_ptr<timeline> timeline::create(int device, int priority) {
+  const device_guard on(device);
+  cudaStream_t handle = nullptr;
+  check_cuda(cudaStreamCreateWithPriority(&handle, cudaStreamNonBlocking, priority),
+             "creating a stream");
+  return std::make_shared<timeline>(handle, device, tenure::owned);
+}
+
+std::shared_ptr<timeline> timeline::borrow(cudaStream_t handle, int device) {
+  if (handle == nullptr || handle == cudaStreamLegacy) return legacy(device).shared_from_this();
+  if (handle != cudaStreamPerThread && device_count() > 1) {
+    check_cuda(cudaStreamGetDevice(handle, &device), "borrowing a stream");
+  }
+  return std::make_shared<timeline>(handle, device, tenure::borrowed);
+}
+
+timeline& timeline::legacy(int device) {
+  auto& slot = state_of<legacy_slot>(device);
+  std::call_once(slot.created, [&] {
+    // Named explicitly, since stream 0 means different things in different translation units.
+    slot.line = std::make_shared<timeline>(cudaStreamLegacy, device, tenure::legacy);
+  });
+  return *slot.line;
+}
+
+std::uint64_t timeline::advance() noexcept {
+  const std::uint64_t tick = queued_.fetch_add(1, std::memory_order_acq_rel) + 1;
+  // On another thread this handle names another stream, so the event cannot be left until needed.
+  if (handle_ == cudaStreamPerThread) cover(tick);
+  return tick;
+}
+
+timeline::mark timeline::mark_covering(std::uint64_t tick) {
+  if (is_covered(tick)) return *std::ranges::lower_bound(marks_, tick, {}, &mark::tick);
+
+  const device_guard on(device_);
+  const std::uint64_t queued = queued_.load(std::memory_order_acquire);
+  // Whoever still holds a reused event only waits for a later point.
+  if (marks_.size() == max_marks || (!marks_.empty() && is_known_finished(marks_.front().tick))) {
+    check_cuda(cudaEventRecord(marks_.front().event, handle_), "recording an event");
+    marks_.front().tick = queued;
+    std::ranges::rotate(marks_, marks_.begin() + 1);
+  } else {
+    unique_event fresh = make_event();
+    check_cuda(cudaEventRecord(fresh.get(), handle_), "recording an event");
+    marks_.emplace_back().tick = queued;
+    marks_.back().event = fresh.release();
+  }
+  counters.events.add();
+  return marks_.back();
+}
+
+void timeline::cover(std::uint64_t tick) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (is_known_finished(tick)) return;
+  try {
+    mark_covering(tick);
+  } catch (const std::exception&) {
+    // Without an event, the only way not to need the stream again is to see its work out.
+    const device_guard on(device_);
+    ignore_cuda_error(cudaStreamSynchronize(handle_));
+    note_finished(tick);
+  }
+}
+
+void timeline::wait_for(timeline& other, std::uint64_t tick) {
+  if (&other == this || other.is_known_finished(tick)) return;
+  const std::scoped_lock lock(mutex_, other.mutex_);
+  past_wait& last = past_waits_[other.id_ % past_waits_.size()];
+  if ((last.timeline_id == other.id_ && last.tick >= tick) || other.is_known_finished(tick)) return;
+  const mark found = other.mark_covering(tick);
+  const device_guard on(device_);
+  check_cuda(cudaStreamWaitEvent(handle_, found.event, 0), "ordering two streams");
+  last = {other.id_, found.tick};
+}
+
+void timeline::wait_on_cpu(std::uint64_t tick) {
+  constexpr const char* operation = "waiting for the GPU";
+  std::unique_lock lock(mutex_);
+  if (is_known_finished(tick)) return;
+  // A borrowed stream could go out of reach during the wait, so that case needs an event.
+  if (!is_covered(tick) && !is_borrowed()) {
+    lock.unlock();
+    synchronize(operation);
+    return;
+  }
+  const mark found = mark_covering(tick);
+  lock.unlock();
+  check_cuda(cudaEventSynchronize(found.event), operation);
+  note_finished(found.tick);
+}
+
+void timeline::synchronize(const char* operation) {
+  const device_guard on(device_);
+  const std::uint64_t queued = queued_.load(std::memory_order_acquire);
+  check_cuda(cudaStreamSynchronize(handle_), operation);
+  if (handle_ != cudaStreamPerThread) note_finished(queued);
+}
+
+bool timeline::has_finished(std::uint64_t tick) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (is_known_finished(tick)) return true;
+  const device_guard on(device_);
+  std::uint64_t reached = queued_.load(std::memory_order_acquire);
+  cudaError_t status = cudaSuccess;
+  if (is_covered(tick)) {
+    const mark& found = *std::ranges::lower_bound(marks_, tick, {}, &mark::tick);
+    reached = found.tick;
+    status = cudaEventQuery(found.event);
+  } else {
+    status = cudaStreamQuery(handle_);
+  }
+  if (status == cudaErrorNotReady) return false;
+  ignore_cuda_error(status);
+  if (status == cudaSuccess) note_finished(reached);
+  return true;
+}
+
+void timeline::note_finished(std::uint64_t tick) noexcept {
+  std::uint64_t known = finished_.load();
+  while (known < tick && !finished_.compare_exchange_weak(known, tick)) {
+  }
+}
+
+}  // namespace ndcuda::detail

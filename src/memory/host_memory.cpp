@@ -1,0 +1,167 @@
+#include "memory/host_memory.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "base/integers.hpp"
+#include "base/text.hpp"
+#include "cuda/current.hpp"
+#include "cuda/device.hpp"
+#include "memory/retirement.hpp"
+#include "ndcuda/error.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+constexpr std::size_t pitch_alignment = 512;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+void* allocate_pageable(std::size_t bytes) {
+  const bool is_large = bytes >= 2 * huge_page;
+  const std::size_t alignment = is_large                  ? huge_page
+                                : bytes > pitch_alignment ? pitch_alignment
+                                                          : 64;
+  void* block = nullptr;
+  if (posix_memalign(&block, alignment, bytes) != 0) return nullptr;
+  if (is_large) madvise(block, bytes, MADV_HUGEPAGE);  // page faults dominate a first write
+  return block;
+}
+
+/// Null if the status says that there was no room.
+void* allocated(cudaError_t status, void* block) {
+  if (status != cudaErrorMemoryAllocation) check_cuda(status, "allocating an array");
+  ignore_cuda_error(status);
+  return status == cudaSuccess ? block : nullptr;
+}
+
+std::int64_t physical_bytes() {
+  static const std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return bytes;
+}
+
+/// Pinning takes far longer than the transfer that it is for, and unpinning waits for the GPU.
+class pinned_pool {
+ public:
+  void* allocate(std::size_t bytes) {
+    const std::int64_t size = size_class(bytes);
+    if (void* const block = take_spare(size)) return block;
+    release_all_finished();
+    if (void* const block = take_spare(size)) return block;
+    if (size > physical_bytes()) return nullptr;  // CUDA would first pin all that there is
+    if (void* const block = pin(size)) return block;
+    if (is_capturing()) return nullptr;
+    synchronize_device(current_device(), "waiting for memory");
+    release_all_finished();
+    trim();
+    return pin(size);
+  }
+
+  void free(void* block, std::size_t bytes) {
+    const std::int64_t size = size_class(bytes);
+    {
+      const std::scoped_lock lock(mutex_);
+      usage_.bytes_in_use -= size;
+      // What is pinned cannot be paged out, so the pool must leave most memory to others.
+      if (usage_.bytes_held - usage_.bytes_in_use <= physical_bytes() / 8) {
+        spare_.emplace(size, block);
+        return;
+      }
+      usage_.bytes_held -= size;
+    }
+    ignore_cuda_error(cudaFreeHost(block));
+  }
+
+  void trim() noexcept {
+    std::multimap<std::int64_t, void*> unused;
+    {
+      const std::scoped_lock lock(mutex_);
+      unused.swap(spare_);
+      usage_.bytes_held = usage_.bytes_in_use;
+    }
+    for (const auto& [size, block] : unused) ignore_cuda_error(cudaFreeHost(block));
+  }
+
+  pool_usage usage() {
+    const std::scoped_lock lock(mutex_);
+    return usage_;
+  }
+
+ private:
+  /// Eight sizes to each doubling, so at most an eighth is wasted.
+  static std::int64_t size_class(std::size_t bytes) {
+    const std::size_t step = std::max(pitch_alignment, std::bit_floor(bytes) / 8);
+    return round_up(static_cast<std::int64_t>(bytes), static_cast<std::int64_t>(step));
+  }
+
+  void* take_spare(std::int64_t size) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = spare_.find(size);
+    if (found == spare_.end()) return nullptr;
+    usage_.bytes_in_use += size;
+    return spare_.extract(found).mapped();
+  }
+
+  void* pin(std::int64_t size) {
+    void* block = nullptr;
+    const cudaError_t status =
+        cudaHostAlloc(&block, static_cast<std::size_t>(size), cudaHostAllocPortable);
+    if (allocated(status, block) == nullptr) return nullptr;
+    const std::scoped_lock lock(mutex_);
+    usage_.bytes_in_use += size;
+    usage_.bytes_held += size;
+    return block;
+  }
+
+  std::mutex mutex_;
+  std::multimap<std::int64_t, void*> spare_;
+  pool_usage usage_;
+};
+
+// Never destroyed, since arrays in statics may outlive it.
+pinned_pool& pinned() {
+  static auto* const pool = new pinned_pool;
+  return *pool;
+}
+
+}  // namespace
+
+void* allocate_for_cpu(memory_kind kind, std::size_t bytes) {
+  void* block = nullptr;
+  if (kind == memory_kind::host) {
+    block = allocate_pageable(bytes);
+  } else if (kind == memory_kind::pinned) {
+    block = pinned().allocate(bytes);
+  } else {
+    const cudaError_t status = cudaMallocManaged(&block, bytes, cudaMemAttachGlobal);
+    block = allocated(status, block);
+  }
+  if (block != nullptr) return block;
+  std::string message = text("allocate: out of ", kind, " memory for ", bytes, " bytes");
+  if (kind == memory_kind::pinned) {
+    message += text("; the machine has ", physical_bytes(), " bytes, and ndcuda's pool holds ",
+                    pinned().usage().bytes_held);
+  }
+  throw memory_error(message);
+}
+
+void free_for_cpu(memory_kind kind, void* block, std::size_t bytes) noexcept {
+  if (kind == memory_kind::host) {
+    std::free(block);
+  } else if (kind == memory_kind::pinned) {
+    pinned().free(block, bytes);
+  } else {
+    ignore_cuda_error(cudaFree(block));
+  }
+}
+
+void trim_pinned_pool() noexcept { pinned().trim(); }
+
+pool_usage pinned_pool_usage() { return pinned().usage(); }
+
+}  // namespace ndcuda::detail

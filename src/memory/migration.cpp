@@ -1,0 +1,74 @@
+// Hints about where managed memory should be. A GPU that cannot migrate on demand ignores them.
+#include "cuda/current.hpp"
+#include "cuda/device.hpp"
+#include "memory/submit.hpp"
+#include "ndcuda/memory.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+#if CUDART_VERSION >= 13000
+constexpr auto* cuda_prefetch = cudaMemPrefetchAsync;
+constexpr auto* cuda_advise = cudaMemAdvise;
+#else
+constexpr auto* cuda_prefetch = cudaMemPrefetchAsync_v2;
+constexpr auto* cuda_advise = cudaMemAdvise_v2;
+#endif
+
+bool has_pages_to_move(const array_ref& array) {
+  return *array.owner && element_count(array.shape) != 0 &&
+         attribute_of((*array.owner)->device(), cudaDevAttrConcurrentManagedAccess) != 0;
+}
+
+cudaMemLocation location(const storage& memory, bool is_gpu) {
+  return is_gpu ? cudaMemLocation{cudaMemLocationTypeDevice, memory.device()}
+                : cudaMemLocation{cudaMemLocationTypeHost, 0};
+}
+
+}  // namespace
+
+void prefetch_elements(const array_ref& array, bool to_gpu) {
+  refuse_in_capture("prefetch", "cannot be recorded in a graph");
+  if (!has_pages_to_move(array)) return;
+  const storage_use pages = use_of(array, use::read);
+  const device_guard on(pages.memory->device());
+  timeline& line = current_timeline(pages.memory->device());
+  submit(line, {&pages, 1}, [&] {
+    check_cuda(cuda_prefetch(reinterpret_cast<void*>(pages.range.begin),
+                             pages.range.end - pages.range.begin, location(*pages.memory, to_gpu),
+                             0, line.handle()),
+               "prefetch");
+  });
+}
+
+void advise_elements(const array_ref& array, advice hint) {
+  if (!has_pages_to_move(array)) return;
+  const storage_use pages = use_of(array, use::read);
+  const auto tell = [&](cudaMemoryAdvise what, bool is_gpu) {
+    check_cuda(
+        cuda_advise(reinterpret_cast<void*>(pages.range.begin), pages.range.end - pages.range.begin,
+                    what, location(*pages.memory, is_gpu)),
+        "advise");
+  };
+  switch (hint) {
+    case advice::none:
+      tell(cudaMemAdviseUnsetReadMostly, true);
+      tell(cudaMemAdviseUnsetPreferredLocation, true);
+      tell(cudaMemAdviseUnsetAccessedBy, true);
+      tell(cudaMemAdviseUnsetAccessedBy, false);
+      break;
+    case advice::read_mostly:
+      tell(cudaMemAdviseSetReadMostly, true);
+      break;
+    case advice::prefer_gpu:
+    case advice::prefer_cpu:
+      tell(cudaMemAdviseSetPreferredLocation, hint == advice::prefer_gpu);
+      break;
+    case advice::accessed_by_gpu:
+    case advice::accessed_by_cpu:
+      tell(cudaMemAdviseSetAccessedBy, hint == advice::accessed_by_gpu);
+      break;
+  }
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,103 @@
+#include "memory/submit.hpp"
+
+#include <vector>
+
+#include "base/text.hpp"
+#include "cuda/current.hpp"
+#include "cuda/device.hpp"
+#include "cuda/trace.hpp"
+#include "memory/recording.hpp"
+#include "memory/retirement.hpp"
+#include "ndcuda/error.hpp"
+#include "ndcuda/ordering.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+/// The GPU of the device and managed storage, or else the current one.
+int device_for(std::span<const storage_use> uses) {
+  const storage* first = nullptr;
+  for (const storage_use& each : uses) {
+    if (!runs_on_gpu(each.memory->kind())) continue;
+    if (first == nullptr) first = each.memory;
+    check_same_device("enqueue", first->device(), each.memory->device());
+  }
+  return first == nullptr ? current_device() : first->device();
+}
+
+}  // namespace
+
+void check_same_device(const char* operation, int first, int second) {
+  if (first == second) return;
+  throw cuda_error(text(operation, ": the operands are on different GPUs, ", first, " and ", second,
+                        "; move one with nd::copy or nd::to_device"),
+                   cudaErrorInvalidDevice);
+}
+
+storage_use use_of(const array_ref& array, use what) {
+  return {array.owner->get(), range_of(array.data, array.type, array.shape, array.strides.data()),
+          what};
+}
+
+void order_before(timeline& line, std::span<const storage_use> uses) {
+  if (this_thread_target.capture != nullptr) return;  // each replay is ordered instead
+  for (const storage_use& each : uses) each.memory->order_before(line, each.range, each.what);
+}
+
+void remember_queued(timeline& line, std::span<const storage_use> uses) {
+  recording* const capture = this_thread_target.capture;
+  const std::uint64_t tick = capture == nullptr ? line.advance() : 0;
+  for (const storage_use& each : uses) {
+    if (each.what == use::write) each.memory->count_write();
+    if (capture == nullptr) {
+      each.memory->remember(line, tick, each.range, each.what, true);
+    } else {
+      capture->add(each);
+    }
+  }
+}
+
+void wait_on_cpu(const storage_use& wanted, const char* operation) {
+  if (wanted.memory->kind() == memory_kind::host) return;
+  refuse_in_capture(operation,
+                    "uses pinned or managed memory on the CPU, and so waits for the GPU");
+  wanted.memory->wait_on_cpu(wanted.range, wanted.what);
+}
+
+bool may_be_busy(const storage_ptr& memory, use what) noexcept {
+  return memory && memory->kind() != memory_kind::host &&
+         (memory->may_be_busy(what) || this_thread_target.capture != nullptr);
+}
+
+void wait_for_cpu(const array_ref& array, use what) {
+  if (*array.owner) wait_on_cpu(use_of(array, what), "element access");
+}
+
+void enqueue_call(void (*call)(void*, cudaStream_t), void* callable,
+                  std::span<const array_use> uses) {
+  const trace_range traced("enqueue");
+  release_some_finished();
+  std::vector<storage_ptr> owners;  // the call may rebind or drop the arrays
+  std::vector<storage_use> touched;
+  for (const array_use& each : uses) {
+    check_has_storage("enqueue", *each.array.owner);
+    owners.push_back(*each.array.owner);
+    touched.push_back(use_of(each.array, each.what));
+  }
+  const int device = device_for(touched);
+  const device_guard on(device);
+  timeline& line = current_timeline(device);
+  submit(line, touched, [&] { call(callable, line.handle()); });
+}
+
+void set_storage_ordering(const storage_ptr& memory, ordering mode) {
+  check_has_storage("set_ordering", memory);
+  memory->set_manual(mode == ordering::manual);
+}
+
+device device_holding(const storage_ptr& memory) {
+  check_has_storage("device_of", memory);
+  return device(memory->device());
+}
+
+}  // namespace ndcuda::detail

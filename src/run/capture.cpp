@@ -1,0 +1,118 @@
+// Records a callable's statements into a CUDA graph, and replays it.
+#include <memory>
+#include <vector>
+
+#include "cuda/current.hpp"
+#include "cuda/device.hpp"
+#include "cuda/trace.hpp"
+#include "memory/recording.hpp"
+#include "memory/retirement.hpp"
+#include "ndcuda/error.hpp"
+#include "ndcuda/graph.hpp"
+
+namespace ndcuda {
+namespace detail {
+namespace {
+
+struct graph_deleter {
+  void operator()(cudaGraph_t nodes) const noexcept { ignore_cuda_error(cudaGraphDestroy(nodes)); }
+  void operator()(cudaGraphExec_t executable) const noexcept {
+    ignore_cuda_error(cudaGraphExecDestroy(executable));  // CUDA lets queued replays finish
+  }
+};
+using unique_graph = std::unique_ptr<CUgraph_st, graph_deleter>;
+
+/// Sends this thread's work to a private capturing stream, until `finish` or its own end.
+class capture_scope {
+ public:
+  capture_scope(int device, recording& log)
+      : no_device_waits_(hold_off_device_waits(device)), line_(timeline::create(device)) {
+    // Relaxed, because statements compile, load and allocate as they are recorded.
+    check_cuda(cudaStreamBeginCapture(line_->handle(), cudaStreamCaptureModeRelaxed), "capture");
+    this_thread_target.captured = line_.get();
+    this_thread_target.capture = &log;
+  }
+  capture_scope(const capture_scope&) = delete;
+  capture_scope& operator=(const capture_scope&) = delete;
+
+  ~capture_scope() {
+    unique_graph abandoned;
+    if (is_capturing()) ignore_cuda_error(end(abandoned));
+  }
+
+  unique_graph finish() {
+    unique_graph nodes;
+    check_cuda(end(nodes), "capture: a CUDA call inside it could not be recorded");
+    return nodes;
+  }
+
+ private:
+  cudaError_t end(unique_graph& result) noexcept {
+    this_thread_target.captured = nullptr;
+    this_thread_target.capture = nullptr;
+    cudaGraph_t nodes = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(line_->handle(), &nodes);
+    result.reset(nodes);
+    return status;
+  }
+
+  std::shared_lock<std::shared_mutex> no_device_waits_;
+  std::shared_ptr<timeline> line_;
+};
+
+}  // namespace
+
+struct recorded_graph {
+  int device = 0;
+  std::vector<storage_ptr> storages;
+  std::vector<storage_use> uses;
+  std::unique_ptr<CUgraphExec_st, graph_deleter> executable;
+};
+
+graph capture_call(void (*call)(void*), void* callable) {
+  refuse_in_capture("capture", "would nest");
+  const trace_range traced("capture");
+  auto recorded = std::make_shared<recorded_graph>();
+  recorded->device = current_device();
+  recording log;
+  try {
+    capture_scope scope(recorded->device, log);
+    call(callable);
+    const unique_graph nodes = scope.finish();
+    log.check_bindings();
+    cudaGraphExec_t executable = nullptr;
+    check_cuda(cudaGraphInstantiate(&executable, nodes.get(), 0), "capture");
+    recorded->executable.reset(executable);
+  } catch (...) {
+    log.undo_rebinding();
+    throw;
+  }
+  recorded->storages = log.storages();
+  recorded->uses = log.uses();
+  graph result;
+  result.recorded_ = std::move(recorded);
+  return result;
+}
+
+}  // namespace detail
+
+void graph::launch() const {
+  using namespace detail;
+  if (!recorded_) {
+    throw capture_error("graph::launch: the graph is default-constructed or moved from");
+  }
+  refuse_in_capture("graph::launch", "would nest one graph in another");
+  const trace_range traced("graph::launch");
+  release_some_finished();
+  const device_guard on(recorded_->device);
+  timeline& line = current_timeline(recorded_->device);
+  submit(line, recorded_->uses,
+         [&] { check_cuda(cudaGraphLaunch(native_handle(), line.handle()), "graph::launch"); });
+  if (checks_each_launch()) line.synchronize("running a graph");
+}
+
+cudaGraphExec_t graph::native_handle() const noexcept {
+  return recorded_ ? recorded_->executable.get() : nullptr;
+}
+
+}  // namespace ndcuda
