@@ -1,4 +1,5 @@
 // What a statement costs when its kernel costs nothing, against a bare launch.
+#include <functional>
 #include <stdexcept>
 #include <vector>
 
@@ -24,10 +25,19 @@ extern "C" __global__ void add(float* y, const float* a, const float* b, int n) 
   if (i < n) y[i] = a[i] + b[i];
 })";
 
-template <class Work>
-double seconds_per_call(const Work& work) {
+/// Work that makes `calls` calls, one by one or by replaying a graph of them.
+template <class Call>
+std::function<void()> repeated(const Call& call, bool is_replayed) {
+  const auto loop = [call] {
+    for (int i = 0; i < calls; ++i) call();
+  };
+  if (!is_replayed) return loop;
+  return [recorded = nd::capture(loop)] { recorded.launch(); };
+}
+
+double seconds_per_call(const std::function<void()>& work) {
   const double total = wall_seconds([&] {
-    for (int call = 0; call < calls; ++call) work();
+    work();
     nd::synchronize();
   });
   return total / calls;
@@ -41,30 +51,34 @@ void check_and_clear(vector& y) {
   y.fill(0);
 }
 
-measurement measure(statement add, double target) {
+measurement measure(statement add, double target, bool is_replayed = false) {
   const vector a = nd::arange<float>(elements);
   const vector b = 2 * a + 1;
   vector y = nd::zeros_like(a);
 
   const bare_kernel kernel(bare_source, "add");
-  const auto launch_bare = [&] {
+  const auto launch_bare = [&](cudaStream_t on) {
     const float* operands[] = {y.data(), a.data(), b.data()};
     int count = elements;
     void* arguments[] = {static_cast<void*>(&operands[0]), static_cast<void*>(&operands[1]),
                          static_cast<void*>(&operands[2]), &count};
-    kernel.launch(elements / threads, threads, arguments);
+    kernel.launch(elements / threads, threads, arguments, on);
   };
-  launch_bare();
+  const auto bare_calls =
+      is_replayed ? repeated([&] { nd::enqueue(launch_bare, nd::writes(y)); }, true)
+                  : repeated([&] { launch_bare(cudaStreamLegacy); }, false);
+  const auto our_calls = repeated([&] { add(y, a, b); }, is_replayed);
+  bare_calls();
   check_and_clear(y);
-  add(y, a, b);
+  our_calls();
   check_and_clear(y);
 
   // Taking turns exposes both to the same drift.
   std::vector<double> ours;
   std::vector<double> bare;
   for (int batch = 0; batch < batches; ++batch) {
-    bare.push_back(seconds_per_call(launch_bare));
-    ours.push_back(seconds_per_call([&] { add(y, a, b); }));
+    bare.push_back(seconds_per_call(bare_calls));
+    ours.push_back(seconds_per_call(our_calls));
   }
   return compare_times(std::to_string(elements), median(ours), median(bare), target, microseconds);
 }
@@ -78,6 +92,9 @@ void add_small_statement_rows() {
   });
   add_row(heading, "small_statement/new_result", [] {
     return measure([](vector& y, const vector& a, const vector& b) { y = nd::eval(a + b); }, 1.3);
+  });
+  add_row(heading, "small_statement/in_graph", [] {
+    return measure([](vector& y, const vector& a, const vector& b) { y = a + b; }, 1.2, true);
   });
 }
 

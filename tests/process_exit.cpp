@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 #include <string>
+
+#include "support/effects.hpp"
 
 namespace {
 
@@ -25,6 +28,23 @@ TEST(ProcessExit, IsCleanWithArraysInStaticsAndThreadLocals) {
       EXPECT_EQ(status, 0);
     }
   }
+}
+
+/// What the program with an illegal access prints.
+std::string report_of_fault(const std::string& setting) {
+  const std::string command = setting + " '" NDCUDA_TEST_PROGRAMS_DIR "/faulty_kernel'";
+  FILE* const output = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
+  std::string report(1000, '\0');
+  report.resize(std::fread(report.data(), 1, report.size(), output));
+  EXPECT_EQ(pclose(output), 0);
+  return report;
+}
+
+using StickyError = OnGpu;
+
+TEST_F(StickyError, IsExplainedAndTracedToItsKernel) {
+  EXPECT_TRUE(mentions(report_of_fault("NDCUDA_SYNC=0"), {"illegal", "sticky", "NDCUDA_SYNC=1"}));
+  EXPECT_TRUE(mentions(report_of_fault("NDCUDA_SYNC=1"), {"sticky", "nd_strided_sqrt_float32"}));
 }
 
 }  // namespace

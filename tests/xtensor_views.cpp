@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/delays.hpp"
 #include "xtensor_support.hpp"
 
 namespace {
@@ -136,6 +137,27 @@ TEST(AsXtensorOnHost, EmptyRankZeroAndNoStorage) {
   EXPECT_EQ(nd::as_xtensor(nd::view(counting<host>({4}), 2))(), 2);
   EXPECT_TRUE(
       throws<nd::memory_error>([] { nd::as_xtensor(nd::host_ndarray<int, 1>()); }, {"as_xtensor"}));
+}
+
+using XtensorAllocators = OnGpu;
+
+TEST_F(XtensorAllocators, GiveViewsThatStreamsOrder) {
+  rehearsed([] {
+    nd::managed_xtensor<int, 1> shared = {1, 2, 3};
+    nd::pinned_xtensor<int, 1> result = {0, 0, 0};
+    const nd::managed_view<int, 1> on_gpu = nd::from_xtensor(shared);
+    on(nd::stream(), [&] {
+      nd::pinned_xtensor<int, 1> source = {10, 20, 30};
+      auto staged = nd::device_ndarray<int, 1>::from_shape({3});
+      delay();
+      nd::copy_async(staged, nd::from_xtensor(source));
+      on_gpu += staged;
+      nd::copy_async(nd::from_xtensor(result), on_gpu);
+    });
+    const nd::pinned_xtensor<int, 1> reuser = {-1, -1, -1};
+    EXPECT_TRUE(holds(nd::to_device(result), {11, 22, 33}));
+    EXPECT_EQ(nd::as_xtensor(on_gpu)(2), 33);
+  });
 }
 
 }  // namespace

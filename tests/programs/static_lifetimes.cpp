@@ -1,8 +1,9 @@
-// Leaves arrays, expressions and queued work for static and thread-local destructors, some of
-// which run after CUDA has shut down.
+// Leaves arrays, expressions, streams, graphs and queued work for static and thread-local
+// destructors, some of which run after CUDA has shut down.
 #include <cstdlib>
 #include <optional>
 #include <thread>
+#include <type_traits>
 
 #include "ndcuda/ndcuda.hpp"
 
@@ -17,10 +18,28 @@ struct leftovers {
     view.rebind(nd::flip(nd::eval(array + 1)));
     const bool is_right = nd::view(view, 0).item() == 1000;
     array += view;
+    if constexpr (!std::is_same_v<Space, nd::space::host>) leave_gpu_work();
     expression = array + view;
     return is_right;
   }
 
+  void leave_gpu_work() {
+    const nd::stream_scope scope(stream.emplace());
+    auto staged = nd::device_ndarray<int, 1>::from_shape(array.shape());
+    graph = nd::capture([&] {
+      if constexpr (std::is_same_v<Space, nd::space::pinned>) {
+        nd::copy_async(staged, array);
+      } else {
+        staged = array;
+      }
+    });
+    graph.launch();
+    event.emplace();
+  }
+
+  std::optional<nd::stream> stream;
+  std::optional<nd::event> event;
+  nd::graph graph;
   nd::ndarray<int, 1, Space> array;
   nd::ndview<int, 1, Space> view;
   std::optional<nd::expr<int, 1, Space>> expression;

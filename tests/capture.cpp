@@ -1,0 +1,205 @@
+// Recording statements into graphs, and replaying them.
+#include <functional>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include "support/delays.hpp"
+#include "support/values.hpp"
+
+namespace {
+
+using Capture = OnGpu;
+using vector = nd::device_ndarray<int, 1>;
+
+testing::AssertionResult is_refused(const std::function<void()>& statements,
+                                    std::initializer_list<std::string_view> words) {
+  return throws<nd::capture_error>([&] { static_cast<void>(nd::capture(statements)); }, words);
+}
+
+TEST(EmptyGraph, CannotBeLaunched) {
+  EXPECT_EQ(nd::graph().native_handle(), nullptr);
+  EXPECT_TRUE(throws<nd::capture_error>([] { nd::graph().launch(); }, {"default-constructed"}));
+}
+
+TEST_F(Capture, RunsNothingUntilLaunchedAndFreezesScalars) {
+  vector a = filled(1);
+  int step = 2;
+  nd::detail::forget_loaded_kernels();
+  const nd::graph twice = nd::capture([&] {
+    a += step;
+    a *= step;
+  });
+  EXPECT_TRUE(holds(a, {1, 1, 1, 1}));
+  step = 100;
+  twice.launch();
+  twice.launch();
+  EXPECT_TRUE(holds(a, {16, 16, 16, 16}));
+  EXPECT_NO_THROW(nd::capture([] {}).launch());
+}
+
+TEST_F(Capture, KeepsItsArraysAndTemporariesAlive) {
+  const std::int64_t before = nd::stats().bytes_in_use;
+  {
+    vector result;
+    nd::graph step;
+    {
+      vector a = {1, 2, 3, 4};
+      step = nd::capture([&] {
+        a += nd::flip(a) * a;
+        result = nd::eval(a + 1) * 2;
+      });
+    }
+    const vector bystanders[] = {filled(-1), filled(-1), filled(-1)};
+    step.launch();
+    EXPECT_TRUE(holds(result, {12, 18, 20, 18}));
+    for (const vector& each : bystanders) EXPECT_TRUE(holds(each, {-1, -1, -1, -1}));
+  }
+  EXPECT_EQ(nd::stats().bytes_in_use, before);
+}
+
+TEST_F(Capture, ALoopReusesItsTemporaries) {
+  vector a = filled(0, 1000);
+  nd::graph loop;
+  const nd::statistics cost = cost_of([&] {
+    loop = nd::capture([&] {
+      for (int i = 0; i < 50; ++i) a = nd::flip(a) + nd::eval(a * 0 + 1);
+    });
+  });
+  EXPECT_EQ(cost.bytes_in_use, 2 * 4000);
+  loop.launch();
+  EXPECT_EQ(nd::view(a, 999).item(), 50);
+}
+
+TEST_F(Capture, AReplayIsOrderedAsItsReadsAndWrites) {
+  const nd::stream first;
+  const nd::stream second;
+  rehearsed([&] {
+    vector in = filled(0);
+    vector out = filled(0);
+    nd::graph step = nd::capture([&] {
+      delay();
+      out = nd::eval(in + 1) * 2;
+    });
+    const auto stale = out + 1;
+    on(first, [&] {
+      delay(100'000);
+      in = 3;
+    });
+    on(second, [&] { step.launch(); });
+    step = {};
+    in = 50;
+    EXPECT_TRUE(holds(filled(9), {9, 9, 9, 9}));
+    EXPECT_TRUE(holds(out, {8, 8, 8, 8}));
+    EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(stale); }));
+  });
+}
+
+TEST_F(Capture, RecordsAsyncCopiesAndEnqueuedWork) {
+  auto staging = filled<nd::space::pinned>(1);
+  vector a = filled(0);
+  const nd::graph round_trip = nd::capture([&] {
+    nd::copy_async(a, staging);
+    nd::enqueue([&](cudaStream_t handle) { cudaMemsetAsync(a.data(), 0, 4, handle); },
+                nd::writes(a));
+    nd::copy_async(staging, a * 2);
+  });
+  staging(1) = 5;
+  round_trip.launch();
+  EXPECT_TRUE(holds(staging, {0, 10, 2, 2}));
+}
+
+TEST_F(Capture, TwoSwapsWorkAndOneIsRefused) {
+  vector u = filled(1);
+  vector v = filled(0);
+  const auto step = [&] {
+    v = u * 2;
+    std::swap(u, v);
+  };
+  EXPECT_TRUE(is_refused(step, {"(4,)", "other storage", "swap"}));
+  EXPECT_TRUE(holds(u, {1, 1, 1, 1}));
+  const nd::graph two_steps = nd::capture([&] {
+    step();
+    step();
+  });
+  two_steps.launch();
+  two_steps.launch();
+  EXPECT_TRUE(holds(u, {16, 16, 16, 16}));
+}
+
+TEST_F(Capture, ARefusalLosesNoValues) {
+  vector u = {1, 2, 3};
+  vector none;
+  EXPECT_TRUE(is_refused([&] { u = nd::eval(u + 1); }, {"other storage"}));
+  EXPECT_TRUE(is_refused([&] { u = nd::view(u, nd::range(1, 3)); }, {"other storage"}));
+  EXPECT_TRUE(is_refused([&] { none = vector(std::move(u)) + 1; }, {"other storage"}));
+  const auto fail = [&] {
+    u = nd::zeros<int>({7});
+    throw std::logic_error("the caller's own");
+  };
+  EXPECT_TRUE(throws<std::logic_error>([&] { static_cast<void>(nd::capture(fail)); }));
+  EXPECT_TRUE(holds(u, {1, 2, 3}));
+  EXPECT_EQ(none.size(), 0);
+}
+
+TEST_F(Capture, WaitingIsRefusedAndLeavesEverythingUsable) {
+  vector a = filled(1);
+  auto shared = filled<nd::space::managed>(1);
+  auto staging = filled<nd::space::pinned>(1);
+  const nd::stream other;
+  const nd::graph inner = nd::capture([&] { a += 1; });
+  const std::pair<const char*, std::function<void()>> mistakes[] = {
+      {"item", [&] { nd::view(a, 0).item(); }},
+      {"copy", [&] { nd::to_host(a); }},
+      {"copy", [&] { a = {1, 2, 3, 4}; }},
+      {"element access", [&] { shared(0) = 2; }},
+      {"assign", [&] { staging += 1; }},
+      {"synchronize", [] { nd::synchronize(); }},
+      {"stream::synchronize", [] { nd::stream::current().synchronize(); }},
+      {"stream::wait", [&] { nd::stream::current().wait(other); }},
+      {"stream_scope", [&] { on(other, [] {}); }},
+      {"event", [] { nd::event(); }},
+      {"trim", [] { nd::trim(); }},
+      {"prefetch", [&] { nd::prefetch(shared); }},
+      {"graph::launch", [&] { inner.launch(); }},
+      {"nest", [] { static_cast<void>(nd::capture([] {})); }},
+  };
+  for (const auto& mistake : mistakes) {
+    const auto statements = [&] {
+      a += 100;
+      mistake.second();
+    };
+    EXPECT_TRUE(is_refused(statements, {mistake.first, "inside nd::capture"}));
+  }
+  inner.launch();
+  EXPECT_TRUE(holds(a, {2, 2, 2, 2}));
+}
+
+TEST_F(Capture, ARawWaitFailsTheCaptureAndNothingElse) {
+  vector a = filled(1);
+  const auto statements = [&] {
+    a += 1;
+    cudaStreamSynchronize(nd::stream::current().native_handle());
+  };
+  EXPECT_TRUE(throws<nd::cuda_error>([&] { static_cast<void>(nd::capture(statements)); },
+                                     {"could not be recorded"}));
+  EXPECT_TRUE(holds(a + 1, {2, 2, 2, 2}));
+}
+
+TEST_F(Capture, MemoryMayComeAndGoOnAnyThread) {
+  vector a = filled(1);
+  auto dropped = filled<nd::space::managed>(1);
+  std::thread waiter;
+  const nd::graph step = nd::capture([&] {
+    a += filled<nd::space::managed>(1);
+    dropped = {};
+    std::thread([] { EXPECT_EQ((filled<nd::space::managed>(5))(0), 5); }).join();
+    waiter = std::thread([] { EXPECT_NO_THROW(nd::trim()); });
+    a += 1;
+  });
+  waiter.join();
+  step.launch();
+  EXPECT_TRUE(holds(a, {3, 3, 3, 3}));
+}
+
+}  // namespace
