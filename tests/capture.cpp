@@ -58,6 +58,21 @@ TEST_F(Capture, KeepsItsArraysAndTemporariesAlive) {
   EXPECT_EQ(nd::stats().bytes_in_use, before);
 }
 
+TEST_F(Capture, ReplaysReductionsAndScans) {
+  constexpr std::int64_t size = 1 << 20;  // enough that blocks share partial results
+  vector a = filled(1, size);
+  nd::device_ndarray<std::int64_t, 0> total = 0;
+  nd::device_ndarray<std::int64_t, 1> running;
+  const nd::graph step = nd::capture([&] {
+    total += nd::sum(a * a);
+    a += nd::amax(a);
+    running = nd::cumsum(a, 0);
+  });
+  for (int replay = 0; replay < 3; ++replay) step.launch();
+  EXPECT_EQ(total.item(), (1 + 4 + 16) * size);
+  EXPECT_EQ(nd::view(running, -1).item(), 8 * size);
+}
+
 TEST_F(Capture, ALoopReusesItsTemporaries) {
   vector a = filled(0, 1000);
   nd::graph loop;
@@ -200,6 +215,48 @@ TEST_F(Capture, MemoryMayComeAndGoOnAnyThread) {
   waiter.join();
   step.launch();
   EXPECT_TRUE(holds(a, {3, 3, 3, 3}));
+}
+
+using RepeatedStatements = OnGpu;
+
+TEST_F(RepeatedStatements, NoticeEveryDifference) {
+  auto a = counting<nd::space::device>({2, 2});
+  auto y = counting<nd::space::device>({2, 2});
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_TRUE(holds(y = a + 1, {1, 2, 3, 4}));
+    EXPECT_TRUE(holds(y = a + 2, {2, 3, 4, 5}));
+    EXPECT_TRUE(holds(y = a - 2, {-2, -1, 0, 1}));
+    EXPECT_TRUE(holds(y = 2 - a, {2, 1, 0, -1}));
+    EXPECT_TRUE(holds(y = nd::transpose(a) + 1, {1, 3, 2, 4}));
+    EXPECT_TRUE(holds(y = a + nd::view(a, 0), {0, 2, 2, 4}));
+    EXPECT_TRUE(holds(y = a + nd::view(a, 1), {2, 4, 4, 6}));
+    EXPECT_TRUE(holds(y = a + nd::arange(2), {0, 2, 2, 4}));
+    EXPECT_TRUE(holds(y = a + nd::flip(nd::arange(2)), {1, 1, 3, 3}));
+    nd::transpose(y) = a + 1;
+    EXPECT_TRUE(holds(y, {1, 3, 2, 4}));
+  }
+  const auto next = a + 1;
+  y = next;
+  a = 0;
+  EXPECT_TRUE(throws<nd::stale_error>([&] { y = next; }));
+  nd::view(y, 0) = nd::zeros<int>({2});
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::view(y, 0) = nd::zeros<int>({3}); }));
+}
+
+TEST_F(RepeatedStatements, GoToTheCurrentStreamInOrder) {
+  const nd::stream other;
+  vector a = filled(0);
+  vector b = filled(0);
+  rehearsed([&] {
+    a += 1;
+    on(other, [&] {
+      delay();
+      a += 1;
+      b = a * 2;
+    });
+    a += 1;
+    EXPECT_EQ(nd::view(b, 0).item(), is_rehearsal ? 4 : 10);
+  });
 }
 
 }  // namespace

@@ -62,6 +62,8 @@ class entry_table {
   std::unordered_multimap<std::uint64_t, entry*> by_hash_;
 };
 
+constinit std::atomic<int> generation = 0;
+
 // Never destroyed, and kernels are never unloaded, so destructors of statics can run statements.
 entry_table& table() {
   static auto* const instance = new entry_table;
@@ -113,6 +115,11 @@ cudaKernel_t find_kernel(std::span<const std::uint64_t> key, int architecture,
   return found.kernel.load(std::memory_order_acquire);
 }
 
-void forget_loaded_kernels() { table().forget(); }
+void forget_loaded_kernels() {
+  table().forget();
+  ++generation;
+}
+
+int loaded_kernels_generation() { return generation.load(std::memory_order_relaxed); }
 
 }  // namespace ndcuda::detail

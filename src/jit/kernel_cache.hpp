@@ -18,4 +18,7 @@ cudaKernel_t find_kernel(std::span<const std::uint64_t> key, int architecture,
 /// Makes later lookups miss in memory, as in a new process. Kernels in use stay valid.
 void forget_loaded_kernels();
 
+/// How often `forget_loaded_kernels` has been called, for those who keep kernels themselves.
+int loaded_kernels_generation();
+
 }  // namespace ndcuda::detail

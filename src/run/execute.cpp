@@ -12,6 +12,7 @@
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
 #include "run/gpu_pass.hpp"
+#include "run/recent_launches.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -67,7 +68,8 @@ int device_of(schedule& planned) {
   return device;
 }
 
-void run_on_gpu(schedule& planned) {
+void run_on_gpu(schedule& planned, const statement_key& key) {
+  add_scratch(planned);
   const int device = device_of(planned);
   const device_guard on(device);
   timeline& line = current_timeline(device);
@@ -82,6 +84,9 @@ void run_on_gpu(schedule& planned) {
     append_uses(uses, planned.jobs[i]);
     submit(line, uses, [&] { passes[i].launch(line.handle()); });
     counters.launches.add();
+  }
+  if (passes.size() == 1 && temporaries.empty()) {
+    key.remember(passes[0].main_launch(), passes[0].arguments());
   }
 }
 
@@ -102,20 +107,23 @@ void run_on_cpu(schedule& planned) {
   counters.launches.add(std::ssize(passes));
 }
 
-}  // namespace
-
-void execute(std::span<const assignment> statement, memory_kind where) {
-  const trace_range traced("statement");
+template <class Run>
+void schedule_and(std::span<const assignment> statement, memory_kind where, const Run& run) {
   std::array<std::byte, 16384> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
   schedule planned = make_schedule(statement, where, &arena);
-  if (planned.jobs.empty()) return;
-  if (runs_on_gpu(where)) {
-    add_scratch(planned);
-    run_on_gpu(planned);
-  } else {
-    run_on_cpu(planned);
+  if (!planned.jobs.empty()) run(planned);
+}
+
+}  // namespace
+
+void execute(std::span<const assignment> statement, memory_kind where) {
+  const trace_range traced("statement");
+  if (!runs_on_gpu(where)) {
+    schedule_and(statement, where, run_on_cpu);
+  } else if (const statement_key key(statement); !key.launch_again()) {
+    schedule_and(statement, where, [&](schedule& planned) { run_on_gpu(planned, key); });
   }
   release_some_finished();
 }
