@@ -156,6 +156,23 @@ TEST_F(Transfers, AnAsyncCopyOverlapsAKernel) {
   });
 }
 
+TEST_F(Transfers, CopyReachesEveryGpuAndAStatementOnlyOne) {
+  const auto home = counting<nd::space::device>({2, 3});
+  for (int index = 0; index < nd::device::count(); ++index) {
+    const nd::device gpu(index);
+    const nd::device_scope scope(gpu);
+    const nd::stream_scope own_stream{nd::stream()};
+    auto there = nd::to_device(nd::transpose(home) + 1);
+    EXPECT_EQ(nd::device_of(there), gpu);
+    nd::copy(nd::view(there, nd::all(), 0), nd::view(home, 1));
+    EXPECT_TRUE(holds(there, {3, 4, 4, 5, 5, 6}));
+    EXPECT_TRUE(holds(home + 1, {1, 2, 3, 4, 5, 6}));
+    const auto mix = [&] { there += nd::transpose(home); };
+    EXPECT_EQ(static_cast<bool>(throws<nd::cuda_error>(mix, {"different GPUs", "nd::copy"})),
+              gpu != nd::device_of(home));
+  }
+}
+
 TEST_F(Transfers, ManagedArraysTakeHints) {
   auto a = filled<managed>(1, 1 << 20);
   const auto attribute = [&](cudaMemRangeAttribute which) {

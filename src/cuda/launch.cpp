@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cuda/device.hpp"
+#include "ndcuda/detail/core.hpp"
 
 namespace ndcuda::detail {
 

@@ -9,12 +9,13 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
+#include <memory>
 #include <numeric>
 #include <vector>
 
 #include "base/integers.hpp"
 #include "cuda/device.hpp"
-#include "memory/storage.hpp"
+#include "memory/host_memory.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -189,14 +190,17 @@ void copy_staged(const element_sequence& on_cpu, std::byte* on_gpu, bool is_uplo
     return;
   }
   const int threads = thread_count(divide_up(on_cpu.bytes(), chunk_bytes));
-  const storage buffers(memory_kind::pinned, line.device(), 2 * chunk_bytes * threads);
+  const auto buffer_bytes = static_cast<std::size_t>(2 * chunk_bytes * threads);
+  const auto give_back = [=](void* block) { free_for_cpu(memory_kind::pinned, block, buffer_bytes); };
+  const std::unique_ptr<void, decltype(give_back)> buffers(
+      allocate_for_cpu(memory_kind::pinned, buffer_bytes), give_back);
   staged_copy shared(on_cpu, on_gpu, line.handle());
   std::vector<std::exception_ptr> failures(static_cast<std::size_t>(threads));
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
   for (int thread = 0; thread < threads; ++thread) {
     try {
       const device_guard on(line.device());
-      std::byte* const own = buffers.bytes().data() + 2 * chunk_bytes * thread;
+      std::byte* const own = static_cast<std::byte*>(buffers.get()) + 2 * chunk_bytes * thread;
       is_upload ? shared.upload(own) : shared.download(own);
     } catch (...) {
       failures[static_cast<std::size_t>(thread)] = std::current_exception();
