@@ -63,7 +63,8 @@ bare_kernel::bare_kernel(const std::string& source, const char* name) {
   check_cuda(cudaLibraryGetKernel(&kernel_, library, name), "cudaLibraryGetKernel");
 }
 
-void bare_kernel::launch(unsigned blocks, unsigned threads, void** arguments, cudaStream_t on) const {
+void bare_kernel::launch(unsigned blocks, unsigned threads, void** arguments,
+                         cudaStream_t on) const {
   check_cuda(cudaLaunchKernel(kernel_, dim3(blocks), dim3(threads), arguments, 0, on),
              "cudaLaunchKernel");
 }

@@ -17,7 +17,8 @@ class bare_kernel {
   /// `name` is that of an `extern "C"` kernel in `source`.
   bare_kernel(const std::string& source, const char* name);
 
-  void launch(unsigned blocks, unsigned threads, void** arguments, cudaStream_t on = cudaStreamLegacy) const;
+  void launch(unsigned blocks, unsigned threads, void** arguments,
+              cudaStream_t on = cudaStreamLegacy) const;
 
  private:
   std::unique_ptr<CUlib_st, decltype(&cudaLibraryUnload)> library_{nullptr, cudaLibraryUnload};

@@ -64,9 +64,9 @@ measurement measure(statement add, double target, bool is_replayed = false) {
                          static_cast<void*>(&operands[2]), &count};
     kernel.launch(elements / threads, threads, arguments, on);
   };
-  const auto bare_calls =
-      is_replayed ? repeated([&] { nd::enqueue(launch_bare, nd::writes(y)); }, true)
-                  : repeated([&] { launch_bare(cudaStreamLegacy); }, false);
+  const auto bare_calls = is_replayed
+                              ? repeated([&] { nd::enqueue(launch_bare, nd::writes(y)); }, true)
+                              : repeated([&] { launch_bare(cudaStreamLegacy); }, false);
   const auto our_calls = repeated([&] { add(y, a, b); }, is_replayed);
   bare_calls();
   check_and_clear(y);

@@ -53,13 +53,13 @@ measurement measure_pageable(bool is_upload) {
     if (on_cpu.data()[i] != value_at(i)) throw std::runtime_error("the round trip is wrong");
   }
 
-  const auto [ours, plain] =
-      race([&] { is_upload ? nd::copy(on_gpu, on_cpu) : nd::copy(on_cpu, on_gpu); },
-           [&] {
-             check_cuda(cudaMemcpy(is_upload ? on_gpu.data() : on_cpu.data(),
-                                   is_upload ? on_cpu.data() : on_gpu.data(), bytes, cudaMemcpyDefault),
-                        "cudaMemcpy");
-           });
+  const auto [ours, plain] = race(
+      [&] { is_upload ? nd::copy(on_gpu, on_cpu) : nd::copy(on_cpu, on_gpu); },
+      [&] {
+        check_cuda(cudaMemcpy(is_upload ? on_gpu.data() : on_cpu.data(),
+                              is_upload ? on_cpu.data() : on_gpu.data(), bytes, cudaMemcpyDefault),
+                   "cudaMemcpy");
+      });
   return {ours,
           "256 MiB",
           {{"GB_per_s", 1e-9 * bytes / ours, 1},
@@ -142,8 +142,8 @@ void add_transfer_rows() {
   const table pageable = {"Between an xtensor array and the GPU, against cudaMemcpy", true};
   add_row(pageable, "transfer/upload", [] { return measure_pageable(true); });
   add_row(pageable, "transfer/download", [] { return measure_pageable(false); });
-  const table chunked = {"Upload, compute and download on three streams, against hand-placed events",
-                         true};
+  const table chunked = {
+      "Upload, compute and download on three streams, against hand-placed events", true};
   for (const int chunks : {16, 64, 256}) {
     add_row(chunked, "pipeline/" + std::to_string(chunks) + "_chunks",
             [chunks] { return measure_pipeline(chunks); });

@@ -24,7 +24,8 @@ int main() try {
   const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
 
   std::cout << "256 MiB up, through a kernel and down in " << taken.count() << " ms\n";
-  const bool is_right = last == 4 && std::count(out.data(), out.data() + out.size(), 4) == out.size();
+  const bool is_right =
+      last == 4 && std::count(out.data(), out.data() + out.size(), 4) == out.size();
   return is_right ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const nd::error& failure) {
   std::cerr << failure.what() << '\n';

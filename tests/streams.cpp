@@ -258,9 +258,7 @@ TEST_F(Streams, TheCpuSeesLateWrites) {
     auto in_managed = filled<managed>(0);
     auto in_pinned = filled<pinned>(0);
     const nd::host_view<const int, 1> as_host = in_pinned;
-    const auto download = [&](int value) {
-      late([&] { nd::copy_async(in_pinned, a = value); });
-    };
+    const auto download = [&](int value) { late([&] { nd::copy_async(in_pinned, a = value); }); };
     late([&] { a = 7; });
     EXPECT_TRUE(holds(a, {7, 7, 7, 7}));
     late([&] { in_managed = 7; });

@@ -7,8 +7,8 @@
 
 #include "jit/arguments.hpp"
 #include "jit/compiler.hpp"
-#include "jit/program_text.hpp"
 #include "jit/kernel_name.hpp"
+#include "jit/program_text.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -51,9 +51,10 @@ statement_key::statement_key(std::span<const assignment> statement) {
   add(loaded_kernels_generation());
   add(value->elements.rank);
   for (const std::int64_t extent : value->shape()) add(extent);
-  is_complete_ = add_value(*value) &&
-                 add_array(destination.owner->get(), static_cast<std::byte*>(destination.data),
-                           destination.type, destination.shape, destination.strides.data(), use::write);
+  is_complete_ =
+      add_value(*value) &&
+      add_array(destination.owner->get(), static_cast<std::byte*>(destination.data),
+                destination.type, destination.shape, destination.strides.data(), use::write);
 }
 
 bool statement_key::add_value(const node& value) {
@@ -75,8 +76,8 @@ bool statement_key::add_value(const node& value) {
       return true;
     case node::kind::operation:
       add(value.op->id);
-      return std::ranges::all_of(value.inputs,
-                                 [&](const node_ptr& input) { return !input || add_value(*input); });
+      return std::ranges::all_of(
+          value.inputs, [&](const node_ptr& input) { return !input || add_value(*input); });
     default:
       return false;
   }
@@ -84,7 +85,10 @@ bool statement_key::add_value(const node& value) {
 
 bool statement_key::add_array(storage* memory, const std::byte* first, dtype type, int_span shape,
                               const std::int64_t* strides, use what) {
-  if (memory == nullptr || !runs_on_gpu(memory->kind()) || memory->device() != device_ || !has_room(shape.size())) { return false; }
+  if (memory == nullptr || !runs_on_gpu(memory->kind()) || memory->device() != device_ ||
+      !has_room(shape.size())) {
+    return false;
+  }
   add(shape.size() << 16 | static_cast<std::size_t>(type) << 8 | (memory->is_borrowed() ? 1U : 0U));
   add(reinterpret_cast<std::uintptr_t>(first));
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

@@ -191,7 +191,9 @@ void copy_staged(const element_sequence& on_cpu, std::byte* on_gpu, bool is_uplo
   }
   const int threads = thread_count(divide_up(on_cpu.bytes(), chunk_bytes));
   const auto buffer_bytes = static_cast<std::size_t>(2 * chunk_bytes * threads);
-  const auto give_back = [=](void* block) { free_for_cpu(memory_kind::pinned, block, buffer_bytes); };
+  const auto give_back = [=](void* block) {
+    free_for_cpu(memory_kind::pinned, block, buffer_bytes);
+  };
   const std::unique_ptr<void, decltype(give_back)> buffers(
       allocate_for_cpu(memory_kind::pinned, buffer_bytes), give_back);
   staged_copy shared(on_cpu, on_gpu, line.handle());

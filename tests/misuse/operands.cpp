@@ -31,7 +31,7 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   nd::view(device, 0, nd::all(), 0);
 #elif defined(CASE_fractional_slice)  // expect: a slice is an integer, nd::range
   nd::view(device, 0.5);
-#elif defined(CASE_async_pageable)  // expect: between the GPU and a pinned array
+#elif defined(CASE_async_pageable)    // expect: between the GPU and a pinned array
   nd::copy_async(device, host);
 #else
   nd::copy(host, device + nd::abs(z));
