@@ -3,22 +3,19 @@
 
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
-#include <fstream>
 #include <stdexcept>
 #include <string>
 
-#if __has_include(<xtensor/containers/xtensor.hpp>)
-#include <xtensor/containers/xarray.hpp>
-#include <xtensor/containers/xtensor.hpp>
-#include <xtensor/io/xnpy.hpp>
+#include <ndcuda/npy.hpp>
+#include <ndcuda/xtensor.hpp>
+
+#if __has_include(<xtensor/views/xview.hpp>)
 #include <xtensor/views/xview.hpp>
 #else
-#include <xtensor/xarray.hpp>
-#include <xtensor/xnpy.hpp>
-#include <xtensor/xtensor.hpp>
 #include <xtensor/xview.hpp>
 #endif
+
+namespace nd = ndcuda;
 
 using image = xt::xtensor<float, 2>;
 
@@ -33,45 +30,23 @@ inline image synthetic_image() {
   return grey;
 }
 
-/// xtensor's loader must be told the element type, which is in the file's first line.
-inline xt::xarray<float> load_pixels(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("it cannot be opened");
-  std::string header(256, '\0');
-  file.read(header.data(), static_cast<std::streamsize>(header.size()));
-  if (!header.starts_with("\x93NUMPY")) throw std::runtime_error("it is not a .npy file");
-  file.clear();
-  file.seekg(0);
-
-  const auto holds = [&](const char* type) { return header.find(type) != std::string::npos; };
-  const auto load = [&]<class T>(T white) -> xt::xarray<float> {
-    const auto pixels = xt::load_npy<T>(file);
-    if (!file) throw std::runtime_error("it is cut short");
-    return xt::cast<float>(pixels) / static_cast<float>(white);
-  };
-  if (holds("'|u1'")) return load(std::uint8_t{255});
-  if (holds("'<f4'")) return load(1.0F);
-  if (holds("'<f8'")) return load(1.0);
-  throw std::runtime_error("its elements are not uint8, float32 or float64");
-}
-
-inline image to_grey(const xt::xarray<float>& pixels) {
-  const bool is_colour = pixels.dimension() == 3 && (pixels.shape(2) == 3 || pixels.shape(2) == 4);
-  if (pixels.dimension() != 2 && !is_colour) {
-    throw std::runtime_error("its shape is not (height, width), nor that with 3 or 4 channels");
-  }
-  if (pixels.shape(0) < 3 || pixels.shape(1) < 3) {
-    throw std::runtime_error("it is smaller than 3 x 3");
-  }
-  if (!is_colour) return pixels;
-  const auto channel = [&](int k) { return xt::view(pixels, xt::all(), xt::all(), k); };
-  return 0.299F * channel(0) + 0.587F * channel(1) + 0.114F * channel(2);
-}
-
+/// A grey or colour picture of any real type, as grey. Bytes are scaled so that white is 1.
 inline image load_photograph(const std::string& path) {
-  try {
-    return to_grey(load_pixels(path));
-  } catch (const std::exception& problem) {
-    throw std::runtime_error("cannot use " + path + ": " + problem.what());
+  const auto [type, shape, element_order] = nd::inspect_npy(path);
+  const auto refuse = [&](const char* cause) {
+    throw std::runtime_error("cannot use " + path + ": " + cause);
+  };
+  const bool is_colour = shape.size() == 3 && (shape[2] == 3 || shape[2] == 4);
+  if (shape.size() != 2 && !is_colour) {
+    refuse("its shape is not (height, width), nor that with 3 or 4 channels");
   }
+  if (shape[0] < 3 || shape[1] < 3) refuse("it is smaller than 3 x 3");
+
+  const float white = type == nd::dtype::uint8 ? 255 : 1;
+  if (!is_colour) {
+    return nd::to_xtensor(nd::load_npy<float, 2, nd::space::host>(path, nd::convert) / white);
+  }
+  const auto pixels = nd::load_npy<float, 3, nd::space::host>(path, nd::convert);
+  const auto channel = [&](int k) { return nd::view(pixels, nd::ellipsis(), k) / white; };
+  return nd::to_xtensor(0.299F * channel(0) + 0.587F * channel(1) + 0.114F * channel(2));
 }

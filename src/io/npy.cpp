@@ -1,0 +1,236 @@
+// Moves elements between .npy files and arrays, one chunk at a time.
+#include "ndcuda/npy.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "base/text.hpp"
+#include "graph/node.hpp"
+#include "io/npy_files.hpp"
+#include "io/npy_header.hpp"
+
+namespace ndcuda {
+namespace detail {
+namespace {
+
+// Large enough that the fixed cost of a transfer does not show.
+constexpr std::int64_t chunk_bytes = std::int64_t{8} << 20;
+
+/// Runs `work`, and puts the operation and the file's name before the cause of a `file_error`.
+template <class Work>
+auto naming_file(const char* operation, const std::filesystem::path& path, const Work& work) {
+  try {
+    return work();
+  } catch (const file_error& cause) {
+    throw file_error(text(operation, ": ", path, ": ", cause.what()));
+  }
+}
+
+std::span<std::byte> bytes_at(void* first, std::int64_t count, dtype type) {
+  return {static_cast<std::byte*>(first), static_cast<std::size_t>(count * size_of(type))};
+}
+
+allocation host_buffer(std::int64_t count, dtype type) {
+  return allocate(memory_kind::host, dense_layout({&count, 1}), type);
+}
+
+/// Makes the file's bytes valid elements on this machine.
+void decode(std::span<std::byte> bytes, const npy_header& header) {
+  if (header.type == dtype::boolean) {
+    // NumPy reads any byte but 0 as true, where C++ allows only 1.
+    for (std::byte& each : bytes) each = std::byte{each != std::byte{0}};
+  } else if (header.is_byte_swapped) {
+    const int width = size_of(header.type) / (header.type >= dtype::complex64 ? 2 : 1);
+    for (auto part = bytes.begin(); part != bytes.end(); part += width) {
+      std::reverse(part, part + width);
+    }
+  }
+}
+
+/// A file whose header is valid and whose elements are all there.
+class npy_reader {
+ public:
+  explicit npy_reader(const std::filesystem::path& path) : file_(path) {
+    const std::size_t header_size = npy_header_size(first_bytes(npy_prefix_size));
+    header_ = parse_npy_header(first_bytes(header_size));
+    position_ = static_cast<std::int64_t>(header_size);
+    const std::int64_t claimed = element_count(header_.shape) * size_of(header_.type);
+    if (claimed > file_.size() - position_) {
+      throw file_error(text("it is truncated: its header claims ", header_.type, " shape ",
+                            int_span(header_.shape), ", which is ", claimed, " bytes, but ",
+                            file_.size() - position_, " follow"));
+    }
+  }
+
+  const npy_header& header() const { return header_; }
+  order element_order() const {
+    return header_.is_column_major ? order::column_major : order::row_major;
+  }
+
+  void read_next(void* elements, std::int64_t count) {
+    const std::span<std::byte> bytes = bytes_at(elements, count, header_.type);
+    file_.read(position_, bytes);
+    position_ += std::ssize(bytes);
+    decode(bytes, header_);
+  }
+
+ private:
+  /// Fewer if the file is shorter.
+  std::string first_bytes(std::size_t count) const {
+    std::string bytes(std::min(count, static_cast<std::size_t>(file_.size())), '\0');
+    file_.read(0, std::as_writable_bytes(std::span(bytes)));
+    return bytes;
+  }
+
+  input_file file_;
+  npy_header header_;
+  std::int64_t position_ = 0;
+};
+
+/// As near to `rank` as adding and dropping axes of extent 1 can bring the shape.
+std::vector<std::int64_t> towards_rank(std::vector<std::int64_t> shape, std::size_t rank) {
+  if (shape.size() < rank) shape.insert(shape.begin(), rank - shape.size(), 1);
+  for (auto axis = shape.begin(); shape.size() > rank && axis != shape.end();) {
+    axis = *axis == 1 ? shape.erase(axis) : axis + 1;
+  }
+  return shape;
+}
+
+/// The shape of the array to load. Throws if the file does not fit the request.
+std::vector<std::int64_t> fitted_shape(const npy_header& header, const npy_request& request) {
+  std::vector<std::int64_t> shape = towards_rank(header.shape, request.rank);
+  const char* remedy = nullptr;
+  if (shape.size() != request.rank) {
+    remedy = "only axes of extent 1 can be dropped";
+  } else if (request.conversion_from == nullptr) {
+    if (header.type != request.type || shape != header.shape) remedy = "nd::convert may convert it";
+  } else if (request.conversion_from(header.type) == nullptr) {
+    remedy = "complex values do not convert to real ones";
+  }
+  if (remedy == nullptr) return shape;
+  throw file_error(text("expected ", request.type, " of rank ", request.rank, ", but it holds ",
+                        header.type, " of rank ", header.shape.size(), " and shape ",
+                        int_span(header.shape), "; ", remedy));
+}
+
+/// `destination` is packed in the file's order, so both are read as one flat run.
+void read_elements(npy_reader& reader, const array_ref& destination, const npy_request& request) {
+  const dtype stored_type = reader.header().type;
+  const host_loop conversion =
+      stored_type == request.type ? nullptr : request.conversion_from(stored_type);
+  const bool is_upload = runs_on_gpu(request.where);
+  const std::int64_t total = element_count(destination.shape);
+  const std::int64_t chunk =
+      std::min(total, chunk_bytes / std::max(size_of(stored_type), size_of(request.type)));
+  const allocation unconverted = host_buffer(conversion != nullptr ? chunk : 0, stored_type);
+  const allocation staged = host_buffer(is_upload ? chunk : 0, request.type);
+
+  for (std::int64_t first = 0; first < total; first += chunk) {
+    const std::int64_t count = std::min(chunk, total - first);
+    void* const place = static_cast<std::byte*>(destination.data) + first * size_of(request.type);
+    void* const on_cpu = is_upload ? staged.data : place;
+    reader.read_next(conversion != nullptr ? unconverted.data : on_cpu, count);
+    if (conversion != nullptr) conversion(on_cpu, &unconverted.data, count);
+    if (!is_upload) continue;
+    const layout run = dense_layout({&count, 1});
+    transfer({{destination.owner, place, request.type, run.extents(), run.steps()},
+              array_node({&staged.owner, staged.data, request.type, run.extents(), run.steps()})},
+             request.where, memory_kind::host);
+  }
+}
+
+/// Computes an expression once, since a chunk at a time would repeat any work that chunks share.
+node_ptr in_memory(const node_ptr& value, memory_kind where) {
+  if (value->what == node::kind::array) return value;
+  const layout packed = dense_layout(value->shape());
+  const allocation block =
+      allocate(runs_on_gpu(where) ? memory_kind::device : memory_kind::host, packed, value->type);
+  const assignment statement = {
+      {&block.owner, block.data, value->type, packed.extents(), packed.steps()}, value};
+  execute({&statement, 1}, where);
+  return array_node(statement.destination);
+}
+
+/// Calls `visit` with pieces of a non-empty layout, in row-major order, of at most `limit` elements.
+template <class Visit>
+void for_each_piece(const layout& whole, std::int64_t limit, const Visit& visit) {
+  const std::int64_t count = element_count(whole.extents());
+  if (count <= limit) return visit(whole);
+  int axis = 0;
+  while (whole.shape[axis] == 1) ++axis;
+  const std::int64_t extent = whole.shape[axis];
+  const std::int64_t step = std::max<std::int64_t>(limit / (count / extent), 1);
+  for (std::int64_t first = 0; first < extent; first += step) {
+    layout piece = whole;
+    piece.offset += first * whole.strides[axis];
+    piece.shape[axis] = std::min(step, extent - first);
+    for_each_piece(piece, limit, visit);
+  }
+}
+
+/// Appends the elements that `elements` picks from the memory of `array`, in row-major order.
+void write_elements(replacement_file& file, const node& array, const layout& elements,
+                    memory_kind where) {
+  const dtype type = array.type;
+  const std::int64_t total = element_count(elements.extents());
+  if (total == 0) return;
+  if (!runs_on_gpu(where) && is_contiguous(elements, order::row_major)) {
+    wait_for_cpu(array.memory);
+    return file.append(bytes_at(array.data + elements.offset * size_of(type), total, type));
+  }
+
+  const std::int64_t chunk = std::min(total, chunk_bytes / size_of(type));
+  const allocation staged = host_buffer(chunk, type);
+  for_each_piece(elements, chunk, [&](const layout& piece) {
+    const layout packed = dense_layout(piece.extents());
+    const assignment fetch = {{&staged.owner, staged.data, type, packed.extents(), packed.steps()},
+                              array_node({&array.memory, array.data + piece.offset * size_of(type),
+                                          type, piece.extents(), piece.steps()})};
+    if (runs_on_gpu(where)) {
+      transfer(fetch, memory_kind::host, where);
+    } else {
+      execute({&fetch, 1}, where);
+    }
+    file.append(bytes_at(staged.data, element_count(piece.extents()), type));
+  });
+}
+
+}  // namespace
+
+void read_npy(const std::filesystem::path& path, const npy_request& request) {
+  naming_file("load_npy", path, [&] {
+    npy_reader reader(path);
+    const array_ref destination =
+        request.allocate(fitted_shape(reader.header(), request), reader.element_order());
+    read_elements(reader, destination, request);
+  });
+}
+
+void write_npy(const std::filesystem::path& path, const node_ptr& value, memory_kind where) {
+  const node_ptr array = in_memory(value, where);
+  check_has_storage("dump_npy", array->memory);
+  check_fresh(*array);
+  const layout& elements = array->elements;
+  const npy_header header = {.type = array->type,
+                             .is_column_major = !is_contiguous(elements, order::row_major) &&
+                                                is_contiguous(elements, order::column_major),
+                             .shape = {array->shape().begin(), array->shape().end()}};
+  naming_file("dump_npy", path, [&] {
+    replacement_file file(path);
+    const std::string header_bytes = format_npy_header(header);
+    file.append(std::as_bytes(std::span(header_bytes)));
+    write_elements(file, *array, header.is_column_major ? transposed(elements) : elements, where);
+    file.commit();
+  });
+}
+
+}  // namespace detail
+
+npy_info inspect_npy(const std::filesystem::path& path) {
+  return detail::naming_file("inspect_npy", path, [&] {
+    const detail::npy_reader reader(path);
+    return npy_info{reader.header().type, reader.header().shape, reader.element_order()};
+  });
+}
+
+}  // namespace ndcuda
