@@ -1,0 +1,66 @@
+// Views to and from cuda::std::mdspan, with no copy. The program supplies CCCL's headers.
+#pragma once
+
+#include <cuda/std/array>
+#include <cuda/std/mdspan>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "ndcuda/adapt.hpp"
+#include "ndcuda/detail/foreign_layouts.hpp"
+
+namespace ndcuda {
+
+/// The elements of an array or view. Like `data()`, it keeps nothing alive and does not wait for
+/// the GPU: see `external_use`.
+///
+/// Throws `interop_error` for strides that `Layout` cannot hold: `layout_stride` needs positive
+/// ones, and `layout_right` and `layout_left` need packed elements.
+template <class Layout = cuda::std::layout_stride, detail::stored A>
+auto to_mdspan(A&& array) {
+  static_assert(std::is_lvalue_reference_v<A> || detail::is_view<std::remove_cvref_t<A>>,
+                "the mdspan would outlive this temporary array: name it first");
+  static_assert(detail::is_one_of<Layout, cuda::std::layout_stride, cuda::std::layout_right,
+                                  cuda::std::layout_left>,
+                "the layout must be layout_stride, layout_right or layout_left");
+  constexpr std::size_t rank = detail::rank_of<A>;
+  using extents = cuda::std::dextents<std::int64_t, rank>;
+  using result = cuda::std::mdspan<std::remove_pointer_t<decltype(array.data())>, extents, Layout>;
+  using mapping = typename result::mapping_type;
+
+  detail::check_has_storage("to_mdspan", detail::access::owner(array));
+  const detail::layout elements = detail::with_canonical_strides(detail::layout_of(array));
+  return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+    const extents shape(cuda::std::array<std::int64_t, rank>{elements.shape[Axis]...});
+    if constexpr (std::is_same_v<Layout, cuda::std::layout_stride>) {
+      detail::check_positive_strides("to_mdspan", elements);
+      return result(array.data(),
+                    mapping(shape, cuda::std::array<std::int64_t, rank>{elements.strides[Axis]...}));
+    } else {
+      constexpr bool is_left = std::is_same_v<Layout, cuda::std::layout_left>;
+      detail::check_packed("to_mdspan", elements, is_left ? order::column_major : order::row_major);
+      return result(array.data(), mapping(shape));
+    }
+  }(std::make_index_sequence<rank>{});
+}
+
+/// A view of a strided mdspan's elements, which are in `Space`. `owner` is as for `adapt`.
+template <class Space, class T, class Extents, class Layout>
+ndview<T, Extents::rank(), Space> from_mdspan(const cuda::std::mdspan<T, Extents, Layout>& source,
+                                              std::shared_ptr<const void> owner = nullptr) {
+  static_assert(Layout::template mapping<Extents>::is_always_strided(),
+                "this mdspan's layout has no strides: copy it into one that has");
+  return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+    using list = detail::extents<Extents::rank()>;
+    // A layout other than the standard ones may start away from the handle.
+    T* const first = source.data_handle() + (source.empty() ? 0 : source.mapping()((Axis * 0)...));
+    return adapt<Space>(first, list{static_cast<std::int64_t>(source.extent(Axis))...},
+                        list{static_cast<std::int64_t>(source.stride(Axis))...}, std::move(owner));
+  }(std::make_index_sequence<Extents::rank()>{});
+}
+
+}  // namespace ndcuda

@@ -1,0 +1,92 @@
+#include "ndcuda/detail/any_array.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/text.hpp"
+#include "cuda/device.hpp"
+#include "memory/storage.hpp"
+#include "ndcuda/error.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+bool space_converts(memory_kind from, memory_kind to) {
+  return to == from || to == (runs_on_gpu(from) ? memory_kind::device : memory_kind::host);
+}
+
+std::string description_of(const any_array& array) {
+  return text(array.is_read_only ? "read-only " : "", array.type, " of rank ", array.elements.rank,
+              " and shape ", array.elements.extents(), " in ", array.space, " memory");
+}
+
+/// "a, b or c".
+template <class T>
+std::string alternatives(std::span<const T> items) {
+  std::string joined;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    joined += text(i == 0 ? "" : i + 1 == items.size() ? " or " : ", ", items[i]);
+  }
+  return joined;
+}
+
+}  // namespace
+
+bool satisfies(const any_array& array, const view_request& request) noexcept {
+  return array.owner && array.type == request.type && array.elements.rank == request.rank &&
+         space_converts(array.space, request.space) &&
+         !(array.is_read_only && request.is_writable);
+}
+
+std::string describe_mismatch(const any_array& array, const view_request& request) {
+  const bool needs_const = array.is_read_only && request.is_writable;
+  return text("expected ", needs_const ? "writable " : "", request.type, " of rank ", request.rank,
+              " in ", request.space, " memory, but got ", description_of(array),
+              needs_const ? "; only a view of const elements can take read-only memory" : "");
+}
+
+void check_satisfies(const char* operation, const any_array& array, const view_request& request) {
+  check_has_storage(operation, array.owner);
+  if (satisfies(array, request)) return;
+  throw interop_error(text(operation, ": ", describe_mismatch(array, request)));
+}
+
+void check_among(const char* operation, const any_array& array, std::span<const dtype> types,
+                 int_span ranks) {
+  check_has_storage(operation, array.owner);
+  if (std::ranges::count(types, array.type) > 0 &&
+      std::ranges::count(ranks, array.elements.rank) > 0) {
+    return;
+  }
+  throw interop_error(text(operation, ": expected ", alternatives(types), " of rank ",
+                           alternatives(ranks), ", but got ", description_of(array)));
+}
+
+void check_writable(const char* operation, const any_array& array) {
+  if (!array.is_read_only) return;
+  throw interop_error(
+      text(operation, ": expected writable elements, but got ", description_of(array)));
+}
+
+int gpu_of(const any_array& array) noexcept {
+  return array.owner && runs_on_gpu(array.space) ? array.owner->device() : -1;
+}
+
+any_array packed_copy(const any_array& array, memory_kind space) {
+  check_has_storage("copy", array.owner);
+  std::optional<device_guard> beside_source;
+  if (runs_on_gpu(array.space)) beside_source.emplace(array.owner->device());
+  const layout packed = dense_layout(array.elements.extents());
+  auto [owner, data] = allocate(space, packed, array.type);
+  any_array result = {std::move(owner), data, packed, array.type, space};
+  const assignment copy = {result.ref(), array_node(array.ref())};
+  if (runs_on_gpu(space) == runs_on_gpu(array.space)) {
+    execute({&copy, 1}, space);
+  } else {
+    transfer(copy, space, array.space);
+  }
+  return result;
+}
+
+}  // namespace ndcuda::detail

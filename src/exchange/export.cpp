@@ -1,0 +1,73 @@
+// Describes an array to a consumer, and keeps it for as long as the consumer may be using it.
+#include <exception>
+#include <utility>
+
+#include "exchange/ordering.hpp"
+#include "exchange/type_codes.hpp"
+#include "memory/foreign_streams.hpp"
+#include "ndcuda/error.hpp"
+
+namespace ndcuda::detail {
+
+std::string interface_code(dtype type) { return numpy_code(type); }
+
+tensor_place place_of(const any_array& array) {
+  switch (array.space) {
+    case memory_kind::device:
+      return {dl::cuda, gpu_of(array)};
+    case memory_kind::pinned:
+      return {dl::cuda_host, 0};
+    case memory_kind::managed:
+      return {dl::cuda_managed, 0};
+    default:
+      return {dl::cpu, 0};
+  }
+}
+
+void check_legacy_exportable(const any_array& array) {
+  if (!array.is_read_only) return;
+  throw interop_error(
+      "to_dlpack_legacy: the elements are read-only, which a legacy tensor cannot say: export a "
+      "versioned tensor or a copy");
+}
+
+exported_array::exported_array(any_array array, const export_options& options)
+    : array_(std::move(array)), is_copy_(options.is_copy) {
+  array_.elements = with_canonical_strides(array_.elements);
+  if (options.is_unordered || !needs_ordering(array_)) return;
+  // Whoever takes pinned memory may read it on the CPU, whichever stream they name.
+  if (!runs_on_gpu(array_.space) || (array_.space == memory_kind::managed && !options.consumer)) {
+    wait_for_cpu(array_.owner);
+  }
+  CUstream_st* const consumer = options.consumer ? *options.consumer : stream_for(array_);
+  order_before(array_, consumer);
+  is_on_legacy_stream_ = consumer == nullptr || consumer == cudaStreamLegacy;
+}
+
+// DLPack lets a consumer call the deleter while its kernels are still queued.
+exported_array::~exported_array() {
+  if (!needs_ordering(array_)) return;
+  try {
+    if (is_on_legacy_stream_) {
+      record_foreign_work(*array_.owner, cudaStreamLegacy, use::read);
+    } else {
+      keep_until_gpu_catches_up(array_);
+    }
+  } catch (const std::exception&) {
+    // Destructors never throw. CUDA has failed or shut down, so the consumer's work is over too.
+  }
+}
+
+tensor_fields exported_array::fields() {
+  return {.data = element_count(array_.elements.extents()) == 0 ? nullptr : array_.data,
+          .place = place_of(array_),
+          .rank = array_.elements.rank,
+          .code = dlpack_code(array_.type),
+          .bits = 8 * size_of(array_.type),
+          .lanes = 1,
+          .shape = array_.elements.shape,
+          .strides = array_.elements.strides,
+          .flags = (array_.is_read_only ? dl::read_only : 0) | (is_copy_ ? dl::is_copied : 0)};
+}
+
+}  // namespace ndcuda::detail
