@@ -13,6 +13,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/deps/conda.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/cuda.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/google.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/header_only.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/deps/python.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/tools.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/upstream.cmake")
 

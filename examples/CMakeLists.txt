@@ -10,10 +10,28 @@ foreach(source IN LISTS sources)
   target_link_libraries(ndcuda_example_${name} PRIVATE ndcuda::ndcuda ndcuda::xtensor ndcuda::dlpack)
 endforeach()
 
-if(TARGET ndcuda_test_binaries AND TARGET ndcuda_example_demo)
-  include("${PROJECT_SOURCE_DIR}/cmake/testing/environment.cmake")
-  add_dependencies(ndcuda_test_binaries ndcuda_example_demo)
-  add_test(NAME example.demo COMMAND ndcuda_example_demo)
-  set_tests_properties(example.demo PROPERTIES
-    LABELS example ENVIRONMENT "${ndcuda_test_environment}")
+if(NDCUDA_BUILD_PYTHON)
+  ndcuda_add_python_module(ndcuda_example_python image_ops python/image_ops.cpp)
 endif()
+
+# Only this one file needs nvcc, so the project does not enable the CUDA language for it.
+if(CUDAToolkit_NVCC_EXECUTABLE AND NOT NDCUDA_CUDA_FETCHED)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/with_cub.o")
+  add_custom_command(OUTPUT "${object}" DEPENDS with_cub.cu DEPFILE "${object}.d"
+    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -std=c++20 -arch=sm_75 -ccbin "${CMAKE_CXX_COMPILER}"
+            "-I${PROJECT_SOURCE_DIR}/include" -MD -MF "${object}.d"
+            -c "${CMAKE_CURRENT_SOURCE_DIR}/with_cub.cu" -o "${object}" VERBATIM)
+  add_executable(ndcuda_example_with_cub "${object}")
+  set_target_properties(ndcuda_example_with_cub PROPERTIES OUTPUT_NAME with_cub LINKER_LANGUAGE CXX)
+  target_link_libraries(ndcuda_example_with_cub PRIVATE ndcuda::ndcuda ndcuda::cuda)
+endif()
+
+include("${PROJECT_SOURCE_DIR}/cmake/testing/environment.cmake")
+foreach(name IN ITEMS demo any_tensor with_cub)
+  if(TARGET ndcuda_test_binaries AND TARGET ndcuda_example_${name})
+    add_dependencies(ndcuda_test_binaries ndcuda_example_${name})
+    add_test(NAME example.${name} COMMAND ndcuda_example_${name})
+    set_tests_properties(example.${name} PROPERTIES
+      LABELS example ENVIRONMENT "${ndcuda_test_environment}" SKIP_RETURN_CODE 77)
+  endif()
+endforeach()

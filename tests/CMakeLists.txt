@@ -4,6 +4,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/testing/misuse.cmake")
 ndcuda_require_googletest()
 ndcuda_require_xtensor()
 ndcuda_require_dlpack()
+ndcuda_require_cccl()
 
 # Everything that ctest needs built.
 add_custom_target(ndcuda_test_binaries)
@@ -18,7 +19,7 @@ target_include_directories(ndcuda_test_options INTERFACE
 target_compile_definitions(ndcuda_test_options INTERFACE
   "NDCUDA_TEST_PROGRAMS_DIR=\"${programs_dir}\"")
 target_link_libraries(ndcuda_test_options INTERFACE
-  ndcuda::ndcuda ndcuda::cuda ndcuda::dlpack Threads::Threads)
+  ndcuda::ndcuda ndcuda::cuda ndcuda::cccl ndcuda::dlpack Threads::Threads)
 
 function(ndcuda_add_test_executable target)
   add_executable(${target} ${ARGN})
@@ -61,6 +62,15 @@ foreach(source IN LISTS misuse_sources)
   ndcuda_add_misuse_tests("${source}")
 endforeach()
 
+# ./dev fuzz runs it. Compiling it here keeps it working, and lets clang-tidy see it.
+add_library(ndcuda_fuzz_target OBJECT fuzz/npy_header.cpp)
+ndcuda_enable_warnings(ndcuda_fuzz_target)
+target_link_libraries(ndcuda_fuzz_target PRIVATE ndcuda_test_options)
+add_dependencies(ndcuda_test_binaries ndcuda_fuzz_target)
+
+if(NDCUDA_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(NDCUDA_TEST_PACKAGING)
   add_subdirectory(packaging)
 endif()

@@ -53,13 +53,18 @@ endif()
 function(ndcuda_add_headers_test compiler each_alone)
   get_target_property(xtensor ndcuda::xtensor INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(dlpack ndcuda::dlpack INTERFACE_INCLUDE_DIRECTORIES)
-  set(folders ${xtensor} ${dlpack})
+  get_target_property(cccl ndcuda::cccl INTERFACE_INCLUDE_DIRECTORIES)
+  set(folders ${xtensor} ${dlpack} ${cccl})
+  if(NDCUDA_BUILD_PYTHON)
+    list(APPEND folders ${Python_INCLUDE_DIRS} "${nanobind_DIR}/../include")
+  endif()
   # Naming one of the compiler's own folders again would break its #include_next.
   list(REMOVE_ITEM folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
   string(JOIN "$<SEMICOLON>" dependencies ${folders})
   string(JOIN "$<SEMICOLON>" command ${ARGN})
   ndcuda_add_packaging_test(headers.${compiler} COMMAND "${CMAKE_COMMAND}"
     "-DCOMPILE=${command}" -DEACH_ALONE=${each_alone} "-DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include"
+    -DHAS_NANOBIND=${NDCUDA_BUILD_PYTHON}
     "-DDEPENDENCIES=${dependencies}" "-DSOURCE=${CMAKE_CURRENT_BINARY_DIR}/headers_${compiler}.cpp"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/compile_headers.cmake")
 endfunction()

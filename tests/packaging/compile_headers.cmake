@@ -4,8 +4,11 @@ cmake_minimum_required(VERSION 3.25)
 
 file(GLOB_RECURSE headers RELATIVE "${INCLUDE_DIR}" "${INCLUDE_DIR}/*.hpp")
 list(FILTER headers EXCLUDE REGEX "/detail/")
+if(NOT HAS_NANOBIND)
+  list(REMOVE_ITEM headers ndcuda/nanobind.hpp)
+endif()
 
-# Warnings in xtensor and DLPack are not ours to fix.
+# Warnings in other libraries are not ours to fix.
 list(TRANSFORM DEPENDENCIES PREPEND "-isystem;")
 
 function(compile)

@@ -1,0 +1,67 @@
+// Hands an array and its stream to CUB, and another to a hand-written kernel as an mdspan.
+#include <cub/device/device_reduce.cuh>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+#include <utility>
+
+#include <ndcuda/external_use.hpp>
+#include <ndcuda/mdspan.hpp>
+#include <ndcuda/ndcuda.hpp>
+
+namespace nd = ndcuda;
+
+namespace {
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+template <class Matrix>
+__global__ void clear_diagonal(Matrix m) {
+  if (threadIdx.x < m.extent(0)) m(threadIdx.x, threadIdx.x) = 0;
+}
+
+void clear_diagonal_of(const nd::device_view<int, 2>& square) {
+  const nd::external_use lent(square);
+  clear_diagonal<<<1, 32, 0, lent.native_stream()>>>(nd::to_mdspan(square));
+  check(cudaGetLastError());
+}
+
+nd::device_ndarray<int, 0> sum_by_cub(const nd::device_ndarray<int, 2>& packed) {
+  auto total = nd::device_ndarray<int, 0>::from_shape({});
+  std::size_t bytes = 0;
+  check(cub::DeviceReduce::Sum(nullptr, bytes, packed.data(), total.data(), packed.size()));
+  auto scratch = nd::device_ndarray<std::uint8_t, 1>::from_shape({bytes});
+
+  // CUB starts after whatever wrote `packed`, and `scratch` is not reused until CUB has finished.
+  const nd::external_use input(packed), output(total), workspace(scratch);
+  check(cub::DeviceReduce::Sum(scratch.data(), bytes, packed.data(), total.data(), packed.size(),
+                               input.native_stream()));
+  return total;
+}
+
+}  // namespace
+
+int main() try {
+  if (!nd::gpu_available()) {
+    std::puts("This example needs a GPU.");
+    return 77;
+  }
+  nd::device_ndarray<int, 2> a = nd::reshape_view(nd::arange<int>(16), {4, 4});
+  nd::device_ndarray<int, 0> total;
+  {
+    const nd::stream side;
+    const nd::stream_scope scope(side);
+    clear_diagonal_of(nd::transpose(a));
+    total = sum_by_cub(a);
+  }
+  std::printf("The numbers off the diagonal add up to %d.\n", total.item());
+  return total.item() == 90 ? 0 : 1;
+} catch (const std::exception& problem) {
+  std::fprintf(stderr, "with_cub: %s\n", problem.what());
+  return 1;
+}

@@ -1,0 +1,19 @@
+include("${PROJECT_SOURCE_DIR}/cmake/testing/environment.cmake")
+
+ndcuda_add_python_module(ndcuda_python_probe ndcuda_probe probe.cpp)
+target_link_libraries(ndcuda_python_probe PRIVATE ndcuda::cuda)
+
+# One process for each file. A file whose library or GPU is missing collects nothing, for which
+# pytest's status is 5.
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+if(NOT NDCUDA_BUILD_EXAMPLES)
+  list(FILTER scripts EXCLUDE REGEX "test_example\\.py$")
+endif()
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REPLACE test_ python. name ${name})
+  add_test(NAME ${name} COMMAND "${Python_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider
+                                "${script}")
+  set_tests_properties(${name} PROPERTIES LABELS python TIMEOUT 900 SKIP_RETURN_CODE 5
+    ENVIRONMENT "${ndcuda_test_environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endforeach()
