@@ -29,8 +29,9 @@ void rectify(DLManagedTensorVersioned* tensor) {
 /// Where one body suits every case, `visit` does the choosing.
 void print(const nd::any_view& x) {
   std::cout << nd::name_of(x.dtype()) << " on the " << (x.is_device_accessible() ? "GPU" : "CPU");
-  x.visit<const float, const double>(nd::ranks<1, 2>,
-                                     [](const auto& typed) { std::cout << ":\n" << typed << '\n'; });
+  x.visit<const float, const double>(nd::ranks<1, 2>, [](const auto& typed) {
+    std::cout << ":\n" << typed << '\n';
+  });
 }
 
 template <class Space>

@@ -6,9 +6,7 @@
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
-#include <utility>
 
-#include <ndcuda/external_use.hpp>
 #include <ndcuda/mdspan.hpp>
 #include <ndcuda/ndcuda.hpp>
 
@@ -26,9 +24,11 @@ __global__ void clear_diagonal(Matrix m) {
 }
 
 void clear_diagonal_of(const nd::device_view<int, 2>& square) {
-  const nd::external_use lent(square);
-  clear_diagonal<<<1, 32, 0, lent.native_stream()>>>(nd::to_mdspan(square));
-  check(cudaGetLastError());
+  const auto launch = [&](cudaStream_t stream) {
+    clear_diagonal<<<1, 32, 0, stream>>>(nd::to_mdspan(square));
+    check(cudaGetLastError());
+  };
+  nd::enqueue(launch, nd::writes(square));
 }
 
 nd::device_ndarray<int, 0> sum_by_cub(const nd::device_ndarray<int, 2>& packed) {
@@ -38,9 +38,11 @@ nd::device_ndarray<int, 0> sum_by_cub(const nd::device_ndarray<int, 2>& packed) 
   auto scratch = nd::device_ndarray<std::uint8_t, 1>::from_shape({bytes});
 
   // CUB starts after whatever wrote `packed`, and `scratch` is not reused until CUB has finished.
-  const nd::external_use input(packed), output(total), workspace(scratch);
-  check(cub::DeviceReduce::Sum(scratch.data(), bytes, packed.data(), total.data(), packed.size(),
-                               input.native_stream()));
+  const auto launch = [&](cudaStream_t stream) {
+    check(cub::DeviceReduce::Sum(scratch.data(), bytes, packed.data(), total.data(), packed.size(),
+                                 stream));
+  };
+  nd::enqueue(launch, nd::reads(packed), nd::writes(total), nd::writes(scratch));
   return total;
 }
 

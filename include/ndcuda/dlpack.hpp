@@ -46,7 +46,7 @@ auto export_view(const any_view& view, const std::optional<stream>& consumer, bo
   include_current_stream(array);
   const memory_kind plain = runs_on_gpu(array.space) ? memory_kind::device : memory_kind::host;
   return export_managed<Managed>(is_copy ? packed_copy(array, plain) : array,
-                                 {.consumer = handle_of(consumer), .is_copy = is_copy});
+                                 {.consumer = consumer, .is_copy = is_copy});
 }
 
 }  // namespace detail

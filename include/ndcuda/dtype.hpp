@@ -24,10 +24,9 @@ namespace detail {
 template <class... T>
 struct type_list {};
 
-using element_types =
-    type_list<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
-              std::uint32_t, std::int64_t, std::uint64_t, half, bfloat16, float, double,
-              std::complex<float>, std::complex<double>>;
+using element_types = type_list<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t,
+                                std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, half,
+                                bfloat16, float, double, std::complex<float>, std::complex<double>>;
 
 }  // namespace detail
 }  // namespace ndcuda

@@ -16,7 +16,7 @@
 namespace ndcuda {
 
 /// The elements of an array or view. Like `data()`, it keeps nothing alive and does not wait for
-/// the GPU: see `external_use`.
+/// the GPU: launch with it inside `nd::enqueue`.
 ///
 /// Throws `interop_error` for strides that `Layout` cannot hold: `layout_stride` needs positive
 /// ones, and `layout_right` and `layout_left` need packed elements.
@@ -38,8 +38,9 @@ auto to_mdspan(A&& array) {
     const extents shape(cuda::std::array<std::int64_t, rank>{elements.shape[Axis]...});
     if constexpr (std::is_same_v<Layout, cuda::std::layout_stride>) {
       detail::check_positive_strides("to_mdspan", elements);
-      return result(array.data(),
-                    mapping(shape, cuda::std::array<std::int64_t, rank>{elements.strides[Axis]...}));
+      return result(
+          array.data(),
+          mapping(shape, cuda::std::array<std::int64_t, rank>{elements.strides[Axis]...}));
     } else {
       constexpr bool is_left = std::is_same_v<Layout, cuda::std::layout_left>;
       detail::check_packed("to_mdspan", elements, is_left ? order::column_major : order::row_major);

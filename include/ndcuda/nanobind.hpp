@@ -117,7 +117,8 @@ struct result_only_caster : result_caster {
 namespace nanobind::detail {
 
 template <>
-struct type_caster<ndcuda::any_view> : ndcuda::detail::python::view_caster<ndcuda::any_view, nullptr> {
+struct type_caster<ndcuda::any_view>
+    : ndcuda::detail::python::view_caster<ndcuda::any_view, nullptr> {
   static constexpr auto Name = const_name("Array");
 };
 

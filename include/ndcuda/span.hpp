@@ -47,7 +47,9 @@ auto as_span(A&& array) {
   static_assert(detail::cpu_reachable<detail::space_of<A>>,
                 "the CPU cannot reach device memory: use nd::to_vector, which copies it");
   detail::check_packed("as_span", detail::layout_of(array), order::row_major);
-  detail::wait_for_cpu(detail::access::owner(array));
+  constexpr bool is_writable = detail::is_writable<std::remove_reference_t<A>>;
+  detail::wait_for_cpu(detail::access::ref(array),
+                       is_writable ? detail::use::write : detail::use::read);
   return std::span(array.data(), static_cast<std::size_t>(array.size()));
 }
 

@@ -35,8 +35,7 @@ std::string alternatives(std::span<const T> items) {
 
 bool satisfies(const any_array& array, const view_request& request) noexcept {
   return array.owner && array.type == request.type && array.elements.rank == request.rank &&
-         space_converts(array.space, request.space) &&
-         !(array.is_read_only && request.is_writable);
+         space_converts(array.space, request.space) && !(array.is_read_only && request.is_writable);
 }
 
 std::string describe_mismatch(const any_array& array, const view_request& request) {

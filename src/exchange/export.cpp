@@ -2,12 +2,35 @@
 #include <exception>
 #include <utility>
 
+#include "cuda/current.hpp"
 #include "exchange/ordering.hpp"
 #include "exchange/type_codes.hpp"
 #include "memory/foreign_streams.hpp"
+#include "memory/retirement.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
+namespace {
+
+// DLPack lets a consumer call the deleter while its kernels are still queued. A stream that is not
+// ours to keep may be gone by then, and so arrives here as null.
+void outlast_consumer(const storage_ptr& memory,
+                      const std::shared_ptr<timeline>& consumer) noexcept {
+  try {
+    if (is_capturing()) {
+      const auto later = [memory, consumer](std::nullptr_t) { outlast_consumer(memory, consumer); };
+      retire({nullptr, later}, {});
+    } else if (consumer) {
+      record_foreign_work(*memory, consumer->handle(), use::read);
+    } else {
+      keep_until_gpu_catches_up(memory);
+    }
+  } catch (const std::exception&) {
+    // Deleters never throw. CUDA has failed or shut down, so the consumer's work is over too.
+  }
+}
+
+}  // namespace
 
 std::string interface_code(dtype type) { return numpy_code(type); }
 
@@ -35,27 +58,21 @@ exported_array::exported_array(any_array array, const export_options& options)
     : array_(std::move(array)), is_copy_(options.is_copy) {
   array_.elements = with_canonical_strides(array_.elements);
   if (options.is_unordered || !needs_ordering(array_)) return;
+  refuse_in_capture("to_dlpack", "involves a consumer that the graph does not record");
   // Whoever takes pinned memory may read it on the CPU, whichever stream they name.
   if (!runs_on_gpu(array_.space) || (array_.space == memory_kind::managed && !options.consumer)) {
-    wait_for_cpu(array_.owner);
+    wait_for_cpu(array_.ref(), use::write);
   }
-  CUstream_st* const consumer = options.consumer ? *options.consumer : stream_for(array_);
-  order_before(array_, consumer);
-  is_on_legacy_stream_ = consumer == nullptr || consumer == cudaStreamLegacy;
+  std::optional<stream_scope> on_consumer;
+  if (options.consumer) on_consumer.emplace(*options.consumer);
+  timeline& line = running_timeline(array_.owner->device());
+  order_before(array_, options.consumer ? options.consumer->native_handle() : line.handle());
+  const bool is_consumer = !options.consumer || line.handle() == options.consumer->native_handle();
+  if (is_consumer && !line.is_borrowed()) lasting_consumer_ = line.shared_from_this();
 }
 
-// DLPack lets a consumer call the deleter while its kernels are still queued.
 exported_array::~exported_array() {
-  if (!needs_ordering(array_)) return;
-  try {
-    if (is_on_legacy_stream_) {
-      record_foreign_work(*array_.owner, cudaStreamLegacy, use::read);
-    } else {
-      keep_until_gpu_catches_up(array_);
-    }
-  } catch (const std::exception&) {
-    // Destructors never throw. CUDA has failed or shut down, so the consumer's work is over too.
-  }
+  if (needs_ordering(array_)) outlast_consumer(array_.owner, lasting_consumer_);
 }
 
 tensor_fields exported_array::fields() {

@@ -151,7 +151,11 @@ any_array import_interface(const interface_fields& fields, std::shared_ptr<const
              item_size, " bytes, but got ", strides);
     }
   }
-  any_array array = {nullptr,     fields.data, elements, found->type, space_of_pointer(fields.data),
+  any_array array = {nullptr,
+                     fields.data,
+                     elements,
+                     found->type,
+                     space_of_pointer(fields.data),
                      fields.is_read_only};
   borrow_into(interface, array, std::move(owner));
   if (fields.producer) order_after(array, *fields.producer);

@@ -1,17 +1,14 @@
 #include "exchange/ordering.hpp"
 
 #include <exception>
-#include <utility>
 
+#include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "memory/foreign_streams.hpp"
-#include "ndcuda/external_use.hpp"
+#include "memory/retirement.hpp"
 
-namespace ndcuda {
-namespace detail {
+namespace ndcuda::detail {
 namespace {
-
-use use_of(const any_array& array) { return array.is_read_only ? use::read : use::write; }
 
 /// Null if the driver lacks it. Looking it up keeps the driver out of the link.
 template <class Function>
@@ -23,13 +20,13 @@ Function* driver_function(const char* name) {
   return reinterpret_cast<Function*>(found);
 }
 
-/// Records `point` anew, after the work of every stream of the current GPU.
-bool record_on_every_stream(const event& point) {
+/// Records `point` after the work of every stream of the current GPU.
+bool record_on_every_stream(cudaEvent_t point) {
   static auto* const current_context = driver_function<int(void**)>("cuCtxGetCurrent");
   static auto* const record = driver_function<int(void*, cudaEvent_t)>("cuCtxRecordEvent");
   void* context = nullptr;
   return current_context != nullptr && record != nullptr && current_context(&context) == 0 &&
-         record(context, point.native_handle()) == 0;
+         record(context, point) == 0;
 }
 
 }  // namespace
@@ -40,37 +37,33 @@ bool needs_ordering(const any_array& array) {
 }
 
 CUstream_st* stream_for(const any_array& array) {
-  const stream current = stream::current();
-  const bool is_elsewhere =
-      runs_on_gpu(array.space) && current.gpu().native_handle() != array.owner->device();
-  return is_elsewhere ? cudaStreamLegacy : current.native_handle();
+  return running_timeline(array.owner->device()).handle();
 }
 
 void order_before(const any_array& array, CUstream_st* consumer) {
-  if (needs_ordering(array)) make_stream_wait(*array.owner, consumer, use_of(array));
+  if (needs_ordering(array)) make_stream_wait(*array.owner, consumer, use::write);
 }
 
 void order_after(const any_array& array, CUstream_st* producer) {
   if (needs_ordering(array)) record_foreign_work(*array.owner, producer, use::write);
 }
 
+// As a read, because a write would make the array's expressions stale. `order_before` waits for
+// both.
 void include_current_stream(const any_array& array) {
-  if (needs_ordering(array)) order_after(array, stream_for(array));
+  if (needs_ordering(array)) record_foreign_work(*array.owner, stream_for(array), use::read);
 }
 
-// The consumer's stream may be gone by now, so the event covers them all. A second storage that
-// borrows the first and is busy until that event gets the deferred release of any busy import.
-void keep_until_gpu_catches_up(const any_array& array) {
-  const device_scope on_gpu(device(array.owner->device()));
-  const stream aside;
-  const event caught_up(aside);
-  if (!record_on_every_stream(caught_up)) {
-    return check_cuda(cudaDeviceSynchronize(), "waiting for a consumer");
+// A stream of its own waits for the event, so that no stream with real work is held back.
+void keep_until_gpu_catches_up(const storage_ptr& memory) {
+  const device_guard on(memory->device());
+  const unique_event caught_up = make_event();
+  if (!record_on_every_stream(caught_up.get())) {
+    return synchronize_device(memory->device(), "waiting for a consumer");
   }
-  aside.wait(caught_up);
-  const storage_ptr keeper =
-      borrow(array.owner->kind(), array.data, array.elements, array.type, array.owner);
-  record_foreign_work(*keeper, aside.native_handle(), use::read);
+  const std::shared_ptr<timeline> aside = timeline::create(memory->device());
+  check_cuda(cudaStreamWaitEvent(aside->handle(), caught_up.get(), 0), "waiting for a consumer");
+  retire(memory, {{aside, aside->advance()}});
 }
 
 CUstream_st* foreign_call::enter(int gpu, maybe_stream producer) {
@@ -85,7 +78,7 @@ CUstream_st* foreign_call::enter(int gpu, maybe_stream producer) {
 
 void foreign_call::admit(const any_array& array, maybe_stream producer) {
   if (!needs_ordering(array)) return;
-  if (!runs_on_gpu(array.space)) return wait_for_cpu(array.owner);
+  if (!runs_on_gpu(array.space)) return wait_for_cpu(array.ref(), use::write);
   enter(array.owner->device(), producer);
   order_before(array, stream_for(array));
   arguments_.push_back({array, producer});
@@ -94,33 +87,12 @@ void foreign_call::admit(const any_array& array, maybe_stream producer) {
 foreign_call::~foreign_call() {
   for (const auto& [array, producer] : arguments_) {
     try {
-      // The function may have launched its own kernels on the raw pointer.
-      record_foreign_work(*array.owner, stream_for(array), use_of(array));
-      if (producer) make_stream_wait(*array.owner, *producer, use::write);
+      include_current_stream(array);
+      if (producer) order_before(array, *producer);
     } catch (const std::exception&) {
       // Destructors never throw. The producer's next CUDA call reports a failed GPU.
     }
   }
 }
 
-}  // namespace detail
-
-external_use::external_use(any_view array) : array_(std::move(array)) {
-  const detail::any_array& contents = detail::any_view_access::contents(array_);
-  detail::check_has_storage("external_use", contents.owner);
-  if (contents.owner->kind() == memory_kind::host) return;
-  stream_ = detail::stream_for(contents);
-  detail::order_before(contents, stream_);
-}
-
-external_use::~external_use() {
-  const detail::any_array& contents = detail::any_view_access::contents(array_);
-  if (!detail::needs_ordering(contents)) return;
-  try {
-    detail::record_foreign_work(*contents.owner, stream_, detail::use_of(contents));
-  } catch (const std::exception&) {
-    // Destructors never throw. The next CUDA call reports a failed GPU.
-  }
-}
-
-}  // namespace ndcuda
+}  // namespace ndcuda::detail

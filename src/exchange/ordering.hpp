@@ -14,7 +14,7 @@ CUstream_st* stream_for(const any_array& array);
 /// Makes later work on the array wait for what `producer` holds now.
 void order_after(const any_array& array, CUstream_st* producer);
 
-/// Keeps the array's memory until all that is queued on its GPU now has finished. Nothing waits.
-void keep_until_gpu_catches_up(const any_array& array);
+/// Keeps the memory until all that is queued on its GPU now has finished. Nothing waits.
+void keep_until_gpu_catches_up(const storage_ptr& memory);
 
 }  // namespace ndcuda::detail

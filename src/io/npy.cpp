@@ -151,7 +151,8 @@ node_ptr in_memory(const node_ptr& value, memory_kind where) {
   return array_node(statement.destination);
 }
 
-/// Calls `visit` with pieces of a non-empty layout, in row-major order, of at most `limit` elements.
+/// Calls `visit` with pieces of a non-empty layout, in row-major order, of at most `limit`
+/// elements.
 template <class Visit>
 void for_each_piece(const layout& whole, std::int64_t limit, const Visit& visit) {
   const std::int64_t count = element_count(whole.extents());
@@ -175,8 +176,9 @@ void write_elements(replacement_file& file, const node& array, const layout& ele
   const std::int64_t total = element_count(elements.extents());
   if (total == 0) return;
   if (!runs_on_gpu(where) && is_contiguous(elements, order::row_major)) {
-    wait_for_cpu(array.memory);
-    return file.append(bytes_at(array.data + elements.offset * size_of(type), total, type));
+    void* const first = array.data + elements.offset * size_of(type);
+    wait_for_cpu({&array.memory, first, type, elements.extents(), elements.steps()}, use::read);
+    return file.append(bytes_at(first, total, type));
   }
 
   const std::int64_t chunk = std::min(total, chunk_bytes / size_of(type));

@@ -164,7 +164,8 @@ std::size_t npy_header_size(std::string_view start) {
   const std::size_t prefix = prefix_size(start);
   check_present(start, prefix);
   std::size_t length = 0;
-  for (std::size_t i = prefix; i-- > 8;) length = length << 8 | static_cast<unsigned char>(start[i]);
+  for (std::size_t i = prefix; i-- > 8;)
+    length = length << 8 | static_cast<unsigned char>(start[i]);
   if (length > max_header_size) {
     throw file_error(
         text("its header claims to be ", length, " bytes long; the limit is ", max_header_size));

@@ -70,15 +70,18 @@ void bind_arguments(nb::module_& module) {
 
   module.def("overloaded", [](const nd::host_view<float, 1>&, double) { return "float32"; });
   module.def("overloaded", [](const nd::host_view<double, 1>&, double) { return "float64"; });
-  module.def("scalar_first", [](double, const nd::host_view<float, 1>&) { return "float32"; },
-             nb::arg(), nb::arg().noconvert());
-  module.def("scalar_first", [](double, const nd::host_view<double, 1>&) { return "float64"; },
-             nb::arg(), nb::arg().noconvert());
+  module.def(
+      "scalar_first", [](double, const nd::host_view<float, 1>&) { return "float32"; }, nb::arg(),
+      nb::arg().noconvert());
+  module.def(
+      "scalar_first", [](double, const nd::host_view<double, 1>&) { return "float64"; }, nb::arg(),
+      nb::arg().noconvert());
   module.def("fill_each", [](const std::vector<nd::host_view<float, 1>>& views) {
     for (const auto& each : views) each = 7;
   });
-  module.def("size_or_none", [](const std::optional<nd::any_view>& a) { return a ? a->size() : -1; },
-             nb::arg().none());
+  module.def(
+      "size_or_none", [](const std::optional<nd::any_view>& a) { return a ? a->size() : -1; },
+      nb::arg().none());
   module.def("cast_size", [](nb::handle a) { return nb::cast<nd::host_view<float, 1>>(a).size(); });
 }
 
@@ -87,11 +90,11 @@ void bind_streams(nb::module_& module) {
   module.def("stream_of_call", [](const nd::any_view&) {
     return reinterpret_cast<std::uintptr_t>(nd::stream::current().native_handle());
   });
-  module.def("slow_add", [](const nd::device_view<float, 2>& to,
-                            const nd::device_view<const float, 2>& from) {
-    delay_current();
-    to += from;
-  });
+  module.def("slow_add",
+             [](const nd::device_view<float, 2>& to, const nd::device_view<const float, 2>& from) {
+               delay_current();
+               to += from;
+             });
   module.def("slow_increment_aside", [](const nd::device_view<float, 2>& a) {
     const nd::stream side;
     const nd::stream_scope scope(side);
@@ -115,7 +118,8 @@ void bind_results(nb::module_& module) {
   module.def("counting_pinned", &counting<nd::space::pinned>);
   module.def("counting_managed", &counting<nd::space::managed>);
   module.def("flipped", [](const nd::any_view& a) {
-    return a.visit<float>(nd::ranks<2>, [](auto typed) { return nd::any_view(nd::flip(typed, 0)); });
+    return a.visit<float>(nd::ranks<2>,
+                          [](auto typed) { return nd::any_view(nd::flip(typed, 0)); });
   });
   module.def("constant", [](const nd::any_view& a) {
     return a.visit<const float>(nd::ranks<2>, [](auto typed) { return nd::any_view(typed); });
@@ -127,7 +131,8 @@ void bind_files(nb::module_& module) {
   module.def("resave", [](const std::string& from, const std::string& to) {
     resave(from, to, nd::detail::element_types{});
   });
-  module.def("load_scalar", [](const std::string& path) { return nd::load_npy<double, 0, host>(path); });
+  module.def("load_scalar",
+             [](const std::string& path) { return nd::load_npy<double, 0, host>(path); });
   module.def("load_as_complex", [](const std::string& path) {
     return nd::load_npy<std::complex<double>, 3, host>(path, nd::convert);
   });

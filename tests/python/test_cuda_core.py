@@ -18,7 +18,9 @@ View = gpu_client("cuda.core.utils").StridedMemoryView
 cp = gpu_client("cupy")
 
 by_each_protocol = pytest.mark.parametrize(
-    "take", [View.from_dlpack, View.from_cuda_array_interface], ids=["dlpack", "interface"]
+    "take",
+    [View.from_dlpack, View.from_cuda_array_interface],
+    ids=["dlpack", "interface"],
 )
 
 
@@ -68,7 +70,11 @@ def test_a_result_is_ready_on_the_consumers_stream(take):
         view = take(result, stream_ptr=stream.ptr)
         runtime = cp.cuda.runtime
         runtime.memcpyAsync(
-            seen.ctypes.data, view.ptr, seen.nbytes, runtime.memcpyDeviceToHost, stream.ptr
+            seen.ctypes.data,
+            view.ptr,
+            seen.nbytes,
+            runtime.memcpyDeviceToHost,
+            stream.ptr,
         )
         stream.synchronize()
         assert (seen == value).all()

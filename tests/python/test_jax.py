@@ -68,7 +68,9 @@ def test_other_results_go_as_a_copy():
 def test_an_argument_that_is_still_being_computed_is_awaited():
     @jax.jit
     def slow(a):
-        return jax.lax.fori_loop(0, 200, lambda _, b: b @ jnp.eye(2048, dtype="f4") + 1, a)
+        return jax.lax.fori_loop(
+            0, 200, lambda _, b: b @ jnp.eye(2048, dtype="f4") + 1, a
+        )
 
     for start in 0, 1:  # the first round loads the kernels
         result = probe.twice_device(slow(jnp.full((2048, 2048), start, "f4")))

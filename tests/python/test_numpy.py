@@ -90,7 +90,10 @@ def test_legacy_producers_and_consumers_work():
 @pytest.mark.parametrize(
     ("argument", "cause"),
     [
-        (np.zeros((2, 2)), "expected float32 of rank 2 in host memory, but got float64"),
+        (
+            np.zeros((2, 2)),
+            "expected float32 of rank 2 in host memory, but got float64",
+        ),
         (np.zeros(5, "f4"), r"rank 2.*got float32 of rank 1 and shape \(5,\)"),
         (np.zeros((2, 2), ">f4"), "byte order"),
         (np.zeros((2, 2), object), "DLPack only supports"),

@@ -91,7 +91,10 @@ def test_pinned_and_managed_results_need_a_device_or_a_copy(space):
 
 def test_negative_strides_go_as_a_copy():
     flipped = probe.flipped(probe.counting_device())
-    for copy in torch.from_dlpack(flipped, copy=True), torch.from_dlpack(flipped.copy()):
+    for copy in (
+        torch.from_dlpack(flipped, copy=True),
+        torch.from_dlpack(flipped.copy()),
+    ):
         assert_same(copy.cpu().numpy(), counting()[::-1])
 
 

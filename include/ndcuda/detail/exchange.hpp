@@ -77,8 +77,9 @@ std::string interface_code(dtype type);
 tensor_place place_of(const any_array& array);
 
 struct export_options {
-  maybe_stream consumer = std::nullopt;  ///< By default the CPU if it can reach the memory.
-  bool is_unordered = false;             ///< The consumer has asked for no waiting.
+  /// By default the CPU if it can reach the memory, and otherwise the current stream.
+  std::optional<stream> consumer = std::nullopt;
+  bool is_unordered = false;  ///< The consumer has asked for no waiting.
   bool is_copy = false;
 };
 
@@ -97,7 +98,7 @@ class exported_array {
  private:
   any_array array_;
   bool is_copy_;
-  bool is_on_legacy_stream_ = false;
+  std::shared_ptr<timeline> lasting_consumer_;
 };
 
 /// Throws for read-only memory, which a legacy tensor cannot mark as such.

@@ -68,7 +68,8 @@ class array_argument {
     try {
       if (!is_array(source)) return false;
       if (cleanup != nullptr) state = &call_state::in(*cleanup);
-      state->note_attempt((flags & static_cast<std::uint32_t>(nb::detail::cast_flags::convert)) != 0);
+      state->note_attempt((flags & static_cast<std::uint32_t>(nb::detail::cast_flags::convert)) !=
+                          0);
       array_ = state->take(source);
       if (wanted == nullptr || satisfies(array_, *wanted)) return true;
       refusal_ = describe_mismatch(array_, *wanted);

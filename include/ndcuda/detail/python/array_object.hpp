@@ -83,16 +83,18 @@ nb::object capsule_of(any_array array, const export_options& options) {
   return capsule;
 }
 
-inline export_options options_for_stream(const any_array& array, nb::handle stream) {
-  if (stream.is_none()) {
-    return {.consumer = array.space == memory_kind::device ? maybe_stream(nullptr) : std::nullopt};
-  }
-  const auto number = nb::cast<std::intptr_t>(stream);
+inline export_options options_for_stream(const any_array& array, nb::handle given) {
+  if (given.is_none() && array.space != memory_kind::device) return {};
+  const auto number = given.is_none() ? stream_number(nullptr) : nb::cast<std::intptr_t>(given);
   if (number == 0 || number < -1) {
-    throw interop_error("__dlpack__: expected None, -1, 1, 2 or a stream's handle, but got stream " +
-                        std::to_string(number));
+    throw interop_error(
+        "__dlpack__: expected None, -1, 1, 2 or a stream's handle, but got stream " +
+        std::to_string(number));
   }
-  return {.consumer = numbered_stream(number), .is_unordered = number == -1};
+  if (number == -1 || array.space == memory_kind::host) return {.is_unordered = number == -1};
+  // The numbers 1 and 2 mean streams of the array's GPU.
+  const device_scope on_gpu(runs_on_gpu(array.space) ? device(gpu_of(array)) : device::current());
+  return {.consumer = stream::borrow(numbered_stream(number))};
 }
 
 /// Whether the memory already is what a consumer that asks for `space` needs.
@@ -147,7 +149,7 @@ inline std::uintptr_t lend_pointer(array_state& state) {
   if (runs_on_gpu(array.space)) {
     order_before(array, nullptr);
   } else {
-    wait_for_cpu(array.owner);
+    wait_for_cpu(array.ref(), use::write);
   }
   return element_count(array.elements.extents()) == 0
              ? 0
@@ -166,7 +168,7 @@ inline nb::object array_interface(array_state& state, bool is_for_cuda) {
                                               : "this interface cannot reach the array's memory");
     throw nb::python_error();
   }
-  if (!is_for_cuda) wait_for_cpu(array.owner);
+  if (!is_for_cuda) wait_for_cpu(array.ref(), use::write);
   nb::dict fields;
   fields["version"] = 3;
   fields["typestr"] = code.c_str();
@@ -212,10 +214,9 @@ inline PyGetSetDef* array_properties() {
   static PyGetSetDef table[] = {
       property("shape", "The extents.",
                [](array_state& s) { return tuple_of(s.array.elements.extents()); }),
-      property("strides", "The strides, in bytes.",
-               [](array_state& s) {
-                 return tuple_of(s.array.elements.steps(), size_of(s.array.type));
-               }),
+      property(
+          "strides", "The strides, in bytes.",
+          [](array_state& s) { return tuple_of(s.array.elements.steps(), size_of(s.array.type)); }),
       property("ndim", "The rank.", [](array_state& s) { return nb::int_(s.array.elements.rank); }),
       property("dtype", "NumPy's name for the element type.",
                [](array_state& s) { return nb::str(name_of(s.array.type).c_str()); }),

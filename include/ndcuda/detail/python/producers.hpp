@@ -17,9 +17,9 @@ inline bool is_own_array(nb::handle source) { return Py_TYPE(source.ptr()) == ar
 
 inline bool is_array(nb::handle source) {
   // A class has its instances' attributes, but is no array.
-  return !source.is_type() &&
-         (nb::hasattr(source, "__dlpack__") || nb::hasattr(source.type(), "__cuda_array_interface__") ||
-          nb::hasattr(source, "__cuda_array_interface__"));
+  return !source.is_type() && (nb::hasattr(source, "__dlpack__") ||
+                               nb::hasattr(source.type(), "__cuda_array_interface__") ||
+                               nb::hasattr(source, "__cuda_array_interface__"));
 }
 
 /// Whether the object is an instance of that class. A library that is not loaded stays so.
