@@ -90,6 +90,13 @@ TEST(Dlpack, IgnoresTheStrideOfAnAxisWithOneElement) {
   EXPECT_TRUE(holds(nd::flip(imported, 0), {0, 1, 2}));
 }
 
+TEST(Dlpack, UnderstandsTheNegativeStridesThatCupyWrites) {
+  producer source;
+  source.strides[0] = static_cast<std::uint64_t>(-12) / sizeof(int);
+  source.tensor.data = &source.values[3];
+  EXPECT_TRUE(holds(nd::from_dlpack<int, 2, host>(&source.managed), {3, 4, 5, 0, 1, 2}));
+}
+
 TEST(Dlpack, RefusalsNameBothSidesAndDeleteOnce) {
   const auto refuses = [](const std::function<void(producer<>&)>& damage, std::string_view expected,
                           std::string_view got) {

@@ -8,7 +8,7 @@ function(ndcuda_check_python out python)
   set(${out} "${folder}" PARENT_SCOPE)
 endfunction()
 
-# Sets Python_EXECUTABLE and nanobind_ROOT, or stops. The Python on the PATH comes first, because
+# Sets Python_EXECUTABLE and nanobind_ROOT if it can. The Python on the PATH comes first, because
 # it is the one that may have PyTorch, CuPy and JAX.
 function(ndcuda_choose_python)
   find_program(ndcuda_python NAMES python3 python NO_CACHE)
@@ -23,21 +23,28 @@ function(ndcuda_choose_python)
       ndcuda_check_python(folder "${ndcuda_python}")
     endif()
   endif()
-  if(NOT folder)
-    ndcuda_missing("Python 3.10 or later with nanobind, NumPy and pytest for its Python tests"
-      "Install them (pip install nanobind numpy pytest), name such a Python with "
-      "-DPython_EXECUTABLE, or configure with -DNDCUDA_BUILD_PYTHON=OFF.")
+  if(folder)
+    set(Python_EXECUTABLE "${ndcuda_python}" PARENT_SCOPE)
   endif()
-  message(STATUS "Using ${ndcuda_python} and nanobind from ${folder}")
-  set(Python_EXECUTABLE "${ndcuda_python}" PARENT_SCOPE)
   set(nanobind_ROOT "${folder}" PARENT_SCOPE)
 endfunction()
 
-# Defines nanobind_add_module. A macro, since both packages answer in variables.
-macro(ndcuda_require_python)
+# Defines nanobind_add_module, or turns NDCUDA_BUILD_PYTHON off for this run. A macro, since both
+# packages answer in variables.
+macro(ndcuda_provide_python)
   ndcuda_choose_python()
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-  find_package(nanobind CONFIG REQUIRED)
+  if(nanobind_ROOT)
+    find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+  endif()
+  if(nanobind_ROOT AND Python_FOUND)
+    find_package(nanobind CONFIG REQUIRED)
+    message(STATUS "Using nanobind ${nanobind_VERSION} from ${nanobind_DIR}")
+  else()
+    message(WARNING "Leaving out the example extension and the Python tests, which need Python "
+      "3.10 or later with its headers, nanobind, NumPy and pytest. Install them, or name such a "
+      "Python with -DPython_EXECUTABLE.")
+    set(NDCUDA_BUILD_PYTHON OFF)
+  endif()
 endmacro()
 
 # Builds the extension module `name` into the build folder's python/.

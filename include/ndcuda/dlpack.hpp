@@ -44,8 +44,7 @@ auto export_view(const any_view& view, const std::optional<stream>& consumer, bo
   const any_array& array = any_view_access::contents(view);
   check_has_storage("to_dlpack", array.owner);
   include_current_stream(array);
-  const memory_kind plain = runs_on_gpu(array.space) ? memory_kind::device : memory_kind::host;
-  return export_managed<Managed>(is_copy ? packed_copy(array, plain) : array,
+  return export_managed<Managed>(is_copy ? packed_copy(array, plain_space(array)) : array,
                                  {.consumer = consumer, .is_copy = is_copy});
 }
 

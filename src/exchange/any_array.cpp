@@ -12,10 +12,6 @@
 namespace ndcuda::detail {
 namespace {
 
-bool space_converts(memory_kind from, memory_kind to) {
-  return to == from || to == (runs_on_gpu(from) ? memory_kind::device : memory_kind::host);
-}
-
 std::string description_of(const any_array& array) {
   return text(array.is_read_only ? "read-only " : "", array.type, " of rank ", array.elements.rank,
               " and shape ", array.elements.extents(), " in ", array.space, " memory");
@@ -35,7 +31,7 @@ std::string alternatives(std::span<const T> items) {
 
 bool satisfies(const any_array& array, const view_request& request) noexcept {
   return array.owner && array.type == request.type && array.elements.rank == request.rank &&
-         space_converts(array.space, request.space) && !(array.is_read_only && request.is_writable);
+         (request.space == array.space || request.space == plain_space(array)) && !(array.is_read_only && request.is_writable);
 }
 
 std::string describe_mismatch(const any_array& array, const view_request& request) {

@@ -1,5 +1,6 @@
 // Checks what a producer says about its memory, and borrows it.
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -64,6 +65,17 @@ dtype checked_type(const tensor_fields& tensor) {
   return *type;
 }
 
+// CuPy divides a negative byte stride as an unsigned number. No real stride is anywhere near that.
+void restore_negative_strides(any_array& array) {
+  const auto item_size = static_cast<std::uint64_t>(size_of(array.type));
+  for (std::int64_t& stride : std::span(array.elements.strides, array.elements.steps().size())) {
+    std::uint64_t bytes = 0;
+    if (!__builtin_mul_overflow(stride, item_size, &bytes)) {
+      stride = static_cast<std::int64_t>(bytes) / size_of(array.type);
+    }
+  }
+}
+
 void* first_element(const tensor_fields& tensor) {
   if (tensor.data == nullptr) return nullptr;
   std::intptr_t address = 0;
@@ -118,6 +130,7 @@ any_array import_tensor(const tensor_fields& tensor, std::shared_ptr<const void>
                      .type = checked_type(tensor),
                      .space = space_at(tensor.place),
                      .is_read_only = (tensor.flags & dl::read_only) != 0};
+  restore_negative_strides(array);
   borrow_into(dlpack, array, std::move(owner));
   if (options.wanted != nullptr) check_satisfies(dlpack, array, *options.wanted);
   if (!needs_ordering(array)) return array;

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from clients import (
     VIEWS,
-    InterfaceOnly,
     assert_same,
     counting,
     for_each,
@@ -33,7 +32,7 @@ def make_context_current():
 @for_each(VIEWS)
 def test_a_result_is_described_exactly(take, pick):
     a = pick(cp.asarray(counting()))
-    view = take(probe.same(InterfaceOnly(a)), stream_ptr=1)
+    view = take(probe.same(a), stream_ptr=1)
     assert (view.shape, view.dtype, view.readonly) == (a.shape, np.float32, False)
     assert view.is_device_accessible
     if a.size > 0:
@@ -45,7 +44,7 @@ def test_a_result_is_described_exactly(take, pick):
 @for_each(VIEWS)
 def test_an_argument_is_written_in_place(pick):
     a = cp.asarray(counting())
-    probe.increment(View.from_dlpack(probe.same(InterfaceOnly(pick(a))), stream_ptr=1))
+    probe.increment(View.from_dlpack(probe.same(pick(a)), stream_ptr=1))
     assert_same(a.get(), incremented_through(pick))
 
 

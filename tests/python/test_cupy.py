@@ -81,7 +81,7 @@ def test_an_argument_is_written_in_place(offer, pick):
 @for_each(VIEWS)
 def test_a_result_shares_its_memory(take, pick):
     a = cp.asarray(counting())
-    back = take(probe.same(InterfaceOnly(pick(a))))
+    back = take(probe.same(pick(a)))
     assert_same(back.get(), np.asarray(pick(counting())))
     back += 1
     assert_same(a.get(), incremented_through(pick))
@@ -111,6 +111,8 @@ def test_numpy_takes_what_the_cpu_can_reach_and_copies_of_the_rest():
         assert taken.ctypes.data == result.ptr == probe.describe(taken)["ptr"]
         assert_same(taken, counting())
     assert_same(np.from_dlpack(probe.counting_device(), device="cpu"), counting())
+    with pytest.raises(TypeError, match="cannot reach device memory"):
+        np.asarray(probe.counting_device())
 
 
 def test_a_read_only_result_is_taken():

@@ -8,6 +8,7 @@ from clients import DTYPES, VIEWS, assert_same, counting, for_each, gpu_client
 jax = gpu_client("jax")
 jax.config.update("jax_enable_x64", True)
 jnp = jax.numpy
+cp = gpu_client("cupy")
 on_both = pytest.mark.parametrize("device", ["gpu", "cpu"])
 
 
@@ -17,7 +18,7 @@ def on(device, array):
 
 @on_both
 @for_each(VIEWS)
-def test_an_array_goes_both_ways_without_a_copy(device, pick):
+def test_an_argument_is_viewed_in_place(device, pick):
     a = pick(on(device, counting()))
     back = jnp.from_dlpack(probe.same(a).copy())
     assert_same(np.asarray(back), np.asarray(pick(counting())))
@@ -48,6 +49,12 @@ def test_a_result_shares_its_memory():
     assert_same(np.asarray(taken), 2 * counting())
 
 
+@for_each({name: VIEWS[name] for name in ["whole", "transposed", "empty", "zero_d"]})
+def test_a_packed_result_is_taken(pick):
+    a = pick(cp.asarray(counting()))
+    assert_same(np.asarray(jnp.from_dlpack(probe.same(a))), a.get())
+
+
 def test_an_extent_of_one_does_not_upset_the_layout():
     row = probe.twice_device(on("gpu", counting()[:1]))
     assert_same(np.asarray(jnp.from_dlpack(probe.flipped(row))), 2 * counting()[:1])
@@ -57,6 +64,7 @@ def test_other_results_go_as_a_copy():
     dense = probe.counting_device()
     for result, expected in [
         (probe.flipped(dense), counting()[::-1]),
+        (probe.same(cp.from_dlpack(dense)[:, ::2]), counting()[:, ::2]),
         (probe.constant(dense), counting()),
         (probe.counting_managed(), counting()),
     ]:

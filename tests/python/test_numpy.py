@@ -52,6 +52,7 @@ def test_a_result_describes_itself():
     assert result.ptr == a.ctypes.data
     assert result.__dlpack_device__() == (1, 0)
     assert repr(result) == "ndcuda.Array(shape=(3, 2), dtype=float32, space=host)"
+    assert_same(result.__array__(float), a.astype(float))
     assert not hasattr(result, "__cuda_array_interface__")
     with pytest.raises(TypeError):
         type(result)()

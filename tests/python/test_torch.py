@@ -80,12 +80,12 @@ def test_pinned_tensors_are_host_views():
 
 
 @pytest.mark.parametrize("space", ["pinned", "managed"])
-def test_pinned_and_managed_results_need_a_device_or_a_copy(space):
+def test_pinned_and_managed_results_need_another_label_or_a_copy(space):
     result = getattr(probe, f"counting_{space}")()
     with pytest.raises((RuntimeError, BufferError, ValueError)):
         torch.from_dlpack(result)
-    device = "cpu" if space == "pinned" else "cuda:0"
-    assert torch.from_dlpack(result, device=device).data_ptr() == result.ptr
+    relabelled = result.__dlpack__(dl_device=(1 if space == "pinned" else 2, 0))
+    assert torch.from_dlpack(relabelled).data_ptr() == result.ptr
     assert_same(torch.from_dlpack(result.copy()).cpu().numpy(), counting())
 
 

@@ -48,6 +48,11 @@ void check_writable(const char* operation, const any_array& array);
 /// The GPU that device or managed memory belongs to, or else -1.
 int gpu_of(const any_array& array) noexcept;
 
+/// Device for device and managed memory, and host for the others.
+inline memory_kind plain_space(const any_array& array) {
+  return runs_on_gpu(array.space) ? memory_kind::device : memory_kind::host;
+}
+
 /// A writable row-major copy in `space`.
 any_array packed_copy(const any_array& array, memory_kind space);
 

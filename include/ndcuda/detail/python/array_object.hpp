@@ -66,10 +66,6 @@ inline nb::object tuple_of(int_span numbers, std::int64_t factor = 1) {
   return checked(PyList_AsTuple(items.ptr()));
 }
 
-inline memory_kind plain_space(const any_array& array) {
-  return runs_on_gpu(array.space) ? memory_kind::device : memory_kind::host;
-}
-
 template <class Managed>
 nb::object capsule_of(any_array array, const export_options& options) {
   auto tensor = export_managed<Managed>(std::move(array), options);
@@ -181,6 +177,23 @@ inline nb::object array_interface(array_state& state, bool is_for_cuda) {
   return fields;
 }
 
+/// NumPy calls this where there is no array interface, and would otherwise wrap the object itself.
+inline PyObject* numpy_method(PyObject* self, PyObject* positional, PyObject* named) noexcept {
+  if (!nb::hasattr(self, "__array_interface__")) {
+    PyErr_SetString(PyExc_TypeError,
+                    state_of(self).array.type == dtype::brain_float16
+                        ? "NumPy has no bfloat16: cast the array first"
+                        : "NumPy cannot reach device memory: numpy.from_dlpack(a, device='cpu') "
+                          "copies it");
+    return nullptr;
+  }
+  return translating_errors([&] {
+    const nb::object convert = nb::module_::import_("numpy").attr("asarray");
+    const nb::object arguments = checked(PySequence_Concat(nb::make_tuple(nb::handle(self)).ptr(), positional));
+    return checked(PyObject_Call(convert.ptr(), arguments.ptr(), named));
+  });
+}
+
 inline const char* space_name(memory_kind space) {
   return std::array{"device", "host", "pinned", "managed"}[static_cast<std::size_t>(space)];
 }
@@ -210,6 +223,12 @@ PyMethodDef method(const char* name, const char* doc, Read read) {
   return {name, reading<Read, PyObject*>(read), METH_NOARGS, doc};
 }
 
+inline PyMethodDef method_with_keywords(const char* name, PyCFunctionWithKeywords call) {
+  // Python wants every method as this one type; the flags say what it really is.
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)),
+          METH_VARARGS | METH_KEYWORDS, nullptr};
+}
+
 inline PyGetSetDef* array_properties() {
   static PyGetSetDef table[] = {
       property("shape", "The extents.",
@@ -236,9 +255,8 @@ inline PyGetSetDef* array_properties() {
 
 inline PyMethodDef* array_methods() {
   static PyMethodDef table[] = {
-      // Python wants every method as this one type; the flags say what it really is.
-      {"__dlpack__", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(&dlpack_method)),
-       METH_VARARGS | METH_KEYWORDS, nullptr},
+      method_with_keywords("__dlpack__", &dlpack_method),
+      method_with_keywords("__array__", &numpy_method),
       method("__dlpack_device__", nullptr,
              [](array_state& s) {
                const tensor_place place = place_of(s.array);
