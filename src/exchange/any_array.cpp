@@ -31,7 +31,8 @@ std::string alternatives(std::span<const T> items) {
 
 bool satisfies(const any_array& array, const view_request& request) noexcept {
   return array.owner && array.type == request.type && array.elements.rank == request.rank &&
-         (request.space == array.space || request.space == plain_space(array)) && !(array.is_read_only && request.is_writable);
+         (request.space == array.space || request.space == plain_space(array)) &&
+         !(array.is_read_only && request.is_writable);
 }
 
 std::string describe_mismatch(const any_array& array, const view_request& request) {

@@ -189,7 +189,8 @@ inline PyObject* numpy_method(PyObject* self, PyObject* positional, PyObject* na
   }
   return translating_errors([&] {
     const nb::object convert = nb::module_::import_("numpy").attr("asarray");
-    const nb::object arguments = checked(PySequence_Concat(nb::make_tuple(nb::handle(self)).ptr(), positional));
+    const nb::object arguments =
+        checked(PySequence_Concat(nb::make_tuple(nb::handle(self)).ptr(), positional));
     return checked(PyObject_Call(convert.ptr(), arguments.ptr(), named));
   });
 }
