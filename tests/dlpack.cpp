@@ -31,7 +31,7 @@ struct producer {
   std::vector<int> values = {0, 1, 2, 3, 4, 5};
   int_list shape = {2, 3};
   int_list strides = {3, 1};
-  Managed managed{};
+  Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): set above
   DLTensor& tensor = managed.dl_tensor;
   int deletions = 0;
 };

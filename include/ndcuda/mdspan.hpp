@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -55,13 +56,19 @@ ndview<T, Extents::rank(), Space> from_mdspan(const cuda::std::mdspan<T, Extents
                                               std::shared_ptr<const void> owner = nullptr) {
   static_assert(Layout::template mapping<Extents>::is_always_strided(),
                 "this mdspan's layout has no strides: copy it into one that has");
-  return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
-    using list = detail::extents<Extents::rank()>;
+  constexpr std::size_t rank = Extents::rank();
+  detail::extents<rank> shape{};
+  detail::extents<rank> strides{};
+  T* first = source.data_handle();
+  if constexpr (rank > 0) {
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      shape[axis] = static_cast<std::int64_t>(source.extent(axis));
+      strides[axis] = static_cast<std::int64_t>(source.stride(axis));
+    }
     // A layout other than the standard ones may start away from the handle.
-    T* const first = source.data_handle() + (source.empty() ? 0 : source.mapping()((Axis * 0)...));
-    return adapt<Space>(first, list{static_cast<std::int64_t>(source.extent(Axis))...},
-                        list{static_cast<std::int64_t>(source.stride(Axis))...}, std::move(owner));
-  }(std::make_index_sequence<Extents::rank()>{});
+    if (!source.empty()) first += std::apply(source.mapping(), detail::extents<rank>{});
+  }
+  return adapt<Space>(first, shape, strides, std::move(owner));
 }
 
 }  // namespace ndcuda

@@ -119,10 +119,11 @@ void bind_results(nb::module_& module) {
   module.def("counting_managed", &counting<nd::space::managed>);
   module.def("flipped", [](const nd::any_view& a) {
     return a.visit<float>(nd::ranks<2>,
-                          [](auto typed) { return nd::any_view(nd::flip(typed, 0)); });
+                          [](const auto& typed) { return nd::any_view(nd::flip(typed, 0)); });
   });
   module.def("constant", [](const nd::any_view& a) {
-    return a.visit<const float>(nd::ranks<2>, [](auto typed) { return nd::any_view(typed); });
+    return a.visit<const float>(nd::ranks<2>,
+                                [](const auto& typed) { return nd::any_view(typed); });
   });
   module.def("without_storage", [] { return nd::host_ndarray<float, 2>(); });
 }
@@ -137,7 +138,8 @@ void bind_files(nb::module_& module) {
     return nd::load_npy<std::complex<double>, 3, host>(path, nd::convert);
   });
   module.def("dump", [](const std::string& path, const nd::any_view& a) {
-    a.visit<const double>(nd::ranks<0, 1, 2, 16>, [&](auto typed) { nd::dump_npy(path, typed); });
+    a.visit<const double>(nd::ranks<0, 1, 2, 16>,
+                          [&](const auto& typed) { nd::dump_npy(path, typed); });
   });
 }
 

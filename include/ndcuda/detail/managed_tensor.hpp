@@ -51,6 +51,7 @@ std::unique_ptr<Managed, tensor_deleter> export_managed(any_array array,
     exported_array source;
     Managed managed;
   };
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set below
   auto* const whole = new block{{std::move(array), options}, {}};
   Managed& managed = whole->managed;
   managed.manager_ctx = whole;

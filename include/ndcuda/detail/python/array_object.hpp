@@ -226,7 +226,7 @@ PyMethodDef method(const char* name, const char* doc, Read read) {
 
 inline PyMethodDef method_with_keywords(const char* name, PyCFunctionWithKeywords call) {
   // Python wants every method as this one type; the flags say what it really is.
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)),
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
           METH_VARARGS | METH_KEYWORDS, nullptr};
 }
 
