@@ -6,6 +6,7 @@ ndcuda_require_dlpack()
 file(GLOB case_sources CONFIGURE_DEPENDS cases/*.cpp)
 add_library(ndcuda_bench_cases OBJECT ${case_sources})
 ndcuda_enable_warnings(ndcuda_bench_cases)
+ndcuda_batch_by_folder(ndcuda_bench_cases)
 # Nothing here is timed but the building of expressions, and -O2 compiles sooner.
 target_compile_options(ndcuda_bench_cases PRIVATE -O2)
 target_include_directories(ndcuda_bench_cases PUBLIC
@@ -27,6 +28,7 @@ list(JOIN includes " " include_flags)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp xtensor_cases/*.cpp)
 add_executable(ndcuda_bench ${sources})
 ndcuda_enable_warnings(ndcuda_bench)
+ndcuda_batch_by_folder(ndcuda_bench)
 target_compile_options(ndcuda_bench PRIVATE -O3)
 target_compile_definitions(ndcuda_bench PRIVATE
   "NDCUDA_BENCH_CXX=\"${CMAKE_CXX_COMPILER}\""

@@ -20,7 +20,7 @@ double seconds_to_compile(const std::string& file) {
   });
 }
 
-measurement measure() {
+measurement measure_compiling() {
   constexpr int repeats = 3;
   std::vector<double> ours;
   std::vector<double> theirs;
@@ -35,7 +35,7 @@ measurement measure() {
 
 void add_compile_time_rows() {
   add_row({"Compiling a file, against the same file on xtensor"}, "compile_time/one_expression",
-          measure);
+          measure_compiling);
 }
 
 }  // namespace bench

@@ -21,7 +21,7 @@ namespace nd = ndcuda;
 using vector = nd::device_ndarray<float, 1>;
 using expression = nd::expr<float, 1>;
 
-constexpr int elements = 1 << 20;
+constexpr int first_use_elements = 1 << 20;
 constexpr const char* cache_variable = "NDCUDA_CACHE_DIR";
 
 /// The f in `sqrt(a * a + b * b) * f(-c)`. Each sample has its own, so no cache can serve it.
@@ -38,7 +38,7 @@ constexpr last_factor factors[batches] = {
     {"atanf", [](const expression& x) { return nd::atan(x); }},
 };
 
-std::string bare_source(const std::string& function) {
+std::string hand_written_source(const std::string& function) {
   return R"(
 extern "C" __global__ void chain(float* y, const float* a, const float* b, const float* c, long n) {
   const long i = static_cast<long>(blockIdx.x) * blockDim.x + threadIdx.x;
@@ -74,13 +74,13 @@ struct first_use_times {
   double warm = 0;
 };
 
-first_use_times measure() {
+first_use_times measure_first_use() {
   const scratch_cache cache;
-  const vector a = nd::linspace<float>(-1, 1, elements);
+  const vector a = nd::linspace<float>(-1, 1, first_use_elements);
   const vector b = a + 1;
   const vector c = a + 2;
   vector y = a;
-  compile_bare(bare_source("fabsf"));  // NVRTC loads its built-ins on its first call.
+  compile_bare(hand_written_source("fabsf"));  // NVRTC loads its built-ins on its first call.
 
   // `source` is the counter that shows that the kernel came from where it was meant to.
   const auto time_first_use = [&](const last_factor& factor,
@@ -102,7 +102,7 @@ first_use_times measure() {
   std::vector<double> cold;
   std::vector<double> warm;
   for (const last_factor& factor : factors) {
-    bare.push_back(wall_seconds([&] { compile_bare(bare_source(factor.cuda_name)); }));
+    bare.push_back(wall_seconds([&] { compile_bare(hand_written_source(factor.cuda_name)); }));
     cold.push_back(time_first_use(factor, &nd::statistics::compilations));
     warm.push_back(time_first_use(factor, &nd::statistics::disk_cache_hits));
   }
@@ -110,7 +110,7 @@ first_use_times measure() {
 }
 
 const first_use_times& measured_once() {
-  static const first_use_times times = measure();
+  static const first_use_times times = measure_first_use();
   return times;
 }
 

@@ -18,13 +18,13 @@ namespace {
 
 namespace nd = ndcuda;
 
-constexpr std::size_t elements = std::size_t{1} << 26;
-constexpr std::size_t bytes = elements * sizeof(float);
+constexpr std::size_t transfer_elements = std::size_t{1} << 26;
+constexpr std::size_t bytes = transfer_elements * sizeof(float);
 
 float value_at(std::size_t position) { return static_cast<float>(position % 1'000'003); }
 
 void fill(float* values) {
-  for (std::size_t i = 0; i < elements; ++i) values[i] = value_at(i);
+  for (std::size_t i = 0; i < transfer_elements; ++i) values[i] = value_at(i);
 }
 
 /// The median times of `ours` and `baseline`, which take turns.
@@ -44,12 +44,12 @@ std::array<double, 2> race(const std::function<void()>& ours,
 
 measurement measure_pageable(bool is_upload) {
   constexpr double target = 2.5;
-  auto on_cpu = xt::xtensor<float, 1>::from_shape({elements});
+  auto on_cpu = xt::xtensor<float, 1>::from_shape({transfer_elements});
   fill(on_cpu.data());
   nd::device_ndarray<float, 1> on_gpu = nd::to_device(on_cpu);
-  std::fill_n(on_cpu.data(), elements, -1.0F);
+  std::fill_n(on_cpu.data(), transfer_elements, -1.0F);
   nd::copy(on_cpu, on_gpu);
-  for (std::size_t i = 0; i < elements; ++i) {
+  for (std::size_t i = 0; i < transfer_elements; ++i) {
     if (on_cpu.data()[i] != value_at(i)) throw std::runtime_error("the round trip is wrong");
   }
 
@@ -116,7 +116,7 @@ extern "C" __global__ void compute(float4* values) {
 };
 
 measurement measure_pipeline(int chunks) {
-  const int chunk_size = static_cast<int>(elements) / chunks;
+  const int chunk_size = static_cast<int>(transfer_elements) / chunks;
   auto in = nd::pinned_ndarray<float, 2>::from_shape({chunks, chunk_size});
   auto out = nd::pinned_ndarray<float, 2>::from_shape({chunks, chunk_size});
   fill(in.data());
@@ -128,7 +128,7 @@ measurement measure_pipeline(int chunks) {
     out = 0;
     run();
     nd::synchronize();
-    for (std::size_t i = 0; i < elements; ++i) {
+    for (std::size_t i = 0; i < transfer_elements; ++i) {
       if (out.data()[i] != std::sqrt(value_at(i)) + 1) throw std::runtime_error("a chunk is wrong");
     }
   }

@@ -22,7 +22,7 @@ bool is_close(std::complex<T> actual, precise expected, double tolerance) {
 
 /// Points at several scales, then both sides of every branch cut.
 template <class T>
-std::vector<std::complex<T>> samples(int count) {
+std::vector<std::complex<T>> complex_samples(int count) {
   random_source random(1);
   std::vector<std::complex<T>> points;
   for (int i = 0; i < count; ++i) {
@@ -43,7 +43,7 @@ precise precise_log1p(precise z) {
 }
 
 template <class T, class Space>
-void expect_unary_accuracy() {
+void expect_complex_unary_accuracy() {
   using line = nd::expr<std::complex<T>, 1, Space>;
   constexpr double tolerance = 16;
   const struct {
@@ -88,7 +88,7 @@ void expect_unary_accuracy() {
 #undef AGAINST
   };
 
-  const auto inputs = samples<T>(2000);
+  const auto inputs = complex_samples<T>(2000);
   const auto stored = array_of<Space>(inputs);
   for (const auto& [name, function, reference] : cases) {
     const auto results = nd::to_host(function(stored));
@@ -102,7 +102,7 @@ void expect_unary_accuracy() {
 }
 
 template <class T, class Space>
-void expect_binary_accuracy() {
+void expect_complex_binary_accuracy() {
   using table = nd::expr<std::complex<T>, 2, Space>;
   const struct {
     const char* name;
@@ -128,7 +128,7 @@ void expect_binary_accuracy() {
 #undef FORMULA
   };
 
-  const auto inputs = samples<T>(40);
+  const auto inputs = complex_samples<T>(40);
   const auto line = array_of<Space>(inputs);
   for (const auto& [name, function, reference, tolerance] : cases) {
     const auto results = nd::to_host(function(nd::expand_dims(line, 1), nd::expand_dims(line, 0)));
@@ -147,10 +147,10 @@ template <class Space>
 using ComplexMath = InSpace<Space>;
 TYPED_TEST_SUITE(ComplexMath, BothProcessors);
 
-TYPED_TEST(ComplexMath, UnaryFloat) { expect_unary_accuracy<float, TypeParam>(); }
-TYPED_TEST(ComplexMath, UnaryDouble) { expect_unary_accuracy<double, TypeParam>(); }
-TYPED_TEST(ComplexMath, BinaryFloat) { expect_binary_accuracy<float, TypeParam>(); }
-TYPED_TEST(ComplexMath, BinaryDouble) { expect_binary_accuracy<double, TypeParam>(); }
+TYPED_TEST(ComplexMath, UnaryFloat) { expect_complex_unary_accuracy<float, TypeParam>(); }
+TYPED_TEST(ComplexMath, UnaryDouble) { expect_complex_unary_accuracy<double, TypeParam>(); }
+TYPED_TEST(ComplexMath, BinaryFloat) { expect_complex_binary_accuracy<float, TypeParam>(); }
+TYPED_TEST(ComplexMath, BinaryDouble) { expect_complex_binary_accuracy<double, TypeParam>(); }
 
 using complex = std::complex<float>;
 

@@ -236,7 +236,7 @@ TYPED_TEST(DlpackExport, ExpressionsStayValid) {
 }
 
 /// Holds a stream back for long enough that any missing order shows.
-void delay(cudaStream_t stream) {
+void delay_stream(cudaStream_t stream) {
   const auto sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
   ASSERT_EQ(cudaLaunchHostFunc(stream, sleep, nullptr), cudaSuccess);
 }
@@ -265,7 +265,7 @@ class DlpackOrder : public OnGpu {
     const nd::stream_scope scope(side);
     auto a = nd::ndarray<int, 1, Space>::from_shape({4});
     a = 0;  // loads the kernel, which can wait for the GPU
-    delay(side.native_handle());
+    delay_stream(side.native_handle());
     a = value;
     return a;
   }
@@ -287,7 +287,7 @@ TEST_F(DlpackOrder, TheConsumersStreamSeesTheFill) {
 
 TEST_F(DlpackOrder, RawWorkOnTheCurrentStreamComesBeforeTheConsumer) {
   auto a = counting<device>({4});
-  delay(cudaStreamLegacy);
+  delay_stream(cudaStreamLegacy);
   ASSERT_EQ(cudaMemsetAsync(a.data(), 0xff, 16, cudaStreamLegacy), cudaSuccess);
   queue_read(nd::to_dlpack(a, nd::stream::borrow(foreign))->dl_tensor, foreign);
   ASSERT_EQ(cudaStreamSynchronize(foreign), cudaSuccess);
@@ -304,7 +304,7 @@ TEST_F(DlpackOrder, AnImportWaitsForTheStreamThatItIsReadyOn) {
     producer source;
     source.tensor.data = a.data();
     source.tensor.device = {kDLCUDA, 0};
-    delay(ready_on);
+    delay_stream(ready_on);
     ASSERT_EQ(cudaMemsetAsync(a.data(), 0xff, 24, ready_on), cudaSuccess);
     {
       const auto imported =
@@ -321,7 +321,7 @@ TEST_F(DlpackOrder, AnExportOutlastsWorkQueuedBeforeItsDeleter) {
   const nd::stream owned;
   for (const nd::stream& consumer : {nd::stream::borrow(foreign), owned}) {
     nd::dlpack_ptr exported = nd::to_dlpack(slowly_filled<device>(3), consumer);
-    delay(consumer.native_handle());
+    delay_stream(consumer.native_handle());
     queue_read(exported->dl_tensor, consumer.native_handle());
     exported.reset();
     std::vector<nd::device_ndarray<int, 1>> others(20);

@@ -81,7 +81,7 @@ void expect_matches_naive_loop(const fold_case& each, memory_kind where, bool is
   });
 }
 
-std::vector<fold_case> random_cases(unsigned first_seed, unsigned count) {
+std::vector<fold_case> random_fold_cases(unsigned first_seed, unsigned count) {
   std::vector<fold_case> cases;
   for (unsigned seed = first_seed; seed < first_seed + count; ++seed)
     cases.push_back(random_fold_case(seed));
@@ -96,22 +96,23 @@ TEST_P(FoldFamilies, MatchANaiveLoop) {
 
 INSTANTIATE_TEST_SUITE_P(KernelFamiliesNamed, FoldFamilies, testing::ValuesIn(named_fold_cases()),
                          testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(KernelFamiliesRandom, FoldFamilies, testing::ValuesIn(random_cases(0, 60)),
+INSTANTIATE_TEST_SUITE_P(KernelFamiliesRandom, FoldFamilies,
+                         testing::ValuesIn(random_fold_cases(0, 60)),
                          testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(MoreRandom, FoldFamilies, testing::ValuesIn(random_cases(60, 340)),
+INSTANTIATE_TEST_SUITE_P(MoreRandom, FoldFamilies, testing::ValuesIn(random_fold_cases(60, 340)),
                          testing::PrintToStringParamName());
 
 using SmallFolds = OnGpu;
 
 TEST_F(SmallFolds, MatchANaiveLoop) {
-  for (const fold_case& each : random_cases(1000, 60))
+  for (const fold_case& each : random_fold_cases(1000, 60))
     expect_matches_naive_loop(each, memory_kind::device, false);
 }
 
 TEST(HostFolds, MatchANaiveLoop) {
   for (const fold_case& each : named_fold_cases())
     expect_matches_naive_loop(each, memory_kind::host, false);
-  for (const fold_case& each : random_cases(0, 400))
+  for (const fold_case& each : random_fold_cases(0, 400))
     expect_matches_naive_loop(each, memory_kind::host, false);
 }
 

@@ -10,18 +10,18 @@
 namespace {
 
 template <class Space>
-using matrix = nd::ndarray<int, 2, Space>;
+using int_matrix = nd::ndarray<int, 2, Space>;
 
-static_assert(std::is_nothrow_move_constructible_v<matrix<nd::space::device>>);
-static_assert(std::is_nothrow_move_assignable_v<matrix<nd::space::device>>);
-static_assert(std::is_nothrow_swappable_v<matrix<nd::space::device>>);
+static_assert(std::is_nothrow_move_constructible_v<int_matrix<nd::space::device>>);
+static_assert(std::is_nothrow_move_assignable_v<int_matrix<nd::space::device>>);
+static_assert(std::is_nothrow_swappable_v<int_matrix<nd::space::device>>);
 
 template <class Space>
 using Storage = InSpace<Space>;
 TYPED_TEST_SUITE(Storage, AllSpaces);
 
 TYPED_TEST(Storage, BracesHoldValues) {
-  const matrix<TypeParam> a = {{1, 2, 3}, {4, 5, 6}};
+  const int_matrix<TypeParam> a = {{1, 2, 3}, {4, 5, 6}};
   const nd::ndarray<int, 1, TypeParam> not_a_shape = {2, 3};
   EXPECT_TRUE(holds(a, {2, 3}, {1, 2, 3, 4, 5, 6}));
   EXPECT_TRUE(holds(not_a_shape, {2}, {2, 3}));
@@ -29,7 +29,7 @@ TYPED_TEST(Storage, BracesHoldValues) {
 
 TYPED_TEST(Storage, EachOrderHasItsStridesAndTheSameValues) {
   const auto made_in = [](nd::order kind) {
-    auto a = matrix<TypeParam>::from_shape({2, 3}, kind);
+    auto a = int_matrix<TypeParam>::from_shape({2, 3}, kind);
     a = {{1, 2, 3}, {4, 5, 6}};
     EXPECT_TRUE(holds(a, {1, 2, 3, 4, 5, 6}));
     return a;
@@ -45,7 +45,7 @@ TYPED_TEST(Storage, IsCountedUntilItsLastUserGoes) {
   const std::int64_t before = nd::stats().bytes_in_use;
   {
     nd::ndview<int, 1, TypeParam> row;
-    row.rebind(nd::view(matrix<TypeParam>::from_shape({100, 100}), 3));
+    row.rebind(nd::view(int_matrix<TypeParam>::from_shape({100, 100}), 3));
     EXPECT_GE(nd::stats().bytes_in_use - before, 40000);
   }
   EXPECT_EQ(nd::stats().bytes_in_use, before);
@@ -58,17 +58,17 @@ TYPED_TEST_SUITE(Ownership, BothProcessors);
 TYPED_TEST(Ownership, ShapesMixIntegerTypes) {
   const std::size_t rows = 2;
   const short columns = 3;
-  const auto a = matrix<TypeParam>::from_shape({rows, columns});
+  const auto a = int_matrix<TypeParam>::from_shape({rows, columns});
   EXPECT_TRUE(equals(a.shape(), {2, 3}));
   EXPECT_EQ(a.shape(-1), 3);
   EXPECT_EQ(a.size(), 6);
-  static_assert(matrix<TypeParam>::dimension() == 2);
+  static_assert(int_matrix<TypeParam>::dimension() == 2);
 }
 
 TYPED_TEST(Ownership, CopiesAreIndependent) {
   auto original = counting<TypeParam>({2, 2});
   const auto constructed = original;
-  matrix<TypeParam> assigned;
+  int_matrix<TypeParam> assigned;
   assigned = original;
   original.fill(9);
   EXPECT_TRUE(holds(constructed, {0, 1, 2, 3}));
@@ -91,7 +91,7 @@ TYPED_TEST(Ownership, MovesHandOverTheStorage) {
 
 TYPED_TEST(Ownership, ViewsFollowTheStorageThroughSwap) {
   auto a = counting<TypeParam>({2, 2});
-  matrix<TypeParam> b = {{7}};
+  int_matrix<TypeParam> b = {{7}};
   const auto row = nd::view(a, 1);
   EXPECT_EQ(cost_of([&] { std::swap(a, b); }).launches, 0);
   row = 5;
@@ -101,7 +101,7 @@ TYPED_TEST(Ownership, ViewsFollowTheStorageThroughSwap) {
 
 TYPED_TEST(Ownership, AssigningTheSameShapeKeepsTheStorage) {
   auto a = counting<TypeParam>({2, 2});
-  const matrix<TypeParam> other = {{5, 6}, {7, 8}};
+  const int_matrix<TypeParam> other = {{5, 6}, {7, 8}};
   const auto row = nd::view(a, 0);
   a = other;
   EXPECT_TRUE(holds(row, {5, 6}));
@@ -131,11 +131,11 @@ TYPED_TEST(Ownership, MoveAssignmentRebindsEvenForTheSameShape) {
 }
 
 TYPED_TEST(Ownership, AnArrayKeepsItsOrderUnderAnotherShape) {
-  auto a = matrix<TypeParam>::from_shape({5, 5}, nd::order::column_major);
+  auto a = int_matrix<TypeParam>::from_shape({5, 5}, nd::order::column_major);
   a = counting<TypeParam>({2, 3}) + 1;
   EXPECT_TRUE(equals(a.strides(), {1, 2}));
   EXPECT_TRUE(holds(a, {1, 2, 3, 4, 5, 6}));
-  EXPECT_TRUE(equals(matrix<TypeParam>(a).strides(), {1, 2}));
+  EXPECT_TRUE(equals(int_matrix<TypeParam>(a).strides(), {1, 2}));
 }
 
 TYPED_TEST(Ownership, SelfAssignmentChangesNothing) {
@@ -149,13 +149,13 @@ TYPED_TEST(Ownership, SelfAssignmentChangesNothing) {
 TYPED_TEST(Ownership, ViewsAndExpressionsOutliveTheirArrays) {
   const auto row = nd::view(counting<TypeParam>({2, 2}), 1);
   const auto next = counting<TypeParam>({2, 2}) + 1;
-  const matrix<TypeParam> would_reuse_the_memory = {{9, 9}, {9, 9}};
+  const int_matrix<TypeParam> would_reuse_the_memory = {{9, 9}, {9, 9}};
   EXPECT_TRUE(holds(row, {2, 3}));
   EXPECT_TRUE(holds(next, {1, 2, 3, 4}));
 }
 
 TYPED_TEST(Ownership, CopyingAnArrayWithNoStorageGivesNone) {
-  const matrix<TypeParam> nothing;
+  const int_matrix<TypeParam> nothing;
   auto a = counting<TypeParam>({2, 2});
   a = nothing;
   EXPECT_EQ(a.data(), nullptr);
@@ -163,7 +163,7 @@ TYPED_TEST(Ownership, CopyingAnArrayWithNoStorageGivesNone) {
 }
 
 TYPED_TEST(Ownership, ContainersMoveArraysWithoutCopying) {
-  std::vector<matrix<TypeParam>> arrays(1);
+  std::vector<int_matrix<TypeParam>> arrays(1);
   arrays.push_back(counting<TypeParam>({1, 2}));
   const int* storage = arrays.back().data();
   arrays.resize(100);

@@ -19,9 +19,9 @@ template <class E, class T, std::size_t N>
 constexpr bool is_a = nd::operand_of<E, T> && E::rank == N;
 
 template <class T>
-using matrix = const nd::host_ndarray<T, 2>&;
+using matrix_of = const nd::host_ndarray<T, 2>&;
 template <class T>
-matrix<T> some();
+matrix_of<T> some();
 
 static_assert(is_a<decltype(nd::sum(some<bool>())), std::int64_t, 0>);
 static_assert(is_a<decltype(nd::sum(some<std::uint8_t>(), 0)), std::uint64_t, 1>);

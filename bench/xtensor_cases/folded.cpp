@@ -46,7 +46,7 @@ xtensor_workload argmax_rows(const shape_list& n) {
 }
 
 xtensor_workload var_cols(const shape_list& n) {
-  return statement<float, 1>([](auto& a) { return xt::eval(xt::variance(a, {0}, immediate)); },
+  return statement<float, 1>([](auto& a) { return xt::eval(xt::variance(a, {0}, 0U, immediate)); },
                              input<float>(n[0], n[1]));
 }
 

@@ -42,7 +42,7 @@ tidy_source() {
   # Warnings are the build's job, and clang reads some of g++'s flags differently.
   local options=(--quiet -p "$build" --extra-arg=-w)
   # Path analysis costs too much in code that is full of test macros and xtensor.
-  if [[ $source == "$root"/src/* ]]; then
+  if [[ $source == "$root"/src/* || $source == "$build"/CMakeFiles/ndcuda.dir/* ]]; then
     options+=('--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-deadcode.*'
       --extra-arg={-Xclang,-analyzer-config,-Xclang,mode=shallow})
   fi
@@ -51,14 +51,24 @@ tidy_source() {
   return 1
 }
 
-# Headers are checked through the sources that include them. Sources that the build does not
-# compile, such as the must-not-compile tests, have no compile command and are left out.
-run_clang_tidy() {
-  local clang_tidy sources=() path
-  clang_tidy=$(tool clang-tidy) || return
+# Prints what the build compiles for each of cpp_files: the file, or the unity batch that holds it.
+# Headers are checked through those. The must-not-compile tests have no compile command.
+translation_units() {
+  local units batches path
+  units=$(sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json")
+  mapfile -t batches < <(grep /Unity/ <<<"$units")
   for path in "${cpp_files[@]}"; do
-    if grep -qF "\"file\": \"$path\"" "$build/compile_commands.json"; then sources+=("$path"); fi
-  done
+    grep -xF "$path" <<<"$units" || grep -lF "\"$path\"" "${batches[@]}" /dev/null || true
+  done | awk '!seen[$0]++'
+}
+
+run_clang_tidy() {
+  local clang_tidy sources
+  clang_tidy=$(tool clang-tidy) || return
+  mapfile -t sources < <(translation_units)
+  # clang-tidy takes its settings from the folders above a batch, not above the batch's sources.
+  cp "$root/.clang-tidy" "$build/"
+  if [[ -d $build/tests ]]; then cp "$root/tests/.clang-tidy" "$build/tests/"; fi
   echo "clang-tidy: ${#sources[@]} sources" >&2
   ((${#sources[@]})) || return 0
   export -f tidy_source

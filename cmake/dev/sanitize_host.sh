@@ -3,8 +3,7 @@
 run_host_sanitizer() {
   local check=${1:-} flags names
   # Unoptimised, because compiling takes longer than running.
-  local options=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1
-    "-DCMAKE_PROJECT_INCLUDE=$root/cmake/dev/precompile.cmake"
+  local options=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DCMAKE_UNITY_BUILD=ON
     -DNDCUDA_BUILD_BENCHMARKS=OFF -DNDCUDA_BUILD_EXAMPLES=OFF -DNDCUDA_INSTALL=OFF)
   case $check in
     address) flags=address,undefined ;;

@@ -6,7 +6,7 @@
 namespace ndcuda::detail {
 namespace {
 
-nvtxDomainHandle_t domain() noexcept {
+nvtxDomainHandle_t trace_domain() noexcept {
   static nvtxDomainRegistration_st* const handle = nvtxDomainCreateA("ndcuda");
   return handle;
 }
@@ -19,10 +19,10 @@ trace_range::trace_range(const char* name) noexcept {
   attributes.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
   attributes.messageType = NVTX_MESSAGE_TYPE_ASCII;
   attributes.message.ascii = name;
-  nvtxDomainRangePushEx(domain(), &attributes);
+  nvtxDomainRangePushEx(trace_domain(), &attributes);
 }
 
-trace_range::~trace_range() { nvtxDomainRangePop(domain()); }
+trace_range::~trace_range() { nvtxDomainRangePop(trace_domain()); }
 
 }  // namespace ndcuda::detail
 

@@ -23,7 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uintmax_t default_max_bytes = std::uintmax_t{128} << 20;
-constexpr std::string_view prefix = "ndcuda-kernel-";  // only files with this name are ever removed
+constexpr std::string_view file_prefix =
+    "ndcuda-kernel-";  // only files with this name are ever removed
 
 // An entry is the checksum of the rest, the key's length, the key, and the value.
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
@@ -92,7 +93,7 @@ disk_cache disk_cache::from_environment() {
 }
 
 fs::path disk_cache::path_of(std::string_view key) const {
-  return folder_ / text(prefix, std::hex, std::setw(16), std::setfill('0'), checksum(key));
+  return folder_ / text(file_prefix, std::hex, std::setw(16), std::setfill('0'), checksum(key));
 }
 
 std::optional<std::string> disk_cache::read(std::string_view key) const {
@@ -146,7 +147,7 @@ void disk_cache::trim() const {
   std::error_code failed;
   for (fs::directory_iterator next(folder_, failed); !failed && next != fs::directory_iterator();
        next.increment(failed)) {
-    if (!next->path().filename().string().starts_with(prefix)) continue;
+    if (!next->path().filename().string().starts_with(file_prefix)) continue;
     std::error_code gone;
     const fs::file_time_type used = next->last_write_time(gone);
     const std::uintmax_t bytes = next->file_size(gone);

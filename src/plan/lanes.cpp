@@ -30,7 +30,7 @@ bool is_in_phase(const plan& chosen, const nest_operand& array) {
   return true;
 }
 
-reach reach_of(const plan& chosen, const nest_operand& array, bool is_output) {
+reach lane_reach_of(const plan& chosen, const nest_operand& array, bool is_output) {
   const int lanes = chosen.form.lanes;
   if (!array.is_uniform(chosen.nest.extents, 0, chosen.form.lane_rank)) return reach::gathered;
   const std::int64_t stride = array.strides[0];
@@ -90,7 +90,7 @@ void choose_reaches(plan& chosen) {
   for (int i = 0; i < chosen.operands.size(); ++i) {
     if (is_staged(chosen.operands[i].how)) continue;
     chosen.operands[i].how =
-        reach_of(chosen, chosen.nest.operands[i], i < chosen.nest.output_count);
+        lane_reach_of(chosen, chosen.nest.operands[i], i < chosen.nest.output_count);
   }
 }
 

@@ -18,7 +18,7 @@ constexpr int line_bytes = 128;
 constexpr int max_short_depth = 5;
 
 // A ragged row of fewer items than this wastes too many lanes at its ends.
-constexpr int min_ragged_items = 24;
+constexpr int min_ragged_team_items = 24;
 
 // The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
 constexpr int max_item_state_bytes = 64;
@@ -95,7 +95,7 @@ class team_planner {
     for (; lanes > 1; lanes /= 2) {
       const bool is_aligned = rows_start_aligned(nest_, 1, lanes);
       if (is_aligned && length % lanes == 0) break;
-      if (length < std::int64_t{min_ragged_items} * lanes) continue;
+      if (length < std::int64_t{min_ragged_team_items} * lanes) continue;
       // Kept lanes must be the same columns in every row, so they cannot move back to a boundary.
       if (is_aligned || (form_.lanes_kept && is_reduction() && guide().item_size < 4)) break;
       if (form_.lanes_kept) continue;
@@ -296,8 +296,8 @@ class team_planner {
     teams_.splits = make_divisor(splits_, false);
     plan_.blocks = kept_blocks() * splits_;
     if (warps_ > 1) {
-      plan_.shared_bytes = static_cast<int>(warps_per_block() * teams_.groups * across_ *
-                                            results() * work_.state_bytes);
+      plan_.shared_bytes = static_cast<int>(std::int64_t{warps_per_block()} * teams_.groups *
+                                            across_ * results() * work_.state_bytes);
     }
     if (!is_small_) choose_reaches(plan_);
   }

@@ -171,7 +171,7 @@ class tile_planner {
     int staged_bytes = 0;
     for (const int operand : axes_.staged) staged_bytes += nest_.operands[operand].item_size;
     const int budget = tuned_.tile_bytes * std::min(axes_.staged.size(), 2);
-    return std::min(budget / staged_bytes, tuned_.tile_output_bytes / output_size());
+    return std::min(budget / std::max(staged_bytes, 1), tuned_.tile_output_bytes / output_size());
   }
 
   void size_tiles(std::int64_t elements) {

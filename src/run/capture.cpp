@@ -12,14 +12,15 @@
 
 namespace ndcuda {
 namespace detail {
-namespace {
-
 struct graph_deleter {
   void operator()(cudaGraph_t nodes) const noexcept { ignore_cuda_error(cudaGraphDestroy(nodes)); }
   void operator()(cudaGraphExec_t executable) const noexcept {
     ignore_cuda_error(cudaGraphExecDestroy(executable));  // CUDA lets queued replays finish
   }
 };
+
+namespace {
+
 using unique_graph = std::unique_ptr<CUgraph_st, graph_deleter>;
 
 /// Sends this thread's work to a private capturing stream, until `finish` or its own end.

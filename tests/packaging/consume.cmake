@@ -66,7 +66,7 @@ elseif(KIND STREQUAL "pkg_config")
       -o build/consumer)
 elseif(KIND STREQUAL "fetch_content")
   commit_snapshot()
-  run(${configure} "-DNDCUDA_GIT_URL=file://${work}/origin"
+  run(${configure} "-DNDCUDA_GIT_URL=file://${work}/origin" -DCMAKE_UNITY_BUILD=ON
       "-DNDCUDA_DEPS_DIR=${DEPS_DIR}" "-DCUDAToolkit_ROOT=${CUDA_ROOT}")
   file(REMOVE_RECURSE "${work}/origin")
   run(${build})

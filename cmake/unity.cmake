@@ -1,0 +1,32 @@
+# How sources are grouped under -DCMAKE_UNITY_BUILD=ON, which parses shared headers once a group.
+# clang's analyzer looks into included sources only if their includer is named UnifiedSource.
+
+function(ndcuda_batch_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP UnifiedSource_${name})
+  endforeach()
+endfunction()
+
+# The groups go by name, so that a new source moves no other.
+function(ndcuda_batch_tests target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    file(STRINGS "${source}" opens_namespace REGEX "^using namespace nd")
+    if(opens_namespace)
+      continue()
+    endif()
+    foreach(last IN ITEMS d k q w z)
+      string(SUBSTRING ${name} 0 1 initial)
+      if(initial STRLESS_EQUAL last)
+        set_source_files_properties("${source}" PROPERTIES UNITY_GROUP up_to_${last})
+        break()
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
