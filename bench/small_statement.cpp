@@ -93,6 +93,15 @@ void add_small_statement_rows() {
   add_row(heading, "small_statement/new_result", [] {
     return measure([](vector& y, const vector& a, const vector& b) { y = nd::eval(a + b); }, 1.3);
   });
+  // A statement that repeats exactly skips planning. This one never repeats.
+  add_row(heading, "small_statement/new_scalar", [] {
+    return measure(
+        [](vector& y, const vector& a, const vector& b) {
+          static int step = 0;
+          y = a + b + 1e-30F * static_cast<float>(++step);  // too small to change the sum
+        },
+        1.1);
+  });
   add_row(heading, "small_statement/in_graph", [] {
     return measure([](vector& y, const vector& a, const vector& b) { y = a + b; }, 1.2, true);
   });
