@@ -11,7 +11,8 @@ struct CUevent_st;   // and cudaEvent_t
 namespace ndcuda {
 namespace detail {
 class timeline;
-}
+struct stream_access;
+}  // namespace detail
 
 class event;
 
@@ -54,6 +55,7 @@ class stream {
 
  private:
   friend class stream_scope;
+  friend struct detail::stream_access;
   explicit stream(std::shared_ptr<detail::timeline> line) noexcept;
 
   std::shared_ptr<detail::timeline> timeline_;

@@ -31,14 +31,6 @@ const census& take_census() noexcept {
   return found;
 }
 
-/// Whether the error has destroyed the CUDA context.
-bool is_sticky(cudaError_t status) {
-  // By number, since some have no name in CUDA 12.8.
-  constexpr std::array codes = {214, 226, 700, 702, 710, 714, 715,
-                                716, 717, 718, 719, 721, 810, 911};
-  return std::ranges::find(codes, static_cast<int>(status)) != codes.end();
-}
-
 const char* advice_for(cudaError_t status) {
   if (!is_sticky(status)) return "";
   if (checks_each_launch())
@@ -49,6 +41,13 @@ const char* advice_for(cudaError_t status) {
 }
 
 }  // namespace
+
+bool is_sticky(cudaError_t status) {
+  // By number, since some have no name in CUDA 12.8.
+  constexpr std::array codes = {214, 226, 700, 702, 710, 714, 715,
+                                716, 717, 718, 719, 721, 810, 911};
+  return std::ranges::find(codes, static_cast<int>(status)) != codes.end();
+}
 
 bool checks_each_launch() noexcept {
   static const bool is_on = [] {

@@ -13,6 +13,9 @@ inline void check_cuda(cudaError_t status, const char* operation) {
   if (status != cudaSuccess) throw_cuda_error(status, operation);
 }
 
+/// Whether the error has destroyed the CUDA context.
+bool is_sticky(cudaError_t status);
+
 /// For destructors, which may run after CUDA has failed or shut down.
 inline void ignore_cuda_error(cudaError_t status) noexcept {
   if (status != cudaSuccess) static_cast<void>(cudaGetLastError());

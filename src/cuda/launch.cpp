@@ -8,13 +8,7 @@
 
 namespace ndcuda::detail {
 
-void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config = {dim3(blocks), dim3(threads), shared_bytes,
-                                     on,           &early,        may_start_early ? 1U : 0U};
-  void* parameters[] = {const_cast<std::uint64_t*>(arguments)};
+void launch_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void** parameters) {
   const auto launch = [&] {
     check_cuda(cudaLaunchKernelExC(&config, kernel, parameters), "launching a kernel");
   };
@@ -23,12 +17,22 @@ void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
     return;
   }
   // Earlier work, such as the user's own kernels, must not be blamed on this one.
-  check_cuda(cudaStreamSynchronize(on), "work queued before a statement");
+  check_cuda(cudaStreamSynchronize(config.stream), "work queued before a statement");
   const char* name = nullptr;
   check_cuda(cudaFuncGetName(&name, kernel), "cudaFuncGetName");
   const std::string running = text("running kernel ", name);
   launch();
-  check_cuda(cudaStreamSynchronize(on), running.c_str());
+  check_cuda(cudaStreamSynchronize(config.stream), running.c_str());
+}
+
+void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {dim3(blocks), dim3(threads), shared_bytes,
+                                     on,           &early,        may_start_early ? 1U : 0U};
+  void* parameters[] = {const_cast<std::uint64_t*>(arguments)};
+  launch_kernel(config, kernel, parameters);
 }
 
 }  // namespace ndcuda::detail

@@ -1,4 +1,4 @@
-// Launching a kernel that takes one struct of arguments.
+// Launching kernels.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -7,8 +7,11 @@
 
 namespace ndcuda::detail {
 
+/// Under NDCUDA_SYNC this waits, and a failure names the kernel.
+void launch_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void** parameters);
+
+/// A launch of a kernel that takes one struct of arguments.
 struct kernel_launch {
-  /// Under NDCUDA_SYNC this waits, and a failure names the kernel.
   void run(cudaStream_t on, const std::uint64_t* arguments) const;
 
   cudaKernel_t kernel = nullptr;

@@ -43,15 +43,9 @@ int nearest_architecture(int architecture) {
 }
 
 std::vector<std::string> options_for(int architecture) {
-  const int target = nearest_architecture(architecture);
-  std::vector<std::string> options = {
-      text(target == architecture ? "-arch=sm_" : "-arch=compute_", target),
-      "-std=c++17",
-      "-default-device",
-      "--minimal",
-      "--fmad=false",  // each operation rounds as it does on the CPU, fused or not
-  };
-  if (nvrtc_version() >= 1209) options.emplace_back("--no-cache");  // ours is the only cache
+  std::vector<std::string> options = base_options(architecture);
+  // Without fused multiply-adds, each operation rounds as it does on the CPU.
+  options.insert(options.end(), {"-std=c++17", "--minimal", "--fmad=false"});
   return options;
 }
 
@@ -66,37 +60,67 @@ std::string read_product(nvrtcProgram program, GetSize get_size, Get get) {
 
 }  // namespace
 
-std::string compile(const std::string& source, int architecture) {
+std::vector<std::string> base_options(int architecture) {
+  const int target = nearest_architecture(architecture);
+  std::vector<std::string> options = {
+      text(target == architecture ? "-arch=sm_" : "-arch=compute_", target), "-default-device"};
+  if (nvrtc_version() >= 1209) options.emplace_back("--no-cache");  // ours is the only cache
+  return options;
+}
+
+compile_result run_compiler(const compile_request& request) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const embedded_source& header : embedded_sources()) {
     names.push_back(header.name);
     texts.push_back(header.text);
   }
+  for (const auto& [name, contents] : request.headers) {
+    names.push_back(name.c_str());
+    texts.push_back(contents.c_str());
+  }
   nvrtcProgram program = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&program, source.c_str(), "statement.cu",
+  check_nvrtc(nvrtcCreateProgram(&program, request.source.c_str(), request.name.c_str(),
                                  static_cast<int>(names.size()), texts.data(), names.data()),
               "nvrtcCreateProgram");
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
                                                                             &nvrtcDestroyProgram);
+  for (const std::string& expression : request.expressions) {
+    check_nvrtc(nvrtcAddNameExpression(program, expression.c_str()), "nvrtcAddNameExpression");
+  }
 
-  const std::vector<std::string> options = options_for(architecture);
-  std::vector<const char*> flags(options.size());
-  std::ranges::transform(options, flags.begin(),
+  std::vector<const char*> flags(request.options.size());
+  std::ranges::transform(request.options, flags.begin(),
                          [](const std::string& option) { return option.c_str(); });
   const nvrtcResult status =
       nvrtcCompileProgram(program, static_cast<int>(flags.size()), flags.data());
+  compile_result result;
+  result.log = read_product(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+  std::erase(result.log, '\0');
   if (status != NVRTC_SUCCESS) {
-    throw compile_error(
-        text("compile: ", nvrtcGetErrorString(status), "\n",
-             read_product(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str(),
-             "\nThe source was:\n", source));
+    result.failure = nvrtcGetErrorString(status);
+    return result;
   }
-  const std::string cubin = read_product(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
-  return cubin.empty() ? read_product(program, nvrtcGetPTXSize, nvrtcGetPTX) : cubin;
+  result.image = read_product(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+  if (result.image.empty()) result.image = read_product(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  for (const std::string& expression : request.expressions) {
+    const char* symbol = nullptr;
+    check_nvrtc(nvrtcGetLoweredName(program, expression.c_str(), &symbol), "nvrtcGetLoweredName");
+    result.symbols.emplace_back(symbol);
+  }
+  return result;
 }
 
-std::string compiler_identity(int architecture) {
+std::string compile(const std::string& source, int architecture) {
+  compile_result result = run_compiler({source, "statement.cu", options_for(architecture)});
+  if (!result.failure.empty()) {
+    throw compile_error(
+        text("compile: ", result.failure, "\n", result.log, "\nThe source was:\n", source));
+  }
+  return std::move(result.image);
+}
+
+std::string compiler_version() {
   static const std::uint64_t headers = [] {
     std::uint64_t hash = 0;
     for (const embedded_source& header : embedded_sources()) {
@@ -104,7 +128,11 @@ std::string compiler_identity(int architecture) {
     }
     return hash;
   }();
-  std::string identity = text("NVRTC ", nvrtc_version(), " headers ", headers);
+  return text("NVRTC ", nvrtc_version(), " headers ", headers);
+}
+
+std::string compiler_identity(int architecture) {
+  std::string identity = compiler_version();
   for (const std::string& option : options_for(architecture)) identity += " " + option;
   return identity + "\n";
 }

@@ -1,0 +1,48 @@
+// Comes before the source of every `program`.
+#pragma once
+
+#include "ndcuda/detail/ops/type_code.hpp"
+
+namespace ndcuda {
+
+using half = detail::f16;
+using bfloat16 = detail::bf16;
+
+namespace detail {
+
+// NVRTC tells the host nothing about types but mangled names. So the host asks for the name of
+// `answer<numbers<...>, T>`, and reads the numbers and the type out of it.
+template <u64... Values>
+struct numbers {};
+
+template <class Numbers, class T>
+__device__ char answer;
+
+/// A variable gives 0, the code of its elements, and its size.
+template <class T, u64 Bytes = 0>
+struct facts_of {
+  using type = numbers<0, code_of<T>::value.packed(), Bytes == 0 ? sizeof(T) : Bytes>;
+};
+template <class T, u64 Bytes>
+struct facts_of<const T, Bytes> : facts_of<T, Bytes> {};
+template <class T, u64 N, u64 Bytes>
+struct facts_of<T[N], Bytes> : facts_of<T, Bytes == 0 ? sizeof(T[N]) : Bytes> {};
+template <class T, u64 N, u64 Bytes>
+struct facts_of<const T[N], Bytes> : facts_of<T[N], Bytes> {};
+
+/// A kernel gives 1, and the code of each parameter.
+template <class... Parameters>
+struct facts_of<void(Parameters...)> {
+  using type = numbers<1, code_of<Parameters>::value.packed()...>;
+
+  /// Which of the parameters are a T.
+  template <class T>
+  using places_of = numbers<is_same<Parameters, T>...>;
+};
+template <class... Parameters>
+struct facts_of<void (*)(Parameters...)> : facts_of<void(Parameters...)> {};
+
+}  // namespace detail
+}  // namespace ndcuda
+
+namespace nd = ndcuda;
