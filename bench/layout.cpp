@@ -7,15 +7,13 @@ namespace bench {
 namespace {
 
 measurement measure(const layout_case& chosen) {
-  const double copy_bytes_per_second = copy_speed();
   const workload work = chosen.set_up();
   work.check();
-  const double seconds = gpu_seconds(work.run);
-  const double bytes_per_second = static_cast<double>(work.useful_bytes) / seconds;
-  const double share = bytes_per_second / copy_bytes_per_second;
-  return {seconds,
+  const auto time = ndcuda::measure(work.run, {.bytes = work.useful_bytes, .samples = batches});
+  const double share = time.share_of_copy;
+  return {time,
           to_text(chosen.shape),
-          {{"GB/s", bytes_per_second / 1e9, 0}, {"share", share, 3}, {"target", chosen.target}},
+          {{"GB/s", time.bytes_per_second / 1e9, 0}, {"share", share, 3}, {"target", chosen.target}},
           share >= chosen.target * (1 - noise)};
 }
 

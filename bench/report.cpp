@@ -9,6 +9,7 @@
 #include <sstream>
 #include <utility>
 
+#include "ndcuda/google_benchmark.hpp"
 #include "ndcuda/runtime.hpp"
 
 namespace bench {
@@ -68,7 +69,7 @@ void run_row(benchmark::State& state, const table& heading, const std::string& n
   }
   try {
     const measurement found = measure();
-    while (state.KeepRunning()) state.SetIterationTime(found.seconds);
+    ndcuda::report(state, found.time);
     for (const figure& number : found.figures) state.counters[number.name] = number.value;
     state.SetLabel(found.label);
     record(heading, name, found);
@@ -100,7 +101,7 @@ void print(std::ostream& out, const filled_table& filled) {
 measurement compare_times(std::string label, double seconds, double baseline_seconds, double target,
                           time_unit unit) {
   const double ratio = seconds / baseline_seconds;
-  return {seconds,
+  return {{seconds},
           std::move(label),
           {{unit.name, seconds / unit.seconds},
            {std::string("baseline_") + unit.name, baseline_seconds / unit.seconds},
@@ -114,8 +115,7 @@ void add_row(const table& heading, const std::string& name, std::function<measur
     run_row(state, heading, name, measure);
   };
   benchmark::RegisterBenchmark(name.c_str(), run)
-      ->Iterations(1)
-      ->UseManualTime()
+      ->Apply(ndcuda::gpu_timed)
       ->Unit(benchmark::kMicrosecond);
 }
 

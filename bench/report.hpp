@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "ndcuda/timing.hpp"
+
 namespace bench {
 
 /// A number, which is both a counter and a column.
@@ -16,7 +18,7 @@ struct figure {
 };
 
 struct measurement {
-  double seconds = 0;
+  ndcuda::timing_result time;  ///< From the CPU's clock, it has only the seconds.
   std::string label;  ///< The shape, or what was compared with what.
   std::vector<figure> figures;
   bool met_target = false;

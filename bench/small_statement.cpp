@@ -1,10 +1,11 @@
-// What a statement costs when its kernel costs nothing, against a bare launch.
+// What a statement or a custom launch costs when its kernel costs nothing, against a bare launch.
 #include <functional>
 #include <stdexcept>
 #include <vector>
 
 #include "bare_kernel.hpp"
 #include "cases/timing.hpp"
+#include "ndcuda/kernel.hpp"
 #include "ndcuda/ndcuda.hpp"
 #include "report.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 namespace nd = ndcuda;
 using vector = nd::device_ndarray<float, 1>;
-using statement = void (*)(vector& y, const vector& a, const vector& b);
+using add_kernel = nd::kernel<void(float*, const float*, const float*, int)>;
 
 constexpr int elements = 1024;
 constexpr int threads = 256;
@@ -51,7 +52,8 @@ void check_and_clear(vector& y) {
   y.fill(0);
 }
 
-measurement measure(statement add, double target, bool is_replayed = false) {
+template <class Add>
+measurement measure(const Add& add, double target, bool is_replayed = false) {
   const vector a = nd::arange<float>(elements);
   const vector b = 2 * a + 1;
   vector y = nd::zeros_like(a);
@@ -95,6 +97,20 @@ void add_small_statement_rows() {
   });
   add_row(heading, "small_statement/in_graph", [] {
     return measure([](vector& y, const vector& a, const vector& b) { y = a + b; }, 1.2, true);
+  });
+
+  const table custom = {"The same kernel through nd::kernel, against a bare launch", true};
+  const nd::launch_config config = nd::launch_config::covering(elements, threads);
+  add_row(custom, "custom_kernel/prepared", [config] {
+    const auto call = add_kernel(nd::program(bare_source), "add").prepare(config);
+    return measure([&](vector& y, const vector& a, const vector& b) { call(y, a, b, elements); }, 1.1);
+  });
+  add_row(custom, "custom_kernel/launch", [config] {
+    const add_kernel add(nd::program(bare_source), "add");
+    const auto launch = [&](vector& y, const vector& a, const vector& b) {
+      nd::launch(config, add, y, a, b, elements);
+    };
+    return measure(launch, 1.2);
   });
 }
 

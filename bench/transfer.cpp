@@ -60,7 +60,7 @@ measurement measure_pageable(bool is_upload) {
                               is_upload ? on_cpu.data() : on_gpu.data(), bytes, cudaMemcpyDefault),
                    "cudaMemcpy");
       });
-  return {ours,
+  return {{ours},
           "256 MiB",
           {{"GB_per_s", 1e-9 * bytes / ours, 1},
            {"baseline_GB_per_s", 1e-9 * bytes / plain, 1},

@@ -14,20 +14,22 @@ if(NDCUDA_BUILD_PYTHON)
   ndcuda_add_python_module(ndcuda_example_python image_ops python/image_ops.cpp)
 endif()
 
-# Only this one file needs nvcc, so the project does not enable the CUDA language for it.
+# Only these files need nvcc, so the project does not enable the CUDA language for them.
 if(CUDAToolkit_NVCC_EXECUTABLE AND NOT NDCUDA_CUDA_FETCHED)
-  set(object "${CMAKE_CURRENT_BINARY_DIR}/with_cub.o")
-  add_custom_command(OUTPUT "${object}" DEPENDS with_cub.cu DEPFILE "${object}.d"
-    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -std=c++20 -arch=sm_75 -ccbin "${CMAKE_CXX_COMPILER}"
-            "-I${PROJECT_SOURCE_DIR}/include" -MD -MF "${object}.d"
-            -c "${CMAKE_CURRENT_SOURCE_DIR}/with_cub.cu" -o "${object}" VERBATIM)
-  add_executable(ndcuda_example_with_cub "${object}")
-  set_target_properties(ndcuda_example_with_cub PROPERTIES OUTPUT_NAME with_cub LINKER_LANGUAGE CXX)
-  target_link_libraries(ndcuda_example_with_cub PRIVATE ndcuda::ndcuda ndcuda::cuda)
+  foreach(name IN ITEMS with_cub with_nvcc)
+    set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
+    add_custom_command(OUTPUT "${object}" DEPENDS ${name}.cu DEPFILE "${object}.d"
+      COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -std=c++20 -arch=sm_75 -ccbin "${CMAKE_CXX_COMPILER}"
+              "-I${PROJECT_SOURCE_DIR}/include" -MD -MF "${object}.d"
+              -c "${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu" -o "${object}" VERBATIM)
+    add_executable(ndcuda_example_${name} "${object}")
+    set_target_properties(ndcuda_example_${name} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE CXX)
+    target_link_libraries(ndcuda_example_${name} PRIVATE ndcuda::ndcuda ndcuda::cuda)
+  endforeach()
 endif()
 
 include("${PROJECT_SOURCE_DIR}/cmake/testing/environment.cmake")
-foreach(name IN ITEMS demo any_tensor with_cub)
+foreach(name IN ITEMS demo any_tensor with_cub with_nvcc tune_transpose)
   if(TARGET ndcuda_test_binaries AND TARGET ndcuda_example_${name})
     add_dependencies(ndcuda_test_binaries ndcuda_example_${name})
     add_test(NAME example.${name} COMMAND ndcuda_example_${name})

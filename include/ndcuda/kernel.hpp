@@ -53,6 +53,8 @@ class pending_time {
 namespace detail {
 
 struct bound_launch;
+template <class Signature>
+struct tuner;
 
 /// A `kernel` without its signature.
 class untyped_kernel {
@@ -77,6 +79,9 @@ class untyped_kernel {
 
   /// As many blocks as the GPU runs at once, for a grid-stride loop or a cooperative launch.
   launch_config resident_config(const launch_dims& block, std::int64_t shared_bytes = 0) const;
+
+  /// The program that it is in, for its symbols. Throws `error` if nvcc compiled it.
+  program source_program() const;
 
   /// The `cudaKernel_t`.
   CUkern_st* native_handle() const;
@@ -179,9 +184,7 @@ class kernel<void(Parameters...)> : public detail::untyped_kernel {
  public:
   /// Throws `compile_error` unless the program has such a kernel, with these parameters.
   kernel(const program& code, const std::string& name)
-      : untyped_kernel(code, name,
-                       std::array<detail::declared_parameter, sizeof...(Parameters)>{
-                           detail::passed<Parameters>::declared...}) {}
+      : untyped_kernel(code, name, detail::declared_list<Parameters...>) {}
 
   /// A `__global__` function, in a file that nvcc compiles.
   explicit kernel(void (*function)(Parameters...))
@@ -191,6 +194,10 @@ class kernel<void(Parameters...)> : public detail::untyped_kernel {
   [[nodiscard]] prepared_call<void(Parameters...)> prepare(const launch_config& config) const {
     return {*this, config};
   }
+
+ private:
+  friend struct detail::tuner<void(Parameters...)>;
+  explicit kernel(const untyped_kernel& checked) : untyped_kernel(checked) {}
 };
 
 template <class... Parameters>

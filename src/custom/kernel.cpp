@@ -43,6 +43,11 @@ class kernel_state {
 
   explicit kernel_state(cudaKernel_t handle) : name(name_of(handle)), handle_(handle) {}
 
+  program as_program() const {
+    if (code) return program(code);
+    throw error(text("kernel::source_program: nvcc compiled ", name, ", so it is in no program"));
+  }
+
   /// The GPU must be current.
   const loaded_kernel& on(int device) {
     const std::scoped_lock lock(mutex_);
@@ -304,6 +309,8 @@ untyped_kernel::untyped_kernel(int status, cudaKernel_t handle) {
 kernel_attributes untyped_kernel::attributes() const {
   return state_->on(current_device()).attributes;
 }
+
+program untyped_kernel::source_program() const { return state_->as_program(); }
 
 cudaKernel_t untyped_kernel::native_handle() const { return state_->on(current_device()).handle; }
 

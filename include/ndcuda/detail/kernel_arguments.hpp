@@ -185,6 +185,10 @@ struct passed<kernel_view<T, N>> : passed_array<T, passing::view> {
   kernel_view<T, N> bits;
 };
 
+template <class... Parameters>
+inline constexpr std::array<declared_parameter, sizeof...(Parameters)> declared_list = {
+    passed<Parameters>::declared...};
+
 /// Calls `receive` with the `kernel_arguments`, which last until it returns.
 template <class... Parameters, class Receive, class... Arguments>
 void with_arguments(const Receive& receive, Arguments&... arguments) {
