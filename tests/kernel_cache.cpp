@@ -13,27 +13,13 @@
 #include <vector>
 
 #include "jit/disk_cache.hpp"
+#include "support/scratch.hpp"
 #include "support/spaces.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
 using nd::detail::disk_cache;
-
-class scoped_variable {
- public:
-  scoped_variable(const char* name, const std::string& value) : name_(name) {
-    if (const char* const old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  scoped_variable(const scoped_variable&) = delete;
-  scoped_variable& operator=(const scoped_variable&) = delete;
-  ~scoped_variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 template <class Base>
 class WithFolder : public Base {
