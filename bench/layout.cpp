@@ -11,10 +11,11 @@ measurement measure(const layout_case& chosen) {
   work.check();
   const auto time = ndcuda::measure(work.run, {.bytes = work.useful_bytes, .samples = batches});
   const double share = time.share_of_copy;
-  return {time,
-          to_text(chosen.shape),
-          {{"GB/s", time.bytes_per_second / 1e9, 0}, {"share", share, 3}, {"target", chosen.target}},
-          share >= chosen.target * (1 - noise)};
+  return {
+      time,
+      to_text(chosen.shape),
+      {{"GB/s", time.bytes_per_second / 1e9, 0}, {"share", share, 3}, {"target", chosen.target}},
+      share >= chosen.target * (1 - noise)};
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ struct figure {
 
 struct measurement {
   ndcuda::timing_result time;  ///< From the CPU's clock, it has only the seconds.
-  std::string label;  ///< The shape, or what was compared with what.
+  std::string label;           ///< The shape, or what was compared with what.
   std::vector<figure> figures;
   bool met_target = false;
 };

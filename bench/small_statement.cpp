@@ -103,7 +103,8 @@ void add_small_statement_rows() {
   const nd::launch_config config = nd::launch_config::covering(elements, threads);
   add_row(custom, "custom_kernel/prepared", [config] {
     const auto call = add_kernel(nd::program(bare_source), "add").prepare(config);
-    return measure([&](vector& y, const vector& a, const vector& b) { call(y, a, b, elements); }, 1.1);
+    return measure([&](vector& y, const vector& a, const vector& b) { call(y, a, b, elements); },
+                   1.1);
   });
   add_row(custom, "custom_kernel/launch", [config] {
     const add_kernel add(nd::program(bare_source), "add");

@@ -1,5 +1,6 @@
 // Launching a user's own kernels.
 #include <array>
+#include <cstdlib>
 #include <optional>
 #include <string>
 
@@ -211,7 +212,8 @@ TEST_F(CustomKernels, LoadsCubinAndPtxAndChecksParameterSizes) {
 TEST_F(CustomKernels, TheNewCodeRunsAfterAHeaderIsEdited) {
   const scratch_directory folder;
   const scoped_variable cache("NDCUDA_CACHE_DIR", folder.path / "cache");
-  const auto file = folder.write("k.cu", "#include \"n.cuh\"\n__global__ void f(int* y) { *y = n; }");
+  const auto file =
+      folder.write("k.cu", "#include \"n.cuh\"\n__global__ void f(int* y) { *y = n; }");
   device_ints y = {0};
   for (const int n : {1, 2, 1}) {
     folder.write("n.cuh", "constexpr int n = " + std::to_string(n) + ";");
@@ -288,10 +290,31 @@ TEST_F(CustomKernels, AGraphReplaysThemAndKeepsTheirProgram) {
   step.launch();
   EXPECT_TRUE(holds(y, {6, 6, 6, 6}));
 
-  const auto add = prepared_add();
+  const nd::program code = sample_program();
+  nd::capture([&] { code.write_symbol("calls", nd::view(y, 0) + 1); }).launch();
+  EXPECT_EQ(code.read_symbol<int>("calls"), 7);
+
+  const auto add = prepared_add(code);
   const nd::stream side;
-  EXPECT_TRUE(throws<nd::capture_error>([&] { return nd::capture([&] { add.on(side, y, y, 1); }); }));
-  EXPECT_TRUE(throws<nd::capture_error>([&] { return nd::capture([&] { return add.timed(y, y, 1); }); }));
+  EXPECT_TRUE(
+      throws<nd::capture_error>([&] { return nd::capture([&] { add.on(side, y, y, 1); }); }));
+  EXPECT_TRUE(
+      throws<nd::capture_error>([&] { return nd::capture([&] { return add.timed(y, y, 1); }); }));
+}
+
+// Made before CUDA starts, and so destroyed after it has shut down.
+std::optional<nd::prepared_call<add_signature>> leftover_call;
+
+TEST_F(CustomKernels, MayBeLeftToStaticDestructors) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, since CUDA does not fork
+  const auto leave_behind = [] {
+    const auto& early = leftover_call.emplace(prepared_add());
+    static const auto late = prepared_add();
+    thread_local const auto own = prepared_add();
+    for (const auto* add : {&early, &late, &own}) (*add)(filled(0), nullptr, 1);
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  };
+  EXPECT_EXIT(leave_behind(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

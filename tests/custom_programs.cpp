@@ -45,7 +45,8 @@ TEST(Program, AnErrorHasTheUsersOwnFileAndLine) {
   EXPECT_TRUE(throws<nd::compile_error>(
       [] { for_sm90("#include \"a.cuh\"", {.headers = {{"a.cuh", "\n#error stop"}}}); },
       {"a.cuh(2)", "stop"}));
-  EXPECT_TRUE(throws<nd::compile_error>([] { for_sm90("", {.flags = {"--no-such"}}); }, {"no-such"}));
+  EXPECT_TRUE(
+      throws<nd::compile_error>([] { for_sm90("", {.flags = {"--no-such"}}); }, {"no-such"}));
   EXPECT_TRUE(throws<nd::compile_error>([] { for_sm90(std::string("a\0b", 3)); }, {"from_binary"}));
 }
 
@@ -106,8 +107,8 @@ TEST(KernelSignature, AcceptsWhatMeansTheSameAndNamesWhatDoesNot) {
       code, "arrays", {"rank-3", "rank-2", "void (float*, ndcuda::kernel_view<float const, 2"}));
   EXPECT_TRUE(refuses_signature<void(double, two_floats, small_choice)>(
       code, "deep::values", {"float64 in the signature, but int64"}));
-  EXPECT_TRUE(refuses_signature<void(unsigned long, two_floats, small_choice)>(
-      code, "deep::values", {"uint64"}));
+  EXPECT_TRUE(refuses_signature<void(unsigned long, two_floats, small_choice)>(code, "deep::values",
+                                                                               {"uint64"}));
   EXPECT_TRUE(refuses_signature<void(long, std::array<double, 1>, small_choice)>(
       code, "deep::values", {"parameter 2", "aligned to 8", "aligned to 4"}));
   EXPECT_TRUE(refuses_signature<void(unsigned_ticket, unsigned_ticket)>(
@@ -213,15 +214,18 @@ TEST_F(ProgramCache, SeesAnEditToAnyHeaderAndANewOneThatHidesIt) {
 TEST_F(ProgramCache, SeesAnEditToAHeaderThatAMacroOrFlagNames) {
   for (const std::string type : {"int", "long"}) {
     folder.write("n.cuh", "using number = " + type + ";");
-    EXPECT_EQ(takes_int("#include NAME", {.defines = {"NAME=<n.cuh>"}, .include_paths = {folder.path}}),
+    EXPECT_EQ(
+        takes_int("#include NAME", {.defines = {"NAME=<n.cuh>"}, .include_paths = {folder.path}}),
+        type == "int");
+    EXPECT_EQ(takes_int("#include <n.cuh>", {.flags = {"-I" + folder.path.string()}}),
               type == "int");
-    EXPECT_EQ(takes_int("#include <n.cuh>", {.flags = {"-I" + folder.path.string()}}), type == "int");
   }
 }
 
 TEST_F(ProgramCache, AProgramNeverMixesTwoVersionsOfAHeader) {
   folder.write("n.cuh", "using number = int;");
-  const auto file = folder.write("k.cu", "#include \"n.cuh\"\nextern \"C\" __global__ void f(number) {}");
+  const auto file =
+      folder.write("k.cu", "#include \"n.cuh\"\nextern \"C\" __global__ void f(number) {}");
   const nd::program old = nd::program::from_file(file, {.architecture = 90});
   folder.write("n.cuh", "using number = long;");
   EXPECT_TRUE(refuses_signature<void(long)>(old, "f", {"k.cu", "has changed"}));
@@ -241,6 +245,8 @@ TEST(LaunchConfig, CoversAShapeWithItsLastAxisAlongX) {
   EXPECT_EQ(nd::detail::block_for({1000, 1000}, 256), launch_dims(256));
   EXPECT_EQ(nd::detail::block_for({3, 1000}, 256), launch_dims(4, 64));
   EXPECT_EQ(nd::detail::block_for({1, 1, 1000}, 256), launch_dims(1, 1, 64));
+  EXPECT_EQ(nd::detail::block_for({1000, 65535, 65536}, 256), launch_dims(128, 1, 2));
+  EXPECT_EQ(nd::detail::block_for({1000, 1 << 22}, 256), launch_dims(2, 128));
 }
 
 TEST(LaunchConfig, ARefusalNamesTheLimit) {
@@ -255,7 +261,8 @@ TEST(LaunchConfig, ARefusalNamesTheLimit) {
   const auto refuses = [&](const nd::launch_config& config, std::string_view words) {
     return throws<nd::cuda_error>([&] { nd::detail::check_limits("f", config, limits); }, {words});
   };
-  EXPECT_FALSE(refuses({.grid = {2147483647, 65535, 0}, .block = {8, 1, 64}, .shared_bytes = 900}, ""));
+  EXPECT_FALSE(
+      refuses({.grid = {2147483647, 65535, 0}, .block = {8, 1, 64}, .shared_bytes = 900}, ""));
   EXPECT_TRUE(refuses({.grid = 4294967297}, "grid.x is 4294967297"));
   EXPECT_TRUE(refuses({.grid = {1, 65536}}, "grid.y is 65536, but must be from 0 to 65535"));
   EXPECT_TRUE(refuses({.grid = -1}, "grid.x is -1"));

@@ -38,7 +38,7 @@ TEST(Timer, SummarisesByMedianAndQuartiles) {
 
 TEST(Timer, ReportsToABenchmarkState) {
   struct {
-    bool KeepRunning() { return left-- > 0; }                  // NOLINT: Google Benchmark's name
+    bool KeepRunning() { return left-- > 0; }                // NOLINT: Google Benchmark's name
     void SetIterationTime(double time) { seconds += time; }  // NOLINT
     int left = 2;
     double seconds = 0;
@@ -155,7 +155,8 @@ TEST(TuningFile, RefusesNewerAndDamagedFilesAndLeavesThemAlone) {
     EXPECT_EQ(nd::detail::read_whole_file("test", file), contents);
   }
   for (std::size_t size = sample.find("search") + 1; size < sample.size() - 1; ++size) {
-    EXPECT_THROW(nd::load_tuning(folder.write("cut", sample.substr(0, size))), nd::file_error) << size;
+    EXPECT_THROW(nd::load_tuning(folder.write("cut", sample.substr(0, size))), nd::file_error)
+        << size;
   }
 }
 
@@ -288,7 +289,8 @@ TEST_F(Tune, UsesASavedSearchOnlyWhileItApplies) {
 
 TEST_F(Tune, SaysWhyNothingCouldWinAndLosesNothing) {
   options.defines = {{"MODE", {1, 2}}};
-  EXPECT_TRUE(throws<nd::error>([&] { search(); }, {"no variant", "wrong_result", "unwanted mode"}));
+  EXPECT_TRUE(
+      throws<nd::error>([&] { search(); }, {"no variant", "wrong_result", "unwanted mode"}));
   options.reference = [] {};
   EXPECT_TRUE(throws<nd::error>([&] { search(); }, {"changes nothing"}));
   options.reference = [this] {

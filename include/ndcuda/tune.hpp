@@ -77,7 +77,8 @@ tuned_choice run_search(const std::string& source, const std::string& name,
                         std::span<const tuned_output> outputs);
 
 template <class T, std::size_t N, class Space>
-tuned_output watch_output(const ndview<T, N, Space>& output, int position, double rtol, double atol) {
+tuned_output watch_output(const ndview<T, N, Space>& output, int position, double rtol,
+                          double atol) {
   using snapshot = device_ndarray<T, N>;
   const auto initial = std::make_shared<snapshot>(to_device(output));
   const auto expected = std::make_shared<snapshot>();
@@ -90,8 +91,8 @@ tuned_output watch_output(const ndview<T, N, Space>& output, int position, doubl
       return ndcuda::count_nonzero(!ndcuda::isclose(found, wanted, rtol, atol, true)).item();
     }
   };
-  return {position, [=] { ndcuda::copy(output, *initial); },
-          [=] { *expected = to_device(output); }, count_wrong};
+  return {position, [=] { ndcuda::copy(output, *initial); }, [=] { *expected = to_device(output); },
+          count_wrong};
 }
 
 template <class Signature>

@@ -152,9 +152,10 @@ struct native_launch_config : cudaLaunchConfig_t {
 
 int blocks_at_once(cudaKernel_t handle, std::int64_t threads, std::int64_t shared_bytes) {
   int blocks = 0;
-  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-                 &blocks, handle, static_cast<int>(threads), static_cast<std::size_t>(shared_bytes)),
-             "finding a kernel's occupancy");
+  check_cuda(
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, handle, static_cast<int>(threads),
+                                                    static_cast<std::size_t>(shared_bytes)),
+      "finding a kernel's occupancy");
   return blocks;
 }
 
@@ -164,8 +165,9 @@ cudaKernel_t admit_launch(kernel_state& kernel, const launch_config& config, int
   const launch_limits& limits = loaded.limits;
   check_limits(kernel.name, config, limits);
   const auto opt_in = [&](cudaFuncAttribute what, std::int64_t value) {
-    check_cuda(cudaKernelSetAttributeForDevice(loaded.handle, what, static_cast<int>(value), device),
-               "setting a kernel's attribute");
+    check_cuda(
+        cudaKernelSetAttributeForDevice(loaded.handle, what, static_cast<int>(value), device),
+        "setting a kernel's attribute");
   };
   // Always to the most, so that no configuration takes away what another needs.
   if (config.shared_bytes + limits.static_shared_bytes > shared_bytes_without_opt_in) {
@@ -207,9 +209,12 @@ bool is_row_major(const array_ref& array) {
 
 storage_use checked_use(const kernel_state& kernel, const kernel_operand& operand) {
   const array_ref& array = operand.array;
-  const auto place = [&] { return text("launch of ", kernel.name, ": argument ", operand.position); };
+  const auto place = [&] {
+    return text("launch of ", kernel.name, ": argument ", operand.position);
+  };
   const auto refuse = [&](const char* why) {
-    throw shape_error(text(place(), ", of shape ", array.shape, " and strides ", array.strides, why));
+    throw shape_error(
+        text(place(), ", of shape ", array.shape, " and strides ", array.strides, why));
   };
   if (!*array.owner) check_has_storage(place().c_str(), *array.owner);
   storage* const memory = array.owner->get();
@@ -222,8 +227,9 @@ storage_use checked_use(const kernel_state& kernel, const kernel_operand& operan
     return {memory, count == 0 ? byte_range{} : byte_range{first, first + bytes}, operand.what};
   }
   if (operand.how == passing::pointer) {
-    refuse(", is not packed in row-major order, as a pointer needs; declare an nd::kernel_view, "
-           "or pass nd::eval of it");
+    refuse(
+        ", is not packed in row-major order, as a pointer needs; declare an nd::kernel_view, "
+        "or pass nd::eval of it");
   }
   if (operand.what == use::write &&
       may_overlap_itself({array.data, size_of(array.type), array.shape, array.strides.data()})) {
@@ -320,7 +326,8 @@ kernel_occupancy untyped_kernel::occupancy(const launch_dims& block,
   cudaKernel_t handle =
       admit_launch(*state_, {.grid = 0, .block = block, .shared_bytes = shared_bytes}, device);
   const int blocks = blocks_at_once(handle, volume_of(block), shared_bytes);
-  const std::int64_t threads = round_up(volume_of(block), attribute_of(device, cudaDevAttrWarpSize));
+  const std::int64_t threads =
+      round_up(volume_of(block), attribute_of(device, cudaDevAttrWarpSize));
   return {blocks, static_cast<double>(blocks * threads) /
                       attribute_of(device, cudaDevAttrMaxThreadsPerMultiProcessor)};
 }

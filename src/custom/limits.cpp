@@ -36,9 +36,9 @@ void check_cluster(const std::string& kernel_name, const launch_config& config,
   if (cluster == single) return;
   if (!limits.has_clusters) refuse_launch(kernel_name, "clusters need sm_90 or later");
   if (limits.required_cluster != single && cluster != limits.required_cluster) {
-    refuse_launch(kernel_name,
-                  text("the cluster is ", xyz_text(cluster), ", but the kernel's __cluster_dims__ are ",
-                       xyz_text(limits.required_cluster)));
+    refuse_launch(kernel_name, text("the cluster is ", xyz_text(cluster),
+                                    ", but the kernel's __cluster_dims__ are ",
+                                    xyz_text(limits.required_cluster)));
   }
   check_each_axis(kernel_name, "cluster", cluster, 1, limits.grid);
   const launch_dims& grid = config.grid;
@@ -83,6 +83,7 @@ void check_limits(const std::string& kernel_name, const launch_config& config,
 
 launch_dims block_for(const launch_dims& shape, int threads) {
   constexpr std::int64_t max_depth = 64;
+  constexpr std::int64_t max_blocks = 65535;
   std::int64_t left = threads;
   const auto take = [&left](std::int64_t extent, std::int64_t most) {
     const auto wanted = static_cast<std::uint64_t>(std::clamp<std::int64_t>(extent, 1, most));
@@ -90,10 +91,13 @@ launch_dims block_for(const launch_dims& shape, int threads) {
     left /= size;
     return size;
   };
+  // A long y or z needs some of the threads, or its blocks would not fit the grid.
   launch_dims block;
+  block.z = take(divide_up(shape.z, max_blocks), std::min(left, max_depth));
+  block.y = take(divide_up(shape.y, max_blocks), left);
   block.x = take(shape.x, left);
-  block.y = take(shape.y, left);
-  block.z = take(shape.z, std::min(left, max_depth));
+  block.y *= take(divide_up(shape.y, block.y), left);
+  block.z *= take(divide_up(shape.z, block.z), std::min(left, max_depth / block.z));
   return block;
 }
 
@@ -110,9 +114,9 @@ launch_config launch_config::covering(const detail::grid_shape& shape, const lau
     throw shape_error(text("launch_config::covering: blocks that take ", xyz_text(tile),
                            " elements in x, y and z cannot cover ", xyz_text(shape)));
   }
-  return {.grid = {divide_up(shape.x, tile.x), divide_up(shape.y, tile.y),
-                   divide_up(shape.z, tile.z)},
-          .block = block};
+  return {
+      .grid = {divide_up(shape.x, tile.x), divide_up(shape.y, tile.y), divide_up(shape.z, tile.z)},
+      .block = block};
 }
 
 }  // namespace ndcuda

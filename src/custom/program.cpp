@@ -63,9 +63,9 @@ void* address_of_variable(const char* operation, program_state& code, const std:
   }
   void* address = nullptr;
   std::size_t room = 0;
-  check_cuda(cudaLibraryGetGlobal(&address, &room, code.library(),
-                                  (found ? found->symbol : name).c_str()),
-             text(operation, " ", name).c_str());
+  check_cuda(
+      cudaLibraryGetGlobal(&address, &room, code.library(), (found ? found->symbol : name).c_str()),
+      text(operation, " ", name).c_str());
   check_size(room);
   return address;
 }
@@ -147,7 +147,8 @@ void program::write_array(const std::string& name, const array_ref& packed,
 
 void program::write_value(const std::string& name, const void* value, type_code type) const {
   refuse_in_capture("write_symbol", "would upload a value, where only an array can be recorded");
-  void* const variable = address_of_variable("write_symbol", *state_, name, type, type.bytes, false);
+  void* const variable =
+      address_of_variable("write_symbol", *state_, name, type, type.bytes, false);
   const auto staged = to_device(adapt<space::host>(static_cast<const u8*>(value), {type.bytes}));
   copy_variable(*state_, variable, access::ref(staged), use::read);
 }

@@ -112,7 +112,8 @@ declaration program_state::declaration_of(const char* operation, const std::stri
   auto known = declarations_.find(expression);
   if (known == declarations_.end()) {
     const compile_result result = ask(operation, name, {expression, question_about(name)});
-    known = declarations_.emplace(expression, read_answer(result.symbols[0], result.symbols[1])).first;
+    known =
+        declarations_.emplace(expression, read_answer(result.symbols[0], result.symbols[1])).first;
   }
   return known->second;
 }

@@ -77,8 +77,9 @@ std::vector<double> time_one_by_one(const std::function<void()>& work,
   for (std::size_t i = 0; i < marks.size(); i += 2) {
     if (options.before_each) options.before_each();
     if (flushed) {
-      check_cuda(cudaMemsetAsync(flushed.get(), 0, flushed_bytes, current_timeline(device).handle()),
-                 "measure");
+      check_cuda(
+          cudaMemsetAsync(flushed.get(), 0, flushed_bytes, current_timeline(device).handle()),
+          "measure");
     }
     record_mark(marks[i]);
     work();
@@ -162,7 +163,8 @@ timing_result measure(const std::function<void()>& work, const timing_options& o
   int calls = 1;
   if (is_batched && options.max_calls > 1) {
     const double estimate = std::max(time_in_batches(work, 1, 1).front(), 1e-9);
-    calls = static_cast<int>(std::clamp<double>(options.sample_seconds / estimate, 1, options.max_calls));
+    calls = static_cast<int>(
+        std::clamp<double>(options.sample_seconds / estimate, 1, options.max_calls));
   }
   timing_result result = summary_of(is_batched ? time_in_batches(work, options.samples, calls)
                                                : time_one_by_one(work, options));

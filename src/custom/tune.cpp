@@ -36,8 +36,8 @@ std::string problem_of(const tuning_options& options, const kernel_arguments& ar
   std::string problem = options.problem;
   for (const kernel_operand& each : arguments.operands) {
     if (each.how == passing::value) continue;
-    problem += text(problem.empty() ? "" : "; ", each.array.type, ' ', each.array.shape, " strides ",
-                    each.array.strides);
+    problem += text(problem.empty() ? "" : "; ", each.array.type, ' ', each.array.shape,
+                    " strides ", each.array.strides);
   }
   return problem;
 }
@@ -182,11 +182,13 @@ void search_all(variant_search& search, tuning_table& table,
     if (progress == nullptr) continue;
     const bool is_timed = trial.outcome == tuning_outcome::timed;
     *progress << text('[', table.trials.size(), '/', variants.size(), "] ", variant, ": ",
-                      is_timed ? text(timing_result{trial.seconds, trial.spread}) : trial.note, '\n')
+                      is_timed ? text(timing_result{trial.seconds, trial.spread}) : trial.note,
+                      '\n')
               << std::flush;
   }
   if (search.choice.code) return;
-  throw error(text("tune: no variant of ", table.kernel, " works\n", table, search.compile_failure));
+  throw error(
+      text("tune: no variant of ", table.kernel, " works\n", table, search.compile_failure));
 }
 
 /// Whether a saved search has a winner, and it still compiles and is right.

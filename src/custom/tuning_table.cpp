@@ -46,7 +46,8 @@ std::string tuning_file_text(const std::vector<tuning_table>& tables) {
     for (const tuning_trial& trial : table.trials) {
       all += text("trial ", word_for(trial.outcome), ' ', exact_text(trial.seconds), ' ',
                   exact_text(trial.spread), ' ', quoted(trial.note), " {");
-      for (const auto& [name, value] : trial.variant.values) all += text(' ', quoted(name), ' ', value);
+      for (const auto& [name, value] : trial.variant.values)
+        all += text(' ', quoted(name), ' ', value);
       all += " }\n";
     }
     all += "end\n";
@@ -64,8 +65,10 @@ class tuning_parser {
     const int version = number<int>("a version");
     if (version < 1) fail("a version from 1");
     if (version > tuning_version) {
-      throw file_error(text("it is in version ", version, " of the format, and this ndcuda reads up "
-                            "to version ", tuning_version, "; use a newer ndcuda"));
+      throw file_error(text("it is in version ", version,
+                            " of the format, and this ndcuda reads up "
+                            "to version ",
+                            tuning_version, "; use a newer ndcuda"));
     }
     std::vector<tuning_table> found;
     while (!next_word().empty()) found.push_back(table());

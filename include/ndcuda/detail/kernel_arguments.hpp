@@ -113,7 +113,8 @@ struct passed<P> {
 
   void list(kernel_operand*& next) const {
     for (const touched_storage& each : touched) {
-      *next++ = {{&each.memory, nullptr, dtype::uint8, {}, {}}, each.what, passing::value, position};
+      *next++ = {
+          {&each.memory, nullptr, dtype::uint8, {}, {}}, each.what, passing::value, position};
     }
   }
 
@@ -142,7 +143,7 @@ struct passed_array {
     if constexpr (stored<A>) {
       static_assert(!std::is_same_v<space_of<A>, space::host>,
                     "a kernel cannot reach host memory: use nd::to_device");
-      static_assert(std::is_same_v<value_of<A>, value_type>,
+      static_assert(dtype_of<value_of<A>> == dtype_of<value_type>,
                     "the array's elements are not of the kernel's type: use nd::eval(nd::cast<T>)");
       static_assert(std::is_const_v<T> || is_writable<A>,
                     "the array is read-only, but the kernel may write it: if it only reads, say "

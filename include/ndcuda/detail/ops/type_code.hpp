@@ -36,9 +36,12 @@ struct type_code {
   }
 
   static constexpr type_code unpacked(u64 bits) {
-    return {static_cast<passing>(bits & 3), static_cast<type_family>(bits >> 2 & 31),
-            (bits >> 7 & 1) != 0,           static_cast<u8>(bits >> 8),
-            bits >> 16 & 0xffff,            bits >> 32};
+    return {static_cast<passing>(bits & 3),
+            static_cast<type_family>(bits >> 2 & 31),
+            (bits >> 7 & 1) != 0,
+            static_cast<u8>(bits >> 8),
+            bits >> 16 & 0xffff,
+            bits >> 32};
   }
 };
 
