@@ -122,6 +122,7 @@ TEST(TuningFile, KeepsOneSearchForEachGpuKernelAndProblem) {
   const scratch_directory folder;
   const auto file = folder.write("results", version_1_sample);
   std::vector<std::jthread> savers;
+  savers.reserve(4);
   for (int i = 0; i < 4; ++i) {
     savers.emplace_back([&, i] { nd::save_tuning(file, {.gpu = std::to_string(i)}); });
   }

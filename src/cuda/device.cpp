@@ -87,6 +87,7 @@ int architecture_of(int device) {
   // Never destroyed, so that destructors of statics can still run statements.
   static const auto* const architectures = [] {
     std::vector<int> found;
+    found.reserve(static_cast<std::size_t>(device_count()));
     for (int each = 0; each < device_count(); ++each) {
       found.push_back(10 * attribute_of(each, cudaDevAttrComputeCapabilityMajor) +
                       attribute_of(each, cudaDevAttrComputeCapabilityMinor));

@@ -183,6 +183,7 @@ class folder_lock {
 
 std::vector<std::string> table_row(const tuning_trial& trial, std::int64_t bytes) {
   std::vector<std::string> cells;
+  cells.reserve(trial.variant.values.size() + 3);
   for (const auto& [name, value] : trial.variant.values) cells.push_back(text(value));
   const auto add = [&](double value, int decimals, const char* unit = "") {
     const bool is_timed = trial.outcome == tuning_outcome::timed;
