@@ -31,14 +31,6 @@ const census& take_census() noexcept {
   return found;
 }
 
-/// Whether the error has destroyed the CUDA context.
-bool is_sticky(cudaError_t status) {
-  // By number, since some have no name in CUDA 12.8.
-  constexpr std::array codes = {214, 226, 700, 702, 710, 714, 715,
-                                716, 717, 718, 719, 721, 810, 911};
-  return std::ranges::find(codes, static_cast<int>(status)) != codes.end();
-}
-
 const char* advice_for(cudaError_t status) {
   if (!is_sticky(status)) return "";
   if (checks_each_launch())
@@ -49,6 +41,13 @@ const char* advice_for(cudaError_t status) {
 }
 
 }  // namespace
+
+bool is_sticky(cudaError_t status) {
+  // By number, since some have no name in CUDA 12.8.
+  constexpr std::array codes = {214, 226, 700, 702, 710, 714, 715,
+                                716, 717, 718, 719, 721, 810, 911};
+  return std::ranges::find(codes, static_cast<int>(status)) != codes.end();
+}
 
 bool checks_each_launch() noexcept {
   static const bool is_on = [] {
@@ -88,6 +87,7 @@ int architecture_of(int device) {
   // Never destroyed, so that destructors of statics can still run statements.
   static const auto* const architectures = [] {
     std::vector<int> found;
+    found.reserve(static_cast<std::size_t>(device_count()));
     for (int each = 0; each < device_count(); ++each) {
       found.push_back(10 * attribute_of(each, cudaDevAttrComputeCapabilityMajor) +
                       attribute_of(each, cudaDevAttrComputeCapabilityMinor));
