@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "ndcuda/math.hpp"
 
@@ -26,6 +27,13 @@ generated<std::int64_t, N> positions(const char* operation, const extents<N>& sh
                                      const extents<N>& weights) {
   check_shape(operation, shape);
   return access::make_expr<generated<std::int64_t, N>>(index_node(layout(shape, weights)));
+}
+
+template <std::size_t Axis, std::size_t N>
+generated<std::int64_t, N> positions_along(const extents<N>& shape) {
+  extents<N> weights{};
+  weights[Axis] = 1;
+  return positions("indices", shape, weights);
 }
 
 /// How many steps stay short of `stop`. These throw for a zero step or a count that cannot be.
@@ -123,6 +131,22 @@ auto linspace(double start, double stop, detail::integer count = 50, bool endpoi
   const std::int64_t steps = std::max<std::int64_t>(count.value - (endpoint ? 1 : 0), 1);
   const double step = (stop - start) / static_cast<double>(steps);
   return cast<T>(where(index == steps, stop, index * step + start));
+}
+
+/// One expression of the whole shape for each axis, whose elements are their own index along that
+/// axis: `auto [y, x] = indices<float>({height, width})`.
+template <class T = std::int64_t, detail::whole_number I, std::size_t N>
+auto indices(const std::array<I, N>& shape) {
+  const auto extents = detail::integer_list<N>(shape).values;
+  return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+    return std::array<detail::generated<T, N>, N>{
+        cast<T>(detail::positions_along<Axis>(extents))...};
+  }(std::make_index_sequence<N>{});
+}
+
+template <class T = std::int64_t, std::size_t N>
+auto indices(const detail::braced<N>& shape) {
+  return indices<T>(detail::to_extents(shape));
 }
 
 /// Ones on diagonal `k` of a matrix, and zeros elsewhere. A positive `k` is above the main one.

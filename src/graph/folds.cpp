@@ -22,6 +22,7 @@ node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, int
 }
 
 node_ptr result_of_nothing(const operation& op, int_span shape) {
+  if (op.custom != nullptr) return scalar_node(op.result, op.custom->identity.data(), shape);
   alignas(16) std::array<std::byte, max_state_bytes> state{};
   scalar_bits result{};
   op.fold->clear(state.data());

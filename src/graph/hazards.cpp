@@ -28,6 +28,10 @@ bool is_in_memory(const array_ref& array) {
 bool is_hazard(const schedule& planned, const job_operand& output, std::size_t writer) {
   const int_span shape = planned.jobs[writer].shape;
   for (std::size_t reader = writer; reader < planned.jobs.size(); ++reader) {
+    for (const node* texture : planned.jobs[reader].textures) {
+      if (may_overlap(footprint_of(output, shape), footprint_of(ref_of(texture->texels()))))
+        return true;
+    }
     for (const job_operand& input : planned.jobs[reader].inputs) {
       if (input.what != job_operand::kind::array) continue;
       const bool is_in_place = reader == writer && input.data == output.data &&

@@ -1,6 +1,7 @@
 // A job is one pass over memory: a straight-line program, and the operands that it runs on.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -42,6 +43,8 @@ struct job_operand {
   std::int64_t strides[max_rank];  ///< Zero on axes of extent 1.
 };
 
+using argument_list = std::array<int, max_arity>;
+
 struct instruction {
   enum class kind : std::uint8_t { input, scalar, operation, fold };
 
@@ -53,7 +56,7 @@ struct instruction {
   dtype type;
   /// Earlier instructions for an operation or fold; otherwise the first is the input's or scalar's
   /// number.
-  std::array<int, 3> arguments;
+  argument_list arguments;
   const operation* op;
 };
 
@@ -71,7 +74,8 @@ struct job {
         scalars(arena),
         program(arena),
         results(arena),
-        scratch(arena) {}
+        scratch(arena),
+        textures(arena) {}
 
   kind what = kind::elementwise;
   int_span shape;
@@ -82,10 +86,17 @@ struct job {
   list<instruction> program;
   list<int> results;          ///< The instruction that each output receives.
   list<job_operand> scratch;  ///< Where a GPU kernel's blocks leave partial results, if they do.
+  list<const node*> textures;  ///< It may read any of their texels.
   int operation_count = 0;
   int fold_count = 0;
   int state_bytes = 0;  ///< At least the size of all the folds' states in one struct.
 };
+
+/// Adds a texture's leaf, unless another leaf of that texture is there.
+inline void add_texture(list<const node*>& textures, const node& leaf) {
+  const auto is_same_texture = [&](const node* known) { return known->memory == leaf.memory; };
+  if (std::ranges::none_of(textures, is_same_texture)) textures.push_back(&leaf);
+}
 
 inline bool is_within_limits(const job& work) {
   return std::ssize(work.inputs) <= max_inputs && std::ssize(work.outputs) <= max_outputs &&
@@ -115,7 +126,7 @@ inline list<phases> phases_of(const job& work) {
 /// The name under which users know an operation.
 inline std::string_view public_name(const operation& op) {
   const std::string_view name = op.name;
-  return name.ends_with("_of") ? name.substr(0, name.size() - 3) : name;
+  return op.custom == nullptr && name.ends_with("_of") ? name.substr(0, name.size() - 3) : name;
 }
 
 }  // namespace ndcuda::detail

@@ -8,10 +8,12 @@
 namespace ndcuda::detail {
 namespace {
 
+static_assert(max_arity == 8, "a visit starts with -1 for each argument");
+
 struct visit {
   const node_ptr* target;
   bool is_inner;
-  std::array<int, 3> arguments = {-1, -1, -1};
+  argument_list arguments = {-1, -1, -1, -1, -1, -1, -1, -1};
   int current = -1;  // the input being visited
 };
 
@@ -137,9 +139,11 @@ bool lowering::joins_job(const node& leaf, bool is_inner) {
   return joins;
 }
 
-int lowering::add_step(const node& step, const std::array<int, 3>& arguments) {
+int lowering::add_step(const node& step, const argument_list& arguments) {
   std::uint64_t hash = step.op->id;
-  for (const int argument : arguments) hash = mix_hash(hash, static_cast<unsigned>(argument));
+  for (int i = 0; i < step.op->arity; ++i) {
+    hash = mix_hash(hash, static_cast<unsigned>(item(arguments, i)));
+  }
   const auto what = step.is_fold() ? instruction::kind::fold : instruction::kind::operation;
   const auto count = std::ssize(result_.program);
   const int value = intern({what, step.type, arguments, step.op}, hash);
@@ -157,6 +161,10 @@ int lowering::add_step(const node& step, const std::array<int, 3>& arguments) {
 
 int lowering::add_leaf(const node& leaf, bool is_inner) {
   if (leaf.what == node::kind::scalar) {
+    if (leaf.is_texture()) {
+      check_fresh(*leaf.inputs[0]);
+      add_texture(result_.textures, leaf);
+    }
     // Equal scalars stay apart, or a kernel would depend on which values happen to be equal.
     const auto number = static_cast<int>(result_.scalars.size());
     result_.scalars.push_back(leaf.value);
@@ -200,7 +208,7 @@ int lowering::add_input(const job_operand& input) {
 
 bool lowering::are_equal(const instruction& a, const instruction& b) const {
   if (a.what != b.what || a.type != b.type) return false;
-  if (a.op != nullptr) return a.op->id == b.op->id && a.arguments == b.arguments;
+  if (a.op != nullptr) return a.op->id == b.op->id && std::ranges::equal(a.used(), b.used());
   const job_operand& x = item(result_.inputs, a.arguments[0]);
   const job_operand& y = item(result_.inputs, b.arguments[0]);
   return x.what == y.what && x.memory == y.memory && x.data == y.data && x.offset == y.offset &&

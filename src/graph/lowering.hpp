@@ -41,7 +41,7 @@ class lowering {
   /// Inner nodes are those under a fold. They broadcast to the job's shape, not the outer one.
   int add_graph(const node_ptr& root, bool is_inner);
   bool joins_job(const node& leaf, bool is_inner);
-  int add_step(const node& step, const std::array<int, 3>& arguments);
+  int add_step(const node& step, const argument_list& arguments);
   int add_leaf(const node& leaf, bool is_inner);
   int add_stored(const node_ptr& value, bool is_inner);
   int add_input(const job_operand& input);

@@ -34,7 +34,8 @@ void set_shape(layout& elements, int_span shape) {
 void broadcast_inputs(node& result) {
   layout& joint = result.elements;
   for (const node_ptr& input : result.inputs) {
-    while (input && joint.rank < input->elements.rank) joint.append(1, 0);
+    if (!input) break;
+    while (joint.rank < input->elements.rank) joint.append(1, 0);
   }
   bool has_grown = false;
   for (const node_ptr& input : result.inputs) {
@@ -106,7 +107,17 @@ node_ptr index_node(const layout& positions) {
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, node_ptr third) {
   auto result = std::make_shared<node>(node::kind::operation, op.result);
   result->op = &op;
-  result->inputs = {std::move(first), std::move(second), std::move(third)};
+  result->inputs[0] = std::move(first);
+  result->inputs[1] = std::move(second);
+  result->inputs[2] = std::move(third);
+  broadcast_inputs(*result);
+  return result;
+}
+
+node_ptr operation_node(const operation& op, std::span<node_ptr> inputs) {
+  auto result = std::make_shared<node>(node::kind::operation, op.result);
+  result->op = &op;
+  std::ranges::move(inputs, result->inputs.begin());
   broadcast_inputs(*result);
   return result;
 }

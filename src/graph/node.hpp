@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 #include "ndcuda/detail/core.hpp"
 
@@ -11,6 +12,14 @@ namespace ndcuda::detail {
 
 /// A scalar of any element type, from its first byte and zero-padded.
 using scalar_bits = std::array<std::uint64_t, 2>;
+
+/// An operation that is defined at run time. See jit/custom_code.hpp.
+struct custom_code {
+  std::string symbol;                  ///< The functor's or fold's type.
+  std::string source;                  ///< What defines that, at global scope.
+  const operation* combine = nullptr;  ///< A fold's function, whose source must come first.
+  scalar_bits identity{};              ///< A fold's.
+};
 
 struct node {
   enum class kind : std::uint8_t {
@@ -32,6 +41,11 @@ struct node {
   int_span shape() const { return elements.extents(); }
   bool is_fold() const { return what >= kind::reduction; }
 
+  /// A texture is a scalar: its handle, which `memory` keeps alive. Input 0 is the array that it
+  /// shows. Input 1, if there is one, is where that must be copied for the hardware to read it.
+  bool is_texture() const { return what == kind::scalar && memory; }
+  const node& texels() const { return *inputs[inputs[1] ? 1 : 0]; }
+
   kind what;
   dtype type;
   std::int64_t depth = 0;  ///< The longest path to a node with no inputs.
@@ -42,9 +56,14 @@ struct node {
   std::byte* data = nullptr;
   scalar_bits value{};
   const operation* op = nullptr;
-  mutable std::array<node_ptr, 3> inputs;  // only the destructor changes them
+  mutable std::array<node_ptr, max_arity> inputs;  // only the destructor changes them
   layout elements;                         ///< Scalars and operations use only its shape.
 };
+
+inline array_ref ref_of(const node& array) {
+  return {&array.memory, array.data + array.elements.offset * size_of(array.type), array.type,
+          array.shape(), array.elements.steps()};
+}
 
 /// Reads `source` from a temporary, through a layout over its row-major positions.
 node_ptr staged_node(node_ptr source, const layout& elements);

@@ -26,7 +26,7 @@ node_ptr with_layout(const node& leaf, const layout& elements) {
 /// shared node. Gives null if `map` gives nothing for some leaf.
 template <class Map>
 node_ptr rewrite_leaves(const node_ptr& root, const Map& map) {
-  std::unordered_map<const node*, node_ptr> rewritten = {{nullptr, nullptr}};
+  std::unordered_map<const node*, node_ptr> rewritten;
   std::vector<const node*> pending = {root.get()};
   while (!pending.empty()) {
     const node& next = *pending.back();
@@ -38,12 +38,14 @@ node_ptr rewrite_leaves(const node_ptr& root, const Map& map) {
       rewritten[&next] = with_layout(next, *elements);
     } else {
       for (const node_ptr& input : next.inputs) {
-        if (!rewritten.contains(input.get())) pending.push_back(input.get());
+        if (input && !rewritten.contains(input.get())) pending.push_back(input.get());
       }
       if (pending.back() != &next) continue;
-      const auto& [first, second, third] = next.inputs;
-      rewritten[&next] = operation_node(*next.op, rewritten.at(first.get()),
-                                        rewritten.at(second.get()), rewritten.at(third.get()));
+      std::array<node_ptr, max_arity> inputs;
+      for (std::size_t i = 0; i < inputs.size() && next.inputs[i]; ++i) {
+        inputs[i] = rewritten.at(next.inputs[i].get());
+      }
+      rewritten[&next] = operation_node(*next.op, inputs);
     }
   }
   return rewritten.at(root.get());

@@ -73,6 +73,22 @@ class scheduler final : stager {
     std::erase_if(result_.jobs, [](const job& each) { return element_count(each.shape) == 0; });
   }
 
+  /// Starts the statement by filling the textures that cannot read their arrays in place.
+  void add_texel_copies() {
+    list<const node*> copied(result_.arena());
+    for (const job& work : result_.jobs) {
+      for (const node* texture : work.textures) {
+        if (texture->inputs[1]) add_texture(copied, *texture);
+      }
+    }
+    for (const node* texture : copied) {
+      const node& texels = texture->texels();
+      lowering copy(frame::elementwise(texels.shape()), false, *this, result_.arena());
+      copy.add(texture->inputs[0], operand_for(ref_of(texels)));
+      result_.jobs.insert(result_.jobs.begin(), std::move(copy.result()));
+    }
+  }
+
  private:
   int stage(const node_ptr& source, bool is_split) override {
     const auto [entry, is_new] = staged_.try_emplace(source.get());
@@ -176,8 +192,10 @@ schedule make_schedule(std::span<const assignment> statement, memory_kind where,
   for (const assignment& part : statement) check_assignment(part);
   check_outputs_are_apart(statement);
   schedule result(arena);
-  scheduler(result, runs_on_gpu(where)).run(statement);
+  scheduler jobs(result, runs_on_gpu(where));
+  jobs.run(statement);
   redirect_overlapping_outputs(result);
+  jobs.add_texel_copies();
   return result;
 }
 

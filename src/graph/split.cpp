@@ -146,6 +146,7 @@ class splitter {
       }
       state.local = -1;
     }
+    part_.textures = whole_.textures;
     into_.jobs.push_back(std::exchange(part_, job(into_.arena())));
     part_.shape = whole_.shape;
     in_part_.clear();

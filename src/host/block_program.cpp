@@ -118,7 +118,7 @@ std::int64_t block_worker::move_to(std::int64_t number, int from, int to) {
 }
 
 void block_worker::apply(const instruction& step, void* target) const {
-  const void* inputs[3] = {};
+  const void* inputs[max_arity] = {};
   std::ranges::transform(step.used(), inputs, [this](int used) { return values_[used]; });
   step.op->run_on_host(target, inputs, shape_.width * shape_.height);
 }

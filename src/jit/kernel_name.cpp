@@ -16,6 +16,7 @@ std::string directive() { return text("#define ", entry_name, " "); }
 /// Some functors are templates, whose arguments cannot stand in an identifier.
 std::string_view identifier_of(const operation& op) {
   const std::string_view name = public_name(op);
+  if (op.custom != nullptr) return name;
   return name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_"));
 }
 

@@ -12,6 +12,10 @@ namespace {
 
 using kind = instruction::kind;
 
+std::string functor_name(const operation& op) {
+  return op.custom != nullptr ? op.custom->symbol : text("ops::", op.name);
+}
+
 class program_writer {
  public:
   program_writer(std::ostream& out, const job& work)
@@ -115,6 +119,7 @@ class program_writer {
   }
 
   std::string fold_name(int value) const {
+    if (const custom_code* custom = step(value).op->custom) return custom->symbol;
     std::string types;
     for (const int used : step(value).used())
       types += text(types.empty() ? "" : ", ", type_name(step(used).type));
@@ -131,7 +136,7 @@ class program_writer {
       case kind::fold:
         return text("fold", value, "::finish(all.s", value, ", count)");
       default:
-        return text("convert<", type, ">(ops::", step(value).op->name, "{}(",
+        return text("convert<", type, ">(", functor_name(*step(value).op), "{}(",
                     arguments(value, subscript), "))");
     }
   }

@@ -7,6 +7,7 @@
 
 #include "jit/arguments.hpp"
 #include "jit/compiler.hpp"
+#include "jit/custom_code.hpp"
 #include "jit/kernel_name.hpp"
 #include "jit/program_text.hpp"
 
@@ -38,7 +39,7 @@ int roles_of(const plan& chosen, int operand) {
 void write_includes(std::ostream& out, const job& work, const plan& chosen) {
   std::set<std::string_view> headers = {"promotion"};
   for (const instruction& step : work.program) {
-    if (step.op != nullptr) headers.insert(step.op->header);
+    if (step.op != nullptr && step.op->custom == nullptr) headers.insert(step.op->header);
     if (step.type >= dtype::complex64) headers.insert("complex_math");
   }
   for (const std::string_view header : headers)
@@ -104,6 +105,7 @@ std::string kernel_source(const job& work, const plan& chosen) {
   out << std::boolalpha;
   out << entry_renaming(work, template_name(chosen));
   write_includes(out, work, chosen);
+  write_custom_code(out, work);
   out << "namespace ndcuda::detail {\nstruct statement {\n";
   write_constants(out, work, chosen);
   write_program(out, work);
@@ -130,9 +132,10 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
         packed<8>(type_of(work, i), each.how, each.stride_class, each.stage, roles_of(chosen, i)));
   }
   for (const instruction& step : work.program) {
-    const auto [first, second, third] = step.arguments;
-    key.push_back(packed<12>(step.what, step.type, first, second, third));
+    const auto [a, b, c, d, e, f, g, h] = step.arguments;
+    key.push_back(packed<12>(step.what, step.type, a, b, c));
     if (step.op != nullptr) key.push_back(step.op->id);
+    if (step.used().size() > 3) key.push_back(packed<12>(d, e, f, g, h));
   }
   for (const int result : work.results) key.push_back(static_cast<std::uint64_t>(result));
 }

@@ -50,6 +50,10 @@ void append_uses(list<storage_use>& uses, job& work) {
                         : range_of(operand.address(), operand.type, work.shape, operand.strides),
                     what});
   });
+  for (const node* texture : work.textures) {
+    uses.push_back({texture->memory.get(), texture->memory->range(), use::read});
+    uses.push_back(use_of(ref_of(texture->texels()), use::read));
+  }
 }
 
 /// The GPU that holds the operands.
@@ -57,13 +61,15 @@ int device_of(schedule& planned) {
   int device = current_device();
   if (device_count() == 1) return device;
   bool is_fixed = false;
+  const auto follow = [&](const storage* memory) {
+    if (memory == nullptr || !runs_on_gpu(memory->kind())) return;
+    if (is_fixed) check_same_device("assign", device, memory->device());
+    device = memory->device();
+    is_fixed = true;
+  };
   for (job& work : planned.jobs) {
-    for_each_operand(work, [&](const job_operand& operand, use) {
-      if (operand.memory == nullptr || !runs_on_gpu(operand.memory->kind())) return;
-      if (is_fixed) check_same_device("assign", device, operand.memory->device());
-      device = operand.memory->device();
-      is_fixed = true;
-    });
+    for_each_operand(work, [&](const job_operand& operand, use) { follow(operand.memory); });
+    for (const node* texture : work.textures) follow(texture->memory.get());
   }
   return device;
 }

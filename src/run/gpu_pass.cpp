@@ -2,8 +2,10 @@
 
 #include "cuda/device.hpp"
 #include "jit/arguments.hpp"
+#include "jit/custom_code.hpp"
 #include "jit/kernel_cache.hpp"
 #include "jit/source.hpp"
+#include "ndcuda/error.hpp"
 #include "plan/plan.hpp"
 
 namespace ndcuda::detail {
@@ -25,14 +27,20 @@ gpu_pass::gpu_pass(const job& work, int device) : arguments_(work.program.get_al
   list<std::uint64_t> key(work.program.get_allocator());
   key.reserve(64);
   append_kernel_key(key, work, chosen);
-  main_.kernel = find_kernel(key, architecture, [&] { return kernel_source(work, chosen); });
+  try {
+    main_.kernel = find_kernel(key, architecture, [&] { return kernel_source(work, chosen); });
+  } catch (const compile_error&) {
+    check_custom_code(work, architecture);
+    throw;
+  }
 
   arguments_.reserve(64);
   append_arguments(arguments_, work, chosen);
   main_.blocks = static_cast<unsigned>(chosen.blocks);
   main_.threads = static_cast<unsigned>(chosen.form.threads);
   main_.shared_bytes = static_cast<unsigned>(chosen.shared_bytes);
-  main_.may_start_early = architecture >= 90;
+  // Only a kernel boundary promises that the texture cache holds nothing old.
+  main_.may_start_early = architecture >= 90 && work.textures.empty();
   extra_blocks_ = static_cast<unsigned>(chosen.extra_blocks);
   extra_comes_first_ = work.what == job::kind::scan;
 }

@@ -67,7 +67,7 @@ bool statement_key::add_value(const node& value) {
                        value.type, value.shape(), value.elements.strides, use::read);
     case node::kind::scalar:
       for (const std::uint64_t word : value.value) add(word);
-      return true;
+      return !value.is_texture() || add_texture(value);
     case node::kind::index:
       add(value.elements.rank);
       add(value.elements.offset);
@@ -76,11 +76,18 @@ bool statement_key::add_value(const node& value) {
       return true;
     case node::kind::operation:
       add(value.op->id);
-      return std::ranges::all_of(
-          value.inputs, [&](const node_ptr& input) { return !input || add_value(*input); });
+      return std::all_of(value.inputs.begin(), value.inputs.begin() + value.op->arity,
+                         [&](const node_ptr& input) { return add_value(*input); });
     default:
       return false;
   }
+}
+
+// CUDA reuses handles, so the texels count too: they decide whether the destination overlaps them.
+bool statement_key::add_texture(const node& leaf) {
+  if (leaf.inputs[1] || !add_value(leaf.texels())) return false;
+  uses_.push_back({leaf.memory.get(), leaf.memory->range(), use::read});
+  return true;
 }
 
 bool statement_key::add_array(storage* memory, const std::byte* first, dtype type, int_span shape,

@@ -29,6 +29,7 @@ class statement_key {
  private:
   // These return false for what is too large or is not elementwise on one GPU.
   bool add_value(const node& value);
+  bool add_texture(const node& leaf);
   bool add_array(storage* memory, const std::byte* first, dtype type, int_span shape,
                  const std::int64_t* strides, use what);
   bool has_room(std::size_t rank) const;

@@ -85,6 +85,10 @@ struct folding {
   void (*finish)(void* output, const void* states, std::int64_t count, std::int64_t folded);
 };
 
+inline constexpr int max_arity = 8;
+
+struct custom_code;
+
 /// A functor or fold at fixed operand types.
 struct operation {
   const char* name;
@@ -94,6 +98,7 @@ struct operation {
   int arity;
   host_loop run_on_host;  ///< For a fold, this lifts elements to states.
   const folding* fold = nullptr;
+  const custom_code* custom = nullptr;  ///< The GPU's code, if that is not in detail/ops.
 };
 
 node_ptr array_node(const array_ref& array);
@@ -105,6 +110,9 @@ node_ptr index_node(const layout& positions);
 /// Broadcasts the inputs together. Inputs past the operation's arity are null.
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second = nullptr,
                         node_ptr third = nullptr);
+
+/// The same for any arity. It moves from the inputs.
+node_ptr operation_node(const operation& op, std::span<node_ptr> inputs);
 
 /// These take the name of the user's call, for errors about the axes.
 node_ptr reduction_node(const char* name, const operation& op, int_span axes, bool keeps_axes,

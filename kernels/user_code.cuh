@@ -1,0 +1,98 @@
+// What the source of a user's function can name, and what joins it to a statement.
+#pragma once
+
+#include "ndcuda/detail/ops/complex_math.hpp"
+#include "ndcuda/detail/ops/promotion.hpp"
+
+namespace ndcuda {
+using half = detail::f16;
+using bfloat16 = detail::bf16;
+}  // namespace ndcuda
+
+namespace ndcuda::detail::user_scope {
+namespace nd = ::ndcuda;
+using math::complex;
+using nd::bfloat16;
+using nd::half;
+using int8_t = i8;
+using int16_t = i16;
+using int32_t = i32;
+using int64_t = i64;
+using uint8_t = u8;
+using uint16_t = u16;
+using uint32_t = u32;
+using uint64_t = u64;
+}  // namespace ndcuda::detail::user_scope
+
+// Enough of the standard library for a body that the host compiler reads too.
+namespace std {
+#define NDCUDA_USING(function, accepted) using ::function;
+NDCUDA_UNARY_MATH(NDCUDA_USING)
+NDCUDA_BINARY_MATH(NDCUDA_USING)
+#undef NDCUDA_USING
+using ::abs, ::fma, ::frexp, ::isfinite, ::isinf, ::isnan, ::ldexp, ::lgamma, ::signbit, ::size_t;
+using ndcuda::detail::user_scope::int16_t, ndcuda::detail::user_scope::uint16_t;
+using ndcuda::detail::user_scope::int32_t, ndcuda::detail::user_scope::uint32_t;
+using ndcuda::detail::user_scope::int64_t, ndcuda::detail::user_scope::uint64_t;
+using ndcuda::detail::user_scope::int8_t, ndcuda::detail::user_scope::uint8_t;
+
+template <class T>
+constexpr T min(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+constexpr T max(T a, T b) {
+  return a < b ? b : a;
+}
+template <class T>
+constexpr T clamp(T value, T low, T high) {
+  return value < low ? low : high < value ? high : value;
+}
+}  // namespace std
+
+namespace ndcuda::detail {
+
+/// The element type that a parameter or result stands for.
+template <class T>
+struct element_of {
+  using type =
+      choose_t<is_same<T, long long>, i64,
+               choose_t<is_same<T, unsigned long long>, u64,
+                        choose_t<is_same<T, char>, choose_t<(char(-1) < 0), i8, u8>, T>>>;
+};
+template <class T>
+struct element_of<const T&> : element_of<T> {};
+
+template <bool Value>
+struct verdict {
+  static constexpr bool value = Value;
+};
+
+template <class Wanted>
+struct signature {
+  /// Picks from overloads and templates.
+  static verdict<true> fits(Wanted*);
+
+  template <class R, class... A>
+  static verdict<is_same<Wanted, typename element_of<R>::type(typename element_of<A>::type...)>>
+      fits(R (*)(A...));
+};
+
+/// A fold, as in ops/folds.hpp, whose identity has the bits `Low` and `High`.
+template <class T, class Combine, u64 Low, u64 High>
+struct user_fold {
+  using state = T;
+  static constexpr bool rounds = !is_integer<T>;
+
+  static __forceinline__ T identity() {
+    const u64 words[] = {Low, High};
+    T value;
+    memcpy(&value, words, sizeof(T));
+    return value;
+  }
+  static __forceinline__ T lift(T value) { return value; }
+  static __forceinline__ T combine(T a, T b) { return Combine{}(a, b); }
+  static __forceinline__ T finish(T total, i64 /*count*/) { return total; }
+};
+
+}  // namespace ndcuda::detail

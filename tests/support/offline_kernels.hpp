@@ -1,0 +1,44 @@
+// Compiles the kernels that a GPU would run, on a machine that may have none.
+#pragma once
+
+#include <memory_resource>
+#include <string>
+#include <vector>
+
+#include "graph/schedule.hpp"
+#include "jit/compiler.hpp"
+#include "jit/custom_code.hpp"
+#include "jit/source.hpp"
+#include "support/effects.hpp"
+
+/// Calls `visit` with each job of a statement that assigns `value` to a new array on the GPU.
+template <class Visit>
+void for_each_gpu_job(const nd::detail::node_ptr& value, const Visit& visit) {
+  using namespace nd::detail;
+  const layout elements = dense_layout(value->shape());
+  const assignment statement = {
+      {nullptr, nullptr, value->type, elements.extents(), elements.steps()}, value};
+  std::pmr::monotonic_buffer_resource arena;
+  for (const job& work : make_schedule({&statement, 1}, memory_kind::device, &arena).jobs)
+    visit(work);
+}
+
+/// Gives the number of kernels, or throws the `compile_error` that a statement would.
+inline int compile_offline(const nd::detail::node_ptr& value, int architecture = 90) {
+  using namespace nd::detail;
+  int kernels = 0;
+  for_each_gpu_job(value, [&](const job& work) {
+    try {
+      kernels += compile(kernel_source(work, make_plan(work)), architecture).starts_with("\177ELF");
+    } catch (const nd::compile_error&) {
+      check_custom_code(work, architecture);
+      throw;
+    }
+  });
+  return kernels;
+}
+
+template <nd::operand E>
+int compile_offline(const E& value, int architecture = 90) {
+  return compile_offline(nd::detail::access::node(value), architecture);
+}
