@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
 
   bench::add_layout_rows();
   bench::add_small_statement_rows();
+  bench::add_function_rows();
   bench::add_transfer_rows();
   bench::add_first_use_rows();
   bench::add_host_rows();

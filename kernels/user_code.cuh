@@ -22,6 +22,17 @@ using uint8_t = u8;
 using uint16_t = u16;
 using uint32_t = u32;
 using uint64_t = u64;
+
+// Not macros, so that a source may still define its own.
+constexpr float INFINITY = __builtin_bit_cast(float, 0x7f800000U);
+constexpr float NAN = __builtin_bit_cast(float, 0x7fc00000U);
+constexpr double M_PI = math::pi<double>;
+
+// What the host's headers expand INFINITY, HUGE_VAL and NAN to, in the body of an NDCUDA_FUNCTION.
+constexpr float __builtin_inff() { return INFINITY; }
+constexpr float __builtin_huge_valf() { return INFINITY; }
+constexpr double __builtin_huge_val() { return INFINITY; }
+constexpr float __builtin_nanf(const char* /*payload*/) { return NAN; }
 }  // namespace ndcuda::detail::user_scope
 
 // Enough of the standard library for a body that the host compiler reads too.

@@ -30,6 +30,7 @@ NDCUDA_FUNCTION(float, own_least, (float a, float b), { return min(a, b); });
 
 NDCUDA_FUNCTION(float, own_shaped, (float x, std::uint8_t top), {
   if (std::isnan(x)) return NAN;
+  if (x < -HUGE_VAL || x < -HUGE_VALF) return M_PI;
   return x > 100 ? INFINITY : std::clamp(OWN_GAIN * abs(x), 0.0F, static_cast<float>(top));
 });
 
@@ -150,7 +151,7 @@ TEST(FunctionSource, MayBeATemplateAnOverloadOrCudasOwn) {
   const auto x = nd::arange(4);
   const nd::function<float(float)> generic("f", "template <class T> T f(T x) { return x; }");
   const nd::function<double(double)> overloaded(
-      "f", "float f(float x) { return x; }\ndouble f(double x) { return -x; }");
+      "f", "float f(float x) { return NAN; }\ndouble f(double x) { return x ? M_PI : INFINITY; }");
   const nd::function<std::int64_t(std::int64_t)> spelled_otherwise(
       "f", "__device__ long long f(const long long& x) { return x; }");
   const nd::function<nd::bfloat16(bool, nd::half)> small(
