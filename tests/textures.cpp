@@ -1,4 +1,5 @@
 // CUDA arrays, textures and surfaces.
+#include "ndcuda/kernel.hpp"
 #include "ndcuda/texture.hpp"
 #include "ndcuda/xtensor.hpp"
 #include "support/delays.hpp"
@@ -125,6 +126,28 @@ TEST(TexelSampling, IsScheduledAsAReadOfAllTheTexels) {
   const nd::detail::node_ptr earlier = source.sampled();
   source.texels.fill(0);
   EXPECT_TRUE(throws<nd::stale_error>([&] { compile_offline(earlier); }, {"(4,)"}));
+}
+
+struct texel_kernels {
+  nd::program source{R"(
+    __global__ void stamp(cudaSurfaceObject_t out, cudaTextureObject_t in) {
+      const int x = threadIdx.x, y = blockIdx.x;
+      surf2Dwrite(100 + tex2D<float>(in, x + 0.5f, y + 0.5f), out, x * sizeof(float), y);
+    }
+    __global__ void read(float* out, cudaSurfaceObject_t in) {
+      const int x = threadIdx.x, y = blockIdx.x;
+      out[y * blockDim.x + x] = surf2Dread<float>(in, x * sizeof(float), y);
+    })",
+                     {.architecture = nd::gpu_available() ? 0 : 90}};
+  nd::kernel<void(nd::surface<float, 2>, nd::texture<float, 2>)> stamp{source, "stamp"};
+  nd::kernel<void(float*, nd::surface<const float, 2>)> read{source, "read"};
+  nd::launch_config config = {.grid = 2, .block = 3};
+};
+
+TEST(TexelArguments, AreCheckedAgainstTheKernel) {
+  using misplaced = nd::kernel<void(nd::texture<float, 2>, nd::surface<float, 2>)>;
+  EXPECT_TRUE(throws<nd::compile_error>([] { misplaced(texel_kernels().source, "read"); },
+                                        {"parameter 1 is cudaTextureObject_t"}));
 }
 
 class KernelFamiliesTextures : public OnGpu {};
@@ -285,6 +308,34 @@ TEST_F(KernelFamiliesTextures, AGraphKeepsThemAndReplaysTheirCopies) {
   }
 }
 
+TEST_F(KernelFamiliesTextures, KernelsReadTexturesAndWriteSurfaces) {
+  const texel_kernels code;
+  auto a = counting<nd::space::device, float>({3, 2});
+  const nd::texture source(nd::transpose(a));
+  auto texels = nd::cuda_array<float, 2>::from_shape({2, 3});
+  const nd::surface target(texels);
+  auto result = texel_matrix::from_shape({2, 3});
+  const auto before = every_texel(nd::texture(texels), 2, 3);
+  nd::launch(code.config, code.stamp, target, source);
+  EXPECT_TRUE(throws<nd::stale_error>([&] { result = before; }));
+
+  const auto after = every_texel(nd::texture(texels), 2, 3);
+  nd::launch(code.config, code.read, result, target);
+  EXPECT_TRUE(holds(result, {100, 102, 104, 101, 103, 105}));
+  EXPECT_TRUE(holds(after, values_of(result)));
+
+  const nd::graph recorded = nd::capture([&] {
+    nd::launch(code.config, code.stamp, nd::surface(texels), nd::texture(nd::transpose(a)));
+    result = every_texel(nd::texture(texels), 2, 3);
+  });
+  a += 10;
+  recorded.launch();
+  EXPECT_TRUE(holds(result, {110, 112, 114, 111, 113, 115}));
+  EXPECT_TRUE(throws<nd::memory_error>(
+      [&] { nd::launch(code.config, code.stamp, target, nd::texture<float, 2>()); },
+      {"launch", "shows nothing"}));
+}
+
 TEST_F(KernelFamiliesTextures, LimitsAreNamed) {
   EXPECT_TRUE(throws<nd::shape_error>([] { nd::cuda_array<float, 2>::from_shape({1 << 20, 1}); },
                                       {"cuda_array", "(1048576, 1)", "limit of ("}));
@@ -324,6 +375,22 @@ TEST_F(TextureOrdering, WritesReadsAndRewritesKeepTheirOrderAcrossStreams) {
     on(first, [&] { nd::copy(texels, -1); });
     on(nd::stream(), [&] { pitched.fill(-1); });
     EXPECT_TRUE(holds(result, {0, 3, 6, 9, 12, 15}));
+  });
+}
+
+TEST_F(TextureOrdering, AKernelsSurfaceIsOrderedAsAWrite) {
+  const texel_kernels code;
+  const nd::stream late;
+  rehearsed([&] {
+    const nd::texture source(pitched_counting(2, 3));
+    nd::cuda_array texels(nd::zeros<float>({2, 3}));
+    const nd::surface target(texels);
+    const nd::texture written(texels);
+    on(late, [&] {
+      delay();
+      nd::launch(code.config, code.stamp, target, source);
+    });
+    EXPECT_TRUE(holds(every_texel(written, 2, 3), {100, 101, 102, 103, 104, 105}));
   });
 }
 
