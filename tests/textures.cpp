@@ -24,7 +24,7 @@ auto every_texel(const Texture& source, std::int64_t height, std::int64_t width)
 
 texel_matrix pitched_counting(std::int64_t height, std::int64_t width) {
   auto result = texel_matrix::from_shape({height, width}, nd::order::pitched);
-  result = counting<nd::space::device, float>({height, width});
+  nd::copy(result, counting<nd::space::device, float>({height, width}));
   return result;
 }
 
@@ -255,8 +255,9 @@ TEST_F(KernelFamiliesTextures, AddressModesFilteringAndNormalisedReads) {
 TEST_F(KernelFamiliesTextures, SeeLaterWritesAndMakeOlderExpressionsStale) {
   for (const nd::order kind : {nd::order::pitched, nd::order::row_major}) {
     auto a = texel_matrix::from_shape({2, 3}, kind);
-    a = pitched_counting(2, 3);
+    nd::copy(a, pitched_counting(2, 3));
     const nd::texture source(a);
+    EXPECT_EQ(source.is_in_place(), kind == nd::order::pitched);
     auto result = nd::eval(a);
     for (int round = 1; round < 4; ++round) {
       const auto earlier = every_texel(source, 2, 3);
@@ -279,6 +280,18 @@ TEST_F(KernelFamiliesTextures, MayBeAssignedToTheArrayThatTheyShow) {
     a = nd::flip(every_texel(nd::texture(a), 1024, width), 0);
     EXPECT_TRUE(holds(a, expected));
   }
+}
+
+TEST_F(KernelFamiliesTextures, EachPartOfASplitStatementReadsTheOldTexels) {
+  auto a = pitched_counting(2, 3);
+  const nd::texture source(a);
+  nd::expr<float, 2> total = nd::zeros<float>({2, 3});
+  for (int i = 0; i < 150; ++i) total = total + nd::sample(source, 1, i % 3);
+  auto other = nd::eval(a);
+  const auto statement = [&] { nd::assign(nd::outputs(a, other), nd::zeros_like(a) - 1, total); };
+  EXPECT_GT(cost_of(statement).launches, 2);
+  EXPECT_TRUE(holds(other, {600, 600, 600, 600, 600, 600}));
+  EXPECT_TRUE(holds(a, {-1, -1, -1, -1, -1, -1}));
 }
 
 TEST_F(KernelFamiliesTextures, RepeatedStatementsTellTexturesApart) {

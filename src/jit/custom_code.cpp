@@ -138,10 +138,11 @@ const operation& define_function(const function_source& function, dtype result,
   const std::string returned = qualified_type(result);
   const std::string body = text(
       line_directive(function.line, function.file), function.text, "\n\n",
+      undoing_directives(function),
       line_directive(1, text("the call of ", function.name)),  //
       "static_assert(decltype(::ndcuda::detail::signature<", returned, "(", types, ")>::fits(\n  ",
       function.name, "))::value,\n  \"the source must define ", function.name, " as ", result, "(",
-      readable, ")\");\n", undoing_directives(function),  //
+      readable, ")\");\n",
       "struct ndcuda_entry { __forceinline__ ", returned, " operator()(", declared,
       ") const { return ", function.name, "(", passed, "); } };\n");
   operation model{};
