@@ -13,7 +13,8 @@ namespace {
 NDCUDA_FUNCTION(int, escape_time, (float re, float im, int limit), {
   complex<float> z = {0, 0};
   int steps = 0;
-  for (; steps < limit && z.re * z.re + z.im * z.im <= 4; ++steps) z = z * z + complex<float>{re, im};
+  for (; steps < limit && z.re * z.re + z.im * z.im <= 4; ++steps)
+    z = z * z + complex<float>{re, im};
   return steps;
 });
 

@@ -5,38 +5,37 @@
 
 namespace ndcuda::detail {
 
-#define NDCUDA_FETCH_AS(type, constraint, geometry, place, ...)                            \
-  asm("tex." geometry ".v4." type ".f32 {%0, %1, %2, %3}, [%4, {" place "}];"              \
+#define NDCUDA_FETCH_AS(type, constraint, geometry, place, ...)                                \
+  asm("tex." geometry ".v4." type ".f32 {%0, %1, %2, %3}, [%4, {" place "}];"                  \
       : constraint(texel[0]), constraint(texel[1]), constraint(texel[2]), constraint(texel[3]) \
       : "l"(handle), __VA_ARGS__)
 
 #define NDCUDA_FETCH(...)                      \
-  if constexpr (is_same<word, f32>) {          \
+  if constexpr (is_same<word, f32>)            \
     NDCUDA_FETCH_AS("f32", "=f", __VA_ARGS__); \
-  } else if constexpr (is_same<word, i32>) {   \
+  else if constexpr (is_same<word, i32>)       \
     NDCUDA_FETCH_AS("s32", "=r", __VA_ARGS__); \
-  } else {                                     \
-    NDCUDA_FETCH_AS("u32", "=r", __VA_ARGS__); \
-  }
+  else                                         \
+    NDCUDA_FETCH_AS("u32", "=r", __VA_ARGS__)
 
 /// Takes the handle, the channel, and then the layer if there is one and the coordinates.
 template <class T, int Channels>
 struct sampler {
   using word = choose_t<is_integer<T>, choose_t<is_signed_integer<T>, i32, u32>, f32>;
 
-  __forceinline__ void fetch(u64 handle, f32 x) { NDCUDA_FETCH("1d", "%5", "f"(x)) }
+  __forceinline__ void fetch(u64 handle, f32 x) { NDCUDA_FETCH("1d", "%5", "f"(x)); }
   __forceinline__ void fetch(u64 handle, f32 y, f32 x) {
-    NDCUDA_FETCH("2d", "%5, %6", "f"(x), "f"(y))
+    NDCUDA_FETCH("2d", "%5, %6", "f"(x), "f"(y));
   }
   __forceinline__ void fetch(u64 handle, f32 z, f32 y, f32 x) {
-    NDCUDA_FETCH("3d", "%5, %6, %7, %7", "f"(x), "f"(y), "f"(z))
+    NDCUDA_FETCH("3d", "%5, %6, %7, %7", "f"(x), "f"(y), "f"(z));
   }
   // The hardware clamps a layer too, but takes it as unsigned.
   __forceinline__ void fetch(u64 handle, i32 layer, f32 x) {
-    NDCUDA_FETCH("a1d", "%5, %6", "r"(max(layer, 0)), "f"(x))
+    NDCUDA_FETCH("a1d", "%5, %6", "r"(max(layer, 0)), "f"(x));
   }
   __forceinline__ void fetch(u64 handle, i32 layer, f32 y, f32 x) {
-    NDCUDA_FETCH("a2d", "%5, %6, %7, %7", "r"(max(layer, 0)), "f"(x), "f"(y))
+    NDCUDA_FETCH("a2d", "%5, %6, %7, %7", "r"(max(layer, 0)), "f"(x), "f"(y));
   }
 
   template <class... Place>

@@ -66,10 +66,9 @@ namespace ndcuda::detail {
 /// The element type that a parameter or result stands for.
 template <class T>
 struct element_of {
-  using type =
-      choose_t<is_same<T, long long>, i64,
-               choose_t<is_same<T, unsigned long long>, u64,
-                        choose_t<is_same<T, char>, choose_t<(char(-1) < 0), i8, u8>, T>>>;
+  using type = choose_t<is_same<T, long long>, i64,
+                        choose_t<is_same<T, unsigned long long>, u64,
+                                 choose_t<is_same<T, char>, choose_t<(char(-1) < 0), i8, u8>, T>>>;
 };
 template <class T>
 struct element_of<const T&> : element_of<T> {};

@@ -165,7 +165,8 @@ TEST(FunctionSource, MayBeATemplateAnOverloadOrCudasOwn) {
 }
 
 TEST(FunctionSource, KeepsItsNamesAndMacrosToItself) {
-  const own_unary careless("f", "#define rank 3\n  # define value +\nint f(int x) { return rank; }");
+  const own_unary careless("f",
+                           "#define rank 3\n  # define value +\nint f(int x) { return rank; }");
   const auto x = nd::arange(4);
   EXPECT_EQ(compile_offline(own_multiplier(2)(x) + own_multiplier(3)(x) + careless(x)), 1);
 }

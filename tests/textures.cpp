@@ -72,9 +72,9 @@ TEST(TexelShapes, OnlyPackedAscendingRowsCopyDirectly) {
   const texel_format volume = {dtype::int16, 3, 2, false};
   EXPECT_EQ(rows(volume, {2, 3, 4, 2}, {50, 10, 2, 1}), (list{20, 5}));
   EXPECT_EQ(rows(volume, {2, 1, 4, 2}, {9, 0, 2, 1}), (list{18, 1}));
-  for (const list& strides : {list{45, 10, 2, 1}, list{20, 10, 2, 1}, list{-50, 10, 2, 1},
-                              list{50, -10, 2, 1}, list{50, 5, 2, 1}, list{50, 10, 1, 4},
-                              list{100, 20, 4, 1}, list{0, 10, 2, 1}}) {
+  for (const list& strides :
+       {list{45, 10, 2, 1}, list{20, 10, 2, 1}, list{-50, 10, 2, 1}, list{50, -10, 2, 1},
+        list{50, 5, 2, 1}, list{50, 10, 1, 4}, list{100, 20, 4, 1}, list{0, 10, 2, 1}}) {
     EXPECT_EQ(rows(volume, {2, 3, 4, 2}, strides), list{});
   }
   EXPECT_EQ(rows({dtype::float32, 1, 1, true}, {3, 4}, {6, 1}), (list{24, 1}));
@@ -156,7 +156,8 @@ TEST_F(KernelFamiliesTextures, EachTexelEqualsItsElementInAnyLayout) {
   const auto expect_texels = [](nd::device_view<const float, 2> elements, bool is_in_place) {
     const nd::texture source(elements);
     EXPECT_EQ(source.is_in_place(), is_in_place);
-    EXPECT_TRUE(holds(every_texel(source, elements.shape(0), elements.shape(1)), values_of(elements)));
+    EXPECT_TRUE(
+        holds(every_texel(source, elements.shape(0), elements.shape(1)), values_of(elements)));
   };
   const texel_matrix pitched = pitched_counting(5, 9);
   expect_texels(counting<nd::space::device, float>({5, 7}), false);
@@ -353,7 +354,8 @@ TEST_F(KernelFamiliesTextures, LimitsAreNamed) {
   EXPECT_TRUE(throws<nd::shape_error>([] { nd::cuda_array<float, 2>::from_shape({1 << 20, 1}); },
                                       {"cuda_array", "(1048576, 1)", "limit of ("}));
   const auto tall = texel_matrix::from_shape({1 << 20, 1});
-  EXPECT_TRUE(throws<nd::shape_error>([&] { return nd::texture(tall); }, {"texture", "limit of ("}));
+  EXPECT_TRUE(
+      throws<nd::shape_error>([&] { return nd::texture(tall); }, {"texture", "limit of ("}));
   const auto widest = [](bool for_surfaces) {
     return nd::detail::largest_shape(0, {dtype::float32, 1, 1, false}, for_surfaces).shape[0];
   };

@@ -41,7 +41,8 @@ class cuda_array {
     copy(*this, source);
   }
 
-  /// Uninitialised, on the current GPU. Throws `shape_error` if it is empty or past the GPU's limits.
+  /// Uninitialised, on the current GPU. Throws `shape_error` if it is empty or past the GPU's
+  /// limits.
   static cuda_array from_shape(const detail::integer_list<rank>& shape) {
     cuda_array result;
     result.block_ = detail::allocate_texels(format, shape.values);
@@ -89,7 +90,8 @@ auto staging_for(const texel_block& block) {
 
 }  // namespace detail
 
-/// Fills a CUDA array from whatever `copy` can write to a device array, broadcasting and converting.
+/// Fills a CUDA array from whatever `copy` can write to a device array, broadcasting and
+/// converting.
 template <class T, std::size_t N, int Channels, layering Layers, class E>
 void copy(cuda_array<T, N, Channels, Layers>& destination, const E& source) {
   const detail::texel_block& block = detail::texel_access::block("copy", destination);
@@ -101,7 +103,8 @@ void copy(cuda_array<T, N, Channels, Layers>& destination, const E& source) {
   detail::try_copy_texels(block, detail::use::write, detail::access::ref(staged));
 }
 
-/// Reads a CUDA array into whatever `copy` can write a device array to, broadcasting and converting.
+/// Reads a CUDA array into whatever `copy` can write a device array to, broadcasting and
+/// converting.
 template <class A, class T, std::size_t N, int Channels, layering Layers>
   requires(!detail::is_cuda_array<std::remove_cvref_t<A>>)
 void copy(A&& destination, const cuda_array<T, N, Channels, Layers>& source) {

@@ -1,4 +1,5 @@
-// Your own elementwise functions and reductions, which fuse into expressions like the built-in ones.
+// Your own elementwise functions and reductions, which fuse into expressions like the built-in
+// ones.
 #pragma once
 
 #include <array>
@@ -14,8 +15,8 @@
 ///
 ///     NDCUDA_FUNCTION(float, lerp, (float a, float b, float t), { return a + t * (b - a); });
 ///
-/// It is called as a `function` is, and converts to one. The body can use math functions and macros,
-/// but nothing else from the file around it.
+/// It is called as a `function` is, and converts to one. The body can use math functions and
+/// macros, but nothing else from the file around it.
 #define NDCUDA_FUNCTION(result, name, parameters, ...) \
   NDCUDA_DETAIL_FUNCTION(name, result name parameters __VA_ARGS__)
 

@@ -84,8 +84,8 @@ struct job {
   list<job_operand> outputs;
   list<scalar_bits> scalars;
   list<instruction> program;
-  list<int> results;          ///< The instruction that each output receives.
-  list<job_operand> scratch;  ///< Where a GPU kernel's blocks leave partial results, if they do.
+  list<int> results;           ///< The instruction that each output receives.
+  list<job_operand> scratch;   ///< Where a GPU kernel's blocks leave partial results, if they do.
   list<const node*> textures;  ///< It may read any of their texels.
   int operation_count = 0;
   int fold_count = 0;

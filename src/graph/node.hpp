@@ -57,7 +57,7 @@ struct node {
   scalar_bits value{};
   const operation* op = nullptr;
   mutable std::array<node_ptr, max_arity> inputs;  // only the destructor changes them
-  layout elements;                         ///< Scalars and operations use only its shape.
+  layout elements;                                 ///< Scalars and operations use only its shape.
 };
 
 inline array_ref ref_of(const node& array) {

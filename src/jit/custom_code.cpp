@@ -107,8 +107,9 @@ const operation& intern_operation(const std::string& name, const operation& mode
   static auto* const mutex = new std::mutex;
   static auto* const all = new std::map<key, interned_operation>;
   const std::scoped_lock lock(*mutex);
-  const auto [place, is_new] = all->try_emplace(
-      {code.symbol, code.source, model.arity, reinterpret_cast<std::uintptr_t>(model.run_on_host), code.combine});
+  const auto [place, is_new] =
+      all->try_emplace({code.symbol, code.source, model.arity,
+                        reinterpret_cast<std::uintptr_t>(model.run_on_host), code.combine});
   auto& [own_name, own_code, loops, descriptor] = place->second;
   if (!is_new) return descriptor;
   own_name = name;
@@ -138,13 +139,11 @@ const operation& define_function(const function_source& function, dtype result,
   const std::string returned = qualified_type(result);
   const std::string body = text(
       line_directive(function.line, function.file), function.text, "\n\n",
-      undoing_directives(function),
-      line_directive(1, text("the call of ", function.name)),  //
+      undoing_directives(function), line_directive(1, text("the call of ", function.name)),  //
       "static_assert(decltype(::ndcuda::detail::signature<", returned, "(", types, ")>::fits(\n  ",
       function.name, "))::value,\n  \"the source must define ", function.name, " as ", result, "(",
-      readable, ")\");\n",
-      "struct ndcuda_entry { __forceinline__ ", returned, " operator()(", declared,
-      ") const { return ", function.name, "(", passed, "); } };\n");
+      readable, ")\");\n", "struct ndcuda_entry { __forceinline__ ", returned, " operator()(",
+      declared, ") const { return ", function.name, "(", passed, "); } };\n");
   operation model{};
   model.result = result;
   model.arity = static_cast<int>(parameters.size());
@@ -155,10 +154,9 @@ const operation& define_function(const function_source& function, dtype result,
 const operation& define_fold(const operation& combine, const void* identity, host_loop lift,
                              const folding* loops) {
   const scalar_bits bits = scalar_node(combine.result, identity, {})->value;
-  custom_code code = in_own_namespace(text("using ndcuda_entry = ::ndcuda::detail::user_fold<",
-                                           qualified_type(combine.result), ", ",
-                                           combine.custom->symbol, ", ", bits[0], "UL, ", bits[1],
-                                           "UL>;\n"));
+  custom_code code = in_own_namespace(
+      text("using ndcuda_entry = ::ndcuda::detail::user_fold<", qualified_type(combine.result),
+           ", ", combine.custom->symbol, ", ", bits[0], "UL, ", bits[1], "UL>;\n"));
   code.combine = &combine;
   code.identity = bits;
   folding gpu_only{};

@@ -27,7 +27,8 @@ cudaExtent allocation_extent(const texel_format& format, const texel_extent& siz
                      format.dimensions > 1 ? size.height : 0, size.width);
 }
 
-cudaError_t allocate_array(cudaArray_t& handle, const texel_block& block, const texel_extent& size) {
+cudaError_t allocate_array(cudaArray_t& handle, const texel_block& block,
+                           const texel_extent& size) {
   const cudaChannelFormatDesc channels = channels_of(block.format);
   const unsigned flags = (block.format.is_layered ? unsigned{cudaArrayLayered} : 0U) |
                          (block.allows_surfaces ? unsigned{cudaArraySurfaceLoadStore} : 0U);
@@ -111,7 +112,8 @@ allocation allocate_like(const texel_block& block) {
 
 bool try_copy_texels(const texel_block& block, use what, const array_ref& array) {
   const int device = block.token->device();
-  if (array.type != block.format.type || !std::ranges::equal(array.shape, block.elements.extents()) ||
+  if (array.type != block.format.type ||
+      !std::ranges::equal(array.shape, block.elements.extents()) ||
       (*array.owner)->device() != device) {
     return false;
   }

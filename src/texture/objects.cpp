@@ -38,10 +38,11 @@ cudaResourceDesc resource_of(const texel_block& block) {
 /// Gives the object a token that destroys its handle, and only then lets go of the texels.
 void own_handle(texel_object& object, cudaError_t (*destroy)(unsigned long long)) {
   const storage_ptr& texels = object.copy ? object.copy->memory : object.memory;
-  object.token = make_token(texels->device(), {nullptr, [destroy, handle = object.handle, texels](void*) {
-                                                 const device_guard on(texels->device());
-                                                 ignore_cuda_error(destroy(handle));
-                                               }});
+  object.token =
+      make_token(texels->device(), {nullptr, [destroy, handle = object.handle, texels](void*) {
+                                      const device_guard on(texels->device());
+                                      ignore_cuda_error(destroy(handle));
+                                    }});
 }
 
 void create_texture(texel_object& object, const cudaResourceDesc& resource,
@@ -61,19 +62,22 @@ node_ptr aligned_array_like(const array_ref& model, std::int64_t alignment, std:
   const auto address = reinterpret_cast<std::intptr_t>(data);
   layout elements = dense_layout(model.shape);
   elements.strides[0] = pitch / size_of(model.type);
-  return array_node({&owner, static_cast<std::byte*>(data) + (round_up(address, alignment) - address),
+  return array_node({&owner,
+                     static_cast<std::byte*>(data) + (round_up(address, alignment) - address),
                      model.type, elements.extents(), elements.steps()});
 }
 
 const texel_object& checked_object(const char* operation, const texel_object* object) {
   if (object != nullptr) return *object;
-  throw memory_error(text(
-      operation, ": the texture or surface shows nothing; it is default-constructed or moved from"));
+  throw memory_error(
+      text(operation,
+           ": the texture or surface shows nothing; it is default-constructed or moved from"));
 }
 
 }  // namespace
 
-texel_object_ptr make_texture(const texel_block& block, dtype read, const texture_options& options) {
+texel_object_ptr make_texture(const texel_block& block, dtype read,
+                              const texture_options& options) {
   const cudaTextureDesc description = checked_description(block.format, read, options);
   const auto object = object_showing(block);
   create_texture(*object, resource_of(block), description, block.format, read);

@@ -81,7 +81,8 @@ std::optional<texel_rows> rows_of(const texel_format& format, int_span shape, in
   const std::int64_t row = width * format.channels;
   const std::int64_t pitch = height > 1 ? row_stride : depth > 1 ? slice_stride : row;
   if (pitch < row) return std::nullopt;
-  if (depth > 1 && (slice_stride % pitch != 0 || slice_stride / pitch < height)) return std::nullopt;
+  if (depth > 1 && (slice_stride % pitch != 0 || slice_stride / pitch < height))
+    return std::nullopt;
   return texel_rows{pitch * size_of(format.type), depth > 1 ? slice_stride / pitch : height};
 }
 

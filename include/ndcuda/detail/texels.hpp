@@ -17,7 +17,8 @@ struct texture_options;
 
 namespace detail {
 
-/// Texels are seen as an array with these axes: layers, if any; the dimensions; channels, if several.
+/// Texels are seen as an array with these axes: layers, if any; the dimensions; channels, if
+/// several.
 struct texel_format {
   constexpr std::size_t rank() const {
     return static_cast<std::size_t>(dimensions) + (is_layered ? 1 : 0) + (channels > 1 ? 1 : 0);

@@ -51,8 +51,8 @@ class callable {
   auto operator()(const A&... values) const {
     static_assert(sizeof...(A) == sizeof...(P), "a function needs one argument for each parameter");
     check_can_run<Space, space_of<A>...>();
-    using result = expr<R, std::max({std::size_t{0}, rank_of<A>...}),
-                        custom_space<Space, space_of<A>...>>;
+    using result =
+        expr<R, std::max({std::size_t{0}, rank_of<A>...}), custom_space<Space, space_of<A>...>>;
     if constexpr (sizeof...(A) == sizeof...(P)) {
       std::array<node_ptr, sizeof...(P)> inputs = {node_as<P>(values)...};
       return access::make_expr<result>(operation_node(*op_, inputs));
@@ -77,8 +77,10 @@ template <auto Body, class Pointer = decltype(Body)>
 class portable_function;
 
 template <auto Body, class R, class... P>
-class portable_function<Body, R (*)(P...)> : public callable<space::any, public_t<R>, public_t<P>...> {
-  static_assert(!is_one_of<std::complex<float>, R, P...> && !is_one_of<std::complex<double>, R, P...>,
+class portable_function<Body, R (*)(P...)>
+    : public callable<space::any, public_t<R>, public_t<P>...> {
+  static_assert(!is_one_of<std::complex<float>, R, P...> &&
+                    !is_one_of<std::complex<double>, R, P...>,
                 "the GPU has no std::complex: write complex<float>, whose parts are re and im");
 
  public:
@@ -108,11 +110,11 @@ struct portable_fold {
 }  // namespace ndcuda::detail
 
 // The arguments' own macros have been expanded by now, so the GPU sees them too.
-#define NDCUDA_DETAIL_FUNCTION(name, ...)                                                     \
-  namespace ndcuda_body_of_##name {                                                           \
-    using ::ndcuda::bfloat16, ::ndcuda::half, ::ndcuda::detail::math::complex;                \
-    using ::std::clamp, ::std::max, ::std::min;                                               \
-    inline __VA_ARGS__                                                                        \
-  }                                                                                           \
-  inline const ::ndcuda::detail::portable_function<&ndcuda_body_of_##name::name> name(        \
+#define NDCUDA_DETAIL_FUNCTION(name, ...)                                              \
+  namespace ndcuda_body_of_##name {                                                    \
+    using ::ndcuda::bfloat16, ::ndcuda::half, ::ndcuda::detail::math::complex;         \
+    using ::std::clamp, ::std::max, ::std::min;                                        \
+    inline __VA_ARGS__                                                                 \
+  }                                                                                    \
+  inline const ::ndcuda::detail::portable_function<&ndcuda_body_of_##name::name> name( \
       {#name, "using std::clamp, std::max, std::min; " #__VA_ARGS__, __FILE__, __LINE__})
