@@ -7,6 +7,7 @@
 #include "cases/timing.hpp"
 #include "ndcuda/function.hpp"
 #include "ndcuda/ndcuda.hpp"
+#include "ndcuda/timing.hpp"
 #include "report.hpp"
 
 namespace bench {
@@ -15,7 +16,8 @@ namespace {
 namespace nd = ndcuda;
 using function_operand = nd::device_view<const float, 2>;
 using function_result = nd::expr<float, 2>;
-using formula = std::function<function_result(function_operand a, function_operand b)>;
+using formula =
+    std::function<function_result(const function_operand& a, const function_operand& b)>;
 
 NDCUDA_FUNCTION(float, blend, (float a, float b, float t), { return a + t * (b - a); });
 
@@ -34,8 +36,8 @@ measurement compare_formulas(const formula& own, const formula& built_in) {
   std::vector<double> ours;
   std::vector<double> theirs;
   for (int batch = 0; batch < batches; ++batch) {
-    theirs.push_back(gpu_seconds([&] { result = built_in(a, b); }));
-    ours.push_back(gpu_seconds([&] { result = own(a, b); }));
+    theirs.push_back(nd::measure([&] { result = built_in(a, b); }).seconds);
+    ours.push_back(nd::measure([&] { result = own(a, b); }).seconds);
   }
   return compare_times("(8192, 8192)", median(ours), median(theirs), 1.0, microseconds);
 }
@@ -56,17 +58,18 @@ void add_function_rows() {
       nd::function<float(float, float)>("plus", "float plus(float a, float b) { return a + b; }"),
       0);
   add_formulas(
-      "blend", [](auto a, auto b) { return blend(a, b, 0.3); },
-      [](auto a, auto b) { return a + 0.3 * (b - a); });
+      "blend", [](const auto& a, const auto& b) { return blend(a, b, 0.3); },
+      [](const auto& a, const auto& b) { return a + 0.3 * (b - a); });
   add_formulas(
-      "blend_transposed", [](auto a, auto b) { return blend(a, nd::transpose(b), 0.3); },
-      [](auto a, auto b) { return a + 0.3 * (nd::transpose(b) - a); });
-  add_formulas("wave", wave, [](auto a, auto b) {
+      "blend_transposed",
+      [](const auto& a, const auto& b) { return blend(a, nd::transpose(b), 0.3); },
+      [](const auto& a, const auto& b) { return a + 0.3 * (nd::transpose(b) - a); });
+  add_formulas("wave", wave, [](const auto& a, const auto& b) {
     return nd::tanh(a * b) * nd::exp(-a * a) + nd::sin(b) * nd::log1p(a * a);
   });
   add_formulas(
-      "row_sums", [total](auto a, auto b) { return total(a * b, 1, nd::keep_dims); },
-      [](auto a, auto b) { return nd::sum(a * b, 1, nd::keep_dims); });
+      "row_sums", [total](const auto& a, const auto& b) { return total(a * b, 1, nd::keep_dims); },
+      [](const auto& a, const auto& b) { return nd::sum(a * b, 1, nd::keep_dims); });
 }
 
 }  // namespace bench

@@ -153,7 +153,7 @@ TEST(TexelArguments, AreCheckedAgainstTheKernel) {
 class KernelFamiliesTextures : public OnGpu {};
 
 TEST_F(KernelFamiliesTextures, EachTexelEqualsItsElementInAnyLayout) {
-  const auto expect_texels = [](nd::device_view<const float, 2> elements, bool is_in_place) {
+  const auto expect_texels = [](const nd::device_view<const float, 2>& elements, bool is_in_place) {
     const nd::texture source(elements);
     EXPECT_EQ(source.is_in_place(), is_in_place);
     EXPECT_TRUE(
