@@ -29,7 +29,7 @@ if(CUDAToolkit_NVCC_EXECUTABLE AND NOT NDCUDA_CUDA_FETCHED)
 endif()
 
 include("${PROJECT_SOURCE_DIR}/cmake/testing/environment.cmake")
-foreach(name IN ITEMS demo any_tensor with_cub with_nvcc tune_transpose)
+foreach(name IN ITEMS demo any_tensor own_functions warp with_cub with_nvcc tune_transpose)
   if(TARGET ndcuda_test_binaries AND TARGET ndcuda_example_${name})
     add_dependencies(ndcuda_test_binaries ndcuda_example_${name})
     add_test(NAME example.${name} COMMAND ndcuda_example_${name})
