@@ -27,7 +27,8 @@ list(JOIN includes " " include_flags)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp xtensor_cases/*.cpp)
 add_executable(ndcuda_bench ${sources})
-ndcuda_enable_warnings(ndcuda_bench)
+# g++ 12 sees an overrun in xtensor's argmax that cannot happen.
+ndcuda_enable_warnings(ndcuda_bench -Wno-array-bounds)
 ndcuda_batch_by_folder(ndcuda_bench)
 target_compile_options(ndcuda_bench PRIVATE -O3)
 target_compile_definitions(ndcuda_bench PRIVATE

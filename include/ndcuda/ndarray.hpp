@@ -124,7 +124,7 @@ class ndarray {
     requires(N > 0)
   {
     detail::extents<N> extents{};
-    detail::measure<T, N>(values, extents.data());
+    detail::find_extents<T, N>(values, extents.data());
     auto staged = ndarray<T, N, space::host>::from_shape(extents);
     detail::flatten_list<T, N>(values, extents.data(), staged.data());
     assign(staged, extents);

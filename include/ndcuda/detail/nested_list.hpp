@@ -25,10 +25,10 @@ using nested_list = typename nested<T, N>::type;
 
 /// Writes the length of the first list at each level.
 template <class T, std::size_t N>
-void measure(const nested_list<T, N>& values, std::int64_t* shape) {
+void find_extents(const nested_list<T, N>& values, std::int64_t* shape) {
   *shape = static_cast<std::int64_t>(values.size());
   if constexpr (N > 1) {
-    if (values.size() != 0) measure<T, N - 1>(*values.begin(), shape + 1);
+    if (values.size() != 0) find_extents<T, N - 1>(*values.begin(), shape + 1);
   }
 }
 
