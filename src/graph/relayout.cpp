@@ -1,8 +1,11 @@
 // Slicing an expression, by rewriting its leaves.
+#include <algorithm>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "base/integers.hpp"
 #include "graph/node.hpp"
 #include "layout/strides.hpp"
 
@@ -22,30 +25,59 @@ node_ptr with_layout(const node& leaf, const layout& elements) {
   return result;
 }
 
+struct value_hash {
+  std::size_t operator()(const node_ptr& value) const {
+    std::uint64_t hash = mix_hash(reinterpret_cast<std::uintptr_t>(value->data), value->value[0]);
+    hash = mix_hash(hash, reinterpret_cast<std::uintptr_t>(value->op));
+    hash = mix_hash(hash, static_cast<std::uint64_t>(value->elements.offset));
+    for (const std::int64_t stride : value->elements.steps()) {
+      hash = mix_hash(hash, static_cast<std::uint64_t>(stride));
+    }
+    for (const node_ptr& input : value->inputs) {
+      if (input) hash = mix_hash(hash, reinterpret_cast<std::uintptr_t>(input.get()));
+    }
+    return hash;
+  }
+};
+
+struct same_value {
+  bool operator()(const node_ptr& a, const node_ptr& b) const {
+    return a->what == b->what && a->type == b->type && a->op == b->op && a->inputs == b->inputs &&
+           a->memory == b->memory && a->write_count == b->write_count && a->data == b->data &&
+           a->value == b->value && a->elements.offset == b->elements.offset &&
+           std::ranges::equal(a->shape(), b->shape()) &&
+           std::ranges::equal(a->elements.steps(), b->elements.steps());
+  }
+};
+
 /// Rebuilds the graph with each leaf broadcast to the root's shape and then mapped, once for each
 /// shared node. Gives null if `map` gives nothing for some leaf.
 template <class Map>
 node_ptr rewrite_leaves(const node_ptr& root, const Map& map) {
   std::unordered_map<const node*, node_ptr> rewritten;
-  std::vector<const node*> pending = {root.get()};
+  // Unless equal nodes merge, a loop such as e = e[1:] + e[:-1] doubles the graph at each turn.
+  std::unordered_set<node_ptr, value_hash, same_value> distinct;
+  std::vector<const node_ptr*> pending = {&root};
   while (!pending.empty()) {
-    const node& next = *pending.back();
+    const node& next = **pending.back();
     if (rewritten.contains(&next)) {
       pending.pop_back();
+    } else if (next.what == node::kind::scalar && next.shape().empty() && !root->shape().empty()) {
+      rewritten[&next] = *pending.back();  // kept, so that it is not merged with an equal scalar
     } else if (next.what != node::kind::operation) {
       const std::optional<layout> elements = map(broadcast_to(next.elements, root->shape()));
       if (!elements) return nullptr;
-      rewritten[&next] = with_layout(next, *elements);
+      rewritten[&next] = *distinct.insert(with_layout(next, *elements)).first;
     } else {
       for (const node_ptr& input : next.inputs) {
-        if (input && !rewritten.contains(input.get())) pending.push_back(input.get());
+        if (input && !rewritten.contains(input.get())) pending.push_back(&input);
       }
-      if (pending.back() != &next) continue;
+      if (pending.back()->get() != &next) continue;
       std::array<node_ptr, max_arity> inputs;
       for (std::size_t i = 0; i < inputs.size() && next.inputs[i]; ++i) {
         inputs[i] = rewritten.at(next.inputs[i].get());
       }
-      rewritten[&next] = operation_node(*next.op, inputs);
+      rewritten[&next] = *distinct.insert(operation_node(*next.op, inputs)).first;
     }
   }
   return rewritten.at(root.get());
