@@ -36,6 +36,32 @@ TYPED_TEST(FoldFusion, ReductionsOverTheSameAxesShareAPass) {
   EXPECT_TRUE(holds(nd::view(scaled, -1), {1, 40000.0 / 40001}));
 }
 
+TYPED_TEST(FoldFusion, OutputsOfDifferentShapesShareAPass) {
+  using matrix = nd::ndarray<double, 2, TypeParam>;
+  const auto a = counting<TypeParam, double>({2, 2, 3});
+  const auto offsets = counting<TypeParam, double>({2, 1}) * 100;
+  auto sums = matrix::from_shape({2, 2});
+  auto peaks = nd::ndarray<double, 3, TypeParam>::from_shape({2, 2, 1});
+  // The shared offsets lie along a different axis of `a` for each output.
+  EXPECT_TRUE(is_fused([&] {
+    nd::assign(nd::outputs(sums, peaks), nd::sum(a, 2) + offsets,
+               nd::amax(a, 2, nd::keep_dims) + offsets);
+  }));
+  EXPECT_TRUE(holds(sums, {3, 12, 121, 130}));
+  EXPECT_TRUE(holds(peaks, {2, 105, 8, 111}));
+
+  // One pass for both reductions, and then one for each output.
+  const auto tall = counting<TypeParam, double>({20001, 2});
+  nd::ndarray<double, 1, TypeParam> most;
+  matrix lowered;
+  const auto statement = [&] {
+    nd::assign(nd::outputs(most, lowered), nd::amax(tall, 0), tall - nd::amin(tall, 0));
+  };
+  EXPECT_EQ(cost_of(statement).launches, 3);
+  EXPECT_TRUE(holds(most, {40000, 40001}));
+  EXPECT_TRUE(holds(nd::view(lowered, -1), {40000, 40000}));
+}
+
 TYPED_TEST(FoldFusion, ResultsCanBeSlicedAndReducedAgain) {
   const auto a = counting<TypeParam>({4, 3});
   const auto rows = nd::sum(a, 1);
@@ -113,6 +139,20 @@ TEST_F(GpuFolds, AResidentKernelCanAlsoGiveOneValueForEachRow) {
   EXPECT_TRUE(
       is_fused([&] { spread += nd::mean(nd::square(x - nd::mean(x, 1, nd::keep_dims)), 1); }));
   EXPECT_TRUE(holds(spread, {30101, 30102, 30103}));
+}
+
+TEST_F(GpuFolds, AResidentKernelCanSaveItsRowsStatistics) {
+  for (const int length : {1, 5, 64, 601, 4096}) {
+    const auto x = counting<nd::space::device, double>({37, length});
+    auto means = nd::device_ndarray<double, 1>::from_shape({37});
+    auto centred = nd::device_ndarray<double, 2>::from_shape(x.shape());
+    EXPECT_TRUE(is_fused([&] {
+      nd::assign(nd::outputs(means, centred), nd::mean(x, 1), x - nd::mean(x, 1, nd::keep_dims));
+    }));
+    const double middle = (length - 1) / 2.0;
+    EXPECT_TRUE(nd::allclose(means, nd::arange<double>(37) * length + middle)) << length;
+    EXPECT_TRUE(nd::allclose(centred, nd::arange<double>(length) - middle)) << length;
+  }
 }
 
 TEST_F(GpuFolds, AScalarResultNeverLeavesTheGpu) {

@@ -1,5 +1,6 @@
 // Expressions far larger than one kernel. Work that grew with the number of paths through a graph,
 // or a stack that grew with its depth, would not get through these.
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -49,6 +50,36 @@ TYPED_TEST(LargeGraphs, SharedNodesAreEvaluatedAndSlicedOnce) {
   }
   EXPECT_TRUE(holds(e, as_numbers(expected)));
   EXPECT_TRUE(holds(nd::flip(e), {expected[2], expected[1], expected[0]}));
+}
+
+TYPED_TEST(LargeGraphs, SlicingInALoopKeepsNodesShared) {
+  std::vector<word> expected(43);
+  for (word i = 0; i < expected.size(); ++i) expected[i] = i * i * i;
+  line<TypeParam> e = array_of<TypeParam>(expected);
+  while (expected.size() > 3) {
+    e = 3U * nd::view(e, nd::range(1, nd::none)) + nd::view(e, nd::range(0, -1));
+    for (std::size_t i = 0; i + 1 < expected.size(); ++i) expected[i] += 3 * expected[i + 1];
+    expected.pop_back();
+  }
+  for (int step = 0; step < 40; ++step) {
+    e = e * 2U + nd::flip(e);
+    expected = {2 * expected[0] + expected[2], 3 * expected[1], 2 * expected[2] + expected[0]};
+  }
+  EXPECT_TRUE(holds(e, as_numbers(expected)));
+}
+
+TYPED_TEST(LargeGraphs, AChainOfReductionsTakesLinearWork) {
+  constexpr int steps = 400;
+  std::vector<word> expected = {1, 2, 3};
+  line<TypeParam> e = array_of<TypeParam>(expected);
+  for (int step = 0; step < steps; ++step) {
+    e = e + 2U * nd::amax(e);
+    const word most = std::ranges::max(expected);
+    for (word& value : expected) value += 2 * most;
+  }
+  nd::ndarray<word, 1, TypeParam> out;
+  EXPECT_LT(cost_of([&] { out = e; }).launches, 2 * steps);
+  EXPECT_TRUE(holds(out, as_numbers(expected)));
 }
 
 TYPED_TEST(LargeGraphs, DepthDoesNotUseTheStack) {

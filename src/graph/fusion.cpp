@@ -54,6 +54,11 @@ bool frame::operator==(const frame& other) const {
          std::ranges::equal(shape, other.shape);
 }
 
+bool frame::folds_like(const frame& other) const {
+  return (what == job::kind::scan) == (other.what == job::kind::scan) &&
+         folded_axes == other.folded_axes && std::ranges::equal(shape, other.shape);
+}
+
 bool frame::is_direct() const {
   for (int axis = 0; axis < std::ssize(outer_shape); ++axis) {
     if (item(outer_shape, axis) != 1 && item(job_axis, axis) != axis) return false;

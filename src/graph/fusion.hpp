@@ -19,6 +19,9 @@ struct frame {
 
   bool operator==(const frame& other) const;
 
+  /// Whether both run along the same axes of one shape, so that one job can serve them.
+  bool folds_like(const frame& other) const;
+
   /// Whether each outer axis is the job's axis of the same number.
   bool is_direct() const;
 

@@ -36,11 +36,10 @@ constexpr std::int64_t checkpoint_levels = 32;
 
 bool is_checkpoint(const node& step) {
   if (step.what != node::kind::operation || step.level < checkpoint_levels) return false;
-  std::int64_t chained = 0;
-  for (const node_ptr& input : step.inputs) {
-    if (input && input->what == node::kind::operation) chained = std::max(chained, input->level);
-  }
-  return chained > 0 && chained / checkpoint_levels < step.level / checkpoint_levels;
+  return std::ranges::any_of(step.inputs, [&](const node_ptr& input) {
+    return input && input->what == node::kind::operation && input->level > 0 &&
+           input->level / checkpoint_levels < step.level / checkpoint_levels;
+  });
 }
 
 }  // namespace
@@ -66,6 +65,16 @@ bool lowering::add(const node_ptr& root, job_operand output) {
   result_.results.push_back(value);
   result_.outputs.push_back(output);
   return value >= 0 && (frame_.what == job::kind::elementwise || is_within_limits(result_));
+}
+
+void lowering::turn_to(const frame& axes) {
+  frame_ = axes;
+  if (axes.what == job::kind::resident) result_.what = axes.what;
+  // An outer node may lie along other axes of the job now.
+  std::erase_if(shared_nodes_, [&](const auto& known) {
+    return known.first % 2 == 0 &&
+           item(result_.program, known.second).what != instruction::kind::scalar;
+  });
 }
 
 int lowering::add_stored(const node_ptr& value, bool is_inner) {

@@ -32,6 +32,9 @@ class lowering {
   /// operand is stale. A job with folds cannot be split, so it gives false on passing a limit.
   bool add(const node_ptr& root, job_operand output);
 
+  /// Gives later outputs other outer axes. The frame must fold like the first.
+  void turn_to(const frame& axes);
+
   /// As `add`, for a fold whose input is too large for its job and comes from a temporary instead.
   void add_with_staged_input(const node& fold, job_operand output);
 

@@ -1,6 +1,7 @@
 #include "graph/schedule.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <queue>
 #include <tuple>
 #include <unordered_map>
@@ -27,8 +28,16 @@ job_operand operand_for(const array_ref& array) {
 struct target {
   const node_ptr* value;
   job_operand output;
+  const frame* axes = nullptr;  ///< Its own, in a job whose outputs differ in shape.
 
   const node& root() const { return **value; }
+};
+
+/// The outputs of one shape, and the frame in which they would be fused with a fold.
+struct shape_group {
+  list<target> targets;
+  int_span shape;
+  std::optional<frame> axes;
 };
 
 /// Folds that may share a pass: none needs another, and they run over the same axes of one shape.
@@ -57,17 +66,11 @@ class scheduler final : stager {
       : result_(result), on_gpu_(on_gpu), staged_(result.arena()), waiting_(result.arena()) {}
 
   void run(std::span<const assignment> statement) {
-    list<target> group(result_.arena());
-    for (std::size_t i = 0; i < statement.size(); ++i) {
-      const auto has_same_shape = [&](const assignment& other) {
-        return std::ranges::equal(other.destination.shape, statement[i].destination.shape);
-      };
-      if (std::ranges::any_of(statement.first(i), has_same_shape)) continue;
-      group.clear();
-      for (const assignment& part : statement.subspan(i)) {
-        if (has_same_shape(part)) group.push_back({&part.value, operand_for(part.destination)});
-      }
-      add_group(group, statement[i].destination.shape);
+    if (statement.size() == 1) {
+      const target only = {&statement[0].value, operand_for(statement[0].destination)};
+      add_group({&only, 1}, statement[0].destination.shape);
+    } else {
+      add_outputs(statement);
     }
     if (!waiting_.empty()) add_staged_sources();
     std::erase_if(result_.jobs, [](const job& each) { return element_count(each.shape) == 0; });
@@ -109,7 +112,10 @@ class scheduler final : stager {
     for (const bool nests_rows : {true, false}) {
       if (nests_rows && !on_gpu_) continue;
       lowering fused(axes, nests_rows, *this, result_.arena());
-      const auto add = [&](const target& each) { return fused.add(*each.value, each.output); };
+      const auto add = [&](const target& each) {
+        if (each.axes != nullptr) fused.turn_to(*each.axes);
+        return fused.add(*each.value, each.output);
+      };
       if (std::ranges::all_of(group, add) && is_worth_fusing(fused.result())) {
         result_.jobs.push_back(std::move(fused.result()));
         return true;
@@ -119,17 +125,87 @@ class scheduler final : stager {
     return false;
   }
 
-  /// Values of one shape, none of which is itself a fold.
-  void add_group(std::span<const target> group, int_span shape) {
-    if (std::ranges::any_of(group, [](const target& each) { return each.root().level > 0; })) {
-      list<const node*> roots(result_.arena());
-      for (const target& each : group) roots.push_back(&each.root());
-      const auto axes = find_frame(roots, shape, on_gpu_);
-      if (axes && try_fused(group, *axes)) return;
+  std::optional<frame> frame_of(std::span<const target> group, int_span shape) const {
+    if (std::ranges::none_of(group, [](const target& each) { return each.root().level > 0; })) {
+      return std::nullopt;
     }
+    list<const node*> roots(result_.arena());
+    for (const target& each : group) roots.push_back(&each.root());
+    return find_frame(roots, shape, on_gpu_);
+  }
+
+  void add_unfused(std::span<const target> group, int_span shape) {
     lowering plain(frame::elementwise(shape), false, *this, result_.arena());
     for (const target& each : group) plain.add(*each.value, each.output);
     add_within_limits(result_, std::move(plain.result()));
+  }
+
+  /// Values of one shape, none of which is itself a fold.
+  void add_group(std::span<const target> group, int_span shape) {
+    const auto axes = frame_of(group, shape);
+    if (!axes || !try_fused(group, *axes)) add_unfused(group, shape);
+  }
+
+  list<shape_group> group_by_shape(std::span<const assignment> statement) const {
+    list<shape_group> groups(result_.arena());
+    for (const assignment& part : statement) {
+      const int_span shape = part.destination.shape;
+      auto group = std::ranges::find_if(
+          groups, [&](const shape_group& known) { return std::ranges::equal(known.shape, shape); });
+      if (group == groups.end()) {
+        group = groups.insert(group, {list<target>(result_.arena()), shape, std::nullopt});
+      }
+      group->targets.push_back({&part.value, operand_for(part.destination)});
+    }
+    for (shape_group& group : groups) group.axes = frame_of(group.targets, group.shape);
+    return groups;
+  }
+
+  /// Makes one job of all the groups that fold as `axes` does, if there are several, and empties
+  /// them.
+  void join_groups(list<shape_group>& groups, const frame& axes) {
+    const auto joins = [&](const shape_group& group) {
+      return !group.targets.empty() && group.axes && group.axes->folds_like(axes);
+    };
+    if (std::ranges::count_if(groups, joins) < 2) return;
+    list<target> joined(result_.arena());
+    for (const shape_group& group : groups) {
+      if (!joins(group) || !group.axes) continue;
+      // The loops follow the first output, so those of full size go first.
+      for (const target& each : group.targets) {
+        joined.insert(group.axes->what == job::kind::resident ? joined.begin() : joined.end(),
+                      {each.value, each.output, &*group.axes});
+      }
+    }
+    if (!try_fused(joined, axes)) return;
+    for (shape_group& group : groups) {
+      if (joins(group)) group.targets.clear();
+    }
+  }
+
+  /// Whether a reduction like this frame's already has to go through a temporary.
+  bool has_staged_reduction(const frame& axes) const {
+    return axes.what == job::kind::reduction &&
+           std::ranges::any_of(staged_, [&](const auto& entry) {
+             return entry.first->is_fold() && frame::around(*entry.first).folds_like(axes);
+           });
+  }
+
+  void add_outputs(std::span<const assignment> statement) {
+    list<shape_group> groups = group_by_shape(statement);
+    for (const shape_group& group : groups) {
+      if (!group.axes) add_unfused(group.targets, group.shape);
+    }
+    for (shape_group& group : groups) {
+      if (!group.axes) continue;
+      // Joining the pass that fills a temporary is cheaper than making another.
+      const bool fuses = !has_staged_reduction(*group.axes);
+      if (fuses) join_groups(groups, *group.axes);
+      if (!group.targets.empty() && !(fuses && try_fused(group.targets, *group.axes))) {
+        add_unfused(group.targets, group.shape);
+      }
+      group.targets.clear();
+    }
   }
 
   /// Folds that may share a pass.
