@@ -64,6 +64,8 @@ TYPED_TEST(Generators, IntegerRangesAreExactAtTheLimits) {
 }
 
 TYPED_TEST(Generators, FloatingRanges) {
+  EXPECT_EQ(nd::arange(0.0F, 1.0F, 0.01F).size(), 100);
+  EXPECT_EQ(nd::arange(0.0F, 0.3F, 0.1F).size(), 3);
   EXPECT_TRUE(holds(this->run(nd::arange(0.5, 1.3, 0.25)), {0.5, 0.75, 1, 1.25}));
   EXPECT_TRUE(holds(this->run(nd::arange(1.0, 0.0, -0.5)), {1, 0.5}));
   EXPECT_EQ(nd::view(this->run(nd::arange<float>(0, 1000, 0.1)), 9999).item(), 999.9F);

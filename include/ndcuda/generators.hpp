@@ -37,6 +37,7 @@ generated<std::int64_t, N> positions_along(const extents<N>& shape) {
 }
 
 /// How many steps stay short of `stop`. These throw for a zero step or a count that cannot be.
+std::int64_t step_count(float start, float stop, float step);
 std::int64_t step_count(double start, double stop, double step);
 std::int64_t step_count(bool ascending, std::uint64_t distance, std::int64_t step);
 
@@ -114,7 +115,10 @@ auto arange(Start start, Stop stop, Step step = 1) {
   } else {
     const auto first = static_cast<double>(start);
     const auto stride = static_cast<double>(step);
-    const auto count = detail::step_count(first, static_cast<double>(stop), stride);
+    // In double, 1.f / 0.01f is a little over 100, and the range would gain an element.
+    using wide = detail::wide_t<own>;
+    const auto count = detail::step_count(static_cast<wide>(start), static_cast<wide>(stop),
+                                          static_cast<wide>(step));
     return cast<result>(detail::positions<1>("arange", {count}, {1}) * stride + first);
   }
 }

@@ -8,13 +8,26 @@
 
 namespace ndcuda::detail {
 
-std::int64_t step_count(double start, double stop, double step) {
+namespace {
+
+template <class Real>
+std::int64_t real_step_count(Real start, Real stop, Real step) {
   if (step == 0) throw shape_error("arange: the step is zero");
   const double count = std::ceil((stop - start) / step);
   if (!(count < 0x1p63)) {
     throw shape_error(text("arange: cannot count from ", start, " to ", stop, " by ", step));
   }
   return count > 0 ? static_cast<std::int64_t>(count) : 0;
+}
+
+}  // namespace
+
+std::int64_t step_count(float start, float stop, float step) {
+  return real_step_count(start, stop, step);
+}
+
+std::int64_t step_count(double start, double stop, double step) {
+  return real_step_count(start, stop, step);
 }
 
 std::int64_t step_count(bool ascending, std::uint64_t distance, std::int64_t step) {
