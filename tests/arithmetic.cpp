@@ -140,6 +140,31 @@ TYPED_TEST(Arithmetic, FloatsFollowIeee) {
   EXPECT_TRUE(holds(nan != nan, {true}));
 }
 
+template <class Space, class A, class B>
+void expect_floor_division_by_value() {
+  const edge_pairs<Space, A, B> pairs;
+  const auto& [a, b] = pairs;
+  static_assert(std::is_signed_v<typename decltype(nd::floor_divide(a, b))::value_type> ==
+                std::is_signed_v<A>);
+  EXPECT_AGREES(nd::floor_divide(a, b), floored_quotient(x, y));
+  EXPECT_AGREES(nd::floor_mod(a, b), y == 0 ? 0 : x - y * floored_quotient(x, y));
+}
+
+TYPED_TEST(Arithmetic, FloorDivisionTakesMixedSignsByValue) {
+  expect_floor_division_by_value<TypeParam, std::int32_t, std::uint32_t>();
+  expect_floor_division_by_value<TypeParam, std::int8_t, std::uint64_t>();
+  expect_floor_division_by_value<TypeParam, std::uint64_t, std::int64_t>();
+  EXPECT_TRUE(holds(nd::floor_mod(array_of<TypeParam, int>({-1, 7}), std::size_t{3}), {2, 1}));
+}
+
+TYPED_TEST(Arithmetic, AnIntegerScalarIsNotRoundedToSixteenBits) {
+  const nd::ndarray<nd::half, 1, TypeParam> a = array_of<TypeParam, float>({1024, 2048});
+  static_assert(std::is_same_v<typename decltype(a / 3)::value_type, nd::half>);
+  EXPECT_TRUE(holds(a / 131072, {0x1p-7, 0x1p-6}));
+  EXPECT_TRUE(holds(a - 2049, {-1025, -1}));
+  EXPECT_TRUE(holds(nd::clip(a, 1500, 100000), {1500, 2048}));
+}
+
 TYPED_TEST(Arithmetic, FloorDivisionOfFloatsFollowsNumPy) {
   const auto a = array_of<TypeParam, double>({-7, 7, 1, 1, -1, 6});
   const auto b = array_of<TypeParam, double>({2, -2, 0.1, 0, infinite, -3});

@@ -27,10 +27,12 @@ using precision_of =
     real_t<decltype(promote_all<choose_t<operand<A>, kernel_t<value_of<A>>, bool>...>())>;
 
 /// The kernel type as which `A` enters an operation: a scalar takes a floating array's precision.
+/// An integer is not rounded to 16 bits, where a count such as `a.size()` would become infinite.
 template <class A, class Precision>
 auto entering_value() {
   using own = kernel_t<value_of<A>>;
-  if constexpr (operand<A> || is_integer<Precision>) {
+  if constexpr (operand<A> || is_integer<Precision> ||
+                (is_integer<own> && is_small_float<Precision>)) {
     return own{};
   } else {
     return choose_t<is_complex<own>, promote_t<c64, Precision>, Precision>{};

@@ -60,16 +60,30 @@ struct abs {
   }
 };
 
+/// Whether C++ would turn a negative operand into a huge one.
+template <class A, class B>
+inline constexpr bool mixes_signs =
+    is_one_of<promote_t<A, B>, u32, u64> && (is_signed_integer<A> || is_signed_integer<B>);
+
+template <class Unsigned, class T>
+Unsigned magnitude(T value) {
+  return is_negative(value) ? -convert<Unsigned>(value) : convert<Unsigned>(value);
+}
+
 struct floor_mod {
   NDCUDA_FUNCTOR(floor_mod, reals);
   template <class A, class B>
   auto operator()(A a, B b) const {
     using R = promote_t<A, B>;
-    const auto divisor = widen<R>(b);
-    if constexpr (is_integer<R>) {
+    if constexpr (mixes_signs<A, B>) {
+      R rest = modulo{}(magnitude<R>(a), magnitude<R>(b));
+      if (rest != 0 && is_negative(a) != is_negative(b)) rest = magnitude<R>(b) - rest;
+      return is_negative(b) ? -rest : rest;
+    } else if constexpr (is_integer<R>) {
       const R rest = modulo{}(a, b);
-      return rest != 0 && is_negative(rest) != is_negative(divisor) ? rest + divisor : rest;
+      return rest != 0 && is_negative(rest) != is_negative(b) ? rest + convert<R>(b) : rest;
     } else {
+      const auto divisor = widen<R>(b);
       const auto rest = math::fmod(widen<R>(a), divisor);
       if (rest == 0) return convert<R>(math::copysign(rest, divisor));
       return convert<R>((rest < 0) != (divisor < 0) ? rest + divisor : rest);
@@ -82,12 +96,18 @@ struct floor_divide {
   template <class A, class B>
   auto operator()(A a, B b) const {
     using R = promote_t<A, B>;
-    const auto x = widen<R>(a);
-    const auto y = widen<R>(b);
-    if constexpr (is_integer<R>) {
-      const R rest = modulo{}(x, y);
-      return subtract{}(divide{}(x, y), rest != 0 && is_negative(rest) != is_negative(y));
+    if constexpr (mixes_signs<A, B>) {
+      R quotient = divide{}(magnitude<R>(a), magnitude<R>(b));
+      const bool has_rest = modulo{}(magnitude<R>(a), magnitude<R>(b)) != 0;
+      if (is_negative(a) != is_negative(b)) quotient = -(quotient + has_rest);
+      using signed_result = choose_t<is_same<R, u64>, i64, i32>;
+      return convert<choose_t<is_signed_integer<A>, signed_result, R>>(quotient);
+    } else if constexpr (is_integer<R>) {
+      const R rest = modulo{}(a, b);
+      return subtract{}(divide{}(a, b), rest != 0 && is_negative(rest) != is_negative(b));
     } else {
+      const auto x = widen<R>(a);
+      const auto y = widen<R>(b);
       if (y == 0) return convert<R>(x / y);
       // Going through the exact remainder keeps 1 // 0.1 at 9.
       const auto rest = math::fmod(x, y);
