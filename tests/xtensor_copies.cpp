@@ -54,6 +54,16 @@ TYPED_TEST(XtensorCopies, TakesViews) {
   EXPECT_TRUE(check(xt::flip(x, 1)));
 }
 
+TYPED_TEST(XtensorCopies, EvaluatesFlattenedViews) {
+  const auto x = xt_counting({2, 3});
+  const auto check = [](const auto& flat, const xt::xtensor<int, 1>& expected) {
+    return matches(nd::to<TypeParam, 1>(flat), expected);
+  };
+  EXPECT_TRUE(check(xt::flatten(xt::transpose(x)), {0, 3, 1, 4, 2, 5}));
+  EXPECT_TRUE(check(xt::flatten(xt::view(x, xt::all(), xt::range(1, 3))), {1, 2, 4, 5}));
+  EXPECT_TRUE(check(xt::ravel<xt::layout_type::column_major>(x), {0, 3, 1, 4, 2, 5}));
+}
+
 TYPED_TEST(XtensorCopies, EvaluatesWhatHasNoStridedElements) {
   const auto x = xt_counting({4, 5});
   const xt::xtensor<std::complex<float>, 2> z = {{{1, 2}, {3, 4}}, {{5, 6}, {7, 8}}};

@@ -36,9 +36,22 @@ concept xt_expression = xt::is_xexpression<std::remove_cvref_t<X>>::value;
 template <class X>
 using xt_value = std::remove_cv_t<typename std::remove_cvref_t<X>::value_type>;
 
+template <class Storage>
+inline constexpr bool is_iterator_storage = false;
+template <class Iterator, class ConstIterator>
+inline constexpr bool is_iterator_storage<xt::xiterator_adaptor<Iterator, ConstIterator>> = true;
+template <class Container, class Getter>
+inline constexpr bool is_iterator_storage<xt::xiterator_owner_adaptor<Container, Getter>> = true;
+
+/// A flattened view keeps iterators. It declares `data()`, which does not compile.
+template <class X>
+concept xt_over_iterators = requires { typename X::storage_type; } &&
+                            is_iterator_storage<std::remove_cv_t<typename X::storage_type>>;
+
 /// Its elements are in memory, at fixed strides. Some lazy views have strides and no data.
 template <class X>
 concept xt_strided =
+    !xt_over_iterators<std::remove_cvref_t<X>> &&
     xt::has_data_interface<std::remove_cvref_t<X>>::value &&
     xt::has_strides<std::remove_cvref_t<X>>::value && requires(const std::remove_cvref_t<X>& x) {
       { x.data() + x.data_offset() } -> std::convertible_to<const xt_value<X>*>;
