@@ -11,12 +11,9 @@ using bfloat16 = detail::bf16;
 namespace detail {
 
 // NVRTC tells the host nothing about types but mangled names. So the host asks for the name of
-// `answer<numbers<...>, T>`, and reads the numbers and the type out of it.
+// `__ndcuda_answer<numbers<...>, T>`, and reads the numbers and the type out of it.
 template <u64... Values>
 struct numbers {};
-
-template <class Numbers, class T>
-__device__ char answer;
 
 /// A variable gives 0, the code of its elements, and its size.
 template <class T, u64 Bytes = 0>
@@ -44,5 +41,13 @@ struct facts_of<void (*)(Parameters...)> : facts_of<void(Parameters...)> {};
 
 }  // namespace detail
 }  // namespace ndcuda
+
+// The host's questions follow the source, whose macros could replace any name but a reserved one.
+template <class Numbers, class T>
+__device__ char __ndcuda_answer;
+template <class T>
+using __ndcuda_facts = typename ndcuda::detail::facts_of<T>::type;
+template <class Kernel, class T>
+using __ndcuda_places = typename ndcuda::detail::facts_of<Kernel>::template places_of<T>;
 
 namespace nd = ndcuda;

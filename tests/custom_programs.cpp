@@ -65,6 +65,21 @@ TEST(Program, TakesDefinesHeadersFlagsAndTheToolkitsHeaders) {
   EXPECT_TRUE(refuses_signature<void(nd::bfloat16*)>(code, "f", {"bfloat16", "__half*"}));
 }
 
+TEST(Program, DefinesMayHaveEverydayNames) {
+  const nd::program code = for_sm90(
+      R"(static_assert(N == 1024 && I == 1 && SUM(A, size) == 5);
+      __constant__ type v[rank];
+      __global__ void f(T*, cudaTextureObject_t) { int idle; assert(undeclared); }
+      template <int> __global__ void g() {})",
+      {.defines = {"N=1024", "I", "A=2", "B=", "U=1", "rank=2", "T=float", "size=3", "value=1",
+                   "type=int", "answer=42", "detail=0", "SUM(a,b)=a+b", "NDEBUG"},
+       .instantiate = {"g<N>"}});
+  EXPECT_TRUE(mentions(code.log(), {"program.cu(3): warning", "idle"}));
+  EXPECT_NO_THROW(nd::kernel<void(float*, unsigned_ticket)>(code, "f"));
+  EXPECT_NO_THROW(nd::kernel<void()>(code, "g<N>"));
+  EXPECT_TRUE(throws<nd::compile_error>([&] { code.write_symbol("v", 1.0F); }, {"int [2]"}));
+}
+
 TEST(Program, RefusesFilesThatAreMissingOrNotBinaries) {
   const scratch_directory folder;
   EXPECT_TRUE(throws<nd::file_error>([&] { nd::program::from_file(folder.path / "gone.cu"); },
@@ -193,6 +208,11 @@ TEST_F(ProgramCache, CompilesOnceAndKeepsTheLog) {
   const nd::statistics again = cost_of(build);
   EXPECT_EQ(again.compilations, 0);
   EXPECT_EQ(again.disk_cache_hits, 2);
+}
+
+TEST_F(ProgramCache, TellsDefinesApart) {
+  EXPECT_TRUE(takes_int("", {.defines = {"number=int"}}));
+  EXPECT_FALSE(takes_int("", {.defines = {"number=long"}}));
 }
 
 TEST_F(ProgramCache, SeesAnEditToAnyHeaderAndANewOneThatHidesIt) {

@@ -96,13 +96,35 @@ std::optional<fs::path> toolkit_headers() {
   return std::nullopt;
 }
 
+constexpr const char* defines_header = "program_options::defines";
+
+/// Whether a define is meant for NVRTC's built-in header, which only -D comes before.
+bool configures_compiler(const std::string& define) {
+  return define.starts_with("__") || define.substr(0, define.find('=')) == "NDEBUG";
+}
+
+/// With -D, a name such as N or size would rewrite NVRTC's header and ours. So these follow both.
+std::string directives_for(const std::vector<std::string>& defines) {
+  std::string directives = "\n";
+  for (std::string define : defines) {
+    if (configures_compiler(define)) continue;
+    if (define.find('=') == define.npos) define += "=1";
+    define[define.find('=')] = ' ';
+    directives += text("#define ", define, "\n\n");  // a final backslash joins only the blank line
+  }
+  return directives;
+}
+
 std::vector<std::string> flags_for(const program_options& options) {
   std::vector<std::string> flags = base_options(
       options.architecture != 0 ? options.architecture : architecture_of(current_device()));
   if (has_flag(options, {"-arch", "--gpu-architecture"})) flags.erase(flags.begin());
   if (!has_flag(options, {"-std", "--std"})) flags.emplace_back("-std=c++20");
   flags.emplace_back("--pre-include=kernels/custom.cuh");
-  for (const std::string& define : options.defines) flags.push_back("-D" + define);
+  flags.push_back(text("--pre-include=", defines_header));
+  for (const std::string& define : options.defines) {
+    if (configures_compiler(define)) flags.push_back("-D" + define);
+  }
   for (const fs::path& folder : options.include_paths) flags.push_back("-I" + folder.string());
   flags.insert(flags.end(), options.flags.begin(), options.flags.end());
   if (const auto toolkit = toolkit_headers()) {
@@ -181,6 +203,7 @@ source_build::source_build(std::string source, program_options options)
   }
   // It is there already, but a source that nvcc also compiles has to include it.
   options_.headers.try_emplace("ndcuda/kernel_view.hpp", "\n");
+  options_.headers[defines_header] = directives_for(options_.defines);
   flags_ = flags_for(options_);
   included_ = scan_includes(source_, options_);
 }

@@ -13,12 +13,12 @@
 namespace ndcuda::detail {
 namespace {
 
-std::string question_about(const std::string& name, const std::string& member = "type") {
-  return text("&ndcuda::detail::answer<ndcuda::detail::facts_of<decltype(", name, ")>::", member,
-              ", decltype(", name, ")>");
+/// The program's macros apply to a question, so it adds only reserved names.
+std::string question_about(const std::string& name) {
+  return text("&__ndcuda_answer<__ndcuda_facts<decltype(", name, ")>, decltype(", name, ")>");
 }
 
-/// `answer` demangles to "ndcuda::detail::answer<ndcuda::detail::numbers<1ul, 2ul>, TYPE>".
+/// `answer` demangles to "__ndcuda_answer<ndcuda::detail::numbers<1ul, 2ul>, TYPE>".
 declaration read_answer(std::string symbol, const std::string& answer) {
   const std::string spelled = demangled(answer);
   const std::size_t open = spelled.find('<', spelled.find('<') + 1);
@@ -120,7 +120,8 @@ declaration program_state::declaration_of(const char* operation, const std::stri
 
 bool program_state::is_handle_at(const std::string& name, std::size_t index,
                                  const char* type) const {
-  const std::string question = question_about(name, text("places_of<", type, ">"));
+  const std::string question =
+      text("&__ndcuda_answer<__ndcuda_places<decltype(", name, "), ", type, ">, void>");
   return read_answer({}, ask("kernel", name, {question}).symbols[0]).numbers.at(index) != 0;
 }
 
