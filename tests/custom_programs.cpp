@@ -2,9 +2,11 @@
 // Naming an architecture lets all of it run without a GPU.
 #include <array>
 #include <complex>
+#include <cstdlib>
 #include <string>
 
 #include "custom/limits.hpp"
+#include "custom/program.hpp"
 #include "jit/compiler.hpp"
 #include "ndcuda/kernel.hpp"
 #include "support/effects.hpp"
@@ -208,6 +210,27 @@ TEST_F(ProgramCache, CompilesOnceAndKeepsTheLog) {
   const nd::statistics again = cost_of(build);
   EXPECT_EQ(again.compilations, 0);
   EXPECT_EQ(again.disk_cache_hits, 2);
+}
+
+TEST_F(ProgramCache, FindsPrivateNamesInCodeThatAnotherProcessCompiled) {
+  const std::string source = R"(
+    namespace { struct tag {}; __constant__ int v; }
+    namespace v1 { static __device__ int w; namespace { __global__ void g(int* y) { *y = w; } } }
+    namespace { __global__ void f(int* y) { *y = v; } }
+    template <class T> __global__ void h(int*) {})";
+  for (const char* const target : {"-arch=sm_90", "-arch=compute_90"}) {
+    const nd::program_options options = {
+        .instantiate = {"h<tag>"}, .flags = {target}, .architecture = 90};
+    EXPECT_EXIT((nd::program(source, options), std::_Exit(0)), testing::ExitedWithCode(0), "");
+    const nd::program code(source, options);
+    for (const char* const name : {"f", "v1::g", "h< tag >"}) {
+      EXPECT_NO_THROW(nd::kernel<void(int*)>(code, name)) << name;
+    }
+    nd::detail::program_state state(source, options);
+    for (const char* const name : {"v", "v1::w"}) {
+      EXPECT_TRUE(mentions(state.image(), {state.find_variable("test", name)->symbol})) << name;
+    }
+  }
 }
 
 TEST_F(ProgramCache, TellsDefinesApart) {

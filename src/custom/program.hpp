@@ -32,6 +32,7 @@ class program_state {
   program_state(std::string name, std::string image);
 
   const std::string& log() const { return log_; }
+  const std::string& image() const { return image_; }
 
   /// Checks a kernel's signature, and returns its symbol. For source, this needs no GPU.
   std::string find_kernel(const std::string& name, std::span<const declared_parameter> parameters);

@@ -2,9 +2,11 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <sstream>
+#include <string_view>
 
 #include "base/text.hpp"
 #include "cuda/device.hpp"
@@ -33,8 +35,40 @@ declaration read_answer(std::string symbol, const std::string& answer) {
 
 /// "void ns::f<int>(float*)" gives "ns::f<int>".
 std::string without_parameters(std::string spelled) {
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = spelled.find(unnamed, at)) != spelled.npos;) {
+    spelled.erase(at, unnamed.size());
+  }
   if (spelled.starts_with("void ")) spelled.erase(0, 5);
   return spelled.substr(0, spelled.find('('));
+}
+
+/// A symbol with internal linkage holds a tag that differs between compilations, and NVRTC 12.8
+/// has no flag to fix it. This spelling has none.
+std::string without_tags(const std::string& symbol) {
+  std::string spelled = demangled(symbol);
+  for (std::size_t at = 0; (at = spelled.find("_INTERNAL_", at)) != spelled.npos;) {
+    spelled.erase(at, spelled.find("::", at) - at);
+  }
+  return spelled;
+}
+
+/// What a cubin or PTX calls the thing that another compilation of its source called `symbol`.
+std::string symbol_in(std::string_view image, const std::string& symbol) {
+  if (symbol.find("_GLOBAL__N_") == symbol.npos && symbol.find("_INTERNAL_") == symbol.npos) {
+    return symbol;
+  }
+  const auto is_in_name = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '$';
+  };
+  const std::string wanted = without_tags(symbol);
+  for (std::size_t at = image.find("_Z"); at != image.npos; at = image.find("_Z")) {
+    image.remove_prefix(at);
+    std::string candidate(image.begin(), std::ranges::find_if_not(image, is_in_name));
+    if (without_tags(candidate) == wanted) return candidate;
+    image.remove_prefix(candidate.size());
+  }
+  return symbol;
 }
 
 void check_parameter_count(const std::string& name, std::size_t declared, std::size_t actual,
@@ -112,8 +146,8 @@ declaration program_state::declaration_of(const char* operation, const std::stri
   auto known = declarations_.find(expression);
   if (known == declarations_.end()) {
     const compile_result result = ask(operation, name, {expression, question_about(name)});
-    known =
-        declarations_.emplace(expression, read_answer(result.symbols[0], result.symbols[1])).first;
+    declaration found = read_answer(symbol_in(image_, result.symbols[0]), result.symbols[1]);
+    known = declarations_.emplace(expression, std::move(found)).first;
   }
   return known->second;
 }
