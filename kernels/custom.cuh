@@ -15,17 +15,17 @@ namespace detail {
 template <u64... Values>
 struct numbers {};
 
-/// A variable gives 0, the code of its elements, and its size.
-template <class T, u64 Bytes = 0>
+/// A variable gives 0, the code of its elements, its size, and whether it is const.
+template <class T, u64 Bytes = 0, bool IsConst = false>
 struct facts_of {
-  using type = numbers<0, code_of<T>::value.packed(), Bytes == 0 ? sizeof(T) : Bytes>;
+  using type = numbers<0, code_of<T>::value.packed(), Bytes == 0 ? sizeof(T) : Bytes, IsConst>;
 };
-template <class T, u64 Bytes>
-struct facts_of<const T, Bytes> : facts_of<T, Bytes> {};
-template <class T, u64 N, u64 Bytes>
-struct facts_of<T[N], Bytes> : facts_of<T, Bytes == 0 ? sizeof(T[N]) : Bytes> {};
-template <class T, u64 N, u64 Bytes>
-struct facts_of<const T[N], Bytes> : facts_of<T[N], Bytes> {};
+template <class T, u64 Bytes, bool IsConst>
+struct facts_of<const T, Bytes, IsConst> : facts_of<T, Bytes, true> {};
+template <class T, u64 N, u64 Bytes, bool IsConst>
+struct facts_of<T[N], Bytes, IsConst> : facts_of<T, Bytes == 0 ? sizeof(T[N]) : Bytes, IsConst> {};
+template <class T, u64 N, u64 Bytes, bool IsConst>
+struct facts_of<const T[N], Bytes, IsConst> : facts_of<T[N], Bytes, true> {};
 
 /// A kernel gives 1, and the code of each parameter.
 template <class... Parameters>

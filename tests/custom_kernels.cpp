@@ -2,7 +2,9 @@
 #include <array>
 #include <cstdlib>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "jit/compiler.hpp"
 #include "ndcuda/kernel.hpp"
@@ -118,6 +120,16 @@ TEST_F(KernelFamiliesCustom, SymbolsBelongToTheProgram) {
   EXPECT_EQ(sample_program().read_symbol<int>("calls"), 0);
   EXPECT_TRUE(throws<nd::shape_error>([&] { code.write_symbol("filter::taps", filled(1)); },
                                       {"has 12 bytes", "has 16"}));
+}
+
+TEST_F(KernelFamiliesCustom, ARangeGivesASymbolItsElements) {
+  const nd::program code = sample_program();
+  const std::vector<int> values = {4, 5, 6};
+  code.write_symbol("filter::taps", values);
+  code.write_symbol("filter::taps", std::span(values).last(2));
+  code.write_symbol("filter::taps", std::span<const int>());
+  using three = std::array<int, 3>;
+  EXPECT_EQ(code.read_symbol<three>("filter::taps"), (three{5, 6, 6}));
 }
 
 TEST_F(KernelFamiliesCustom, OptsInToAllTheSharedMemory) {

@@ -3,7 +3,9 @@
 #include <array>
 #include <complex>
 #include <cstdlib>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "custom/limits.hpp"
 #include "custom/program.hpp"
@@ -150,6 +152,32 @@ TEST(KernelSignature, FindsInstancesAndOverloadsByName) {
   EXPECT_TRUE(throws<nd::compile_error>([&] { code.write_symbol("weights", 1); }, {"not int32"}));
   EXPECT_TRUE(throws<nd::shape_error>([&] { code.read_symbol<std::array<float, 5>>("weights"); },
                                       {"has 24 bytes", "has 20"}));
+}
+
+TEST(Symbols, RefuseOtherElementsAndConstVariables) {
+  const nd::program code = for_sm90(R"(
+    __constant__ float taps[4];
+    __constant__ float4 corner;
+    __constant__ const int fixed = 3;
+    __device__ const int table[1][2] = {{1, 2}};)");
+  const auto refuses = [&](const char* name, const auto& value, std::string_view words) {
+    return throws<nd::error>([&] { code.write_symbol(name, value); }, {name, words});
+  };
+  const int integers[2][2] = {};
+  const std::vector<float> five(5);
+  EXPECT_TRUE(refuses("taps", std::array{1, 2, 3, 4}, "float [4], not int32"));
+  EXPECT_TRUE(refuses("taps", integers, "not int32"));
+  EXPECT_TRUE(refuses("taps", std::span(integers[0]), "not int32"));
+  EXPECT_TRUE(refuses("taps", five, "the value has 20"));
+  EXPECT_TRUE(refuses("taps", std::span(five), "the value has 20"));
+  EXPECT_TRUE(refuses("taps", std::initializer_list<double>{1, 2}, "not float64"));
+  EXPECT_TRUE(refuses("corner", std::array<float, 3>{}, "the value has 12"));
+  EXPECT_TRUE(refuses("fixed", 4, "is const"));
+  EXPECT_TRUE(refuses("table", std::array{3, 4}, "is const"));
+  EXPECT_TRUE(throws<nd::compile_error>([&] { code.read_symbol<std::array<int, 4>>("taps"); },
+                                        {"not int32"}));
+  EXPECT_TRUE(
+      throws<nd::compile_error>([&] { code.read_symbol<float>("fixed"); }, {"not float32"}));
 }
 
 template <class T, class A>

@@ -1,10 +1,13 @@
 // Your own CUDA source, compiled at run time. See docs/kernels.md.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <filesystem>
+#include <initializer_list>
 #include <map>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -30,6 +33,44 @@ constexpr type_code value_code() {
   } else {
     return code_of<T>::value;
   }
+}
+
+/// Whether a T is only the address of its elements, as a span or mdspan is.
+template <class T>
+inline constexpr bool refers_to_elements = std::ranges::view<T> || std::ranges::borrowed_range<T> ||
+                                           requires(const T& value) { value.data_handle(); };
+template <class T>
+inline constexpr bool refers_to_elements<std::initializer_list<T>> = true;
+
+/// A range, such as a span or vector, whose elements lie together outside it.
+template <class T>
+concept packed_elsewhere =
+    std::ranges::contiguous_range<const T> && std::ranges::sized_range<const T> &&
+    (refers_to_elements<T> || !std::is_trivially_copyable_v<T>);
+
+/// What a nest of C arrays and `std::array`s holds.
+template <class T>
+struct innermost : std::remove_cv<T> {};
+template <class T, std::size_t N>
+struct innermost<T[N]> : innermost<std::remove_cv_t<T>> {};
+template <class T, std::size_t N>
+struct innermost<std::array<T, N>> : innermost<std::remove_cv_t<T>> {};
+
+/// The host's side of a copy to or from a variable.
+struct symbol_value {
+  type_code element;
+  std::size_t bytes;
+  bool may_be_short = false;
+  bool may_fill_struct = false;  ///< As four floats do a float4.
+};
+
+template <class T>
+constexpr symbol_value symbol_value_of() {
+  using E = typename innermost<T>::type;
+  static_assert(std::is_trivially_copyable_v<E> && !std::is_pointer_v<E> && !refers_to_elements<E>,
+                "a symbol's value must be a number or a trivially copyable struct; write_symbol "
+                "also takes an nd array, or a contiguous range of such values");
+  return {value_code<E>(), sizeof(T), false, !std::is_same_v<E, T>};
 }
 
 }  // namespace detail
@@ -68,25 +109,28 @@ class program {
   const std::string& log() const noexcept;
 
   /// Sets a `__constant__` or `__device__` variable, after the program's queued launches and before
-  /// later ones. The value is a number or struct of the variable's size, or else an array, view or
-  /// expression, whose elements go to the start of the variable in row-major order.
+  /// later ones. The value is a number, struct or `std::array` of the variable's size. Or else it
+  /// is an array, view, expression or contiguous range, whose elements go to the start of the
+  /// variable in row-major order. A const variable is refused.
   template <class T>
   void write_symbol(const std::string& name, const T& value) const {
     if constexpr (operand<T>) {
       const auto packed = to_device(value);
       write_array(name, detail::access::ref(packed), detail::value_code<typename T::value_type>());
+    } else if constexpr (detail::packed_elsewhere<T>) {
+      const auto each = detail::symbol_value_of<std::ranges::range_value_t<const T>>();
+      write_value(name, std::ranges::data(value),
+                  {each.element, each.bytes * std::ranges::size(value), true, true});
     } else {
-      check_symbol_type<T>();
-      write_value(name, &value, detail::value_code<T>());
+      write_value(name, &value, detail::symbol_value_of<T>());
     }
   }
 
   /// Waits for the program's queued launches, and returns a variable. T may be a `std::array`.
   template <class T>
   T read_symbol(const std::string& name) const {
-    check_symbol_type<T>();
     T value{};
-    read_value(name, &value, detail::value_code<T>());
+    read_value(name, &value, detail::symbol_value_of<T>());
     return value;
   }
 
@@ -97,16 +141,11 @@ class program {
   friend class detail::kernel_state;
   explicit program(std::shared_ptr<detail::program_state> state) noexcept;
 
-  template <class T>
-  static constexpr void check_symbol_type() {
-    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
-                  "a symbol's value must be a number, a trivially copyable struct or an nd array");
-  }
-
   void write_array(const std::string& name, const detail::array_ref& packed,
                    detail::type_code element) const;
-  void write_value(const std::string& name, const void* value, detail::type_code type) const;
-  void read_value(const std::string& name, void* value, detail::type_code type) const;
+  void write_value(const std::string& name, const void* value,
+                   const detail::symbol_value& form) const;
+  void read_value(const std::string& name, void* value, const detail::symbol_value& form) const;
 
   std::shared_ptr<detail::program_state> state_;
 };

@@ -42,22 +42,28 @@ bool is_whole_binary(const std::string& image) {
   return image.find(".version") < image.find('\0');
 }
 
-/// The address of a variable that takes `bytes` bytes of `type`, which need fill it only if they
-/// are not `is_array`.
-void* address_of_variable(const char* operation, program_state& code, const std::string& name,
-                          type_code type, std::size_t bytes, bool is_array) {
+/// The address of a variable, once it is known to suit `value`.
+void* address_of_variable(program_state& code, const std::string& name, const symbol_value& value,
+                          use what) {
+  const char* const operation = what == use::write ? "write_symbol" : "read_symbol";
   const auto check_size = [&](std::size_t room) {
-    if (is_array ? bytes <= room : bytes == room) return;
+    if (value.may_be_short ? value.bytes <= room : value.bytes == room) return;
     throw shape_error(
-        text(operation, " ", name, ": it has ", room, " bytes, but the value has ", bytes));
+        text(operation, " ", name, ": it has ", room, " bytes, but the value has ", value.bytes));
   };
   const std::optional<declaration> found = code.find_variable(operation, name);
   if (found) {
-    // A struct, such as a std::array, may stand for anything of its size.
-    if (type.family != type_family::other &&
-        !can_pass(type, type_code::unpacked(found->numbers.at(1)))) {
+    if (what == use::write && found->numbers.at(3) != 0) {
+      throw compile_error(text(operation, " ", name,
+                               ": it is const, so kernels may have its first value compiled in"));
+    }
+    // A struct's members are unknown, so only its size can be compared.
+    const type_code actual = type_code::unpacked(found->numbers.at(1));
+    const bool is_opaque = value.element.family == type_family::other ||
+                           (value.may_fill_struct && actual.family == type_family::other);
+    if (!is_opaque && !can_pass(value.element, actual)) {
       throw compile_error(
-          text(operation, " ", name, ": it is ", found->type, ", not ", in_words(type)));
+          text(operation, " ", name, ": it is ", found->type, ", not ", in_words(value.element)));
     }
     check_size(found->numbers.at(2));
   }
@@ -141,24 +147,25 @@ cudaLibrary_t program::native_handle() const { return state_->library(); }
 void program::write_array(const std::string& name, const array_ref& packed,
                           type_code element) const {
   const std::size_t bytes = static_cast<std::size_t>(element_count(packed.shape)) * element.bytes;
-  void* const variable = address_of_variable("write_symbol", *state_, name, element, bytes, true);
+  void* const variable = address_of_variable(*state_, name, {element, bytes, true}, use::write);
   if (bytes > 0) copy_variable(*state_, variable, packed, use::read);
 }
 
-void program::write_value(const std::string& name, const void* value, type_code type) const {
+void program::write_value(const std::string& name, const void* value,
+                          const symbol_value& form) const {
   refuse_in_capture("write_symbol", "would upload a value, where only an array can be recorded");
-  void* const variable =
-      address_of_variable("write_symbol", *state_, name, type, type.bytes, false);
-  const auto staged = to_device(adapt<space::host>(static_cast<const u8*>(value), {type.bytes}));
+  void* const variable = address_of_variable(*state_, name, form, use::write);
+  if (form.bytes == 0) return;
+  const auto staged = to_device(adapt<space::host>(static_cast<const u8*>(value), {form.bytes}));
   copy_variable(*state_, variable, access::ref(staged), use::read);
 }
 
-void program::read_value(const std::string& name, void* value, type_code type) const {
+void program::read_value(const std::string& name, void* value, const symbol_value& form) const {
   refuse_in_capture("read_symbol");
-  void* const variable = address_of_variable("read_symbol", *state_, name, type, type.bytes, false);
-  const auto staged = device_ndarray<u8, 1>::from_shape({type.bytes});
+  void* const variable = address_of_variable(*state_, name, form, use::read);
+  const auto staged = device_ndarray<u8, 1>::from_shape({form.bytes});
   copy_variable(*state_, variable, access::ref(staged), use::write);
-  copy(adapt<space::host>(static_cast<u8*>(value), {type.bytes}), staged);
+  copy(adapt<space::host>(static_cast<u8*>(value), {form.bytes}), staged);
 }
 
 }  // namespace ndcuda
