@@ -200,6 +200,20 @@ TEST(KernelArguments, NumbersConvertUnlessTheyDoNotFit) {
   EXPECT_TRUE(throws<nd::error>([] { as_argument<nd::half>(70000); }, {"float16"}));
 }
 
+TEST(KernelArguments, WhatStandsForANumberIsCheckedAsOne) {
+  enum count : long { few = 3, many = 5000000000 };
+  EXPECT_EQ(as_argument<int>(few), 3);
+  EXPECT_EQ(as_argument<count>(many), many);
+  EXPECT_EQ(as_argument<float>(2.5L), 2.5F);
+  EXPECT_EQ(as_argument<double>(HUGE_VALL), HUGE_VAL);
+  EXPECT_EQ(as_argument<std::complex<float>>(2.5L), 2.5F);
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<int>(many); }, {"5000000000", "int32"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<float>(1e300L); }, {"float32"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<double>(1e400L); }, {"float64"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<nd::half>(7e4L); }, {"float16"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<unsigned>(std::integral_constant<int, -1>()); }));
+}
+
 TEST(KernelArguments, AViewIndexesByItsStrides) {
   int cells[] = {0, 1, 2, 3, 4, 5};
   const std::int64_t shape[] = {3, 2};

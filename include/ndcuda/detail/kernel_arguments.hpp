@@ -62,12 +62,18 @@ T checked_number(const A& value, int position) {
     return converted;
   } else {
     const auto converted = static_cast<T>(value);
-    if (std::isinf(static_cast<double>(converted)) && !std::isinf(static_cast<double>(value))) {
-      throw_does_not_fit(position, static_cast<double>(value), dtype_of<T>);
+    const auto wide = static_cast<choose_t<is_same<A, long double>, A, double>>(value);
+    if (std::isinf(static_cast<double>(converted)) && !std::isinf(wide)) {
+      throw_does_not_fit(position, wide, dtype_of<T>);
     }
     return converted;
   }
 }
+
+/// Such as `long double`, an unscoped enum or a `std::integral_constant`.
+template <class A>
+concept promotes_to_number =
+    !operand<A> && requires(const A& value) { requires std::is_arithmetic_v<decltype(+value)>; };
 
 /// An argument for a parameter of type P: here a number, enum or struct.
 template <class P>
@@ -87,6 +93,8 @@ struct passed {
                   "the kernel takes a value here, not an array: use item(), or declare a pointer");
     if constexpr (element<P> && element<A>) {
       return checked_number<P>(value, position);
+    } else if constexpr (element<P> && promotes_to_number<A>) {
+      return checked_number<P>(+value, position);
     } else {
       static_assert(std::is_convertible_v<const A&, P> || operand<A>,
                     "the argument does not convert to the kernel's parameter");
