@@ -212,6 +212,16 @@ TEST(TuningOptions, ListTheAllowedVariantsOrSayWhatIsWrong) {
   EXPECT_TRUE(refuses("not an identifier"));
 }
 
+TEST(TuningArguments, KeepTheirStorageAndNoticeRebinding) {
+  nd::host_ndarray<int, 1> a = {1, 2};
+  const nd::detail::held_argument<decltype(a)> held(a);
+  a = a + 1;
+  EXPECT_FALSE(held.was_rebound());
+  a = nd::eval(a + 1);
+  EXPECT_TRUE(held.was_rebound());
+  EXPECT_TRUE(holds(held.value, {2, 3}));
+}
+
 /// Tunes `y += k * x`, which is right only if y is restored between trials.
 class Tune : public OnGpu {
  protected:
@@ -300,6 +310,15 @@ TEST_F(Tune, SaysWhyNothingCouldWinAndLosesNothing) {
   };
   EXPECT_TRUE(throws<nd::error>([&] { search(); }, {"interrupted"}));
   EXPECT_TRUE(holds(y, {10, 20, 30, 40}));
+}
+
+TEST_F(Tune, RefusesACallbackThatRebindsAnArgument) {
+  options.defines = {{"MODE", {0}}};
+  options.timing.before_each = [this] { x = nd::to_device(x); };
+  EXPECT_TRUE(throws<nd::error>([&] { search(); }, {"argument 2", "nd::copy"}));
+  EXPECT_TRUE(holds(y, {10, 20, 30, 40}));
+  options.reference = [this] { y = nd::eval(y + 2 * x); };
+  EXPECT_TRUE(throws<nd::error>([&] { search(); }, {"argument 1", "nd::copy"}));
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <iostream>
 #include <optional>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "ndcuda/kernel.hpp"
@@ -33,7 +35,8 @@ struct tuning_options {
   std::function<launch_config(const tuning_variant&)> config{};
   /// Called with each program after it has compiled, to set its symbols.
   std::function<void(const program&)> set_up{};
-  /// Writes the right results into the arrays that the kernel writes.
+  /// Writes the right results into the arrays that the kernel writes. No callback may rebind an
+  /// argument, as `out = to_device(x)` does: use `copy(out, x)`.
   std::function<void()> reference{};
   double rtol = 1e-5;  ///< As in `allclose`, but NaN matches NaN, and integers must be equal.
   double atol = 1e-8;
@@ -64,6 +67,32 @@ struct tuned_output {
   std::function<std::int64_t()> count_wrong;
 };
 
+/// An argument of `tune`. A view stands for an array, so that no callback can free its storage.
+template <class A>
+struct held_argument {
+  explicit held_argument(A& argument) : value(argument) {}
+  bool was_rebound() const { return false; }
+
+  A& value;
+};
+
+template <stored A>
+struct held_argument<A> {
+  explicit held_argument(A& argument) : original(argument), value(argument) {}
+  bool was_rebound() const {
+    return original.data() != value.data() || original.shape() != value.shape() ||
+           original.strides() != value.strides();
+  }
+
+  A& original;
+  decltype(ndview(std::declval<A&>())) value;
+};
+
+struct tuned_arrays {
+  std::vector<tuned_output> outputs;
+  std::function<int()> find_rebound;  ///< Gives the position of such an argument, or 0.
+};
+
 struct tuned_choice {
   tuning_table table;
   launch_config config;
@@ -74,7 +103,7 @@ struct tuned_choice {
 tuned_choice run_search(const std::string& source, const std::string& name,
                         std::span<const declared_parameter> parameters,
                         const tuning_options& options, const kernel_arguments& arguments,
-                        std::span<const tuned_output> outputs);
+                        const tuned_arrays& arrays);
 
 template <class T, std::size_t N, class Space>
 tuned_output watch_output(const ndview<T, N, Space>& output, int position, double rtol,
@@ -104,7 +133,12 @@ struct tuner<void(Parameters...)> {
 
   template <class... Arguments>
   static tuning_result<signature> run(const std::string& source, const std::string& name,
-                                      const tuning_options& options, Arguments&... arguments) {
+                                      const tuning_options& options,
+                                      held_argument<Arguments>... held) {
+    const auto find_rebound = [&] {
+      int position = 0;
+      return ((++position, held.was_rebound()) || ...) ? position : 0;
+    };
     tuned_choice choice;
     const auto search = [&](const kernel_arguments& all) {
       std::vector<tuned_output> outputs;
@@ -115,10 +149,11 @@ struct tuner<void(Parameters...)> {
           outputs.push_back(watch_output(ndview(argument), position, options.rtol, options.atol));
         }
       };
-      (watch(std::type_identity<Parameters>(), arguments), ...);
-      choice = run_search(source, name, declared_list<Parameters...>, options, all, outputs);
+      (watch(std::type_identity<Parameters>(), held.value), ...);
+      choice = run_search(source, name, declared_list<Parameters...>, options, all,
+                          {std::move(outputs), find_rebound});
     };
-    with_arguments<Parameters...>(search, arguments...);
+    with_arguments<Parameters...>(search, held.value...);
     const kernel<signature> best(*choice.code);
     return {best.prepare(choice.config), best, std::move(choice.table), choice.was_loaded};
   }
@@ -131,7 +166,9 @@ struct tuner<void(Parameters...)> {
 template <class Signature, class... Arguments>
 tuning_result<Signature> tune(const std::string& source, const std::string& name,
                               const tuning_options& options, Arguments&&... arguments) {
-  return detail::tuner<Signature>::run(source, name, options, arguments...);
+  return detail::tuner<Signature>::run(
+      source, name, options,
+      detail::held_argument<std::remove_reference_t<Arguments>>(arguments)...);
 }
 
 }  // namespace ndcuda

@@ -67,21 +67,22 @@ class variant_search {
  public:
   variant_search(const std::string& source, const std::string& name,
                  std::span<const declared_parameter> parameters, const tuning_options& options,
-                 const kernel_arguments& arguments, std::span<const tuned_output> outputs)
+                 const kernel_arguments& arguments, const tuned_arrays& arrays)
       : source_(source),
         name_(name),
         parameters_(parameters),
         options_(options),
         arguments_(arguments),
-        outputs_(outputs) {}
+        arrays_(arrays) {}
 
   void restore() const {
-    for (const tuned_output& each : outputs_) each.restore();
+    for (const tuned_output& each : arrays_.outputs) each.restore();
   }
 
   void run_reference() const {
     options_.reference();
-    for (const tuned_output& each : outputs_) each.keep_as_expected();
+    check_bindings();
+    for (const tuned_output& each : arrays_.outputs) each.keep_as_expected();
     restore();
     if (!first_difference().empty()) return;
     throw error(text("tune: the reference changes nothing that ", name_,
@@ -108,6 +109,15 @@ class variant_search {
   std::string compile_failure;  ///< The last, in full.
 
  private:
+  /// The kernel runs on the storage that the arguments had at the start.
+  void check_bindings() const {
+    const int position = arrays_.find_rebound();
+    if (position == 0) return;
+    throw error(text("tune: a callback gave argument ", position, " of ", name_,
+                     " other storage, as assigning a temporary array does; write into it with "
+                     "nd::copy instead"));
+  }
+
   void compile_for(const tuning_variant& variant) {
     program_options compilation = options_.compilation;
     for (const tuning_parameter& each : options_.defines) {
@@ -135,6 +145,7 @@ class variant_search {
     timing.before_each = [this] {
       restore();
       if (options_.timing.before_each) options_.timing.before_each();
+      check_bindings();
     };
     timing.before_each();
     call.run(arguments_);
@@ -154,7 +165,7 @@ class variant_search {
 
   /// Empty if the outputs hold what the reference left.
   std::string first_difference() const {
-    for (const tuned_output& each : outputs_) {
+    for (const tuned_output& each : arrays_.outputs) {
       if (const std::int64_t wrong = each.count_wrong(); wrong > 0) {
         return text("argument ", each.position, " differs from the reference in ", wrong,
                     wrong == 1 ? " element" : " elements");
@@ -168,7 +179,7 @@ class variant_search {
   std::span<const declared_parameter> parameters_;
   const tuning_options& options_;
   const kernel_arguments& arguments_;
-  std::span<const tuned_output> outputs_;
+  const tuned_arrays& arrays_;
 
   std::optional<std::vector<std::string>> defines_;  // those of `code_`
   std::optional<untyped_kernel> code_;
@@ -251,20 +262,22 @@ std::string fingerprint_of_search(const std::string& source, const tuning_option
 tuned_choice run_search(const std::string& source, const std::string& name,
                         std::span<const declared_parameter> parameters,
                         const tuning_options& options, const kernel_arguments& arguments,
-                        std::span<const tuned_output> outputs) {
+                        const tuned_arrays& arrays) {
   const std::vector<tuning_variant> variants = variants_to_try(options);
   refuse_in_capture("tune");
   for (const kernel_operand& each : arguments.operands) {
     if (each.how != passing::value || each.what != use::write) continue;
     throw error(text("tune: argument ", each.position, " is a surface, which cannot be restored"));
   }
-  if (outputs.empty()) throw error(text("tune: ", name, " writes no array that could be checked"));
+  if (arrays.outputs.empty()) {
+    throw error(text("tune: ", name, " writes no array that could be checked"));
+  }
   tuning_table table = {device::current().properties().name, name, problem_of(options, arguments),
                         fingerprint_of_search(source, options, variants), options.timing.bytes};
   std::optional<tuning_table> saved;
   if (!options.file.empty()) saved = find_saved_search(options.file, table);
 
-  variant_search search(source, name, parameters, options, arguments, outputs);
+  variant_search search(source, name, parameters, options, arguments, arrays);
   try {
     search.run_reference();
     search.choice.was_loaded = saved && confirm_saved(search, *saved, variants);
