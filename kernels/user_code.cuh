@@ -35,13 +35,81 @@ constexpr double __builtin_huge_val() { return INFINITY; }
 constexpr float __builtin_nanf(const char* /*payload*/) { return NAN; }
 }  // namespace ndcuda::detail::user_scope
 
-// Enough of the standard library for a body that the host compiler reads too.
+// The functions of <cmath> that have one floating parameter, and those that have several.
+// clang-format off
+#define NDCUDA_CMATH_SINGLE(X)                                                                  \
+  NDCUDA_UNARY_MATH(X) X(lgamma, ) X(logb, ) X(ilogb, ) X(lround, ) X(llround, ) X(lrint, )     \
+  X(llrint, ) X(isfinite, ) X(isinf, ) X(isnan, ) X(signbit, ) X(frexp, ) X(ldexp, ) X(modf, )  \
+  X(scalbn, ) X(scalbln, )
+#define NDCUDA_CMATH_PAIRS(X) NDCUDA_BINARY_MATH(X) X(nextafter, )
+// clang-format on
+
+// Hides CUDA's global overloads, for which pow(float, int) is a float, from an NDCUDA_FUNCTION.
+#define NDCUDA_USING_STD(function, accepted) using ::std::function;
+#define NDCUDA_STANDARD_MATH            \
+  NDCUDA_CMATH_SINGLE(NDCUDA_USING_STD) \
+  NDCUDA_CMATH_PAIRS(NDCUDA_USING_STD)  \
+  using ::std::clamp, ::std::fma, ::std::max, ::std::min, ::std::remquo;
+
+namespace ndcuda::detail {
+
+/// Has a type if the arguments are numbers but not all floats, for which <cmath> computes in
+/// double.
+template <bool Promotes>
+struct double_if {};
+template <>
+struct double_if<true> {
+  using type = double;
+};
+template <class... A>
+using promoted_t =
+    typename double_if<(is_builtin_number<A> && ...) && !(is_same<A, float> && ...)>::type;
+
+}  // namespace ndcuda::detail
+
+// Enough of the standard library for a body that the host compiler reads too. All that is new here
+// is a template, so it costs little until it is called, and loses ties with CUDA's own.
 namespace std {
-#define NDCUDA_USING(function, accepted) using ::function;
-NDCUDA_UNARY_MATH(NDCUDA_USING)
-NDCUDA_BINARY_MATH(NDCUDA_USING)
-#undef NDCUDA_USING
-using ::abs, ::fma, ::frexp, ::isfinite, ::isinf, ::isnan, ::ldexp, ::lgamma, ::signbit, ::size_t;
+#define NDCUDA_OVERLOADS(function, accepted)                               \
+  using ::function;                                                        \
+  template <class A, class... Rest, class = ndcuda::detail::promoted_t<A>> \
+  auto function(A x, Rest... rest) -> decltype(::function(0.0, rest...)) { \
+    return ::function(static_cast<double>(x), rest...);                    \
+  }
+NDCUDA_CMATH_SINGLE(NDCUDA_OVERLOADS)
+#undef NDCUDA_OVERLOADS
+
+#define NDCUDA_OVERLOADS(function, accepted)                           \
+  template <class = void>                                              \
+  float function(float x, float y) {                                   \
+    return ::function(x, y);                                           \
+  }                                                                    \
+  template <class A, class B>                                          \
+  ndcuda::detail::promoted_t<A, B> function(A x, B y) {                \
+    return ::function(static_cast<double>(x), static_cast<double>(y)); \
+  }
+NDCUDA_CMATH_PAIRS(NDCUDA_OVERLOADS)
+#undef NDCUDA_OVERLOADS
+
+using ::abs, ::fma, ::labs, ::llabs, ::remquo, ::size_t;
+
+template <class A, class B, class C>
+ndcuda::detail::promoted_t<A, B, C> fma(A x, B y, C z) {
+  return ::fma(static_cast<double>(x), static_cast<double>(y), static_cast<double>(z));
+}
+template <class A, class B>
+ndcuda::detail::promoted_t<A, B> remquo(A x, B y, int* quotient) {
+  return ::remquo(static_cast<double>(x), static_cast<double>(y), quotient);
+}
+template <class = void>
+float hypot(float x, float y, float z) {
+  return ::norm3df(x, y, z);
+}
+template <class A, class B, class C>
+ndcuda::detail::promoted_t<A, B, C> hypot(A x, B y, C z) {
+  return ::norm3d(static_cast<double>(x), static_cast<double>(y), static_cast<double>(z));
+}
+
 using ndcuda::detail::user_scope::int16_t, ndcuda::detail::user_scope::uint16_t;
 using ndcuda::detail::user_scope::int32_t, ndcuda::detail::user_scope::uint32_t;
 using ndcuda::detail::user_scope::int64_t, ndcuda::detail::user_scope::uint64_t;
@@ -54,6 +122,18 @@ constexpr T min(T a, T b) {
 template <class T>
 constexpr T max(T a, T b) {
   return a < b ? b : a;
+}
+template <class T, size_t N>
+constexpr T min(const T (&values)[N]) {
+  T least = values[0];
+  for (const T& each : values) least = std::min(least, each);
+  return least;
+}
+template <class T, size_t N>
+constexpr T max(const T (&values)[N]) {
+  T greatest = values[0];
+  for (const T& each : values) greatest = std::max(greatest, each);
+  return greatest;
 }
 template <class T>
 constexpr T clamp(T value, T low, T high) {

@@ -38,6 +38,38 @@ NDCUDA_FUNCTION(complex<float>, own_turned, (complex<float> z, nd::half scale, l
   return complex<float>{-z.im, z.re} * static_cast<float>(scale) + static_cast<float>(shift);
 });
 
+// Both compilers check these.
+#define OWN_GIVES(type, call) \
+  static_assert(sizeof(call) == sizeof(type) && decltype(call)(0.5) == static_cast<type>(0.5))
+
+NDCUDA_FUNCTION(double, own_promoted, (float x, int n, half h), {
+  OWN_GIVES(double, pow(x, 2));
+  OWN_GIVES(double, std::pow(x, n));
+  OWN_GIVES(double, fmax(x, 0));
+  OWN_GIVES(double, copysign(x, 1.0));
+  OWN_GIVES(double, sqrt(n));
+  OWN_GIVES(double, fabs(n));
+  OWN_GIVES(double, ldexp(n, 1));
+  OWN_GIVES(double, fma(x, x, 1));
+  OWN_GIVES(float, pow(x, x));
+  OWN_GIVES(float, std::sqrt(x));
+  OWN_GIVES(float, scalbn(x, 2));
+  OWN_GIVES(float, hypot(x, x, x));
+  OWN_GIVES(float, fmax(h, h));
+  OWN_GIVES(long, std::lround(x));
+  OWN_GIVES(int, std::ilogb(n));
+  float whole = 0;
+  int quotient = 0;
+  return pow(x, 2.2) + fmin(x, 1.0) + std::sqrt(n) + std::modf(x, &whole) + std::nextafter(x, 0) +
+         std::logb(x) + hypot(x, n, 1) + std::remquo(x, n, &quotient) + std::isnan(n) + sqrt(h) +
+         max({x, 1.0F, 2.0F}) + std::min({n, 1}) + static_cast<double>(std::llrint(x)) +
+         exp(pow(complex<float>{x, x}, complex<float>{x, 0})).re;
+});
+
+namespace own {
+NDCUDA_FUNCTION(float, round, (float x), { return std::round(x / 2) * 2; });
+}  // namespace own
+
 constexpr int own_host_only_line = __LINE__ + 2;
 constexpr int own_host_only_limit = 7;
 NDCUDA_FUNCTION(int, own_host_only, (int x), { return x + own_host_only_limit; });
@@ -145,6 +177,15 @@ TEST(FunctionSource, CompilesInEveryKindOfKernel) {
   EXPECT_EQ(compile_offline(common(own_gcd(a, 2), 0), 120), 1);
   EXPECT_EQ(compile_offline(common.accumulate(a, 1)), 1);
   EXPECT_EQ(compile_offline(a / common(a, 1, nd::keep_dims)), 1);
+}
+
+TEST(FunctionSource, OneBodyHasTheOverloadsOfCmath) {
+  const auto x = nd::arange(4);
+  EXPECT_EQ(compile_offline(own_promoted(x, x, x) + own::round(x)), 1);
+  const nd::function<float(float)> plain_cuda("f", R"(
+    static_assert(sizeof(pow(1.0f, 2)) == 4 && sizeof(std::pow(1.0f, 2)) == 8);
+    float f(float x) { using namespace std; return pow(x, x) + fmax(1.0, 2.0) + sqrt(2.0); })");
+  EXPECT_EQ(compile_offline(plain_cuda(x)), 1);
 }
 
 TEST(FunctionSource, MayBeATemplateAnOverloadOrCudasOwn) {

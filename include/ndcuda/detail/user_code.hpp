@@ -109,7 +109,8 @@ struct portable_fold {
 
 }  // namespace ndcuda::detail
 
-// The arguments' own macros have been expanded by now, so the GPU sees them too.
+// The arguments' own macros have been expanded by now, so the GPU sees them too. There the
+// function has an inner namespace, so that it may have the name of a standard one.
 #define NDCUDA_DETAIL_FUNCTION(name, ...)                                              \
   namespace ndcuda_body_of_##name {                                                    \
     using ::ndcuda::bfloat16, ::ndcuda::half, ::ndcuda::detail::math::complex;         \
@@ -117,4 +118,7 @@ struct portable_fold {
     inline __VA_ARGS__                                                                 \
   }                                                                                    \
   inline const ::ndcuda::detail::portable_function<&ndcuda_body_of_##name::name> name( \
-      {#name, "using std::clamp, std::max, std::min; " #__VA_ARGS__, __FILE__, __LINE__})
+      {#name,                                                                          \
+       "namespace ndcuda_std { NDCUDA_STANDARD_MATH namespace body { " #__VA_ARGS__    \
+       " } } using ndcuda_std::body::" #name ";",                                      \
+       __FILE__, __LINE__})
