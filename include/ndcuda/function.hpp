@@ -13,10 +13,11 @@
 
 /// Defines `name`, at namespace scope, as an elementwise function for both the CPU and the GPU:
 ///
-///     NDCUDA_FUNCTION(float, lerp, (float a, float b, float t), { return a + t * (b - a); });
+///     NDCUDA_FUNCTION(float, blend, (float a, float b, float t), { return a + t * (b - a); });
 ///
 /// It is called as a `function` is, and converts to one. The body can use math functions and
-/// macros, but nothing else from the file around it.
+/// macros, but nothing else from the file around it. A name that <math.h> has too, such as `lerp`,
+/// needs a namespace of your own.
 #define NDCUDA_FUNCTION(result, name, parameters, ...) \
   NDCUDA_DETAIL_FUNCTION(name, result name parameters __VA_ARGS__)
 
