@@ -84,6 +84,10 @@ NDCUDA_CMATH_SINGLE(NDCUDA_OVERLOADS)
   float function(float x, float y) {                                   \
     return ::function(x, y);                                           \
   }                                                                    \
+  template <class = void>                                              \
+  double function(double x, double y) {                                \
+    return ::function(x, y);                                           \
+  }                                                                    \
   template <class A, class B>                                          \
   ndcuda::detail::promoted_t<A, B> function(A x, B y) {                \
     return ::function(static_cast<double>(x), static_cast<double>(y)); \
