@@ -2,7 +2,6 @@
 // Naming an architecture lets all of it run without a GPU.
 #include <array>
 #include <complex>
-#include <cstdlib>
 #include <span>
 #include <string>
 #include <vector>
@@ -254,25 +253,25 @@ TEST_F(ProgramCache, CompilesOnceAndKeepsTheLog) {
   EXPECT_EQ(again.disk_cache_hits, 2);
 }
 
-TEST_F(ProgramCache, FindsPrivateNamesInCodeThatAnotherProcessCompiled) {
+TEST_F(ProgramCache, FindsPrivateNamesInCodeFromAnotherCompilation) {
   const std::string source = R"(
     namespace { struct tag {}; __constant__ int v; }
     namespace v1 { static __device__ int w; namespace { __global__ void g(int* y) { *y = w; } } }
     namespace { __global__ void f(int* y) { *y = v; } }
     template <class T> __global__ void h(int*) {})";
+  const std::vector<std::string> names = {"h<tag>", "f", "v1::g", "&v", "&v1::w"};
   for (const char* const target : {"-arch=sm_90", "-arch=compute_90"}) {
-    const nd::program_options options = {
-        .instantiate = {"h<tag>"}, .flags = {target}, .architecture = 90};
-    EXPECT_EXIT((nd::program(source, options), std::_Exit(0)), testing::ExitedWithCode(0), "");
-    const nd::program code(source, options);
-    for (const char* const name : {"f", "v1::g", "h< tag >"}) {
-      EXPECT_NO_THROW(nd::kernel<void(int*)>(code, name)) << name;
-    }
-    nd::detail::program_state state(source, options);
-    for (const char* const name : {"v", "v1::w"}) {
-      EXPECT_TRUE(mentions(state.image(), {state.find_variable("test", name)->symbol})) << name;
+    // The tag in these names changes with the file's name, as it does with the process.
+    const auto cached = nd::detail::run_compiler({source, "a.cu", {target}, {}, names});
+    const auto later = nd::detail::run_compiler({source, "another.cu", {target}, {}, names});
+    EXPECT_NE(later.symbols, cached.symbols);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      EXPECT_EQ(nd::detail::symbol_in(cached.image, later.symbols.at(i)), cached.symbols.at(i));
     }
   }
+  const nd::program code = for_sm90(source, {.instantiate = {"h<tag>"}});
+  EXPECT_NO_THROW(nd::kernel<void(int*)>(code, "v1::g"));
+  EXPECT_TRUE(refuses_signature<void(int*)>(code, "h<tag*>", {"instantiate"}));
 }
 
 TEST_F(ProgramCache, TellsDefinesApart) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "custom/build.hpp"
@@ -32,7 +33,6 @@ class program_state {
   program_state(std::string name, std::string image);
 
   const std::string& log() const { return log_; }
-  const std::string& image() const { return image_; }
 
   /// Checks a kernel's signature, and returns its symbol. For source, this needs no GPU.
   std::string find_kernel(const std::string& name, std::span<const declared_parameter> parameters);
@@ -75,5 +75,8 @@ std::string in_words(type_code code);
 
 /// C++'s spelling of a symbol.
 std::string demangled(const std::string& symbol);
+
+/// What a cubin or PTX calls the thing that another compilation of its source called `symbol`.
+std::string symbol_in(std::string_view image, const std::string& symbol);
 
 }  // namespace ndcuda::detail

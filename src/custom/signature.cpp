@@ -53,7 +53,22 @@ std::string without_tags(const std::string& symbol) {
   return spelled;
 }
 
-/// What a cubin or PTX calls the thing that another compilation of its source called `symbol`.
+void check_parameter_count(const std::string& name, std::size_t declared, std::size_t actual,
+                           const std::string& where) {
+  if (declared == actual) return;
+  throw compile_error(text("kernel ", name, ": the signature has ", declared,
+                           " parameters, but the kernel has ", actual, " in ", where));
+}
+
+}  // namespace
+
+std::string demangled(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;  // or "f" would be read as float
+  const std::unique_ptr<char, decltype(&std::free)> spelled(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
+  return spelled ? spelled.get() : symbol;
+}
+
 std::string symbol_in(std::string_view image, const std::string& symbol) {
   if (symbol.find("_GLOBAL__N_") == symbol.npos && symbol.find("_INTERNAL_") == symbol.npos) {
     return symbol;
@@ -69,22 +84,6 @@ std::string symbol_in(std::string_view image, const std::string& symbol) {
     image.remove_prefix(candidate.size());
   }
   return symbol;
-}
-
-void check_parameter_count(const std::string& name, std::size_t declared, std::size_t actual,
-                           const std::string& where) {
-  if (declared == actual) return;
-  throw compile_error(text("kernel ", name, ": the signature has ", declared,
-                           " parameters, but the kernel has ", actual, " in ", where));
-}
-
-}  // namespace
-
-std::string demangled(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;  // or "f" would be read as float
-  const std::unique_ptr<char, decltype(&std::free)> spelled(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return spelled ? spelled.get() : symbol;
 }
 
 bool can_pass(type_code declared, type_code actual) {
