@@ -11,24 +11,21 @@ using bfloat16 = detail::bf16;
 namespace detail {
 
 // NVRTC tells the host nothing about types but mangled names. So the host asks for the name of
-// `answer<numbers<...>, T>`, and reads the numbers and the type out of it.
+// `__ndcuda_answer<numbers<...>, T>`, and reads the numbers and the type out of it.
 template <u64... Values>
 struct numbers {};
 
-template <class Numbers, class T>
-__device__ char answer;
-
-/// A variable gives 0, the code of its elements, and its size.
-template <class T, u64 Bytes = 0>
+/// A variable gives 0, the code of its elements, its size, and whether it is const.
+template <class T, u64 Bytes = 0, bool IsConst = false>
 struct facts_of {
-  using type = numbers<0, code_of<T>::value.packed(), Bytes == 0 ? sizeof(T) : Bytes>;
+  using type = numbers<0, code_of<T>::value.packed(), Bytes == 0 ? sizeof(T) : Bytes, IsConst>;
 };
-template <class T, u64 Bytes>
-struct facts_of<const T, Bytes> : facts_of<T, Bytes> {};
-template <class T, u64 N, u64 Bytes>
-struct facts_of<T[N], Bytes> : facts_of<T, Bytes == 0 ? sizeof(T[N]) : Bytes> {};
-template <class T, u64 N, u64 Bytes>
-struct facts_of<const T[N], Bytes> : facts_of<T[N], Bytes> {};
+template <class T, u64 Bytes, bool IsConst>
+struct facts_of<const T, Bytes, IsConst> : facts_of<T, Bytes, true> {};
+template <class T, u64 N, u64 Bytes, bool IsConst>
+struct facts_of<T[N], Bytes, IsConst> : facts_of<T, Bytes == 0 ? sizeof(T[N]) : Bytes, IsConst> {};
+template <class T, u64 N, u64 Bytes, bool IsConst>
+struct facts_of<const T[N], Bytes, IsConst> : facts_of<T[N], Bytes, true> {};
 
 /// A kernel gives 1, and the code of each parameter.
 template <class... Parameters>
@@ -44,5 +41,13 @@ struct facts_of<void (*)(Parameters...)> : facts_of<void(Parameters...)> {};
 
 }  // namespace detail
 }  // namespace ndcuda
+
+// The host's questions follow the source, whose macros could replace any name but a reserved one.
+template <class Numbers, class T>
+__device__ char __ndcuda_answer;
+template <class T>
+using __ndcuda_facts = typename ndcuda::detail::facts_of<T>::type;
+template <class Kernel, class T>
+using __ndcuda_places = typename ndcuda::detail::facts_of<Kernel>::template places_of<T>;
 
 namespace nd = ndcuda;

@@ -2,9 +2,12 @@
 // Naming an architecture lets all of it run without a GPU.
 #include <array>
 #include <complex>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "custom/limits.hpp"
+#include "custom/program.hpp"
 #include "jit/compiler.hpp"
 #include "ndcuda/kernel.hpp"
 #include "support/effects.hpp"
@@ -63,6 +66,21 @@ TEST(Program, TakesDefinesHeadersFlagsAndTheToolkitsHeaders) {
   EXPECT_TRUE(mentions(code.log(), {"program.cu(6): warning", "idle"}));
   EXPECT_NO_THROW(nd::kernel<void(nd::half*)>(code, "f"));
   EXPECT_TRUE(refuses_signature<void(nd::bfloat16*)>(code, "f", {"bfloat16", "__half*"}));
+}
+
+TEST(Program, DefinesMayHaveEverydayNames) {
+  const nd::program code = for_sm90(
+      R"(static_assert(N == 1024 && I == 1 && SUM(A, size) == 5);
+      __constant__ type v[rank];
+      __global__ void f(T*, cudaTextureObject_t) { int idle; assert(undeclared); }
+      template <int> __global__ void g() {})",
+      {.defines = {"N=1024", "I", "A=2", "B=", "U=1", "rank=2", "T=float", "size=3", "value=1",
+                   "type=int", "answer=42", "detail=0", "SUM(a,b)=a+b", "NDEBUG"},
+       .instantiate = {"g<N>"}});
+  EXPECT_TRUE(mentions(code.log(), {"program.cu(3): warning", "idle"}));
+  EXPECT_NO_THROW(nd::kernel<void(float*, unsigned_ticket)>(code, "f"));
+  EXPECT_NO_THROW(nd::kernel<void()>(code, "g<N>"));
+  EXPECT_TRUE(throws<nd::compile_error>([&] { code.write_symbol("v", 1.0F); }, {"int [2]"}));
 }
 
 TEST(Program, RefusesFilesThatAreMissingOrNotBinaries) {
@@ -135,6 +153,32 @@ TEST(KernelSignature, FindsInstancesAndOverloadsByName) {
                                       {"has 24 bytes", "has 20"}));
 }
 
+TEST(Symbols, RefuseOtherElementsAndConstVariables) {
+  const nd::program code = for_sm90(R"(
+    __constant__ float taps[4];
+    __constant__ float4 corner;
+    __constant__ const int fixed = 3;
+    __device__ const int table[1][2] = {{1, 2}};)");
+  const auto refuses = [&](const char* name, const auto& value, std::string_view words) {
+    return throws<nd::error>([&] { code.write_symbol(name, value); }, {name, words});
+  };
+  const int integers[2][2] = {};
+  const std::vector<float> five(5);
+  EXPECT_TRUE(refuses("taps", std::array{1, 2, 3, 4}, "float [4], not int32"));
+  EXPECT_TRUE(refuses("taps", integers, "not int32"));
+  EXPECT_TRUE(refuses("taps", std::span(integers[0]), "not int32"));
+  EXPECT_TRUE(refuses("taps", five, "the value has 20"));
+  EXPECT_TRUE(refuses("taps", std::span(five), "the value has 20"));
+  EXPECT_TRUE(refuses("taps", std::initializer_list<double>{1, 2}, "not float64"));
+  EXPECT_TRUE(refuses("corner", std::array<float, 3>{}, "the value has 12"));
+  EXPECT_TRUE(refuses("fixed", 4, "is const"));
+  EXPECT_TRUE(refuses("table", std::array{3, 4}, "is const"));
+  EXPECT_TRUE(throws<nd::compile_error>([&] { code.read_symbol<std::array<int, 4>>("taps"); },
+                                        {"not int32"}));
+  EXPECT_TRUE(
+      throws<nd::compile_error>([&] { code.read_symbol<float>("fixed"); }, {"not float32"}));
+}
+
 template <class T, class A>
 T as_argument(A value) {
   return nd::detail::passed<T>(value, 2).bits;
@@ -153,6 +197,20 @@ TEST(KernelArguments, NumbersConvertUnlessTheyDoNotFit) {
   EXPECT_TRUE(throws<nd::error>([] { as_argument<bool>(2); }, {"bool"}));
   EXPECT_TRUE(throws<nd::error>([] { as_argument<float>(1e39); }, {"float32"}));
   EXPECT_TRUE(throws<nd::error>([] { as_argument<nd::half>(70000); }, {"float16"}));
+}
+
+TEST(KernelArguments, WhatStandsForANumberIsCheckedAsOne) {
+  enum count : long { few = 3, many = 5000000000 };
+  EXPECT_EQ(as_argument<int>(few), 3);
+  EXPECT_EQ(as_argument<count>(many), many);
+  EXPECT_EQ(as_argument<float>(2.5L), 2.5F);
+  EXPECT_EQ(as_argument<double>(HUGE_VALL), HUGE_VAL);
+  EXPECT_EQ(as_argument<std::complex<float>>(2.5L), 2.5F);
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<int>(many); }, {"5000000000", "int32"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<float>(1e300L); }, {"float32"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<double>(1e400L); }, {"float64"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<nd::half>(7e4L); }, {"float16"}));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<unsigned>(std::integral_constant<int, -1>()); }));
 }
 
 TEST(KernelArguments, AViewIndexesByItsStrides) {
@@ -193,6 +251,32 @@ TEST_F(ProgramCache, CompilesOnceAndKeepsTheLog) {
   const nd::statistics again = cost_of(build);
   EXPECT_EQ(again.compilations, 0);
   EXPECT_EQ(again.disk_cache_hits, 2);
+}
+
+TEST_F(ProgramCache, FindsPrivateNamesInCodeFromAnotherCompilation) {
+  const std::string source = R"(
+    namespace { struct tag {}; __constant__ int v; }
+    namespace v1 { static __device__ int w; namespace { __global__ void g(int* y) { *y = w; } } }
+    namespace { __global__ void f(int* y) { *y = v; } }
+    template <class T> __global__ void h(int*) {})";
+  const std::vector<std::string> names = {"h<tag>", "f", "v1::g", "&v", "&v1::w"};
+  for (const char* const target : {"-arch=sm_90", "-arch=compute_90"}) {
+    // The tag in these names changes with the file's name, as it does with the process.
+    const auto cached = nd::detail::run_compiler({source, "a.cu", {target}, {}, names});
+    const auto later = nd::detail::run_compiler({source, "another.cu", {target}, {}, names});
+    EXPECT_NE(later.symbols, cached.symbols);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      EXPECT_EQ(nd::detail::symbol_in(cached.image, later.symbols.at(i)), cached.symbols.at(i));
+    }
+  }
+  const nd::program code = for_sm90(source, {.instantiate = {"h<tag>"}});
+  EXPECT_NO_THROW(nd::kernel<void(int*)>(code, "v1::g"));
+  EXPECT_TRUE(refuses_signature<void(int*)>(code, "h<tag*>", {"instantiate"}));
+}
+
+TEST_F(ProgramCache, TellsDefinesApart) {
+  EXPECT_TRUE(takes_int("", {.defines = {"number=int"}}));
+  EXPECT_FALSE(takes_int("", {.defines = {"number=long"}}));
 }
 
 TEST_F(ProgramCache, SeesAnEditToAnyHeaderAndANewOneThatHidesIt) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "custom/build.hpp"
@@ -74,5 +75,8 @@ std::string in_words(type_code code);
 
 /// C++'s spelling of a symbol.
 std::string demangled(const std::string& symbol);
+
+/// What a cubin or PTX calls the thing that another compilation of its source called `symbol`.
+std::string symbol_in(std::string_view image, const std::string& symbol);
 
 }  // namespace ndcuda::detail

@@ -2,9 +2,11 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <sstream>
+#include <string_view>
 
 #include "base/text.hpp"
 #include "cuda/device.hpp"
@@ -13,12 +15,12 @@
 namespace ndcuda::detail {
 namespace {
 
-std::string question_about(const std::string& name, const std::string& member = "type") {
-  return text("&ndcuda::detail::answer<ndcuda::detail::facts_of<decltype(", name, ")>::", member,
-              ", decltype(", name, ")>");
+/// The program's macros apply to a question, so it adds only reserved names.
+std::string question_about(const std::string& name) {
+  return text("&__ndcuda_answer<__ndcuda_facts<decltype(", name, ")>, decltype(", name, ")>");
 }
 
-/// `answer` demangles to "ndcuda::detail::answer<ndcuda::detail::numbers<1ul, 2ul>, TYPE>".
+/// `answer` demangles to "__ndcuda_answer<ndcuda::detail::numbers<1ul, 2ul>, TYPE>".
 declaration read_answer(std::string symbol, const std::string& answer) {
   const std::string spelled = demangled(answer);
   const std::size_t open = spelled.find('<', spelled.find('<') + 1);
@@ -33,8 +35,22 @@ declaration read_answer(std::string symbol, const std::string& answer) {
 
 /// "void ns::f<int>(float*)" gives "ns::f<int>".
 std::string without_parameters(std::string spelled) {
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = spelled.find(unnamed, at)) != spelled.npos;) {
+    spelled.erase(at, unnamed.size());
+  }
   if (spelled.starts_with("void ")) spelled.erase(0, 5);
   return spelled.substr(0, spelled.find('('));
+}
+
+/// A symbol with internal linkage holds a tag that differs between compilations, and NVRTC 12.8
+/// has no flag to fix it. This spelling has none.
+std::string without_tags(const std::string& symbol) {
+  std::string spelled = demangled(symbol);
+  for (std::size_t at = 0; (at = spelled.find("_INTERNAL_", at)) != spelled.npos;) {
+    spelled.erase(at, spelled.find("::", at) - at);
+  }
+  return spelled;
 }
 
 void check_parameter_count(const std::string& name, std::size_t declared, std::size_t actual,
@@ -51,6 +67,23 @@ std::string demangled(const std::string& symbol) {
   const std::unique_ptr<char, decltype(&std::free)> spelled(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
   return spelled ? spelled.get() : symbol;
+}
+
+std::string symbol_in(std::string_view image, const std::string& symbol) {
+  if (symbol.find("_GLOBAL__N_") == symbol.npos && symbol.find("_INTERNAL_") == symbol.npos) {
+    return symbol;
+  }
+  const auto is_in_name = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '$';
+  };
+  const std::string wanted = without_tags(symbol);
+  for (std::size_t at = image.find("_Z"); at != image.npos; at = image.find("_Z")) {
+    image.remove_prefix(at);
+    std::string candidate(image.begin(), std::ranges::find_if_not(image, is_in_name));
+    if (without_tags(candidate) == wanted) return candidate;
+    image.remove_prefix(candidate.size());
+  }
+  return symbol;
 }
 
 bool can_pass(type_code declared, type_code actual) {
@@ -112,15 +145,16 @@ declaration program_state::declaration_of(const char* operation, const std::stri
   auto known = declarations_.find(expression);
   if (known == declarations_.end()) {
     const compile_result result = ask(operation, name, {expression, question_about(name)});
-    known =
-        declarations_.emplace(expression, read_answer(result.symbols[0], result.symbols[1])).first;
+    declaration found = read_answer(symbol_in(image_, result.symbols[0]), result.symbols[1]);
+    known = declarations_.emplace(expression, std::move(found)).first;
   }
   return known->second;
 }
 
 bool program_state::is_handle_at(const std::string& name, std::size_t index,
                                  const char* type) const {
-  const std::string question = question_about(name, text("places_of<", type, ">"));
+  const std::string question =
+      text("&__ndcuda_answer<__ndcuda_places<decltype(", name, "), ", type, ">, void>");
   return read_answer({}, ask("kernel", name, {question}).symbols[0]).numbers.at(index) != 0;
 }
 
