@@ -338,6 +338,19 @@ TEST_F(Streams, ManualArraysWaitOnlyWhenTold) {
   });
 }
 
+TEST_F(Streams, OptingInAgainCoversTheWorkQueuedMeanwhile) {
+  rehearsed([&] {
+    const vector source = filled(7);
+    auto result = filled<pinned>(0);
+    nd::set_ordering(result, nd::ordering::manual);
+    late([&] {
+      nd::copy_async(result, source);
+      nd::set_ordering(result, nd::ordering::automatic);
+    });
+    EXPECT_EQ(result(0), 7);
+  });
+}
+
 TEST_F(Streams, ABusyOwnerIsReleasedByALaterCall) {
   rehearsed([&] {
     vector memory = filled(0);

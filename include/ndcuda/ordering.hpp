@@ -58,7 +58,8 @@ void enqueue(Work&& work, Uses... uses) {
 }
 
 /// With `ordering::manual`, nothing waits for later work on the array's storage: order it with
-/// events yourself. When dropped, it is freed after the work of the current stream.
+/// events yourself. When dropped, it is freed after the work of the current stream. Going
+/// back to `ordering::automatic` counts that stream's work as a write of the whole storage.
 template <detail::stored A>
 void set_ordering(const A& array, ordering mode) {
   detail::check_gpu_reachable<detail::space_of<A>>();

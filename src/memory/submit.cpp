@@ -92,7 +92,13 @@ void enqueue_call(void (*call)(void*, cudaStream_t), void* callable,
 
 void set_storage_ordering(const storage_ptr& memory, ordering mode) {
   check_has_storage("set_ordering", memory);
+  const bool opts_in = memory->is_manual() && mode == ordering::automatic;
   memory->set_manual(mode == ordering::manual);
+  if (!opts_in || device_count() == 0) return;
+  // What was queued in the meantime is unknown, so the current stream stands for all of it.
+  timeline& line =
+      running_timeline(runs_on_gpu(memory->kind()) ? memory->device() : current_device());
+  memory->remember(line, line.advance(), memory->range(), use::write, false);
 }
 
 device device_holding(const storage_ptr& memory) {
