@@ -7,6 +7,7 @@
 #include "ndcuda/any_view.hpp"
 #include "ndcuda/mdspan.hpp"
 #include "ndcuda/span.hpp"
+#include "support/delays.hpp"
 #include "support/effects.hpp"
 #include "support/values.hpp"
 
@@ -95,6 +96,41 @@ TEST(Span, VectorsAndSpansAreViewedInPlace) {
   EXPECT_EQ(owning.data(), first);
   EXPECT_TRUE(holds(owning, {1, 0, 0, 4}));
   EXPECT_EQ(nd::from_vector(std::vector<int>()).size(), 0);
+}
+
+using VectorAllocators = OnGpu;
+
+TEST_F(VectorAllocators, EveryViewOfPinnedElementsWaits) {
+  rehearsed([] {
+    std::vector<int, nd::pinned_allocator<int>> values(4);
+    static_assert(std::is_same_v<decltype(nd::from_vector(values)), nd::pinned_view<int, 1>>);
+    const auto download = [&](int value) {
+      const auto source = filled(value);
+      delay();
+      nd::copy_async(nd::from_vector(values), source);
+    };
+    download(1);
+    EXPECT_EQ(nd::from_vector(values)(0), 1);
+    download(2);
+    EXPECT_EQ(nd::from_span(std::span(values))(0), 2);
+    download(3);
+    EXPECT_EQ(nd::from_vector(std::move(values))(0), 3);
+  });
+}
+
+TEST_F(VectorAllocators, EveryViewOfManagedElementsWaits) {
+  rehearsed([] {
+    std::vector<int, nd::managed_allocator<int>> values(4);
+    static_assert(std::is_same_v<decltype(nd::from_vector(values)), nd::managed_view<int, 1>>);
+    const auto fill = [&](int value) {
+      delay();
+      nd::from_span<device>(std::span(values)) = value;
+    };
+    fill(1);
+    EXPECT_EQ(nd::from_vector(values)(0), 1);
+    fill(2);
+    EXPECT_EQ(nd::from_span(std::span(values))(0), 2);
+  });
 }
 
 TEST(Span, OnlyPackedElementsMakeASpan) {

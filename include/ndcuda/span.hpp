@@ -12,8 +12,21 @@
 #include "ndcuda/adapt.hpp"
 #include "ndcuda/copy.hpp"
 #include "ndcuda/detail/foreign_layouts.hpp"
+#include "ndcuda/memory.hpp"
 
 namespace ndcuda {
+namespace detail {
+
+template <class Allocator>
+struct allocator_space {
+  using type = space::host;
+};
+template <class T, class Space>
+struct allocator_space<space_allocator<T, Space>> {
+  using type = Space;
+};
+
+}  // namespace detail
 
 /// A view of a span's elements, which are in `Space` and which the caller keeps alive.
 template <class Space = space::host, class T, std::size_t Extent>
@@ -21,8 +34,9 @@ ndview<T, 1, Space> from_span(std::span<T, Extent> elements) {
   return adapt<Space>(elements.data(), {elements.size()});
 }
 
-/// A host view of a vector's elements. An rvalue is moved into the view, which keeps it alive; the
-/// caller keeps an lvalue alive, and does not resize it.
+/// A view of a vector's elements: a host view, or a pinned or managed one if the vector has that
+/// allocator. An rvalue is moved into the view, which keeps it alive; the caller keeps an lvalue
+/// alive, and does not resize it.
 template <class Vector>
   requires std::is_same_v<std::remove_cvref_t<Vector>,
                           std::vector<typename std::remove_cvref_t<Vector>::value_type,
@@ -30,11 +44,13 @@ template <class Vector>
 auto from_vector(Vector&& elements) {
   static_assert(!std::is_same_v<typename std::remove_cvref_t<Vector>::value_type, bool>,
                 "std::vector<bool> holds bits, not elements: use std::vector<std::uint8_t>");
+  using where =
+      typename detail::allocator_space<typename std::remove_cvref_t<Vector>::allocator_type>::type;
   if constexpr (std::is_lvalue_reference_v<Vector>) {
-    return from_span(std::span(elements));
+    return from_span<where>(std::span(elements));
   } else {
     const auto owner = std::make_shared<Vector>(std::forward<Vector>(elements));
-    return adapt<space::host>(owner->data(), {owner->size()}, {1}, owner);
+    return adapt<where>(owner->data(), {owner->size()}, {1}, owner);
   }
 }
 

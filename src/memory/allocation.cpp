@@ -35,6 +35,11 @@ std::int64_t spanned_bytes(const layout& elements, dtype type) {
   return count > limit ? -1 : count * size_of(type);
 }
 
+bool can_view_as(memory_kind actual, memory_kind wanted) {
+  if (wanted == memory_kind::host) return actual != memory_kind::device;
+  return actual == wanted || (actual == memory_kind::managed && wanted == memory_kind::device);
+}
+
 /// Returns the GPU that the memory belongs to.
 int check_pointer_space(memory_kind kind, const void* data) {
   // Host memory goes unchecked, because asking would start CUDA.
@@ -45,7 +50,7 @@ int check_pointer_space(memory_kind kind, const void* data) {
                              : found.type == cudaMemoryTypeManaged ? memory_kind::managed
                              : found.type == cudaMemoryTypeHost    ? memory_kind::pinned
                                                                    : memory_kind::host;
-  if (actual != kind && !(actual == memory_kind::managed && kind == memory_kind::device)) {
+  if (!can_view_as(actual, kind)) {
     throw interop_error(text("adapt: ", data, " is ", actual, " memory, not ", kind, " memory"));
   }
   return found.device;
@@ -82,7 +87,7 @@ class container_blocks {
     if (after == by_address_.begin()) return nullptr;
     const storage_ptr& memory = std::prev(after)->second;
     const std::uintptr_t end = reinterpret_cast<std::uintptr_t>(part.data()) + part.size();
-    return memory->kind() == kind && end <= memory->range().end ? memory : nullptr;
+    return can_view_as(memory->kind(), kind) && end <= memory->range().end ? memory : nullptr;
   }
 
  private:
@@ -139,13 +144,18 @@ storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, d
   std::byte* const lowest = static_cast<std::byte*>(const_cast<void*>(data)) +
                             reach_of(elements.extents(), elements.strides).lowest * size_of(type);
   const std::span spanned(lowest, static_cast<std::size_t>(bytes));
-  if (kind != memory_kind::host) {
-    release_some_finished();
-    // The container's own storage already knows its queued work, and outlasts it.
-    if (storage_ptr known = owner ? nullptr : containers().find(kind, spanned)) return known;
-  }
-  return std::make_shared<storage>(kind, check_pointer_space(kind, data), spanned,
-                                   std::move(owner));
+  if (kind != memory_kind::host) release_some_finished();
+  storage_ptr known = has_memory_shared_with_gpu.load(std::memory_order_relaxed)
+                          ? containers().find(kind, spanned)
+                          : nullptr;
+  // The container's own storage already knows its queued work, and outlasts it.
+  if (known && !owner) return known;
+  // An owner needs a storage to itself, which takes up the ordering from here.
+  auto memory = std::make_shared<storage>(known ? known->kind() : kind,
+                                          known ? known->device() : check_pointer_space(kind, data),
+                                          spanned, std::move(owner));
+  if (known) memory->follow(*known);
+  return memory;
 }
 
 void check_has_storage(const char* operation, const storage_ptr& memory) {

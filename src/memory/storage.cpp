@@ -102,6 +102,14 @@ void storage::remember(timeline& line, std::uint64_t tick, byte_range part, use 
   summarise_uses();
 }
 
+void storage::follow(storage& earlier) {
+  const std::scoped_lock lock(mutex_, earlier.mutex_);
+  earlier.uses_.for_each_conflict(range(), use::write, [&](const moment& when) {
+    uses_.add(range(), use::write, *when.line, when.tick);
+  });
+  summarise_uses();
+}
+
 void storage::wait_on_cpu(byte_range part, use what) {
   if (!may_be_busy(what)) return;
   std::vector<moment> conflicts;

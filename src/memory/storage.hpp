@@ -60,6 +60,9 @@ class storage : public std::enable_shared_from_this<storage> {
   /// Remembers a use that has been queued. `is_ordered` says that `order_before` preceded it.
   void remember(timeline& line, std::uint64_t tick, byte_range part, use what, bool is_ordered);
 
+  /// Counts the work queued on another storage of the same bytes as writes of this one.
+  void follow(storage& earlier);
+
   /// Whether any queued work could conflict with a use.
   bool may_be_busy(use what) const {
     return (what == use::write ? has_uses_ : has_writes_).load(std::memory_order_acquire);
