@@ -65,6 +65,16 @@ TEST(AnyView, VisitPicksTheTypeAndRank) {
   EXPECT_EQ(erased.visit(nd::ranks<1>, label), "bfloat16/1");
 }
 
+TEST(AnyView, VisitPicksTheConstTypeForReadOnlyElements) {
+  const auto is_const = [](const auto& typed) { return nd::any_view(typed).readonly(); };
+  auto a = counting<host>({2});
+  const nd::any_view constant = std::as_const(a);
+  EXPECT_FALSE((nd::any_view(a).visit<int, const int>(nd::ranks<1>, is_const)));
+  EXPECT_TRUE((constant.visit<int, float, const int>(nd::ranks<1>, is_const)));
+  EXPECT_TRUE(throws<nd::interop_error>(
+      [&] { constant.visit<int, const float>(nd::ranks<1>, is_const); }, {"writable int32"}));
+}
+
 TEST(AnyView, ConversionsAreChecked) {
   const auto a = counting<host>({2, 3});
   const nd::any_view erased = a;

@@ -88,7 +88,8 @@ class any_view {
   }
 
   /// Calls `routine` with a `device_view` or `host_view` whose type is among `T...` and whose rank
-  /// is among `N...`, and returns its result. No types stands for every type, as const.
+  /// is among `N...`, and returns its result. No types stands for every type, as const. Where
+  /// both `T` and `const T` are listed, read-only elements take `const T`.
   ///
   ///     a.visit<float, double>(nd::ranks<1, 2>, [](auto typed) { typed *= 2; });
   template <class... T, std::size_t... N, class Routine>
@@ -119,7 +120,9 @@ class any_view {
                           [[maybe_unused]] detail::rank_list<N, MoreRanks...> listed,
                           Routine& routine) const {
     if constexpr (sizeof...(MoreTypes) > 0) {
-      if (dtype() != dtype_of<T>) {
+      constexpr bool is_const_later =
+          ((std::is_const_v<MoreTypes> && dtype_of<MoreTypes> == dtype_of<T>) || ...);
+      if (dtype() != dtype_of<T> || (is_const_later && readonly())) {
         return dispatch(detail::type_list<MoreTypes...>{}, listed, routine);
       }
     }
