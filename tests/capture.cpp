@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "support/delays.hpp"
 #include "support/values.hpp"
@@ -140,6 +141,17 @@ TEST_F(Capture, TwoSwapsWorkAndOneIsRefused) {
   two_steps.launch();
   two_steps.launch();
   EXPECT_TRUE(holds(u, {16, 16, 16, 16}));
+}
+
+TEST_F(Capture, AVectorThatMovesAUsedArrayIsRefused) {
+  std::vector<vector> history;
+  history.push_back(filled(1));
+  const auto grow = [&] {
+    history[0] += 1;
+    history.reserve(history.capacity() + 1);
+  };
+  EXPECT_TRUE(is_refused(grow, {"other storage", "reserve"}));
+  EXPECT_TRUE(holds(history[0], {1, 1, 1, 1}));
 }
 
 TEST_F(Capture, ARefusalLosesNoValues) {

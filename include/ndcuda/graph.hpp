@@ -39,6 +39,7 @@ class graph {
 ///
 /// Throws `capture_error` if it waits for the GPU, changes stream, or leaves an earlier array that
 /// it used bound to other storage. When this throws, arrays are bound as they were before.
+/// Views are not watched: a replay repeats no `swap` or `rebind` of one, and nothing undoes it.
 template <class Callable>
 [[nodiscard]] graph capture(Callable&& statements) {
   auto call = [&] { statements(); };

@@ -59,7 +59,8 @@ void recording::check_is_unused(const first_binding& left) const {
   throw capture_error(
       text("capture: an array of shape ", left.elements.extents(),
            " that it uses ends bound to other storage, so a second replay would not continue from "
-           "the first; swap an even number of times, or assign in place of moving"));
+           "the first; swap an even number of times, assign in place of moving, or reserve room "
+           "in the std::vector that holds it"));
 }
 
 void recording::check_bindings() const {
