@@ -43,9 +43,11 @@ template <class Managed>
 auto export_view(const any_view& view, const std::optional<stream>& consumer, bool is_copy) {
   const any_array& array = any_view_access::contents(view);
   check_has_storage("to_dlpack", array.owner);
-  include_current_stream(array);
-  return export_managed<Managed>(is_copy ? packed_copy(array, plain_space(array)) : array,
-                                 {.consumer = consumer, .is_copy = is_copy});
+  // The CPU makes this copy, and so is not behind the current stream by itself.
+  if (is_copy && !runs_on_gpu(array.space)) include_current_stream(array, use::write);
+  return export_managed<Managed>(
+      is_copy ? packed_copy(array, plain_space(array)) : array,
+      {.consumer = consumer, .is_copy = is_copy, .follows_current_stream = true});
 }
 
 }  // namespace detail
@@ -54,8 +56,8 @@ auto export_view(const any_view& view, const std::optional<stream>& consumer, bo
 /// A tensor that shares the elements of an array or view, and keeps them alive. Const elements set
 /// the read-only flag.
 ///
-/// `consumer` is made to wait for the work on them. Without one, device memory is ready on the
-/// current stream, and other memory is ready now.
+/// `consumer` is made to wait for the work on them, though not for readers of const elements.
+/// Without one, device memory is ready on the current stream, and other memory is ready now.
 inline dlpack_ptr to_dlpack(const any_view& array, const std::optional<stream>& consumer = {}) {
   return detail::export_view<DLManagedTensorVersioned>(array, consumer, false);
 }

@@ -56,7 +56,7 @@ struct result_caster {
       }();
       const any_array& array = any_view_access::contents(view);
       check_has_storage("returning an array", array.owner);
-      include_current_stream(array);
+      include_current_stream(array, use::write);  // const or not, a raw kernel may be filling it
       return make_array_object(array);
     });
   }

@@ -47,4 +47,9 @@ std::shared_lock<std::shared_mutex> hold_off_device_waits(int device) {
   return std::shared_lock(state_of<capture_gate>(device).mutex);
 }
 
+std::unique_lock<std::shared_mutex> try_hold_off_captures(int device) {
+  if (is_capturing()) return {};
+  return {state_of<capture_gate>(device).mutex, std::try_to_lock};
+}
+
 }  // namespace ndcuda::detail

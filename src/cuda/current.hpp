@@ -1,6 +1,7 @@
 // Where this thread's work goes: a stream, or a capture.
 #pragma once
 
+#include <mutex>
 #include <shared_mutex>
 
 #include "cuda/timeline.hpp"
@@ -31,5 +32,8 @@ void synchronize_device(int device, const char* operation);
 
 /// Holds off `synchronize_device`, which from any thread would invalidate a capture.
 std::shared_lock<std::shared_mutex> hold_off_device_waits(int device);
+
+/// Keeps captures from beginning on a GPU. It never blocks, and owns nothing if one is under way.
+std::unique_lock<std::shared_mutex> try_hold_off_captures(int device);
 
 }  // namespace ndcuda::detail

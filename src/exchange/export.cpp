@@ -6,31 +6,9 @@
 #include "exchange/ordering.hpp"
 #include "exchange/type_codes.hpp"
 #include "memory/foreign_streams.hpp"
-#include "memory/retirement.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
-namespace {
-
-// DLPack lets a consumer call the deleter while its kernels are still queued. A stream that is not
-// ours to keep may be gone by then, and so arrives here as null.
-void outlast_consumer(const storage_ptr& memory,
-                      const std::shared_ptr<timeline>& consumer) noexcept {
-  try {
-    if (is_capturing()) {
-      const auto later = [memory, consumer](std::nullptr_t) { outlast_consumer(memory, consumer); };
-      retire({nullptr, later}, {});
-    } else if (consumer) {
-      record_foreign_work(*memory, consumer->handle(), use::read);
-    } else {
-      keep_until_gpu_catches_up(memory);
-    }
-  } catch (const std::exception&) {
-    // Deleters never throw. CUDA has failed or shut down, so the consumer's work is over too.
-  }
-}
-
-}  // namespace
 
 std::string interface_code(dtype type) { return numpy_code(type); }
 
@@ -59,20 +37,38 @@ exported_array::exported_array(any_array array, const export_options& options)
   array_.elements = with_canonical_strides(array_.elements);
   if (options.is_unordered || !needs_ordering(array_)) return;
   refuse_in_capture("to_dlpack", "involves a consumer that the graph does not record");
+  const int gpu = array_.owner->device();
+  timeline& here = running_timeline(gpu);
   // Whoever takes pinned memory may read it on the CPU, whichever stream they name.
   if (!runs_on_gpu(array_.space) || (array_.space == memory_kind::managed && !options.consumer)) {
-    wait_for_cpu(array_.ref(), use::write);
+    if (options.follows_current_stream) here.wait_on_cpu(here.advance());
+    wait_for_cpu(array_.ref(), allowed_use(array_));
   }
+  cudaStream_t consumer = options.consumer ? options.consumer->native_handle() : here.handle();
   std::optional<stream_scope> on_consumer;
   if (options.consumer) on_consumer.emplace(*options.consumer);
-  timeline& line = running_timeline(array_.owner->device());
-  order_before(array_, options.consumer ? options.consumer->native_handle() : line.handle());
-  const bool is_consumer = !options.consumer || line.handle() == options.consumer->native_handle();
-  if (is_consumer && !line.is_borrowed()) lasting_consumer_ = line.shared_from_this();
+  // Not remembered as a write of the array, which would make its other readers wait.
+  if (options.follows_current_stream && consumer != here.handle()) {
+    timeline::borrow(consumer, gpu)->wait_for(here, here.advance());
+  }
+  order_before(array_, consumer, allowed_use(array_));
+  timeline& line = running_timeline(gpu);
+  if (line.handle() == consumer && !line.is_borrowed()) lasting_consumer_ = line.shared_from_this();
 }
 
+// DLPack lets a consumer call the deleter while its kernels are still queued. A stream that is not
+// ours to keep may be gone by then.
 exported_array::~exported_array() {
-  if (needs_ordering(array_)) outlast_consumer(array_.owner, lasting_consumer_);
+  if (!needs_ordering(array_)) return;
+  try {
+    if (lasting_consumer_) {
+      record_foreign_work(*array_.owner, *lasting_consumer_, allowed_use(array_));
+    } else {
+      record_work_of_every_stream(array_.owner, allowed_use(array_));
+    }
+  } catch (const std::exception&) {
+    // Destructors never throw.
+  }
 }
 
 tensor_fields exported_array::fields() {

@@ -1,5 +1,6 @@
 #include "exchange/ordering.hpp"
 
+#include <cstddef>
 #include <exception>
 
 #include "cuda/current.hpp"
@@ -29,6 +30,30 @@ bool record_on_every_stream(cudaEvent_t point) {
          record(context, point) == 0;
 }
 
+/// False if a capture is in the way, which marking or waiting for the whole GPU would end.
+bool try_record_work_of_every_stream(const storage_ptr& memory, use what) {
+  constexpr const char* operation = "waiting for a consumer";
+  const device_guard on(memory->device());
+  unique_event caught_up;
+  {
+    const auto no_captures = try_hold_off_captures(memory->device());
+    if (!no_captures) return false;
+    caught_up = make_event();
+    if (!record_on_every_stream(caught_up.get())) {
+      check_cuda(cudaDeviceSynchronize(), operation);
+      return true;
+    }
+  }
+  // A stream of its own waits for the event, so that only later uses of the memory are held back.
+  const std::shared_ptr<timeline> aside = timeline::create(memory->device());
+  check_cuda(cudaStreamWaitEvent(aside->handle(), caught_up.get(), 0), operation);
+  const std::uint64_t tick = aside->advance();
+  memory->remember(*aside, tick, memory->range(), what, false);
+  // Freeing it any sooner would make a stream with real work wait.
+  retire(memory, {{aside, tick}});
+  return true;
+}
+
 }  // namespace
 
 bool needs_ordering(const any_array& array) {
@@ -40,30 +65,26 @@ CUstream_st* stream_for(const any_array& array) {
   return running_timeline(array.owner->device()).handle();
 }
 
-void order_before(const any_array& array, CUstream_st* consumer) {
-  if (needs_ordering(array)) make_stream_wait(*array.owner, consumer, use::write);
+void order_before(const any_array& array, CUstream_st* consumer, use intended) {
+  if (needs_ordering(array)) make_stream_wait(*array.owner, consumer, intended);
 }
 
 void order_after(const any_array& array, CUstream_st* producer) {
   if (needs_ordering(array)) record_foreign_work(*array.owner, producer, use::write);
 }
 
-// As a read, because a write would make the array's expressions stale. `order_before` waits for
-// both.
-void include_current_stream(const any_array& array) {
-  if (needs_ordering(array)) record_foreign_work(*array.owner, stream_for(array), use::read);
+void include_current_stream(const any_array& array, use what) {
+  if (needs_ordering(array)) record_foreign_work(*array.owner, stream_for(array), what);
 }
 
-// A stream of its own waits for the event, so that no stream with real work is held back.
-void keep_until_gpu_catches_up(const storage_ptr& memory) {
-  const device_guard on(memory->device());
-  const unique_event caught_up = make_event();
-  if (!record_on_every_stream(caught_up.get())) {
-    return synchronize_device(memory->device(), "waiting for a consumer");
+void record_work_of_every_stream(const storage_ptr& memory, use what) noexcept {
+  try {
+    if (try_record_work_of_every_stream(memory, what)) return;
+    release_later(
+        {nullptr, [memory, what](std::nullptr_t) { record_work_of_every_stream(memory, what); }});
+  } catch (const std::exception&) {
+    // Deleters never throw. CUDA has failed or shut down, so the consumer's work is over too.
   }
-  const std::shared_ptr<timeline> aside = timeline::create(memory->device());
-  check_cuda(cudaStreamWaitEvent(aside->handle(), caught_up.get(), 0), "waiting for a consumer");
-  retire(memory, {{aside, aside->advance()}});
 }
 
 CUstream_st* foreign_call::enter(int gpu, maybe_stream producer) {
@@ -78,17 +99,17 @@ CUstream_st* foreign_call::enter(int gpu, maybe_stream producer) {
 
 void foreign_call::admit(const any_array& array, maybe_stream producer) {
   if (!needs_ordering(array)) return;
-  if (!runs_on_gpu(array.space)) return wait_for_cpu(array.ref(), use::write);
+  if (!runs_on_gpu(array.space)) return wait_for_cpu(array.ref(), allowed_use(array));
   enter(array.owner->device(), producer);
-  order_before(array, stream_for(array));
+  order_before(array, stream_for(array), allowed_use(array));
   arguments_.push_back({array, producer});
 }
 
 foreign_call::~foreign_call() {
   for (const auto& [array, producer] : arguments_) {
     try {
-      include_current_stream(array);
-      if (producer) order_before(array, *producer);
+      include_current_stream(array, allowed_use(array));
+      if (producer) order_before(array, *producer, use::write);
     } catch (const std::exception&) {
       // Destructors never throw. The producer's next CUDA call reports a failed GPU.
     }

@@ -14,7 +14,8 @@ CUstream_st* stream_for(const any_array& array);
 /// Makes later work on the array wait for what `producer` holds now.
 void order_after(const any_array& array, CUstream_st* producer);
 
-/// Keeps the memory until all that is queued on its GPU now has finished. Nothing waits.
-void keep_until_gpu_catches_up(const storage_ptr& memory);
+/// Counts all that is queued on the memory's GPU now as a use of it, and keeps the memory until
+/// that has finished. During a capture on any thread, a later call does this.
+void record_work_of_every_stream(const storage_ptr& memory, use what) noexcept;
 
 }  // namespace ndcuda::detail

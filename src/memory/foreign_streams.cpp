@@ -25,13 +25,14 @@ void make_stream_wait(storage& memory, cudaStream_t consumer, use intended) {
 }
 
 void record_foreign_work(storage& memory, cudaStream_t producer, use what) {
-  if (!is_out_of_gpu_reach(memory)) {
-    const std::shared_ptr<timeline> line = timeline_for(producer, memory);
-    const std::uint64_t tick = line->advance();
-    if (line.get() != &running_timeline(memory.device())) line->cover(tick);
-    memory.remember(*line, tick, memory.range(), what, false);
-  }
-  if (what == use::write) memory.count_write();
+  if (!is_out_of_gpu_reach(memory))
+    record_foreign_work(memory, *timeline_for(producer, memory), what);
+}
+
+void record_foreign_work(storage& memory, timeline& line, use what) {
+  const std::uint64_t tick = line.advance();
+  if (&line != &running_timeline(memory.device())) line.cover(tick);
+  memory.remember(line, tick, memory.range(), what, false);
 }
 
 }  // namespace ndcuda::detail

@@ -34,6 +34,12 @@ waiting_list& waiting() {
   return *list;
 }
 
+void add_to_waiting(retiree entry) {
+  const std::scoped_lock lock(waiting().mutex);
+  waiting().entries.push_back(std::move(entry));
+  has_retirees.store(true, std::memory_order_release);
+}
+
 void release_finished(bool stops_at_busy) noexcept {
   // Releasing may free or wait, which would invalidate a capture.
   if (!has_retirees.load(std::memory_order_acquire) || is_capturing()) return;
@@ -56,9 +62,11 @@ void retire(std::shared_ptr<const void> resource, std::vector<moment> uses) {
   if (!is_capturing() && entry.is_idle()) return;
   // A stream that is never idle would otherwise never show this work as finished.
   for (const moment& each : entry.uses) each.line->cover(each.tick);
-  const std::scoped_lock lock(waiting().mutex);
-  waiting().entries.push_back(std::move(entry));
-  has_retirees.store(true, std::memory_order_release);
+  add_to_waiting(std::move(entry));
+}
+
+void release_later(std::shared_ptr<const void> resource) {
+  add_to_waiting({std::move(resource), {}});
 }
 
 void release_some_finished() noexcept { release_finished(true); }

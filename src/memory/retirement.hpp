@@ -14,6 +14,9 @@ namespace ndcuda::detail {
 /// Releases `resource` now if all of `uses` have finished, and otherwise once they have.
 void retire(std::shared_ptr<const void> resource, std::vector<moment> uses);
 
+/// Leaves `resource` for a later call to release.
+void release_later(std::shared_ptr<const void> resource);
+
 /// Stops at the first that is still busy, which goes to the back. It is cheap enough for any call.
 void release_some_finished() noexcept;
 

@@ -81,9 +81,10 @@ struct export_options {
   std::optional<stream> consumer = std::nullopt;
   bool is_unordered = false;  ///< The consumer has asked for no waiting.
   bool is_copy = false;
+  bool follows_current_stream = false;  ///< Which may hold raw kernels that write the array.
 };
 
-/// Keeps an array for a consumer. Afterwards the memory outlives the consumer's queued work.
+/// Keeps an array for a consumer. Afterwards the consumer's queued work counts as a use of it.
 class exported_array {
  public:
   /// Orders the consumer after the work on `array`.
@@ -104,11 +105,16 @@ class exported_array {
 /// Throws for read-only memory, which a legacy tensor cannot mark as such.
 void check_legacy_exportable(const any_array& array);
 
-/// Counts what the current stream holds as work on the array, which a raw kernel may well be.
-void include_current_stream(const any_array& array);
+/// The most that someone who is given the array may do with it.
+inline use allowed_use(const any_array& array) {
+  return array.is_read_only ? use::read : use::write;
+}
 
-/// Makes a stream wait for the work on the array.
-void order_before(const any_array& array, CUstream_st* consumer);
+/// Counts what the current stream holds as work on the array, which a raw kernel may well be.
+void include_current_stream(const any_array& array, use what);
+
+/// Makes a stream wait for the work on the array that conflicts with the use it intends.
+void order_before(const any_array& array, CUstream_st* consumer, use intended);
 
 /// A call from another language, with its array arguments. It runs on the stream of the first that
 /// is on a GPU, and when it ends each producer's stream waits for the work on its own array.

@@ -143,9 +143,9 @@ inline std::uintptr_t lend_pointer(array_state& state) {
     state.loan = std::make_unique<exported_array>(array, export_options{.is_unordered = true});
   }
   if (runs_on_gpu(array.space)) {
-    order_before(array, nullptr);
+    order_before(array, nullptr, allowed_use(array));
   } else {
-    wait_for_cpu(array.ref(), use::write);
+    wait_for_cpu(array.ref(), allowed_use(array));
   }
   return element_count(array.elements.extents()) == 0
              ? 0
@@ -164,7 +164,7 @@ inline nb::object array_interface(array_state& state, bool is_for_cuda) {
                                               : "this interface cannot reach the array's memory");
     throw nb::python_error();
   }
-  if (!is_for_cuda) wait_for_cpu(array.ref(), use::write);
+  if (!is_for_cuda) wait_for_cpu(array.ref(), allowed_use(array));
   nb::dict fields;
   fields["version"] = 3;
   fields["typestr"] = code.c_str();
