@@ -88,4 +88,24 @@ TEST_F(ExportOrder, AnExportMayEndDuringAnotherThreadsCapture) {
   EXPECT_EQ(nd::stats().bytes_in_use, before);
 }
 
+TEST_F(ExportOrder, ACallEndsWithItsWorkDoneForAProducerOnTheCpu) {
+  const auto after_call = [](auto& argument, const auto& body) {
+    {
+      const nd::any_view erased = argument;
+      nd::detail::foreign_call call;
+      call.admit(nd::detail::any_view_access::contents(erased), std::nullopt);
+      delay();
+      body();
+    }
+    return *argument.data();  // never waits
+  };
+  rehearsed([&] {
+    const vector source = filled(7);
+    auto in_pinned = filled<nd::space::pinned>(0);
+    auto in_managed = filled<nd::space::managed>(0);
+    EXPECT_EQ(after_call(in_pinned, [&] { nd::copy_async(in_pinned, source); }), 7);
+    EXPECT_EQ(after_call(in_managed, [&] { in_managed = 8; }), 8);
+  });
+}
+
 }  // namespace

@@ -39,8 +39,7 @@ exported_array::exported_array(any_array array, const export_options& options)
   refuse_in_capture("to_dlpack", "involves a consumer that the graph does not record");
   const int gpu = array_.owner->device();
   timeline& here = running_timeline(gpu);
-  // Whoever takes pinned memory may read it on the CPU, whichever stream they name.
-  if (!runs_on_gpu(array_.space) || (array_.space == memory_kind::managed && !options.consumer)) {
+  if (is_used_by_cpu(array_, options.consumer.has_value())) {
     if (options.follows_current_stream) here.wait_on_cpu(here.advance());
     wait_for_cpu(array_.ref(), allowed_use(array_));
   }

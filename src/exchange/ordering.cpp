@@ -61,6 +61,10 @@ bool needs_ordering(const any_array& array) {
          element_count(array.elements.extents()) != 0 && device_count() > 0;
 }
 
+bool is_used_by_cpu(const any_array& array, bool names_stream) {
+  return !runs_on_gpu(array.space) || (array.space == memory_kind::managed && !names_stream);
+}
+
 CUstream_st* stream_for(const any_array& array) {
   return running_timeline(array.owner->device()).handle();
 }
@@ -99,9 +103,12 @@ CUstream_st* foreign_call::enter(int gpu, maybe_stream producer) {
 
 void foreign_call::admit(const any_array& array, maybe_stream producer) {
   if (!needs_ordering(array)) return;
-  if (!runs_on_gpu(array.space)) return wait_for_cpu(array.ref(), allowed_use(array));
-  enter(array.owner->device(), producer);
-  order_before(array, stream_for(array), allowed_use(array));
+  if (runs_on_gpu(array.space)) {
+    enter(array.owner->device(), producer);
+    order_before(array, stream_for(array), allowed_use(array));
+  } else {
+    wait_for_cpu(array.ref(), allowed_use(array));
+  }
   arguments_.push_back({array, producer});
 }
 
@@ -109,7 +116,11 @@ foreign_call::~foreign_call() {
   for (const auto& [array, producer] : arguments_) {
     try {
       include_current_stream(array, allowed_use(array));
-      if (producer) order_before(array, *producer, use::write);
+      if (is_used_by_cpu(array, producer.has_value())) {
+        wait_for_cpu(array.ref(), use::write);
+      } else if (producer) {
+        order_before(array, *producer, use::write);
+      }
     } catch (const std::exception&) {
       // Destructors never throw. The producer's next CUDA call reports a failed GPU.
     }

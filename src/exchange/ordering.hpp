@@ -8,6 +8,10 @@ namespace ndcuda::detail {
 /// Whether a GPU could have work queued on the array.
 bool needs_ordering(const any_array& array);
 
+/// Whether another library may touch the elements on the CPU: pinned ones whichever stream it
+/// names, and managed ones if it names none.
+bool is_used_by_cpu(const any_array& array, bool names_stream);
+
 /// The current stream if it is on the array's GPU, or else that GPU's legacy stream.
 CUstream_st* stream_for(const any_array& array);
 

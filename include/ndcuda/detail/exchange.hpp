@@ -117,7 +117,8 @@ void include_current_stream(const any_array& array, use what);
 void order_before(const any_array& array, CUstream_st* consumer, use intended);
 
 /// A call from another language, with its array arguments. It runs on the stream of the first that
-/// is on a GPU, and when it ends each producer's stream waits for the work on its own array.
+/// is on a GPU, and when it ends each producer's stream waits for the work on its own array. The
+/// CPU waits instead for pinned memory, and for managed memory whose producer has no stream.
 class foreign_call {
  public:
   foreign_call() = default;
