@@ -112,6 +112,12 @@ void bind_streams(nb::module_& module) {
   module.def("full", [](float value) { return nd::full({3, 4}, value); });
 }
 
+void bind_threads(nb::module_& module) {
+  static nd::any_view kept;
+  module.def("keep", [](const nd::any_view& a) { kept = a; });
+  module.def("drop_on_worker", [] { std::thread([] { kept = {}; }).join(); });
+}
+
 void bind_results(nb::module_& module) {
   module.def("counting_host", &counting<host>);
   module.def("counting_device", &counting<device>);
@@ -151,6 +157,7 @@ NB_MODULE(ndcuda_probe, module) {
   module.def("bytes_in_use", [] { return nd::stats().bytes_in_use; });
   bind_arguments(module);
   bind_streams(module);
+  bind_threads(module);
   bind_results(module);
   bind_files(module);
 }

@@ -1,9 +1,12 @@
 """NumPy as producer and consumer, and everything about the bindings that needs no GPU."""
 
+import faulthandler
 import gc
 import sys
+import time
 import types
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import ndcuda_probe as probe
 import numpy as np
@@ -198,6 +201,34 @@ def test_a_result_keeps_its_producer_alive():
     assert producer() is not None
     del back
     assert producer() is None
+
+
+def drop_on_worker(a):
+    """The worker is joined with the GIL held, so only a watchdog can end a deadlock."""
+    probe.keep(a)
+    faulthandler.dump_traceback_later(60, exit=True, file=2)
+    probe.drop_on_worker()
+    faulthandler.cancel_dump_traceback_later()
+
+
+def test_a_worker_leaves_its_producer_to_the_main_thread():
+    a = counting()
+    before = sys.getrefcount(a)
+    drop_on_worker(a)
+    time.sleep(0.01)  # Python looks for pending calls when it takes the GIL back
+    assert sys.getrefcount(a) == before
+
+
+def test_a_worker_leaves_its_producer_to_the_next_call():
+    def references_left():
+        a = counting()
+        before = sys.getrefcount(a)
+        drop_on_worker(a)
+        probe.describe(counting())
+        return sys.getrefcount(a) - before
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(references_left).result() == 0
 
 
 def test_memory_lasts_exactly_as_long_as_its_consumers():

@@ -20,10 +20,10 @@ struct tensor_deleter {
 };
 
 /// Takes ownership, also when it throws.
-template <class Managed>
-any_array import_managed(Managed* managed, const import_options& options) {
+template <class Managed, class Deleter = tensor_deleter>
+any_array import_managed(Managed* managed, const import_options& options, Deleter release = {}) {
   check_tensor_present(managed);
-  std::shared_ptr<const void> owner(managed, tensor_deleter());
+  std::shared_ptr<const void> owner(managed, release);
   std::uint64_t flags = 0;
   if constexpr (versioned_tensor<Managed>) {
     check_tensor_version(managed->version.major, managed->version.minor);

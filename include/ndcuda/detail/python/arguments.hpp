@@ -26,6 +26,7 @@ class call_state {
     nb::object capsule = checked(PyCapsule_New(state.get(), name, [](PyObject* self) {
       const nb::error_scope keep_pending_error;  // a producer's deleter may run Python code
       delete static_cast<call_state*>(PyCapsule_GetPointer(self, name));
+      python_owners::release_waiting();
     }));
     cleanup.append(capsule.release().ptr());
     return *state.release();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ndcuda/detail/python/array_object.hpp"
+#include "ndcuda/detail/python/owners.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail::python {
@@ -85,7 +86,10 @@ template <class Managed>
 any_array consume_capsule(nb::handle capsule, maybe_stream ready_on) {
   void* const tensor = PyCapsule_GetPointer(capsule.ptr(), Managed::capsule_name);
   PyCapsule_SetName(capsule.ptr(), Managed::used_capsule_name);
-  return import_managed(static_cast<Managed*>(tensor), {.ready_on = ready_on});
+  return import_managed(static_cast<Managed*>(tensor), {.ready_on = ready_on}, [](Managed* used) {
+    python_owners::release(used,
+                           [](void* owner) { tensor_deleter()(static_cast<Managed*>(owner)); });
+  });
 }
 
 inline any_array take_by_dlpack(nb::handle source, foreign_call& call) {
@@ -118,10 +122,9 @@ inline any_array take_by_dlpack(nb::handle source, foreign_call& call) {
 /// A reference that any thread may drop, even after Python has shut down.
 inline std::shared_ptr<const void> shared_reference(nb::handle source) {
   return {source.inc_ref().ptr(), [](PyObject* object) {
-            if (Py_IsInitialized() == 0) return;
-            const PyGILState_STATE lock = PyGILState_Ensure();
-            Py_DECREF(object);
-            PyGILState_Release(lock);
+            python_owners::release(object, [](void* owner) {
+              if (Py_IsInitialized() != 0) Py_DECREF(static_cast<PyObject*>(owner));
+            });
           }};
 }
 
