@@ -9,6 +9,8 @@ namespace {
 
 struct capture_gate {
   std::shared_mutex mutex;
+  std::mutex count_mutex;
+  int captures = 0;
 };
 
 }  // namespace
@@ -43,13 +45,25 @@ void synchronize_device(int device, const char* operation) {
   check_cuda(cudaDeviceSynchronize(), operation);
 }
 
-std::shared_lock<std::shared_mutex> hold_off_device_waits(int device) {
-  return std::shared_lock(state_of<capture_gate>(device).mutex);
+capture_permit::capture_permit(int device)
+    : device_(device), no_device_waits_(state_of<capture_gate>(device).mutex) {
+  auto& gate = state_of<capture_gate>(device_);
+  const std::scoped_lock lock(gate.count_mutex);
+  ++gate.captures;
 }
 
-std::unique_lock<std::shared_mutex> try_hold_off_captures(int device) {
+capture_permit::~capture_permit() {
+  auto& gate = state_of<capture_gate>(device_);
+  const std::scoped_lock lock(gate.count_mutex);
+  --gate.captures;
+}
+
+std::unique_lock<std::mutex> try_hold_off_captures(int device) {
   if (is_capturing()) return {};
-  return {state_of<capture_gate>(device).mutex, std::try_to_lock};
+  auto& gate = state_of<capture_gate>(device);
+  std::unique_lock lock(gate.count_mutex);
+  if (gate.captures > 0) lock.unlock();
+  return lock;
 }
 
 }  // namespace ndcuda::detail

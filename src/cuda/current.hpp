@@ -30,10 +30,20 @@ void refuse_in_capture(const char* operation, const char* why = "waits for the G
 /// Waits for every stream of a GPU.
 void synchronize_device(int device, const char* operation);
 
-/// Holds off `synchronize_device`, which from any thread would invalidate a capture.
-std::shared_lock<std::shared_mutex> hold_off_device_waits(int device);
+/// Held during a capture, which waiting for or marking its whole GPU from any thread would end.
+class capture_permit {
+ public:
+  explicit capture_permit(int device);
+  capture_permit(const capture_permit&) = delete;
+  capture_permit& operator=(const capture_permit&) = delete;
+  ~capture_permit();
 
-/// Keeps captures from beginning on a GPU. It never blocks, and owns nothing if one is under way.
-std::unique_lock<std::shared_mutex> try_hold_off_captures(int device);
+ private:
+  int device_;
+  std::shared_lock<std::shared_mutex> no_device_waits_;
+};
+
+/// Keeps captures from beginning on a GPU. It owns nothing if, and only if, one is under way.
+std::unique_lock<std::mutex> try_hold_off_captures(int device);
 
 }  // namespace ndcuda::detail

@@ -26,8 +26,7 @@ using unique_graph = std::unique_ptr<CUgraph_st, graph_deleter>;
 /// Sends this thread's work to a private capturing stream, until `finish` or its own end.
 class capture_scope {
  public:
-  capture_scope(int device, recording& log)
-      : no_device_waits_(hold_off_device_waits(device)), line_(timeline::create(device)) {
+  capture_scope(int device, recording& log) : permit_(device), line_(timeline::create(device)) {
     // Relaxed, because statements compile, load and allocate as they are recorded.
     check_cuda(cudaStreamBeginCapture(line_->handle(), cudaStreamCaptureModeRelaxed), "capture");
     this_thread_target.captured = line_.get();
@@ -57,7 +56,7 @@ class capture_scope {
     return status;
   }
 
-  std::shared_lock<std::shared_mutex> no_device_waits_;
+  capture_permit permit_;
   std::shared_ptr<timeline> line_;
 };
 
