@@ -123,7 +123,11 @@ inline any_array take_by_dlpack(nb::handle source, foreign_call& call) {
 inline std::shared_ptr<const void> shared_reference(nb::handle source) {
   return {source.inc_ref().ptr(), [](PyObject* object) {
             python_owners::release(object, [](void* owner) {
-              if (Py_IsInitialized() != 0) Py_DECREF(static_cast<PyObject*>(owner));
+              if (Py_IsInitialized() == 0) return;
+              // With subinterpreters, Python tells every thread that it holds the GIL.
+              const PyGILState_STATE lock = PyGILState_Ensure();
+              Py_DECREF(static_cast<PyObject*>(owner));
+              PyGILState_Release(lock);
             });
           }};
 }
