@@ -199,9 +199,10 @@ TEST_F(KernelCache, ThreadsShareOneCompilation) {
 
 TEST_F(KernelCache, SixteenProcessesShareAColdCache) {
   std::vector<std::FILE*> children(16);
-  // NOLINTNEXTLINE(bugprone-command-processor): the path is fixed at build time
-  for (std::FILE*& child : children)
+  for (std::FILE*& child : children) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the path is fixed at build time
     child = popen("'" NDCUDA_TEST_PROGRAMS_DIR "/one_kernel'", "r");
+  }
   for (std::FILE* child : children) EXPECT_EQ(pclose(child), 0);
   EXPECT_EQ(files().size(), 1U);
   EXPECT_EQ(run_statement(), 0);

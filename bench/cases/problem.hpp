@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "cases/memory.hpp"
 #include "cases/random_array.hpp"
@@ -45,7 +46,7 @@ template <class T, std::size_t N, class Inputs, class Statement, class Reference
 class problem {
  public:
   problem(result_array<T, N> result, Inputs inputs, Statement statement, Reference reference)
-      : result_(result), inputs_(inputs), statement_(statement), reference_(reference) {}
+      : result_(result), inputs_(inputs), statement_(statement), reference_(std::move(reference)) {}
 
   template <class Space>
   workload set_up() const {

@@ -167,7 +167,7 @@ device_block allocate_on_device(timeline& line, std::size_t bytes) {
   return block;
 }
 
-void free_on_device(int device, device_block block, std::span<const moment> uses) {
+void free_on_device(int device, const device_block& block, std::span<const moment> uses) {
   pool_state& state = pool_of(device);
   if (!block.source) state.bytes_in_use.add(-static_cast<std::int64_t>(block.bytes));
   timeline& here = running_timeline(device);

@@ -21,7 +21,7 @@ struct device_block {
 device_block allocate_on_device(timeline& line, std::size_t bytes);
 
 /// Frees the block after `uses`. Neither the CPU nor a stream of the user's waits for another.
-void free_on_device(int device, device_block block, std::span<const moment> uses);
+void free_on_device(int device, const device_block& block, std::span<const moment> uses);
 
 /// Waits for the GPU, and returns all unused memory to CUDA.
 void trim_device_pool(int device);

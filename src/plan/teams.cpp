@@ -277,7 +277,7 @@ class team_planner {
     form_.depth = static_cast<int>(depth());
     along_ = warp_size;
     if (nest_.first_rank == 1)
-      form_.inside_slots = static_cast<int>(plan_.rows.length / form_.lanes / (warps_ * warp_size));
+      form_.inside_slots = static_cast<int>(plan_.rows.length / form_.lanes / warps_ / warp_size);
   }
 
   int results() const { return form_.lanes_kept ? form_.lanes : 1; }
