@@ -118,9 +118,10 @@ class program {
       const auto packed = to_device(value);
       write_array(name, detail::access::ref(packed), detail::value_code<typename T::value_type>());
     } else if constexpr (detail::packed_elsewhere<T>) {
-      const auto each = detail::symbol_value_of<std::ranges::range_value_t<const T>>();
-      write_value(name, std::ranges::data(value),
-                  {each.element, each.bytes * std::ranges::size(value), true, true});
+      using item = std::remove_reference_t<decltype(*std::data(value))>;
+      const detail::symbol_value each = detail::symbol_value_of<std::remove_cv_t<item>>();
+      write_value(name, std::data(value),
+                  {each.element, each.bytes * std::size(value), true, true});
     } else {
       write_value(name, &value, detail::symbol_value_of<T>());
     }

@@ -51,7 +51,7 @@ inline placed_array place(const int_list& shape, arrangement how) {
 
 /// Calls `visit(index)` for each index, in row-major order.
 template <class Visit>
-void for_each_index(const int_list& shape, const Visit& visit) {
+void for_each_index(const int_list& shape, Visit&& visit) {
   if (std::ranges::count(shape, 0) > 0) return;
   int_list index(shape.size());
   for (std::size_t carried = 0; carried < std::max<std::size_t>(shape.size(), 1);) {
