@@ -123,6 +123,8 @@ void bind_results(nb::module_& module) {
   module.def("counting_device", &counting<device>);
   module.def("counting_pinned", &counting<nd::space::pinned>);
   module.def("counting_managed", &counting<nd::space::managed>);
+  module.def("as_bfloat16",
+             [](const nd::device_view<const float, 2>& a) { return nd::cast<nd::bfloat16>(a); });
   module.def("flipped", [](const nd::any_view& a) {
     return a.visit<float>(nd::ranks<2>,
                           [](const auto& typed) { return nd::any_view(nd::flip(typed, 0)); });

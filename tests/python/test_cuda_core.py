@@ -53,6 +53,11 @@ def test_const_elements_are_read_only(take):
     assert take(probe.constant(probe.counting_device()), stream_ptr=1).readonly
 
 
+def test_a_bfloat16_result_is_taken():
+    view = View.from_dlpack(probe.as_bfloat16(probe.counting_device()), stream_ptr=1)
+    assert view.dtype.name == "bfloat16"
+
+
 @pytest.mark.parametrize("space", ["host", "pinned", "managed"])
 def test_every_space_is_taken(space):
     result = getattr(probe, f"counting_{space}")()

@@ -95,6 +95,23 @@ def test_every_type_goes_both_ways(offer, take):
         assert_same(take(probe.same(offer(cp.asarray(a))).copy()).get(), a)
 
 
+def test_a_bfloat16_result_is_taken():
+    taken = cp.from_dlpack(probe.as_bfloat16(probe.counting_device()))
+    assert taken.dtype.name == "bfloat16"
+    assert_same(taken.astype("f4").get(), counting())
+
+
+def test_results_in_the_cpus_memory_are_refused():
+    for result in probe.counting_host(), probe.counting_pinned():
+        with pytest.raises(TypeError):
+            cp.from_dlpack(result)
+
+
+def test_numpy_refuses_bfloat16():
+    with pytest.raises((BufferError, RuntimeError), match="dtype"):
+        np.from_dlpack(probe.as_bfloat16(probe.counting_device()), device="cpu")
+
+
 @by_each_protocol
 def test_managed_memory_goes_both_ways(offer):
     result = probe.counting_managed()

@@ -73,6 +73,11 @@ def test_other_results_go_as_a_copy():
         assert_same(np.asarray(jnp.from_dlpack(result.copy())), expected)
 
 
+def test_a_copy_of_pinned_memory_can_be_computed_with():
+    taken = jnp.from_dlpack(probe.counting_pinned().copy())
+    assert_same(np.asarray(taken + 1), counting() + 1)
+
+
 def test_an_argument_that_is_still_being_computed_is_awaited():
     @jax.jit
     def slow(a):
