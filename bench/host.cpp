@@ -22,7 +22,7 @@ measurement measure(const layout_case& chosen, const xtensor_set_up& set_up_xten
   const double seconds = median_seconds(ours.run);
 
   const xtensor_workload theirs = set_up_xtensor(chosen.shape);
-  ours.check_elements(theirs());
+  ours.check_rival(theirs());
   return compare_times(to_text(chosen.shape), seconds, median_seconds(theirs), 1.0, milliseconds);
 }
 

@@ -19,8 +19,8 @@ struct workload {
   /// Poisons the result, runs the statement once, and throws if an element is wrong.
   std::function<void()> check;
 
-  /// Throws if these dense row-major elements, in the CPU's memory, are not the right result.
-  std::function<void(const void*)> check_elements;
+  /// Throws if another library's dense row-major elements, in the CPU's memory, are not the result.
+  std::function<void(const void*)> check_rival;
 
   /// Each needed input element read once, and each output element written once.
   index useful_bytes = 0;

@@ -58,6 +58,9 @@ class problem {
  private:
   using position = std::array<index, N>;
 
+  // xtensor adds one element at a time, so its long float sums are less accurate than ours.
+  static constexpr double rival_allowance = 100;
+
   template <class Space, class U, std::size_t K>
   static buffer buffer_of(const nd::ndview<U, K, Space>& array) {
     return {array.data(), array.size() * index{sizeof(U)},
@@ -80,13 +83,15 @@ class problem {
     work.run = [output, views..., statement = statement_] {
       nd::copy(output, statement(views...));
     };
-    work.check_elements = [self = *this](const void* found) {
-      self.check(static_cast<const T*>(found));
-    };
-    work.check = [run = work.run, check = work.check_elements, elements = buffer_of(output)] {
+    work.check = [run = work.run, self = *this, elements = buffer_of(output)] {
       elements.poison();
       run();
-      check(elements.read());
+      self.check(static_cast<const T*>(elements.read()));
+    };
+    problem lenient = *this;
+    lenient.result_.tolerance *= rival_allowance;
+    work.check_rival = [lenient](const void* found) {
+      lenient.check(static_cast<const T*>(found));
     };
     work.useful_bytes = buffer_of(output).bytes + needed_bytes();
     return work;
