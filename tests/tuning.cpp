@@ -5,9 +5,9 @@
 #include <thread>
 #include <vector>
 
-#include "custom/build.hpp"
 #include "custom/timing.hpp"
 #include "custom/tune.hpp"
+#include "io/files.hpp"
 #include "ndcuda/google_benchmark.hpp"
 #include "support/effects.hpp"
 #include "support/scratch.hpp"

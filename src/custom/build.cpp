@@ -15,7 +15,7 @@
 #include "base/text.hpp"
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
-#include "io/npy_files.hpp"
+#include "io/files.hpp"
 #include "jit/disk_cache.hpp"
 
 namespace ndcuda::detail {
@@ -172,15 +172,6 @@ compile_result from_cache_entry(std::string_view entry, std::size_t symbols) {
 }
 
 }  // namespace
-
-std::string read_whole_file(const char* operation, const fs::path& path) try {
-  const input_file file(path);
-  std::string contents(static_cast<std::size_t>(file.size()), '\0');
-  file.read(0, std::as_writable_bytes(std::span(contents)));
-  return contents;
-} catch (const file_error& cause) {
-  throw file_error(text(operation, ": ", path, ": ", cause.what()));
-}
 
 included_files scan_includes(const std::string& source, const program_options& options) {
   include_scanner scanner(options);

@@ -10,9 +10,6 @@
 
 namespace ndcuda::detail {
 
-/// Throws `file_error`.
-std::string read_whole_file(const char* operation, const std::filesystem::path& path);
-
 /// What a source may include from disk, outside the CUDA toolkit.
 struct included_files {
   std::string fingerprint;  ///< It changes when any of them changes, appears or goes.

@@ -10,6 +10,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
+#include "io/files.hpp"
 #include "ndcuda/adapt.hpp"
 
 namespace ndcuda {

@@ -11,7 +11,7 @@
 #include "cuda/device.hpp"
 #include "custom/build.hpp"
 #include "custom/timing.hpp"
-#include "io/npy_files.hpp"
+#include "io/files.hpp"
 #include "jit/disk_cache.hpp"
 
 namespace ndcuda::detail {
@@ -54,11 +54,7 @@ std::optional<tuning_table> find_saved_search(const std::filesystem::path& file,
       }
     }
   }
-  try {
-    const replacement_file abandoned(file);
-  } catch (const file_error& cause) {
-    throw file_error(text("tune: ", file, ": ", cause.what()));
-  }
+  naming_file("tune", file, [&] { const replacement_file abandoned(file); });
   return std::nullopt;
 }
 

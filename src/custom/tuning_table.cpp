@@ -14,8 +14,7 @@
 #include <iomanip>
 
 #include "base/text.hpp"
-#include "custom/build.hpp"
-#include "io/npy_files.hpp"
+#include "io/files.hpp"
 
 namespace ndcuda {
 namespace detail {
@@ -256,11 +255,7 @@ std::ostream& operator<<(std::ostream& out, const tuning_table& table) {
 
 std::vector<tuning_table> load_tuning(const std::filesystem::path& path) {
   const std::string contents = read_whole_file("load_tuning", path);
-  try {
-    return tuning_parser(contents).tables();
-  } catch (const file_error& cause) {
-    throw file_error(text("load_tuning: ", path, ": ", cause.what()));
-  }
+  return naming_file("load_tuning", path, [&] { return tuning_parser(contents).tables(); });
 }
 
 void save_tuning(const std::filesystem::path& path, const tuning_table& table) {
@@ -273,14 +268,12 @@ void save_tuning(const std::filesystem::path& path, const tuning_table& table) {
   });
   tables.push_back(table);
   const std::string contents = tuning_file_text(tables);
-  try {
+  naming_file("save_tuning", path, [&] {
     tuning_parser(contents).tables();  // a time of NaN must not make the other searches unreadable
     replacement_file file(path);
     file.append(std::as_bytes(std::span(contents)));
     file.commit();
-  } catch (const file_error& cause) {
-    throw file_error(text("save_tuning: ", path, ": ", cause.what()));
-  }
+  });
 }
 
 }  // namespace ndcuda

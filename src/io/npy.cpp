@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "graph/node.hpp"
-#include "io/npy_files.hpp"
+#include "io/files.hpp"
 #include "io/npy_header.hpp"
 
 namespace ndcuda {
@@ -15,16 +15,6 @@ namespace {
 
 // Large enough that the fixed cost of a transfer does not show.
 constexpr std::int64_t chunk_bytes = std::int64_t{8} << 20;
-
-/// Runs `work`, and puts the operation and the file's name before the cause of a `file_error`.
-template <class Work>
-auto naming_file(const char* operation, const std::filesystem::path& path, const Work& work) {
-  try {
-    return work();
-  } catch (const file_error& cause) {
-    throw file_error(text(operation, ": ", path, ": ", cause.what()));
-  }
-}
 
 std::span<std::byte> bytes_at(void* first, std::int64_t count, dtype type) {
   return {static_cast<std::byte*>(first), static_cast<std::size_t>(count * size_of(type))};

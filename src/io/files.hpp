@@ -1,10 +1,15 @@
-// The files behind load_npy and dump_npy. Failures throw `file_error` with the cause alone.
+// Reading files, and replacing them atomically. The classes throw `file_error` with the cause
+// alone, to which `naming_file` adds the rest.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
+
+#include "base/text.hpp"
+#include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
 
@@ -42,5 +47,17 @@ class replacement_file {
   std::filesystem::path temporary_;
   int descriptor_ = -1;
 };
+
+/// Runs `work`, and puts the operation and the file's name before the cause of a `file_error`.
+template <class Work>
+auto naming_file(const char* operation, const std::filesystem::path& path, const Work& work) {
+  try {
+    return work();
+  } catch (const file_error& cause) {
+    throw file_error(text(operation, ": ", path, ": ", cause.what()));
+  }
+}
+
+std::string read_whole_file(const char* operation, const std::filesystem::path& path);
 
 }  // namespace ndcuda::detail

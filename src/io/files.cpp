@@ -1,4 +1,4 @@
-#include "io/npy_files.hpp"
+#include "io/files.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -7,9 +7,6 @@
 #include <atomic>
 #include <cerrno>
 #include <system_error>
-
-#include "base/text.hpp"
-#include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -110,6 +107,15 @@ void replacement_file::commit() {
   if (rename(temporary_.c_str(), target_.c_str()) != 0) throw_system_error("it cannot be replaced");
   temporary_.clear();
   flush_folder(target_.parent_path());
+}
+
+std::string read_whole_file(const char* operation, const fs::path& path) {
+  return naming_file(operation, path, [&] {
+    const input_file file(path);
+    std::string contents(static_cast<std::size_t>(file.size()), '\0');
+    file.read(0, std::as_writable_bytes(std::span(contents)));
+    return contents;
+  });
 }
 
 }  // namespace ndcuda::detail
