@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
@@ -14,6 +13,7 @@
 #include <string>
 
 #include "support/effects.hpp"
+#include "support/scratch.hpp"
 #include "support/values.hpp"
 
 namespace {
@@ -24,14 +24,8 @@ using nd::space::host;
 
 /// A file's path in a folder of its own, which goes when this does.
 struct scratch_file {
-  scratch_file() {
-    std::string pattern = fs::temp_directory_path() / "ndcuda-npy-XXXXXX";
-    path = fs::path(mkdtemp(pattern.data())) / "a.npy";
-  }
-  explicit scratch_file(const std::string& bytes) : scratch_file() {
-    std::ofstream(path, std::ios::binary) << bytes;
-  }
-  ~scratch_file() { fs::remove_all(path.parent_path()); }
+  scratch_file() = default;
+  explicit scratch_file(const std::string& bytes) { folder.write("a.npy", bytes); }
 
   std::string bytes() const {
     std::ostringstream all;
@@ -42,7 +36,8 @@ struct scratch_file {
     return std::distance(fs::directory_iterator(path.parent_path()), {});
   }
 
-  fs::path path;
+  scratch_directory folder;
+  fs::path path = folder.path / "a.npy";
 };
 
 /// Format 1.0, with the 16-byte padding of NumPy's early releases.

@@ -1,4 +1,5 @@
 // CUDA arrays, textures and surfaces.
+#include "memory/storage.hpp"
 #include "ndcuda/kernel.hpp"
 #include "ndcuda/texture.hpp"
 #include "ndcuda/xtensor.hpp"

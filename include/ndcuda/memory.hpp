@@ -64,7 +64,6 @@ void advise_elements(const array_ref& array, advice hint);
 template <class T, class Space>
 struct space_allocator {
   using value_type = T;
-  using space_type = Space;
 
   space_allocator() = default;
   template <class U>
@@ -77,6 +76,16 @@ struct space_allocator {
   void deallocate(T* first, std::size_t /*count*/) noexcept { free_elements(first); }
 
   friend bool operator==(space_allocator, space_allocator) = default;
+};
+
+/// Where an allocator puts elements.
+template <class Allocator>
+struct allocator_space {
+  using type = space::host;
+};
+template <class T, class Space>
+struct allocator_space<space_allocator<T, Space>> {
+  using type = Space;
 };
 
 template <class Space>

@@ -15,18 +15,6 @@
 #include "ndcuda/memory.hpp"
 
 namespace ndcuda {
-namespace detail {
-
-template <class Allocator>
-struct allocator_space {
-  using type = space::host;
-};
-template <class T, class Space>
-struct allocator_space<space_allocator<T, Space>> {
-  using type = Space;
-};
-
-}  // namespace detail
 
 /// A view of a span's elements, which are in `Space` and which the caller keeps alive.
 template <class Space = space::host, class T, std::size_t Extent>

@@ -1,6 +1,8 @@
 #include "base/text.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace ndcuda::detail {
 
@@ -20,6 +22,11 @@ std::ostream& operator<<(std::ostream& out, dtype type) {
 std::ostream& operator<<(std::ostream& out, memory_kind kind) {
   static constexpr std::array names = {"device", "host", "pinned", "managed"};
   return out << names.at(static_cast<std::size_t>(kind));
+}
+
+bool is_identifier(std::string_view name) {
+  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, is_allowed);
 }
 
 }  // namespace ndcuda::detail

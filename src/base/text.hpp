@@ -3,6 +3,7 @@
 
 #include <sstream>
 #include <string>
+#include <string_view>
 
 #include "ndcuda/detail/core.hpp"
 
@@ -15,6 +16,8 @@ std::ostream& operator<<(std::ostream& out, int_span numbers);
 std::ostream& operator<<(std::ostream& out, dtype type);
 
 std::ostream& operator<<(std::ostream& out, memory_kind kind);
+
+bool is_identifier(std::string_view name);
 
 template <class... Parts>
 std::string text(const Parts&... parts) {

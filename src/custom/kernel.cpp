@@ -240,16 +240,11 @@ storage_use checked_use(const kernel_state& kernel, const kernel_operand& operan
 
 /// The GPU of the stream and of the device and managed operands, or else the current one.
 int device_for_launch(std::span<const storage_use> uses, const stream* on) {
-  int device = on != nullptr ? stream_access::line_of(*on).device() : current_device();
-  if (device_count() == 1) return device;
-  bool is_fixed = on != nullptr;
-  for (const storage_use& each : uses) {
-    if (!runs_on_gpu(each.memory->kind())) continue;
-    if (is_fixed) check_same_device("launch", device, each.memory->device());
-    device = each.memory->device();
-    is_fixed = true;
-  }
-  return device;
+  if (device_count() <= 1) return current_device();
+  common_device shared(
+      "launch", on != nullptr ? std::optional(stream_access::line_of(*on).device()) : std::nullopt);
+  for (const storage_use& each : uses) shared.add(each.memory);
+  return shared.value();
 }
 
 /// `bound` is null for a configuration that has not been checked.

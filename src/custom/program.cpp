@@ -106,10 +106,7 @@ cudaLibrary_t program_state::library() {
              ("loading " + name_).c_str());
   std::shared_ptr<CUlib_st> owner(
       loaded, [](cudaLibrary_t unused) { ignore_cuda_error(cudaLibraryUnload(unused)); });
-  // The byte is never touched. It gives the uses a range to conflict on.
-  token_ = std::make_shared<storage>(memory_kind::device, device,
-                                     std::span(reinterpret_cast<std::byte*>(loaded), 1),
-                                     std::move(owner));
+  token_ = make_token(device, std::move(owner));
   return library_ = loaded;
 }
 

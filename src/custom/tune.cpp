@@ -1,7 +1,6 @@
 #include "custom/tune.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <iomanip>
 #include <set>
 #include <utility>
@@ -19,11 +18,6 @@ namespace {
 
 /// More than this would take days, so it is a mistake.
 constexpr std::size_t max_tuning_combinations = 10'000'000;
-
-bool is_c_identifier(const std::string& name) {
-  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return !name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, is_allowed);
-}
 
 /// Of a compiler's log, the first error.
 std::string gist_of(const std::string& message) {
@@ -218,7 +212,7 @@ std::vector<tuning_variant> variants_to_try(const tuning_options& options) {
   std::size_t combinations = 1;
   tuning_variant variant;
   for (const auto& [name, values] : all) {
-    if (!is_c_identifier(name)) throw error(text("tune: \"", name, "\" is not an identifier"));
+    if (!is_identifier(name)) throw error(text("tune: \"", name, "\" is not an identifier"));
     if (!names.insert(name).second) throw error(text("tune: two parameters are named ", name));
     if (values.empty()) throw error(text("tune: ", name, " has no values"));
     combinations *= values.size();

@@ -77,11 +77,7 @@ any_array packed_copy(const any_array& array, memory_kind space) {
   auto [owner, data] = allocate(space, packed, array.type);
   any_array result = {std::move(owner), data, packed, array.type, space};
   const assignment copy = {result.ref(), array_node(array.ref())};
-  if (runs_on_gpu(space) == runs_on_gpu(array.space)) {
-    execute({&copy, 1}, space);
-  } else {
-    transfer(copy, space, array.space);
-  }
+  transfer(copy, space, array.space);
   return result;
 }
 

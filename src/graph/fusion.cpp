@@ -50,8 +50,7 @@ bool frame::operator==(const frame& other) const {
     if (item(outer_shape, axis) != 1 && item(job_axis, axis) != item(other.job_axis, axis))
       return false;
   }
-  return what == other.what && folded_axes == other.folded_axes &&
-         std::ranges::equal(shape, other.shape);
+  return what == other.what && folds_like(other);
 }
 
 bool frame::folds_like(const frame& other) const {

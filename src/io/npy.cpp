@@ -178,11 +178,7 @@ void write_elements(replacement_file& file, const node& array, const layout& ele
     const assignment fetch = {{&staged.owner, staged.data, type, packed.extents(), packed.steps()},
                               array_node({&array.memory, array.data + piece.offset * size_of(type),
                                           type, piece.extents(), piece.steps()})};
-    if (runs_on_gpu(where)) {
-      transfer(fetch, memory_kind::host, where);
-    } else {
-      execute({&fetch, 1}, where);
-    }
+    transfer(fetch, memory_kind::host, where);
     file.append(bytes_at(staged.data, element_count(piece.extents()), type));
   });
 }

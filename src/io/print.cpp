@@ -73,11 +73,7 @@ allocation fetch_shown(const node_ptr& value, dtype type, memory_kind where, con
     const layout dense = dense_layout(shape_of(*part));
     void* const first = static_cast<std::byte*>(shown.data) + fetched * size_of(type);
     const assignment copy = {{&shown.owner, first, type, dense.extents(), dense.steps()}, part};
-    if (runs_on_gpu(where)) {
-      transfer(copy, memory_kind::host, where);
-    } else {
-      execute({&copy, 1}, memory_kind::host);
-    }
+    transfer(copy, memory_kind::host, where);
     fetched += element_count(dense.extents());
   }
   return shown;

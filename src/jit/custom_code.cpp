@@ -37,8 +37,7 @@ std::string_view take_identifier(std::string_view& rest) {
 }
 
 void check_function_name(std::string_view name) {
-  std::string_view rest = name;
-  if (name.empty() || take_identifier(rest) != name || (name[0] >= '0' && name[0] <= '9')) {
+  if (!is_identifier(name)) {
     throw compile_error(text("function: \"", name, "\" is not an identifier. The first argument ",
                              "is the function's name, and the second is its source"));
   }

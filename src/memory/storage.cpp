@@ -1,5 +1,6 @@
 #include "memory/storage.hpp"
 
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -128,6 +129,17 @@ void storage::summarise_uses() {
   only_timeline_.store(uses_.only_timeline(), std::memory_order_release);
   has_uses_.store(uses_.size() != 0, std::memory_order_release);
   has_writes_.store(uses_.has_writes(), std::memory_order_release);
+}
+
+storage_ptr make_token(int device, std::shared_ptr<const void> resource) {
+  // These bytes are never touched. They only give uses a range that no array shares.
+  struct holder {
+    std::array<std::byte, 4> bytes;
+    std::shared_ptr<const void> resource;
+  };
+  const auto owner = std::make_shared<holder>(holder{{}, std::move(resource)});
+  return std::make_shared<storage>(memory_kind::device, device, std::span<std::byte>(owner->bytes),
+                                   owner);
 }
 
 }  // namespace ndcuda::detail

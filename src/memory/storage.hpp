@@ -92,4 +92,7 @@ class storage : public std::enable_shared_from_this<storage> {
   std::atomic<bool> has_writes_ = false;
 };
 
+/// Storage of a few bytes that stands for a resource, and releases it after its last use.
+storage_ptr make_token(int device, std::shared_ptr<const void> resource);
+
 }  // namespace ndcuda::detail

@@ -12,27 +12,18 @@
 #include "ndcuda/ordering.hpp"
 
 namespace ndcuda::detail {
-namespace {
 
-/// The GPU of the device and managed storage, or else the current one.
-int device_for(std::span<const storage_use> uses) {
-  const storage* first = nullptr;
-  for (const storage_use& each : uses) {
-    if (!runs_on_gpu(each.memory->kind())) continue;
-    if (first == nullptr) first = each.memory;
-    check_same_device("enqueue", first->device(), each.memory->device());
+void common_device::add(const storage* memory) {
+  if (memory == nullptr || !runs_on_gpu(memory->kind())) return;
+  if (device_ && *device_ != memory->device()) {
+    throw cuda_error(text(operation_, ": the operands are on different GPUs, ", *device_, " and ",
+                          memory->device(), "; move one with nd::copy or nd::to_device"),
+                     cudaErrorInvalidDevice);
   }
-  return first == nullptr ? current_device() : first->device();
+  device_ = memory->device();
 }
 
-}  // namespace
-
-void check_same_device(const char* operation, int first, int second) {
-  if (first == second) return;
-  throw cuda_error(text(operation, ": the operands are on different GPUs, ", first, " and ", second,
-                        "; move one with nd::copy or nd::to_device"),
-                   cudaErrorInvalidDevice);
-}
+int common_device::value() const { return device_ ? *device_ : current_device(); }
 
 storage_use use_of(const array_ref& array, use what) {
   return {array.owner->get(), range_of(array.data, array.type, array.shape, array.strides.data()),
@@ -84,7 +75,9 @@ void enqueue_call(void (*call)(void*, cudaStream_t), void* callable,
     owners.push_back(*each.array.owner);
     touched.push_back(use_of(each.array, each.what));
   }
-  const int device = device_for(touched);
+  common_device shared("enqueue");
+  for (const storage_use& each : touched) shared.add(each.memory);
+  const int device = shared.value();
   const device_guard on(device);
   timeline& line = current_timeline(device);
   submit(line, touched, [&] { call(callable, line.handle()); });

@@ -1,6 +1,7 @@
 // The one way to touch storage. Ordering, write counts and capture all happen here.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "memory/storage.hpp"
@@ -16,8 +17,23 @@ struct storage_use {
 /// The array must have storage.
 storage_use use_of(const array_ref& array, use what);
 
-/// Throws `cuda_error` unless two operands' GPUs are the same.
-void check_same_device(const char* operation, int first, int second);
+/// Finds the one GPU that some work's device and managed storage is on.
+class common_device {
+ public:
+  /// `required` is a GPU that something else has settled, such as a given stream.
+  explicit common_device(const char* operation, std::optional<int> required = std::nullopt)
+      : operation_(operation), device_(required) {}
+
+  /// Throws `cuda_error` if it is on another GPU. Null is ignored.
+  void add(const storage* memory);
+
+  /// The current GPU, if nothing has settled it.
+  int value() const;
+
+ private:
+  const char* operation_;
+  std::optional<int> device_;
+};
 
 void order_before(timeline& line, std::span<const storage_use> uses);
 void remember_queued(timeline& line, std::span<const storage_use> uses);

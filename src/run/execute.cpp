@@ -58,20 +58,13 @@ void append_uses(list<storage_use>& uses, job& work) {
 
 /// The GPU that holds the operands.
 int device_of(schedule& planned) {
-  int device = current_device();
-  if (device_count() == 1) return device;
-  bool is_fixed = false;
-  const auto follow = [&](const storage* memory) {
-    if (memory == nullptr || !runs_on_gpu(memory->kind())) return;
-    if (is_fixed) check_same_device("assign", device, memory->device());
-    device = memory->device();
-    is_fixed = true;
-  };
+  if (device_count() <= 1) return current_device();
+  common_device shared("assign");
   for (job& work : planned.jobs) {
-    for_each_operand(work, [&](const job_operand& operand, use) { follow(operand.memory); });
-    for (const node* texture : work.textures) follow(texture->memory.get());
+    for_each_operand(work, [&](const job_operand& operand, use) { shared.add(operand.memory); });
+    for (const node* texture : work.textures) shared.add(texture->memory.get());
   }
-  return device;
+  return shared.value();
 }
 
 void run_on_gpu(schedule& planned, const statement_key& key) {

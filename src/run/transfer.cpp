@@ -44,10 +44,7 @@ block block_of(const array_ref& array) {
 
 block block_of(const node& array) {
   check_fresh(array);
-  return {array.memory,
-          array.data + array.elements.offset * size_of(array.type),
-          array.type,
-          {array.shape(), array.elements.steps()}};
+  return block_of(ref_of(array));
 }
 
 block new_block(memory_kind side, const layout& packed, dtype type) {
@@ -197,7 +194,8 @@ bool is_plain_copy(const assignment& copy, const array_ref& pinned, bool is_uplo
 
 }  // namespace
 
-void transfer(const assignment& copy, memory_kind to, memory_kind /*from*/) {
+void transfer(const assignment& copy, memory_kind to, memory_kind from) {
+  if (runs_on_gpu(to) == runs_on_gpu(from)) return execute({&copy, 1}, to);
   check_assignment(copy);
   if (element_count(copy.destination.shape) == 0) return;
   refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");

@@ -78,8 +78,6 @@ std::unique_ptr<const texel_block> allocate_texels(const texel_format& format, i
   release_some_finished();
   cudaError_t status = allocate_array(block->handle, *block, size);
   if (status == cudaErrorMemoryAllocation && !is_capturing()) {
-    synchronize_device(device, "waiting for memory");
-    release_all_finished();
     trim_device_pool(device);
     status = allocate_array(block->handle, *block, size);
   }

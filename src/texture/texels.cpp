@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "jit/custom_code.hpp"
 #include "jit/program_text.hpp"
-#include "memory/storage.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/texture.hpp"
 
@@ -133,17 +132,6 @@ const operation& fetch_operation(const texel_format& format, dtype read) {
   return intern_operation("sample", model,
                           {.symbol = text("sampler<", type_name(read), ", ", format.channels, ">"),
                            .source = "#include \"kernels/textures.cuh\"\n"});
-}
-
-storage_ptr make_token(int device, std::shared_ptr<const void> resource) {
-  // These bytes are never touched. They only give uses a range that no array shares.
-  struct holder {
-    std::array<std::byte, 4> bytes;
-    std::shared_ptr<const void> resource;
-  };
-  const auto owner = std::make_shared<holder>(holder{{}, std::move(resource)});
-  return std::make_shared<storage>(memory_kind::device, device, std::span<std::byte>(owner->bytes),
-                                   owner);
 }
 
 }  // namespace ndcuda::detail

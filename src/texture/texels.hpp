@@ -59,7 +59,4 @@ struct texel_object {
 /// The operation behind `sample`. It takes a handle, a channel, and then the place.
 const operation& fetch_operation(const texel_format& format, dtype read);
 
-/// Storage of a few bytes that stands for a resource, and releases it after its last use.
-storage_ptr make_token(int device, std::shared_ptr<const void> resource);
-
 }  // namespace ndcuda::detail

@@ -156,7 +156,7 @@ void execute(std::span<const assignment> statement, memory_kind where);
 /// Describes what `execute` would do. A destination with no owner stands for a new array.
 std::string describe(std::span<const assignment> statement, memory_kind where);
 
-/// Runs an assignment between the CPU and the GPU, and waits for it.
+/// Runs an assignment between any two spaces, and waits for one between the CPU and the GPU.
 void transfer(const assignment& copy, memory_kind to, memory_kind from);
 
 /// Queues an assignment to or from `pinned`, which is its destination or its value's only array.

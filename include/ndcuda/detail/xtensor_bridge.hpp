@@ -62,10 +62,8 @@ struct xt_space_of {
   using type = space::host;
 };
 template <class X>
-  requires requires { typename X::storage_type::allocator_type::space_type; }
-struct xt_space_of<X> {
-  using type = typename X::storage_type::allocator_type::space_type;
-};
+  requires requires { typename X::storage_type::allocator_type; }
+struct xt_space_of<X> : allocator_space<typename X::storage_type::allocator_type> {};
 
 /// Where the allocator of the container under `X` puts elements.
 template <class X>
