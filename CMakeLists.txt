@@ -31,6 +31,7 @@ find_package(Threads REQUIRED)
 find_package(OpenMP QUIET COMPONENTS CXX)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/(sort|linalg|fft)/[^/]*$")
 add_library(ndcuda ${sources})
 add_library(ndcuda::ndcuda ALIAS ndcuda)
 ndcuda_batch_by_folder(ndcuda)
@@ -52,6 +53,8 @@ else()
   message(WARNING "OpenMP was not found, so host arrays will use one thread.")
   target_compile_options(ndcuda PRIVATE -Wno-unknown-pragmas)
 endif()
+
+include(cmake/components.cmake)
 
 if(NDCUDA_INSTALL)
   include(cmake/install.cmake)
