@@ -16,8 +16,8 @@ struct operand {
   static constexpr int stride_class = Class;
   static constexpr reach how = How;
   static constexpr int stage = Stage;
-  static constexpr bool is_output = (Roles & role::output) != 0;
   static constexpr bool is_index = (Roles & role::index) != 0;
+  static constexpr bool is_stored = (Roles & role::output) != 0 && !is_index;
   static constexpr bool is_read_before = (Roles & role::read_before) != 0;
   static constexpr bool is_read_after = (Roles & role::read_after) != 0;
   static constexpr bool is_per_row = (Roles & role::per_row) != 0;

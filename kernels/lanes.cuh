@@ -133,7 +133,7 @@ struct fragment {
     if constexpr (Op::is_read_before) loader.template fetch<Op>(item, values[item]);
   }
   __forceinline__ void drain(const arguments<K>& args, const cursor<K>& at, int item) const {
-    if constexpr (Op::is_output) store<Op>(args, at, values[item]);
+    if constexpr (Op::is_stored) store<Op>(args, at, values[item]);
   }
 
   typename Op::type values[K::unroll][K::lanes];
@@ -148,8 +148,15 @@ __forceinline__ void run_items(const arguments<K>& args, const Loader& loader,
 #pragma unroll
   for (int item = 0; item < K::unroll; ++item) {
 #pragma unroll
-    for (int i = 0; i < K::lanes; ++i) K::compute(args.scalars, fragments.values[item][i]...);
-    (fragments.drain(args, loader.at[item], item), ...);
+    for (int i = 0; i < K::lanes; ++i)
+      K::compute(args.scalars, loader.at[item].has(i), fragments.values[item][i]...);
+    if constexpr (!K::reads_by_offset) (fragments.drain(args, loader.at[item], item), ...);
+  }
+  // The program's own loads could not move above an earlier item's stores.
+  if constexpr (K::reads_by_offset) {
+#pragma unroll
+    for (int item = 0; item < K::unroll; ++item)
+      (fragments.drain(args, loader.at[item], item), ...);
   }
 }
 

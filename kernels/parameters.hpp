@@ -87,7 +87,7 @@ struct team_walk {
 /// What a kernel does with an operand, as bits.
 namespace role {
 inline constexpr int output = 1;
-inline constexpr int index = 2;        ///< Its elements are its own offsets.
+inline constexpr int index = 2;  ///< Its elements are its own offsets. As an output, it is dropped.
 inline constexpr int read_before = 4;  ///< Before the folds, if there are any.
 inline constexpr int read_after = 8;
 inline constexpr int per_row = 16;  ///< In a resident kernel, it has one element for each row.

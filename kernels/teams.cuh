@@ -202,7 +202,8 @@ __forceinline__ void lift_items(const fold_arguments<K>& args, const direct_load
   for (int item = 0; item < K::unroll; ++item) (fragments.fill(loader, item), ...);
 #pragma unroll
   for (int i = 0; i < K::unroll * K::lanes; ++i) {
-    states[i] = K::lift(args.scalars, fragments.values[i / K::lanes][i % K::lanes]...);
+    states[i] = K::lift(args.scalars, loader.at[i / K::lanes].has(i % K::lanes),
+                        fragments.values[i / K::lanes][i % K::lanes]...);
   }
 }
 
@@ -214,7 +215,7 @@ struct result_fragment {
   }
   template <class K>
   __forceinline__ void drain(const arguments<K>& args, const cursor<K, Lanes>& at) const {
-    if constexpr (Op::is_output) store<Op>(args, at, values);
+    if constexpr (Op::is_stored) store<Op>(args, at, values);
   }
 
   typename Op::type values[Lanes];
@@ -228,7 +229,7 @@ __forceinline__ void finish_item(const fold_arguments<K>& args, const cursor<K, 
   (fragments.fill(args, at), ...);
 #pragma unroll
   for (int i = 0; i < Lanes; ++i)
-    K::finish(args.scalars, args.teams.count, states[i], fragments.values[i]...);
+    K::finish(args.scalars, at.has(i), args.teams.count, states[i], fragments.values[i]...);
   (fragments.drain(args, at), ...);
 }
 

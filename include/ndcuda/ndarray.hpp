@@ -89,7 +89,7 @@ class ndarray {
   ndarray(const ndarray& other) : order_(other.order_) { *this = other; }
   ndarray(ndarray&& other) noexcept { swap(*this, other); }
 
-  ndarray& operator=(const ndarray& other) {
+  ndarray& operator=(const ndarray& other) & {
     if (!detail::access::owner(other)) {
       ndarray none;
       none.order_ = order_;
@@ -100,14 +100,14 @@ class ndarray {
     return *this;
   }
 
-  ndarray& operator=(ndarray&& other) noexcept {
+  ndarray& operator=(ndarray&& other) & noexcept {
     ndarray taken(std::move(other));
     swap(*this, taken);
     return *this;
   }
 
   template <operand E>
-  ndarray& operator=(const E& value) {
+  ndarray& operator=(const E& value) & {
     detail::check_same_processor<Space, detail::space_of<E>>();
     if constexpr (detail::check_owner_rank<ndarray, E>()) assign(value, value.shape());
     return *this;
@@ -115,12 +115,12 @@ class ndarray {
 
   /// Fills the array.
   template <detail::scalar S>
-  ndarray& operator=(S value) {
+  ndarray& operator=(S value) & {
     assign(value, shape());
     return *this;
   }
 
-  ndarray& operator=(braces values)
+  ndarray& operator=(braces values) &
     requires(N > 0)
   {
     detail::extents<N> extents{};
@@ -129,6 +129,14 @@ class ndarray {
     detail::flatten_list<T, N>(values, extents.data(), staged.data());
     assign(staged, extents);
     return *this;
+  }
+
+  // Otherwise xtensor's `filter(a, mask) = 0` would compile, and change nothing.
+  template <detail::argument E>
+  void operator=(const E&) && {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(
+        !detail::argument<E>,
+        "writing to a temporary array is lost: name it, or use nd::masked_view or nd::put");
   }
 
   friend void swap(ndarray& a, ndarray& b) noexcept {

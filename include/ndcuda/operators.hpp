@@ -11,8 +11,11 @@
 namespace ndcuda {
 namespace detail {
 
+/// `A` is a reference unless the destination is a temporary.
 template <class Functor, class A, class B>
 void update(A& destination, const B& value) {
+  static_assert(!is_array<A>,
+                "writing to a temporary array is lost: name it, or use nd::masked_view or nd::put");
   static_assert(stored<A>,
                 "an expression has no elements to update: write e = e + x, or use an array");
   if constexpr (stored<A>) write_through(destination, elementwise<Functor>(destination, value));
@@ -34,11 +37,11 @@ void update(A& destination, const B& value) {
   }
 
 // The destination keeps its shape, and the result converts back to its type.
-#define NDCUDA_COMPOUND(function, functor)                    \
-  template <operand A, detail::argument B>                    \
-  A&& function(A&& destination, const B& value) {             \
-    detail::update<detail::ops::functor>(destination, value); \
-    return std::forward<A>(destination);                      \
+#define NDCUDA_COMPOUND(function, functor)                       \
+  template <operand A, detail::argument B>                       \
+  A&& function(A&& destination, const B& value) {                \
+    detail::update<detail::ops::functor, A>(destination, value); \
+    return std::forward<A>(destination);                         \
   }
 
 NDCUDA_UNARY(operator+, positive)

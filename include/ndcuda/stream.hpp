@@ -1,6 +1,7 @@
 // Streams and events. Arrays are ordered across streams without either; see docs/streams.md.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "ndcuda/device.hpp"
@@ -54,6 +55,7 @@ class stream {
   friend bool operator==(const stream& a, const stream& b) noexcept;
 
  private:
+  friend class event;
   friend class stream_scope;
   friend struct detail::stream_access;
   explicit stream(std::shared_ptr<detail::timeline> line) noexcept;
@@ -99,7 +101,10 @@ class event {
   double seconds_since(const event& start) const;
 
  private:
+  friend class stream;
+
   std::shared_ptr<CUevent_st> handle_;
+  std::uint64_t fault_records_ = 0;  // of the index errors that waiting for it reports
   timing clock_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/counters.hpp"
 #include "cuda/device.hpp"
+#include "cuda/faults.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -32,7 +33,19 @@ unique_event make_event(unsigned flags) {
 }
 
 timeline::timeline(cudaStream_t handle, int device, tenure held)
-    : handle_(handle), device_(device), tenure_(held), id_(++timelines_made) {}
+    : handle_(handle),
+      device_(device),
+      tenure_(held),
+      id_(++timelines_made),
+      watched_faults_(held == tenure::owned ? 0 : 1) {}
+
+// Record 0 serves the streams that are not ours, since one of those may have several timelines.
+index_fault* timeline::fault_record() {
+  const auto number =
+      static_cast<int>(tenure_ == tenure::owned ? 1 + id_ % (fault_record_count - 1) : 0);
+  watch_faults(std::uint64_t{1} << number);
+  return gpu_fault_record(number);
+}
 
 timeline::~timeline() {
   for (const mark& each : marks_) event_deleter()(each.event);
@@ -105,7 +118,9 @@ void timeline::cover(std::uint64_t tick) noexcept {
 }
 
 void timeline::wait_for(timeline& other, std::uint64_t tick) {
-  if (&other == this || other.is_known_finished(tick)) return;
+  if (&other == this) return;
+  watch_faults(other.watched_faults());
+  if (other.is_known_finished(tick)) return;
   const std::scoped_lock lock(mutex_, other.mutex_);
   past_wait& last = past_waits_[other.id_ % past_waits_.size()];
   if ((last.timeline_id == other.id_ && last.tick >= tick) || other.is_known_finished(tick)) return;
@@ -118,7 +133,7 @@ void timeline::wait_for(timeline& other, std::uint64_t tick) {
 void timeline::wait_on_cpu(std::uint64_t tick) {
   constexpr const char* operation = "waiting for the GPU";
   std::unique_lock lock(mutex_);
-  if (is_known_finished(tick)) return;
+  if (is_known_finished(tick)) return report_gpu_faults(watched_faults());
   // A borrowed stream could go out of reach during the wait, so that case needs an event.
   if (!is_covered(tick) && !is_borrowed()) {
     lock.unlock();
@@ -129,6 +144,7 @@ void timeline::wait_on_cpu(std::uint64_t tick) {
   lock.unlock();
   check_cuda(cudaEventSynchronize(found.event), operation);
   note_finished(found.tick);
+  report_gpu_faults(watched_faults());
 }
 
 void timeline::synchronize(const char* operation) {
@@ -136,6 +152,7 @@ void timeline::synchronize(const char* operation) {
   const std::uint64_t queued = queued_.load(std::memory_order_acquire);
   check_cuda(cudaStreamSynchronize(handle_), operation);
   if (handle_ != cudaStreamPerThread) note_finished(queued);
+  report_gpu_faults(watched_faults());
 }
 
 bool timeline::has_finished(std::uint64_t tick) noexcept {

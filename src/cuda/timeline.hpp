@@ -12,6 +12,8 @@
 
 namespace ndcuda::detail {
 
+struct index_fault;
+
 struct event_deleter {
   void operator()(cudaEvent_t event) const noexcept;
 };
@@ -53,8 +55,16 @@ class timeline : public std::enable_shared_from_this<timeline> {
   /// Makes this stream's later work wait for a tick of another.
   void wait_for(timeline& other, std::uint64_t tick);
 
+  /// These also report index faults, of this stream and of those that it has waited for.
   void wait_on_cpu(std::uint64_t tick);
   void synchronize(const char* operation);
+
+  /// The record for a kernel that is about to be queued here. See cuda/faults.hpp.
+  index_fault* fault_record();
+  std::uint64_t watched_faults() const { return watched_faults_.load(std::memory_order_relaxed); }
+  void watch_faults(std::uint64_t records) {
+    if ((records & ~watched_faults()) != 0) watched_faults_.fetch_or(records);
+  }
 
   /// Asks CUDA. Work counts as finished once CUDA has failed or shut down.
   bool has_finished(std::uint64_t tick) noexcept;
@@ -88,6 +98,7 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::uint64_t id_;
   std::atomic<std::uint64_t> queued_ = 0;
   std::atomic<std::uint64_t> finished_ = 0;
+  std::atomic<std::uint64_t> watched_faults_;
   std::mutex mutex_;
   std::vector<mark> marks_;  // oldest first
   std::array<past_wait, 8> past_waits_;

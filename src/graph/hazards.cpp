@@ -12,11 +12,7 @@
 namespace ndcuda::detail {
 namespace {
 
-footprint footprint_of(const array_ref& array) {
-  return {array.data, size_of(array.type), array.shape, array.strides.data()};
-}
-
-footprint footprint_of(const job_operand& array, int_span shape) {
+footprint footprint_of_operand(const job_operand& array, int_span shape) {
   return {array.address(), size_of(array.type), shape, array.strides};
 }
 
@@ -29,7 +25,13 @@ bool is_hazard(const schedule& planned, const job_operand& output, std::size_t w
   const int_span shape = planned.jobs[writer].shape;
   for (std::size_t reader = writer; reader < planned.jobs.size(); ++reader) {
     for (const node* texture : planned.jobs[reader].textures) {
-      if (may_overlap(footprint_of(output, shape), footprint_of(ref_of(texture->texels()))))
+      if (may_overlap(footprint_of_operand(output, shape), footprint_of(ref_of(texture->texels()))))
+        return true;
+    }
+    for (const addressed_operand& source : planned.jobs[reader].addressed) {
+      if (source.array.memory != nullptr &&
+          may_overlap(footprint_of_operand(output, shape),
+                      footprint_of_operand(source.array, source.shape())))
         return true;
     }
     for (const job_operand& input : planned.jobs[reader].inputs) {
@@ -37,8 +39,8 @@ bool is_hazard(const schedule& planned, const job_operand& output, std::size_t w
       const bool is_in_place = reader == writer && input.data == output.data &&
                                size_of(input.type) == size_of(output.type) &&
                                same_strides(shape, input.strides, output.strides);
-      if (!is_in_place && may_overlap(footprint_of(output, shape),
-                                      footprint_of(input, planned.jobs[reader].shape))) {
+      if (!is_in_place && may_overlap(footprint_of_operand(output, shape),
+                                      footprint_of_operand(input, planned.jobs[reader].shape))) {
         return true;
       }
     }

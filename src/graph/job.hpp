@@ -28,7 +28,7 @@ decltype(auto) item(List& items, std::int64_t index) {
   return items[static_cast<std::size_t>(index)];
 }
 
-/// An input or output, broadcast to its job's shape.
+/// An input or output, broadcast to its job's shape. An output that is an index is not stored.
 struct job_operand {
   enum class kind : std::uint8_t { array, index, temporary };
 
@@ -43,6 +43,16 @@ struct job_operand {
   std::int64_t strides[max_rank];  ///< Zero on axes of extent 1.
 };
 
+/// An array that a job reaches by computed offsets, or the record of index faults.
+struct addressed_operand {
+  const node* leaf;
+  job_operand array;  ///< Its strides are over `shape()`. The record has none.
+
+  bool is_fault_record() const { return leaf->what == node::kind::fault_record; }
+  use access() const { return leaf->what == node::kind::target ? use::write : use::read; }
+  int_span shape() const { return leaf->inputs[0]->shape(); }
+};
+
 using argument_list = std::array<int, max_arity>;
 
 struct instruction {
@@ -55,7 +65,7 @@ struct instruction {
   kind what;
   dtype type;
   /// Earlier instructions for an operation or fold; otherwise the first is the input's or scalar's
-  /// number.
+  /// number. A scalar that is an address has the addressed operand's number second.
   argument_list arguments;
   const operation* op;
 };
@@ -75,7 +85,8 @@ struct job {
         program(arena),
         results(arena),
         scratch(arena),
-        textures(arena) {}
+        textures(arena),
+        addressed(arena) {}
 
   kind what = kind::elementwise;
   int_span shape;
@@ -87,6 +98,7 @@ struct job {
   list<int> results;           ///< The instruction that each output receives.
   list<job_operand> scratch;   ///< Where a GPU kernel's blocks leave partial results, if they do.
   list<const node*> textures;  ///< It may read any of their texels.
+  list<addressed_operand> addressed;
   int operation_count = 0;
   int fold_count = 0;
   int state_bytes = 0;  ///< At least the size of all the folds' states in one struct.
@@ -96,6 +108,15 @@ struct job {
 inline void add_texture(list<const node*>& textures, const node& leaf) {
   const auto is_same_texture = [&](const node* known) { return known->memory == leaf.memory; };
   if (std::ranges::none_of(textures, is_same_texture)) textures.push_back(&leaf);
+}
+
+inline bool checks_indices(const job& work) {
+  return std::ranges::any_of(work.addressed, &addressed_operand::is_fault_record);
+}
+
+inline bool writes_by_offset(const job& work) {
+  return std::ranges::any_of(work.addressed,
+                             [](const auto& each) { return each.access() == use::write; });
 }
 
 inline bool is_within_limits(const job& work) {

@@ -104,7 +104,7 @@ int lowering::add_graph(const node_ptr& root, bool is_inner) {
     visit& top = stack.back();
     const node& next = **top.target;
     // A scalar must be one value on both sides of a fold, or the math that uses it would not merge.
-    const bool is_scalar = next.what == node::kind::scalar;
+    const bool is_scalar = next.is_uniform();
     const bool is_shared =
         top.target->use_count() > 1 || (has_folds && (is_scalar || next.is_fold()));
     const std::uintptr_t key =
@@ -169,23 +169,43 @@ int lowering::add_step(const node& step, const argument_list& arguments) {
 }
 
 int lowering::add_leaf(const node& leaf, bool is_inner) {
-  if (leaf.what == node::kind::scalar) {
-    if (leaf.is_texture()) {
-      check_fresh(*leaf.inputs[0]);
-      add_texture(result_.textures, leaf);
-    }
-    // Equal scalars stay apart, or a kernel would depend on which values happen to be equal.
-    const auto number = static_cast<int>(result_.scalars.size());
-    result_.scalars.push_back(leaf.value);
-    result_.program.push_back({instruction::kind::scalar, leaf.type, {number, -1, -1}, nullptr});
-    return static_cast<int>(result_.program.size()) - 1;
+  if (leaf.what == node::kind::replayed && temporaries_.replays(leaf)) {
+    return add_leaf(*leaf.inputs[0], is_inner);
   }
+  if (leaf.is_uniform()) return add_uniform(leaf);
+  job_operand input = operand_of(leaf);
+  broadcast_strides(leaf.elements, is_inner ? frame_.shape : frame_.outer_shape, input.strides);
+  if (!is_inner) frame_.to_job_axes(input.strides);
+  return add_input(input);
+}
 
+int lowering::add_uniform(const node& leaf) {
+  int addressed = -1;
+  if (leaf.is_texture()) {
+    check_fresh(*leaf.inputs[0]);
+    add_texture(result_.textures, leaf);
+  } else if (leaf.what != node::kind::scalar && leaf.what != node::kind::replayed) {
+    addressed = static_cast<int>(result_.addressed.size());
+    job_operand array{};
+    if (const node_ptr& elements = leaf.inputs[0]) {
+      array = operand_of(*elements);
+      broadcast_strides(elements->elements, elements->shape(), array.strides);
+    }
+    result_.addressed.push_back({&leaf, array});
+  }
+  // Equal scalars stay apart, or a kernel would depend on which values happen to be equal.
+  const auto number = static_cast<int>(result_.scalars.size());
+  result_.scalars.push_back(leaf.value);
+  result_.program.push_back(
+      {instruction::kind::scalar, leaf.type, {number, addressed, -1}, nullptr});
+  return static_cast<int>(result_.program.size()) - 1;
+}
+
+// All but the strides.
+job_operand lowering::operand_of(const node& leaf) {
   job_operand input;
   input.type = leaf.type;
   input.offset = leaf.elements.offset;
-  broadcast_strides(leaf.elements, is_inner ? frame_.shape : frame_.outer_shape, input.strides);
-  if (!is_inner) frame_.to_job_axes(input.strides);
   if (leaf.what == node::kind::array) {
     check_fresh(leaf);
     input.memory = leaf.memory.get();
@@ -198,7 +218,7 @@ int lowering::add_leaf(const node& leaf, bool is_inner) {
   } else {
     input.what = job_operand::kind::index;
   }
-  return add_input(input);
+  return input;
 }
 
 int lowering::add_input(const job_operand& input) {

@@ -16,6 +16,9 @@ class stager {
   /// The temporary that will hold `source`. `is_split` says that only its size calls for one.
   virtual int stage(const node_ptr& source, bool is_split) = 0;
 
+  /// Whether the statement is being recorded in the capture that a `replayed` leaf belongs to.
+  virtual bool replays(const node& leaf) const = 0;
+
  protected:
   ~stager() = default;
 };
@@ -46,6 +49,8 @@ class lowering {
   bool joins_job(const node& leaf, bool is_inner);
   int add_step(const node& step, const argument_list& arguments);
   int add_leaf(const node& leaf, bool is_inner);
+  int add_uniform(const node& leaf);
+  job_operand operand_of(const node& leaf);
   int add_stored(const node_ptr& value, bool is_inner);
   int add_input(const job_operand& input);
   int intern(const instruction& value, std::uint64_t hash);

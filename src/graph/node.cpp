@@ -131,6 +131,14 @@ node_ptr staged_node(node_ptr source, const layout& elements) {
   return result;
 }
 
+node_ptr address_node(node::kind what, node_ptr elements) {
+  auto result = std::make_shared<node>(what, dtype::uint64);
+  result->depth = elements->depth + 1;
+  result->level = elements->level;
+  result->inputs[0] = std::move(elements);
+  return result;
+}
+
 int_span shape_of(const node& value) { return value.shape(); }
 
 void check_fresh(const node& array) {

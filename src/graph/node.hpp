@@ -4,8 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 
+#include "layout/overlap.hpp"
 #include "ndcuda/detail/core.hpp"
 
 namespace ndcuda::detail {
@@ -28,6 +30,11 @@ struct node {
     index,      ///< The positions that `elements` gives.
     operation,  ///< `op` on the broadcast inputs.
     staged,     ///< Input 0, computed into a row-major temporary and read through `elements`.
+    // These are single uint64 values that are not known until a statement runs.
+    source,  ///< The lowest address of input 0, an array or staged node that is read by offset.
+    target,  ///< The same for an array that is written by offset.
+    fault_record,  ///< Where an index that is out of range is noted.
+    replayed,      ///< `value`, but input 0 in the capture whose replays refresh that array.
     // Only staged nodes have these as inputs.
     reduction,  ///< `op` folded along `axes` of the inputs, which keep extent 1.
     scan,       ///< The running fold along the one axis in `axes`.
@@ -40,6 +47,11 @@ struct node {
 
   int_span shape() const { return elements.extents(); }
   bool is_fold() const { return what >= kind::reduction; }
+
+  bool is_in_memory() const { return what == kind::array || what == kind::staged; }
+
+  /// Whether it is one value everywhere, which a kernel gets as an argument.
+  bool is_uniform() const { return what == kind::scalar || (what >= kind::source && !is_fold()); }
 
   /// A texture is a scalar: its handle, which `memory` keeps alive. Input 0 is the array that it
   /// shows. Input 1, if there is one, is where that must be copied for the hardware to read it.
@@ -65,8 +77,23 @@ inline array_ref ref_of(const node& array) {
           array.shape(), array.elements.steps()};
 }
 
+inline footprint footprint_of(const array_ref& array) {
+  return {array.data, size_of(array.type), array.shape, array.strides.data()};
+}
+
 /// Reads `source` from a temporary, through a layout over its row-major positions.
 node_ptr staged_node(node_ptr source, const layout& elements);
+
+/// A leaf like this one, under another layout.
+node_ptr with_layout(const node& leaf, const layout& elements);
+
+/// Rebuilds a graph, once for each shared node. `replace` gets each leaf with its layout broadcast
+/// to the root's shape. If it gives null for one, so does this.
+node_ptr with_leaves_replaced(const node_ptr& root,
+                              const std::function<node_ptr(const node&, const layout&)>& replace);
+
+/// A `source` or `target` node for a non-empty array or staged node.
+node_ptr address_node(node::kind what, node_ptr elements);
 
 /// Throws `stale_error` if an array node's storage has been written since the node was made.
 void check_fresh(const node& array);

@@ -12,19 +12,6 @@
 namespace ndcuda::detail {
 namespace {
 
-node_ptr with_layout(const node& leaf, const layout& elements) {
-  auto result = std::make_shared<node>(leaf.what, leaf.type);
-  result->depth = leaf.depth;
-  result->level = leaf.level;
-  result->memory = leaf.memory;
-  result->write_count = leaf.write_count;
-  result->data = leaf.data;
-  result->value = leaf.value;
-  result->inputs = leaf.inputs;
-  result->elements = elements;
-  return result;
-}
-
 struct value_hash {
   std::size_t operator()(const node_ptr& value) const {
     std::uint64_t hash = mix_hash(reinterpret_cast<std::uintptr_t>(value->data), value->value[0]);
@@ -50,10 +37,23 @@ struct same_value {
   }
 };
 
-/// Rebuilds the graph with each leaf broadcast to the root's shape and then mapped, once for each
-/// shared node. Gives null if `map` gives nothing for some leaf.
-template <class Map>
-node_ptr rewrite_leaves(const node_ptr& root, const Map& map) {
+}  // namespace
+
+node_ptr with_layout(const node& leaf, const layout& elements) {
+  auto result = std::make_shared<node>(leaf.what, leaf.type);
+  result->depth = leaf.depth;
+  result->level = leaf.level;
+  result->memory = leaf.memory;
+  result->write_count = leaf.write_count;
+  result->data = leaf.data;
+  result->value = leaf.value;
+  result->inputs = leaf.inputs;
+  result->elements = elements;
+  return result;
+}
+
+node_ptr with_leaves_replaced(const node_ptr& root,
+                              const std::function<node_ptr(const node&, const layout&)>& replace) {
   std::unordered_map<const node*, node_ptr> rewritten;
   // Unless equal nodes merge, a loop such as e = e[1:] + e[:-1] doubles the graph at each turn.
   std::unordered_set<node_ptr, value_hash, same_value> distinct;
@@ -62,12 +62,12 @@ node_ptr rewrite_leaves(const node_ptr& root, const Map& map) {
     const node& next = **pending.back();
     if (rewritten.contains(&next)) {
       pending.pop_back();
-    } else if (next.what == node::kind::scalar && next.shape().empty() && !root->shape().empty()) {
+    } else if (next.is_uniform() && next.shape().empty() && !root->shape().empty()) {
       rewritten[&next] = *pending.back();  // kept, so that it is not merged with an equal scalar
     } else if (next.what != node::kind::operation) {
-      const std::optional<layout> elements = map(broadcast_to(next.elements, root->shape()));
-      if (!elements) return nullptr;
-      rewritten[&next] = *distinct.insert(with_layout(next, *elements)).first;
+      node_ptr leaf = replace(next, broadcast_to(next.elements, root->shape()));
+      if (!leaf) return nullptr;
+      rewritten[&next] = *distinct.insert(std::move(leaf)).first;
     } else {
       for (const node_ptr& input : next.inputs) {
         if (input && !rewritten.contains(input.get())) pending.push_back(&input);
@@ -83,13 +83,16 @@ node_ptr rewrite_leaves(const node_ptr& root, const Map& map) {
   return rewritten.at(root.get());
 }
 
-}  // namespace
-
-node_ptr mapped_node(const node_ptr& root, layout_map map) { return rewrite_leaves(root, map); }
+node_ptr mapped_node(const node_ptr& root, layout_map map) {
+  return with_leaves_replaced(
+      root, [map](const node& leaf, const layout& from) { return with_layout(leaf, map(from)); });
+}
 
 node_ptr reshaped_node(const node_ptr& root, int_span shape) {
-  node_ptr result =
-      rewrite_leaves(root, [shape](const layout& from) { return try_reshape(from, shape); });
+  node_ptr result = with_leaves_replaced(root, [shape](const node& leaf, const layout& from) {
+    const std::optional<layout> elements = try_reshape(from, shape);
+    return elements ? with_layout(leaf, *elements) : nullptr;
+  });
   return result ? result : staged_node(root, dense_layout(shape));
 }
 

@@ -9,6 +9,7 @@
 
 #include "graph/lowering.hpp"
 #include "layout/strides.hpp"
+#include "memory/recording.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -72,8 +73,19 @@ class scheduler final : stager {
     } else {
       add_outputs(statement);
     }
-    if (!waiting_.empty()) add_staged_sources();
-    std::erase_if(result_.jobs, [](const job& each) { return element_count(each.shape) == 0; });
+    finish();
+  }
+
+  /// Each element's effect must happen once, which a resident row would not promise.
+  void run(const node_ptr& effect) {
+    target only = {&effect, {}};
+    only.output.what = job_operand::kind::index;
+    broadcast_strides(dense_layout(effect->shape()), effect->shape(), only.output.strides);
+    const auto axes = frame_of({&only, 1}, effect->shape());
+    if (!axes || axes->what != job::kind::scan || !try_fused({&only, 1}, *axes)) {
+      add_unfused({&only, 1}, effect->shape());
+    }
+    finish();
   }
 
   /// Starts the statement by filling the textures that cannot read their arrays in place.
@@ -93,6 +105,15 @@ class scheduler final : stager {
   }
 
  private:
+  void finish() {
+    if (!waiting_.empty()) add_staged_sources();
+    std::erase_if(result_.jobs, [](const job& each) { return element_count(each.shape) == 0; });
+  }
+
+  bool replays(const node& leaf) const override {
+    return on_gpu_ && is_refreshed_by_capture(*leaf.inputs[0]->memory);
+  }
+
   int stage(const node_ptr& source, bool is_split) override {
     const auto [entry, is_new] = staged_.try_emplace(source.get());
     if (is_new) {
@@ -271,6 +292,15 @@ schedule make_schedule(std::span<const assignment> statement, memory_kind where,
   scheduler jobs(result, runs_on_gpu(where));
   jobs.run(statement);
   redirect_overlapping_outputs(result);
+  jobs.add_texel_copies();
+  return result;
+}
+
+schedule make_schedule(const node_ptr& effect, memory_kind where,
+                       std::pmr::memory_resource* arena) {
+  schedule result(arena);
+  scheduler jobs(result, runs_on_gpu(where));
+  jobs.run(effect);
   jobs.add_texel_copies();
   return result;
 }

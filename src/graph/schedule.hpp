@@ -32,6 +32,9 @@ struct schedule {
 schedule make_schedule(std::span<const assignment> statement, memory_kind where,
                        std::pmr::memory_resource* arena);
 
+/// For a value that is computed for its indexed writes alone. They must not overlap its inputs.
+schedule make_schedule(const node_ptr& effect, memory_kind where, std::pmr::memory_resource* arena);
+
 /// Throws unless the value broadcasts to the destination, which must not overlap itself.
 void check_assignment(const assignment& part);
 

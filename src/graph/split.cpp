@@ -90,7 +90,12 @@ class splitter {
     if (source.what == instruction::kind::scalar) {
       const auto number = static_cast<int>(part_.scalars.size());
       part_.scalars.push_back(item(whole_.scalars, source.arguments[0]));
-      return append(value, {source.what, source.type, {number, -1, -1}, nullptr});
+      int addressed = source.arguments[1];
+      if (addressed >= 0) {
+        part_.addressed.push_back(item(whole_.addressed, addressed));
+        addressed = static_cast<int>(part_.addressed.size()) - 1;
+      }
+      return append(value, {source.what, source.type, {number, addressed, -1}, nullptr});
     }
     const auto number = static_cast<int>(part_.inputs.size());
     part_.inputs.push_back(is_computed(value) ? item(spills_, state.spill)

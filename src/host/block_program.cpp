@@ -47,6 +47,7 @@ block_program::block_program(const job& source)
 std::int64_t block_program::capacity() const { return block_bytes / widest_value(work); }
 
 int block_program::threads_for(std::int64_t tasks) const {
+  if (writes_by_offset(work)) return 1;  // two offsets may be equal
   const std::int64_t wanted = nest.size() / divide_up(work_per_thread, std::ssize(work.program));
   return static_cast<int>(
       std::clamp<std::int64_t>(std::min(wanted, tasks), 1, available_threads()));
@@ -141,13 +142,15 @@ void block_worker::run_before() {
 
 void block_worker::run_after() {
   // With several outputs, one may be an input that a later instruction still needs.
-  const bool writes_directly = work_.outputs.size() == 1 && strides(0).is_dense(shape_);
+  const bool writes_directly =
+      work_.outputs.size() == 1 && !nest_.operands[0].is_index && strides(0).is_dense(shape_);
   for (int value = 0; value < std::ssize(work_.program); ++value) {
     if (!item(program_.needs, value).after) continue;
     compute(value, writes_directly && value == work_.results[0] ? address(0) : buffer(value));
   }
   if (work_.outputs.size() > 1) detach_results();
   for (int output = 0; output < nest_.output_count; ++output) {
+    if (nest_.operands[output].is_index) continue;
     const std::byte* const result = values_[item(work_.results, output)];
     if (result == address(output) && strides(output).is_dense(shape_)) continue;
     copy_block(address(output), strides(output), result, {1, shape_.width}, shape_,

@@ -30,7 +30,8 @@ class program_writer {
   }
 
   void write_elementwise() {
-    out_ << "  static __forceinline__ void compute(const u64* scalars" << parameters() << ") {\n";
+    out_ << "  static __forceinline__ void compute(const u64* scalars, bool is_live" << parameters()
+         << ") {\n";
     write_values(&phases::after);
     write_results();
   }
@@ -54,14 +55,15 @@ class program_writer {
                       [](int fold) {
                         return text("fold", fold, "::combine(a.s", fold, ", b.s", fold, ")");
                       })
-         << "}; }\n  static __forceinline__ state lift(const u64* scalars" << parameters()
-         << ") {\n";
+         << "}; }\n  static __forceinline__ state lift(const u64* scalars, bool is_live"
+         << parameters() << ") {\n";
     write_values(&phases::before);
     out_ << "    return {"
          << each_fold(
                 ", ",
                 [&](int fold) { return text("fold", fold, "::lift(", arguments(fold, ""), ")"); })
-         << "};\n  }\n  static __forceinline__ void finish(const u64* scalars, i64 count, state all"
+         << "};\n  }\n  static __forceinline__ void finish(const u64* scalars, bool is_live, i64 "
+            "count, state all"
          << parameters() << ") {\n";
     write_values(&phases::after);
     write_results();
@@ -126,6 +128,10 @@ class program_writer {
     return text("folds::", step(value).op->name, "<", types, ">");
   }
 
+  const char* liveness() const {
+    return work_.what == job::kind::resident ? ", rows.at[item].has(lane)" : ", is_live";
+  }
+
   std::string formula(int value, const char* subscript) const {
     const char* const type = type_name(step(value).type);
     switch (step(value).what) {
@@ -137,7 +143,8 @@ class program_writer {
         return text("fold", value, "::finish(all.s", value, ", count)");
       default:
         return text("convert<", type, ">(", functor_name(*step(value).op), "{}(",
-                    arguments(value, subscript), "))");
+                    arguments(value, subscript), step(value).op->has_effect ? liveness() : "",
+                    "))");
     }
   }
 

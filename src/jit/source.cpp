@@ -67,7 +67,8 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << "  static constexpr bool unrolls_rows = " << form.unrolls_rows
       << ", interleaved = " << form.interleaved << ", lanes_kept = " << form.lanes_kept
       << ", has_whole_items = " << form.has_whole_items
-      << ", takes_one_step = " << form.takes_one_step << ";\n";
+      << ", takes_one_step = " << form.takes_one_step
+      << ", reads_by_offset = " << !work.addressed.empty() << ";\n";
 }
 
 void write_entry(std::ostream& out, const job& work, const plan& chosen) {

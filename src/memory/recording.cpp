@@ -106,6 +106,13 @@ std::vector<storage_ptr> recording::storages() const {
   return all;
 }
 
+bool is_refreshed_by_capture(const storage& memory) {
+  const recording* const capture = this_thread_target.capture;
+  return capture != nullptr && std::ranges::any_of(capture->replay_inputs, [&](const auto& input) {
+           return input->memory.get() == &memory;
+         });
+}
+
 void note_rebinding(const binding& array) noexcept {
   this_thread_target.capture->note_rebinding(array);
 }

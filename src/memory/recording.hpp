@@ -2,12 +2,31 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "memory/submit.hpp"
 
 namespace ndcuda::detail {
+
+/// Device memory that a graph reads, and that is written afresh before each replay.
+class replay_input {
+ public:
+  replay_input(const void* of_owner, storage_ptr in_memory)
+      : owner(of_owner), memory(std::move(in_memory)) {}
+  virtual ~replay_input() = default;
+
+  /// Queues the write on the current stream.
+  virtual void refresh() const = 0;
+
+  const void* const owner;
+  const storage_ptr memory;
+};
+
+/// Whether this thread is in a capture that has the storage as a replay input.
+bool is_refreshed_by_capture(const storage& memory);
 
 class recording {
  public:
@@ -31,6 +50,8 @@ class recording {
 
   /// All that was used or allocated.
   std::vector<storage_ptr> storages() const;
+
+  std::vector<std::shared_ptr<replay_input>> replay_inputs;
 
  private:
   struct entry {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <limits>
 
 #include "base/text.hpp"
@@ -50,16 +49,6 @@ family plan::kernel_family() const {
         return each.is_index || each.strides[0] == 0 || each.strides[0] == 1;
       });
   return is_contiguous ? family::contiguous : family::strided;
-}
-
-// Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994).
-divisor make_divisor(std::int64_t value, bool is_wide) {
-  const auto by = static_cast<u64>(value);
-  const auto shift = static_cast<int>(std::bit_width(by - 1));
-  const u64 excess = (u64{1} << shift) - by;
-  __extension__ using u128 = unsigned __int128;
-  const u64 magic = is_wide ? static_cast<u64>((u128{excess} << 64) / by) : (excess << 32) / by;
-  return {value, magic + 1, shift};
 }
 
 plan make_plan(const job& work, const tuning& tuned) {

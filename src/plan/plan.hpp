@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/divisor.hpp"
 #include "kernels/parameters.hpp"
 #include "plan/loop_nest.hpp"
 #include "plan/tuning.hpp"
@@ -70,8 +71,5 @@ struct plan {
 plan make_plan(const job& work, const tuning& tuned = current_tuning);
 
 std::string describe(const plan& chosen);
-
-/// `value` must be positive and fit the index type.
-divisor make_divisor(std::int64_t value, bool is_wide);
 
 }  // namespace ndcuda::detail

@@ -1,5 +1,6 @@
 // Records a callable's statements into a CUDA graph, and replays it.
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "cuda/current.hpp"
@@ -40,6 +41,8 @@ class capture_scope {
     if (is_capturing()) ignore_cuda_error(end(abandoned));
   }
 
+  std::uint64_t fault_records() const { return line_->watched_faults(); }
+
   unique_graph finish() {
     unique_graph nodes;
     check_cuda(end(nodes), "capture: a CUDA call inside it could not be recorded");
@@ -67,6 +70,9 @@ struct recorded_graph {
   std::vector<storage_ptr> storages;
   std::vector<storage_use> uses;
   std::unique_ptr<CUgraphExec_st, graph_deleter> executable;
+  std::uint64_t fault_records = 0;
+  std::vector<std::shared_ptr<replay_input>> inputs;
+  mutable std::mutex inputs_mutex;  // keeps another thread's refresh from coming before the replay
 };
 
 graph capture_call(void (*call)(void*), void* callable) {
@@ -79,6 +85,7 @@ graph capture_call(void (*call)(void*), void* callable) {
     capture_scope scope(recorded->device, log);
     call(callable);
     const unique_graph nodes = scope.finish();
+    recorded->fault_records = scope.fault_records();
     log.check_bindings();
     cudaGraphExec_t executable = nullptr;
     check_cuda(cudaGraphInstantiate(&executable, nodes.get(), 0), "capture");
@@ -89,6 +96,7 @@ graph capture_call(void (*call)(void*), void* callable) {
   }
   recorded->storages = log.storages();
   recorded->uses = log.uses();
+  recorded->inputs = std::move(log.replay_inputs);
   graph result;
   result.recorded_ = std::move(recorded);
   return result;
@@ -106,6 +114,10 @@ void graph::launch() const {
   release_some_finished();
   const device_guard on(recorded_->device);
   timeline& line = current_timeline(recorded_->device);
+  std::unique_lock lock(recorded_->inputs_mutex, std::defer_lock);
+  if (!recorded_->inputs.empty()) lock.lock();
+  for (const auto& input : recorded_->inputs) input->refresh();
+  line.watch_faults(recorded_->fault_records);
   submit(line, recorded_->uses,
          [&] { check_cuda(cudaGraphLaunch(native_handle(), line.handle()), "graph::launch"); });
   if (checks_each_launch()) line.synchronize("running a graph");

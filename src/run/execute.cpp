@@ -6,9 +6,11 @@
 #include "base/counters.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/faults.hpp"
 #include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
+#include "layout/strides.hpp"
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
 #include "run/gpu_pass.hpp"
@@ -19,9 +21,27 @@ namespace {
 
 template <class Visit>
 void for_each_operand(job& work, const Visit& visit) {
-  for (job_operand& input : work.inputs) visit(input, use::read);
-  for (job_operand& output : work.outputs) visit(output, use::write);
-  for (job_operand& scratch : work.scratch) visit(scratch, use::write);
+  for (job_operand& input : work.inputs) visit(input, work.shape, use::read);
+  for (job_operand& output : work.outputs) visit(output, work.shape, use::write);
+  for (job_operand& scratch : work.scratch) visit(scratch, work.shape, use::write);
+  for (addressed_operand& each : work.addressed) {
+    if (!each.is_fault_record()) visit(each.array, each.shape(), each.access());
+  }
+}
+
+/// Gives the scalars that are addresses their values, once the temporaries exist.
+void bind_addresses(job& work, const index_fault* record) {
+  if (work.addressed.empty()) return;
+  for (const instruction& step : work.program) {
+    if (step.what != instruction::kind::scalar || step.arguments[1] < 0) continue;
+    const addressed_operand& each = item(work.addressed, step.arguments[1]);
+    const void* const address =
+        each.is_fault_record()
+            ? static_cast<const void*>(record)
+            : each.array.address() +
+                  reach_of(each.shape(), each.array.strides).lowest * size_of(each.array.type);
+    item(work.scalars, step.arguments[0]) = {reinterpret_cast<std::uintptr_t>(address), 0};
+  }
 }
 
 list<allocation> allocate_temporaries(schedule& planned, memory_kind kind) {
@@ -32,7 +52,7 @@ list<allocation> allocate_temporaries(schedule& planned, memory_kind kind) {
   }
   counters.temporaries.add(std::ssize(blocks));
   for (job& work : planned.jobs) {
-    for_each_operand(work, [&](job_operand& operand, use) {
+    for_each_operand(work, [&](job_operand& operand, int_span, use) {
       if (operand.what != job_operand::kind::temporary) return;
       operand.memory = item(blocks, operand.temporary).owner.get();
       operand.data = static_cast<std::byte*>(item(blocks, operand.temporary).data);
@@ -42,12 +62,12 @@ list<allocation> allocate_temporaries(schedule& planned, memory_kind kind) {
 }
 
 void append_uses(list<storage_use>& uses, job& work) {
-  for_each_operand(work, [&](const job_operand& operand, use what) {
+  for_each_operand(work, [&](const job_operand& operand, int_span shape, use what) {
     if (operand.memory == nullptr) return;
     uses.push_back({operand.memory,
                     operand.what == job_operand::kind::temporary
                         ? operand.memory->range()
-                        : range_of(operand.address(), operand.type, work.shape, operand.strides),
+                        : range_of(operand.address(), operand.type, shape, operand.strides),
                     what});
   });
   for (const node* texture : work.textures) {
@@ -61,13 +81,14 @@ int device_of(schedule& planned) {
   if (device_count() <= 1) return current_device();
   common_device shared("assign");
   for (job& work : planned.jobs) {
-    for_each_operand(work, [&](const job_operand& operand, use) { shared.add(operand.memory); });
+    for_each_operand(
+        work, [&](const job_operand& operand, int_span, use) { shared.add(operand.memory); });
     for (const node* texture : work.textures) shared.add(texture->memory.get());
   }
   return shared.value();
 }
 
-void run_on_gpu(schedule& planned, const statement_key& key) {
+void run_on_gpu(schedule& planned, const statement_key* key) {
   add_scratch(planned);
   const int device = device_of(planned);
   const device_guard on(device);
@@ -75,7 +96,11 @@ void run_on_gpu(schedule& planned, const statement_key& key) {
   const list<allocation> temporaries = allocate_temporaries(planned, memory_kind::device);
   list<gpu_pass> passes(planned.arena());
   passes.reserve(planned.jobs.size());
-  for (const job& work : planned.jobs) passes.emplace_back(work, device);
+  const bool has_checks = std::ranges::any_of(planned.jobs, checks_indices);
+  for (job& work : planned.jobs) {
+    bind_addresses(work, has_checks ? line.fault_record() : nullptr);
+    passes.emplace_back(work, device);
+  }
   list<storage_use> uses(planned.arena());
   uses.reserve(max_inputs + max_outputs);
   for (std::size_t i = 0; i < passes.size(); ++i) {
@@ -84,9 +109,10 @@ void run_on_gpu(schedule& planned, const statement_key& key) {
     submit(line, uses, [&] { passes[i].launch(line.handle()); });
     counters.launches.add();
   }
-  if (passes.size() == 1 && temporaries.empty()) {
-    key.remember(passes[0].main_launch(), passes[0].arguments());
+  if (key != nullptr && passes.size() == 1 && temporaries.empty()) {
+    key->remember(passes[0].main_launch(), passes[0].arguments());
   }
+  if (has_checks && checks_each_launch() && !is_capturing()) line.synchronize("checking indices");
 }
 
 void run_on_cpu(schedule& planned) {
@@ -94,7 +120,9 @@ void run_on_cpu(schedule& planned) {
   list<host_pass> passes(planned.arena());
   passes.reserve(planned.jobs.size());
   std::size_t scratch_bytes = 0;
-  for (const job& work : planned.jobs) {
+  index_fault fault{};
+  for (job& work : planned.jobs) {
+    bind_addresses(work, &fault);
     scratch_bytes = std::max(scratch_bytes, passes.emplace_back(work).scratch_bytes());
   }
   auto* const scratch = static_cast<std::byte*>(planned.arena()->allocate(scratch_bytes, 64));
@@ -104,10 +132,11 @@ void run_on_cpu(schedule& planned) {
     for (host_pass& pass : passes) pass.run(scratch);
   });
   counters.launches.add(std::ssize(passes));
+  report(fault);
 }
 
-template <class Run>
-void schedule_and(std::span<const assignment> statement, memory_kind where, const Run& run) {
+template <class Statement, class Run>
+void schedule_and(const Statement& statement, memory_kind where, const Run& run) {
   std::array<std::byte, 16384> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
@@ -122,8 +151,16 @@ void execute(std::span<const assignment> statement, memory_kind where) {
   if (!runs_on_gpu(where)) {
     schedule_and(statement, where, run_on_cpu);
   } else if (const statement_key key(statement); !key.launch_again()) {
-    schedule_and(statement, where, [&](schedule& planned) { run_on_gpu(planned, key); });
+    schedule_and(statement, where, [&](schedule& planned) { run_on_gpu(planned, &key); });
   }
+  release_some_finished();
+}
+
+void execute_effect(const node_ptr& effect, memory_kind where) {
+  const trace_range traced("statement");
+  schedule_and(effect, where, [&](schedule& planned) {
+    runs_on_gpu(where) ? run_on_gpu(planned, nullptr) : run_on_cpu(planned);
+  });
   release_some_finished();
 }
 

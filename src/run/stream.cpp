@@ -5,6 +5,7 @@
 
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/faults.hpp"
 #include "memory/retirement.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/runtime.hpp"
@@ -72,6 +73,7 @@ void stream::wait(const event& point) const {
   refuse_in_capture("stream::wait", involves_other_streams);
   const device_guard on(timeline_->device());
   check_cuda(cudaStreamWaitEvent(native_handle(), point.native_handle(), 0), "stream::wait");
+  timeline_->watch_faults(point.fault_records_);
 }
 
 void stream::synchronize() const {
@@ -113,12 +115,14 @@ event::event(const stream& on, timing clock) : clock_(clock) {
   const device_guard on_gpu(on.gpu().native_handle());
   handle_ = make_event(clock == timing::on ? cudaEventDefault : cudaEventDisableTiming);
   check_cuda(cudaEventRecord(handle_.get(), on.native_handle()), "recording an event");
+  fault_records_ = on.timeline_->watched_faults();
 }
 
 void event::synchronize() const {
   refuse_in_capture("event::synchronize");
   check_cuda(cudaEventSynchronize(handle_.get()), "event::synchronize");
   release_all_finished();
+  report_gpu_faults(fault_records_);
 }
 
 bool event::is_done() const { return is_ready(cudaEventQuery(handle_.get()), "event::is_done"); }
@@ -140,6 +144,7 @@ void synchronize() {
   if (!gpu_available()) return;
   synchronize_device(current_device(), "synchronize");
   release_all_finished();
+  report_gpu_faults(all_fault_records);
 }
 
 }  // namespace ndcuda

@@ -96,7 +96,8 @@ struct operation {
   std::uint64_t id;    ///< A hash of the name and the types.
   dtype result;
   int arity;
-  host_loop run_on_host;  ///< For a fold, this lifts elements to states.
+  host_loop run_on_host;    ///< For a fold, this lifts elements to states.
+  bool has_effect = false;  ///< On the GPU, it is also told whether its lane holds an element.
   const folding* fold = nullptr;
   const custom_code* custom = nullptr;  ///< The GPU's code, if that is not in detail/ops.
 };
@@ -152,6 +153,9 @@ struct assignment {
 
 /// Runs the assignments as one statement, on the processor that `where` belongs to.
 void execute(std::span<const assignment> statement, memory_kind where);
+
+/// Computes a value for its indexed writes alone.
+void execute_effect(const node_ptr& effect, memory_kind where);
 
 /// Describes what `execute` would do. A destination with no owner stands for a new array.
 std::string describe(std::span<const assignment> statement, memory_kind where);

@@ -57,6 +57,7 @@ inline constexpr operation operation_for = {
     .result = dtype_of<Result>,
     .arity = static_cast<int>(sizeof...(In)),
     .run_on_host = &run_block<Functor, Result, In...>,
+    .has_effect = requires { Functor::has_effect; },
 };
 
 /// Converts a node of element type `From` to `To`.

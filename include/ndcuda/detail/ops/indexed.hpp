@@ -1,0 +1,206 @@
+// The functors that compute offsets, and that read and write memory at them.
+//
+// A GPU thread also computes on lanes that hold no element, with arbitrary operands. So each access
+// is checked against its array's span, and whatever has an effect takes `is_live`.
+#pragma once
+
+#include "ndcuda/detail/ops/arithmetic.hpp"
+
+#define NDCUDA_HEADER "indexed"
+
+namespace ndcuda::detail {
+
+/// Where a statement leaves an index that was out of range. A `tag` of zero means none.
+struct alignas(16) index_fault {
+  u64 index;
+  u64 tag;
+};
+
+/// The GPU moves a complex number in one piece. The CPU may not assume that it is aligned for that.
+template <class T>
+#ifdef __CUDACC_RTC__
+struct alignas(sizeof(T)) cell {
+#else
+struct cell {
+#endif
+  T value;
+};
+
+template <class T>
+cell<T>* cells_at(u64 address) {
+  auto* const first = reinterpret_cast<cell<T>*>(address);
+#ifdef __CUDACC_RTC__
+  __builtin_assume(__isGlobal(first));
+#endif
+  return first;
+}
+
+inline u64 high_product(u64 a, u64 b) {
+#ifdef __CUDACC_RTC__
+  return __umul64hi(a, b);
+#else
+  __extension__ using u128 = unsigned __int128;
+  return static_cast<u64>(u128{a} * b >> 64);
+#endif
+}
+
+/// Atomic on the GPU. On the CPU, one thread does all of a statement's additions.
+template <class T>
+void add_to(T* total, T value) {
+#ifdef __CUDACC_RTC__
+  if constexpr (is_complex<T>) {
+    atomicAdd(&total->re, value.re);
+    atomicAdd(&total->im, value.im);
+  } else if constexpr (is_one_of<T, i64, u64>) {
+    atomicAdd(reinterpret_cast<unsigned long long*>(total), static_cast<unsigned long long>(value));
+  } else if constexpr (sizeof(T) >= 4) {
+    atomicAdd(total, value);
+  } else {
+    using bits = choose_t<sizeof(T) == 1, u8, u16>;
+    const u64 address = reinterpret_cast<u64>(total);
+    auto* const word = reinterpret_cast<u32*>(address & ~u64{3});
+    const u32 shift = 8 * static_cast<u32>(address & 3);
+    for (u32 seen = 0;;) {
+      const auto own = static_cast<bits>(seen >> shift);
+      const auto sum = same_bits<bits>(convert<T>(ops::add{}(same_bits<T>(own), value)));
+      const u32 found = atomicCAS(word, seen, seen ^ static_cast<u32>(own ^ sum) << shift);
+      if (found == seen) return;
+      seen = found;
+    }
+  }
+#else
+  if constexpr (is_complex<T>) {
+    *total = {total->re + value.re, total->im + value.im};
+  } else {
+    *total = convert<T>(ops::add{}(*total, value));
+  }
+#endif
+}
+
+namespace ops {
+
+/// `offset + steps * stride`.
+struct step_along {
+  NDCUDA_FUNCTOR(step_along, integers);
+  i64 operator()(i64 offset, i64 steps, i64 stride) const {
+    return add{}(offset, multiply{}(steps, stride));
+  }
+};
+
+/// Divides a non-negative number by the `divisor` with these fields.
+struct quotient {
+  NDCUDA_FUNCTOR(quotient, integers);
+  i64 operator()(i64 dividend, u64 magic, i64 shift) const {
+    const auto whole = static_cast<u64>(dividend);
+    return static_cast<i64>((high_product(whole, magic) + whole) >> (shift & 63));
+  }
+};
+
+/// The remainder of a number below twice the period.
+struct wrap_once {
+  NDCUDA_FUNCTOR(wrap_once, integers);
+  i64 operator()(i64 position, i64 period) const {
+    return position < period ? position : subtract{}(position, period);
+  }
+};
+
+struct is_within {
+  NDCUDA_FUNCTOR(is_within, integers);
+  bool operator()(i64 position, i64 extent) const {
+    return static_cast<u64>(position) < static_cast<u64>(extent);
+  }
+};
+
+/// Counts a negative index from the end. One that is out of range is recorded, and gives -1.
+struct checked_index {
+  NDCUDA_FUNCTOR(checked_index, integers);
+  static constexpr bool has_effect = true;
+
+  template <class I>
+  i64 operator()(I index, i64 extent, u64 record, u64 tag, bool is_live = true) const {
+    auto position = static_cast<i64>(index);
+    if (is_signed_integer<I> && position < 0) position += extent;
+    if (is_within{}(position, extent)) return position;
+    if (is_live) note(reinterpret_cast<index_fault*>(record), convert<u64>(index), tag);
+    return -1;
+  }
+
+ private:
+  static void note(index_fault* record, u64 index, u64 tag) {
+#ifdef __CUDACC_RTC__
+    // One store, so that the fields belong together whichever thread comes last.
+    asm volatile("st.global.v2.b64 [%0], {%1, %2};" ::"l"(record), "l"(index), "l"(tag));
+#else
+    u64 none = 0;
+    if (__atomic_compare_exchange_n(&record->tag, &none, tag, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED)) {
+      record->index = index;
+    }
+#endif
+  }
+};
+
+/// Reading the first element in place of one outside the span needs no branch. The last operand
+/// only gives the type.
+struct load_at {
+  NDCUDA_FUNCTOR(load_at, numbers);
+  template <class T>
+  T operator()(u64 first, i64 offset, i64 span, T) const {
+    const cell<T> found = cells_at<T>(first)[is_within{}(offset, span) ? offset : 0];
+    return found.value;
+  }
+};
+
+struct store_at {
+  NDCUDA_FUNCTOR(store_at, numbers);
+  static constexpr bool has_effect = true;
+
+  template <class T>
+  bool operator()(u64 first, i64 offset, i64 span, T value, bool is_live = true) const {
+    if (is_live && is_within{}(offset, span)) cells_at<T>(first)[offset] = cell<T>{value};
+    return false;
+  }
+};
+
+struct add_at {
+  NDCUDA_FUNCTOR(add_at, numbers);
+  static constexpr bool has_effect = true;
+
+  template <class T>
+  bool operator()(u64 first, i64 offset, i64 span, T value, bool is_live = true) const {
+    if (is_live && is_within{}(offset, span)) add_to(&cells_at<T>(first)[offset].value, value);
+    return false;
+  }
+};
+
+/// How many of `count` packed, ascending elements are no greater than `value`.
+struct count_at_most {
+  NDCUDA_FUNCTOR(count_at_most, reals);
+  template <class T>
+  i64 operator()(u64 first, i64 count, T value) const {
+    i64 found = 0;
+    for (; count > 0; count /= 2) {
+      if (cells_at<T>(first)[found + count / 2].value <= value) found += count - count / 2;
+    }
+    return found;
+  }
+};
+
+/// Which of `bins` equal parts of [left, right] holds `value`, or -1. Bin i starts at
+/// `i * width + left` as that rounds, which is NumPy's rule.
+struct bin_of {
+  NDCUDA_FUNCTOR(bin_of, reals);
+  i64 operator()(f64 value, f64 left, f64 right, f64 width, f64 bins_per_unit, i64 bins) const {
+    if (!(value >= left && value <= right)) return -1;
+    const auto guess = static_cast<i64>((value - left) * bins_per_unit);
+    const i64 bin = guess < bins ? guess : bins - 1;
+    const auto start = static_cast<f64>(bin);
+    if (value < start * width + left) return bin - 1;
+    return bin + 1 < bins && value >= (start + 1) * width + left ? bin + 1 : bin;
+  }
+};
+
+}  // namespace ops
+}  // namespace ndcuda::detail
+
+#undef NDCUDA_HEADER

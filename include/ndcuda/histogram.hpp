@@ -1,0 +1,147 @@
+// Counting values in bins. Each call takes values of any shape, and gives a new vector.
+//
+// Counts are int64 and exact. Sums of weights are double, and on the GPU their last bits may vary
+// from run to run.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "ndcuda/assign.hpp"
+#include "ndcuda/copy.hpp"
+#include "ndcuda/detail/indexed.hpp"
+#include "ndcuda/generators.hpp"
+#include "ndcuda/reductions.hpp"
+
+namespace ndcuda {
+namespace detail {
+
+/// Widens a range of one point as NumPy does. These throw for what cannot be binned.
+std::array<double, 2> checked_bin_range(std::int64_t bins, double left, double right);
+std::int64_t checked_bin_count(std::int64_t least, std::int64_t most, std::int64_t min_length);
+void check_weights(const char* operation, int_span values, int_span weights);
+void check_edges(std::int64_t count, bool is_ascending);
+
+/// An operand as an expression of type T, in the space where `Others` will be counted with it.
+template <class T, class... Others, class E>
+auto for_binning(const E& values) {
+  check_same_processor<space_of<E>, space_of<Others>...>();
+  static_assert(!is_complex<kernel_t<value_of<E>>>, "complex values have no order: use nd::abs");
+  using home = home_space<joint_space<space_of<E>, space_of<Others>...>>;
+  return access::make_expr<expr<T, E::rank, home>>(node_as<T>(values));
+}
+
+/// Waits for the least and the greatest element, which one pass finds.
+template <class T, std::size_t N, class Space>
+std::array<T, 2> extremes_of(const expr<T, N, Space>& values) {
+  auto found = ndarray<T, 1, Space>::from_shape({2});
+  assign(outputs(view(found, 0), view(found, 1)), amin(values), amax(values));
+  const auto both = to_host(found);
+  return {both(0), both(1)};
+}
+
+/// `weights` is an operand, or the scalar 1 for counts.
+template <class E, class W>
+auto tally(const char* operation, const E& values, const node_ptr& bins, std::int64_t count,
+           const W& weights) {
+  if constexpr (operand<W>) check_weights(operation, values.shape(), weights.shape());
+  using total = choose_t<operand<W>, double, std::int64_t>;
+  ndarray<total, 1, space_of<E>> result = zeros<total>({count});
+  scatter_inside(access::ref(result), bins, node_as<total>(weights), combining::add,
+                 kind_of<space_of<E>>);
+  return result;
+}
+
+template <class E, class W>
+auto count_integers(const E& values, const W& weights, std::int64_t min_length) {
+  static_assert(is_integer<kernel_t<value_of<E>>>,
+                "nd::bincount takes integers: use nd::histogram");
+  const auto bins = [&] {
+    if constexpr (is_same<kernel_t<value_of<E>>, u64>) {
+      return for_binning<std::int64_t, W>(minimum(values, static_cast<u64>(highest<i64>)));
+    } else {
+      return for_binning<std::int64_t, W>(values);
+    }
+  }();
+  const auto [least, most] = bins.size() == 0 ? extents<2>{0, -1} : extremes_of(bins);
+  return tally("bincount", bins, access::node(bins), checked_bin_count(least, most, min_length),
+               weights);
+}
+
+template <class E>
+std::array<double, 2> range_of_values(const E& values) {
+  return values.size() == 0 ? std::array{0.0, 1.0} : extremes_of(values);
+}
+
+template <class E, class W>
+auto count_in_range(const E& values, std::int64_t bins, const W& weights,
+                    std::array<double, 2> range) {
+  const auto reals = for_binning<double, W>(values);
+  range = checked_bin_range(bins, range[0], range[1]);
+  return tally("histogram", reals, bin_node(access::node(reals), bins, range[0], range[1]), bins,
+               weights);
+}
+
+template <class E, class Edges, class W>
+auto count_between(const E& values, const Edges& edges, const W& weights) {
+  static_assert(Edges::rank == 1, "the edges must be a vector");
+  const auto reals = for_binning<double, Edges, W>(values);
+  const auto bounds = for_binning<double, E, W>(edges);
+  check_edges(bounds.size(),
+              all(view(bounds, range(none, -1)) <= view(bounds, range(1, none))).item());
+  return tally("histogram", reals, bin_node(access::node(reals), access::node(bounds)),
+               bounds.size() - 1, weights);
+}
+
+}  // namespace detail
+
+/// How often each of 0, 1, 2 ... occurs. It waits for the GPU, to learn the greatest value.
+template <operand E>
+auto bincount(const E& values, detail::integer min_length = 0) {
+  return detail::count_integers(values, 1, min_length.value);
+}
+
+/// The same, but each value adds its weight.
+template <operand E, operand W>
+auto bincount(const E& values, const W& weights, detail::integer min_length = 0) {
+  return detail::count_integers(values, weights, min_length.value);
+}
+
+/// Counts in equal bins over [left, right]. Each holds its left edge, and the last its right one
+/// too. Other values, NaN included, are skipped. It does not wait.
+template <operand E>
+auto histogram(const E& values, detail::integer bins, double left, double right) {
+  return detail::count_in_range(values, bins.value, 1, {left, right});
+}
+
+template <operand E, operand W>
+auto histogram(const E& values, detail::integer bins, const W& weights, double left, double right) {
+  return detail::count_in_range(values, bins.value, weights, {left, right});
+}
+
+/// The same over the values' own range, for which it waits.
+template <operand E>
+auto histogram(const E& values, detail::integer bins = 10) {
+  using namespace detail;
+  return count_in_range(values, bins.value, 1, range_of_values(for_binning<double>(values)));
+}
+
+template <operand E, operand W>
+auto histogram(const E& values, detail::integer bins, const W& weights) {
+  using namespace detail;
+  return count_in_range(values, bins.value, weights,
+                        range_of_values(for_binning<double, W>(values)));
+}
+
+/// The same between ascending edges. It waits, to check that they are.
+template <operand E, operand Edges>
+auto histogram(const E& values, const Edges& edges) {
+  return detail::count_between(values, edges, 1);
+}
+
+template <operand E, operand Edges, operand W>
+auto histogram(const E& values, const Edges& edges, const W& weights) {
+  return detail::count_between(values, edges, weights);
+}
+
+}  // namespace ndcuda

@@ -1,0 +1,201 @@
+// Choosing elements by arrays of indices, and by masks.
+//
+// A negative index counts from the end. One that is out of range touches no other memory: it reads
+// the first element, or writes nothing. `index_error` then comes from the statement on the CPU, and
+// from the next wait on the GPU.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
+#include "ndcuda/assign.hpp"
+#include "ndcuda/detail/indexed.hpp"
+#include "ndcuda/generators.hpp"
+#include "ndcuda/reductions.hpp"
+
+namespace ndcuda {
+namespace detail {
+
+template <argument I>
+index_choice choice(indexer call, const I& indices, std::optional<std::int64_t> axis) {
+  static_assert(
+      whole_number<value_of<I>>,
+      "indices must be integers: use nd::cast, or nd::filter or nd::masked_view with a mask");
+  using wide = choose_t<is_same<kernel_t<value_of<I>>, u64>, u64, i64>;
+  return {call, node_as<wide>(indices), axis};
+}
+
+template <class E, class I>
+constexpr std::size_t taken_rank() {
+  static_assert(rank_of<E> > 0, "a rank-0 operand has no axis to index");
+  return std::max<std::size_t>(rank_of<E>, 1) - 1 + rank_of<I>;
+}
+
+template <class E, class I>
+constexpr void check_one_index_each() {
+  static_assert(
+      rank_of<E> == rank_of<I>,
+      "the indices need as many axes as the operand: use nd::keep_dims or nd::expand_dims");
+}
+
+template <std::size_t Rank, class A, class I, class V>
+void scatter_into(indexer call, A& destination, const I& indices, const V& values,
+                  std::optional<std::int64_t> axis) {
+  check_same_processor<space_of<A>, space_of<I>, space_of<V>>();
+  static_assert(is_writable<A>,
+                "the destination is read-only: it is a const array, a view of one, or a broadcast");
+  static_assert(Rank <= max_rank, "the chosen elements may have at most 16 axes");
+  static_assert(rank_of<V> <= Rank, "the values have more axes than the chosen elements");
+  scatter(access::ref(destination), choice(call, indices, axis), node_as<value_of<A>>(values),
+          kind_of<space_of<A>>);
+}
+
+template <class E, class Mask>
+constexpr void check_mask() {
+  check_same_processor<space_of<E>, space_of<Mask>>();
+  static_assert(rank_of<E> == rank_of<Mask>,
+                "the mask needs as many axes as the operand: use nd::expand_dims, or choose whole "
+                "rows with nd::take(a, nd::flatnonzero(mask), 0)");
+}
+
+/// Throws unless the mask broadcasts to `shape`.
+void check_mask_shape(const char* operation, int_span shape, int_span mask);
+
+/// Some elements of a view, as a destination.
+template <class View>
+class masked_elements {
+  using value_type = typename View::value_type;
+  using mask_type = expr<bool, View::rank, typename View::space_type>;
+
+ public:
+  masked_elements(const View& elements, node_ptr mask)
+      : elements_(elements), mask_(access::make_expr<mask_type>(std::move(mask))) {}
+
+  template <argument E>
+  void operator=(const E& value) const {  // NOLINT(misc-unconventional-assign-operator)
+    check_same_processor<space_of<View>, space_of<E>>();
+    elements_ = where(mask_, expr_like<View, rank_of<E>>(node_as<value_type>(value)), elements_);
+  }
+
+  // clang-format off
+  template <argument E> void operator+=(const E& value) const { *this = elements_ + value; }
+  template <argument E> void operator-=(const E& value) const { *this = elements_ - value; }
+  template <argument E> void operator*=(const E& value) const { *this = elements_ * value; }
+  template <argument E> void operator/=(const E& value) const { *this = elements_ / value; }
+  // clang-format on
+
+ private:
+  View elements_;
+  mask_type mask_;
+};
+
+}  // namespace detail
+
+/// The elements at some indices along an axis, which the axes of `indices` replace.
+template <operand E, detail::argument I>
+auto take(const E& source, const I& indices, detail::integer axis) {
+  using namespace detail;
+  return expr_like<E, taken_rank<E, I>(), I>(
+      taken_node(access::node(source), choice(indexer::take, indices, axis.value)));
+}
+
+/// With no axis, the indices are row-major positions, and the result has their shape.
+template <operand E, detail::argument I>
+auto take(const E& source, const I& indices) {
+  using namespace detail;
+  return expr_like<E, rank_of<I>, I>(
+      taken_node(access::node(source), choice(indexer::take, indices, std::nullopt)));
+}
+
+/// Each line along `axis` has indices of its own, as `argsort` gives them. The other axes
+/// broadcast.
+template <operand E, operand I>
+auto take_along_axis(const E& source, const I& indices, detail::integer axis) {
+  using namespace detail;
+  check_one_index_each<E, I>();
+  return expr_like<E, E::rank, I>(
+      taken_node(access::node(source), choice(indexer::take_along_axis, indices, axis.value)));
+}
+
+/// Writes `values`, broadcast, to the elements that `take` would read. Where indices repeat, any
+/// one of their values stays.
+template <detail::stored A, detail::argument I, detail::argument V>
+void put(A&& destination, const I& indices, const V& values, detail::integer axis) {
+  detail::scatter_into<detail::taken_rank<A, I>()>(detail::indexer::put, destination, indices,
+                                                   values, axis.value);
+}
+
+template <detail::stored A, detail::argument I, detail::argument V>
+void put(A&& destination, const I& indices, const V& values) {
+  detail::scatter_into<detail::rank_of<I>>(detail::indexer::put, destination, indices, values,
+                                           std::nullopt);
+}
+
+/// As `put`, to the elements that `take_along_axis` would read.
+template <detail::stored A, operand I, detail::argument V>
+void put_along_axis(A&& destination, const I& indices, const V& values, detail::integer axis) {
+  detail::check_one_index_each<A, I>();
+  detail::scatter_into<I::rank>(detail::indexer::put_along_axis, destination, indices, values,
+                                axis.value);
+}
+
+/// As `put`, but every value is added, in the destination's type. The GPU adds them in no fixed
+/// order, so the last bits of floating sums may vary from run to run.
+template <detail::stored A, detail::argument I, detail::argument V>
+void scatter_add(A&& destination, const I& indices, const V& values, detail::integer axis) {
+  detail::scatter_into<detail::taken_rank<A, I>()>(detail::indexer::scatter_add, destination,
+                                                   indices, values, axis.value);
+}
+
+template <detail::stored A, detail::argument I, detail::argument V>
+void scatter_add(A&& destination, const I& indices, const V& values) {
+  detail::scatter_into<detail::rank_of<I>>(detail::indexer::scatter_add, destination, indices,
+                                           values, std::nullopt);
+}
+
+/// A destination for `=`, `+=`, `-=`, `*=` and `/=` that changes only the elements where the mask
+/// is non-zero: `masked_view(a, a < 0) = 0`. The value broadcasts to the whole array.
+template <detail::stored A, operand Mask>
+[[nodiscard]] auto masked_view(A&& destination, const Mask& mask) {
+  detail::check_mask<A, Mask>();
+  detail::check_mask_shape("masked_view", destination.shape(), mask.shape());
+  return detail::masked_elements(view(destination), detail::node_as<bool>(mask));
+}
+
+/// A new vector of the elements where the mask is non-zero, in row-major order. It waits for the
+/// GPU, to learn their number.
+template <operand E, operand Mask>
+auto filter(const E& source, const Mask& mask) {
+  using namespace detail;
+  check_mask<E, Mask>();
+  check_mask_shape("filter", source.shape(), mask.shape());
+  using home = home_space<joint_space<space_of<E>, space_of<Mask>>>;
+  const expr<bool, 1, home> chosen = flatten(broadcast(cast<bool>(mask), source.shape()));
+  auto result = ndarray<value_of<E>, 1, home>::from_shape({count_nonzero(chosen).item()});
+  scatter_inside(access::ref(result), access::node(where(chosen, cumsum(chosen) - 1, -1)),
+                 access::node(flatten(expr(source))), combining::replace, kind_of<home>);
+  return result;
+}
+
+/// A new vector of the row-major positions of the non-zero elements. It waits for the GPU.
+template <operand E>
+auto flatnonzero(const E& source) {
+  return ndcuda::filter(arange<std::int64_t>(detail::element_count(source.shape())),
+                        flatten(expr(source)));
+}
+
+/// The same as one vector of indices for each axis: `auto [rows, columns] = nonzero(a)`.
+template <operand E>
+auto nonzero(const E& source) {
+  static_assert(E::rank > 0, "a rank-0 operand has no axis to index");
+  std::array<decltype(ndcuda::flatnonzero(source)), E::rank> result = {ndcuda::flatnonzero(source)};
+  for (std::size_t axis = E::rank - 1; axis > 0; --axis) {
+    const std::int64_t extent = source.shape()[axis];
+    assign(outputs(result[0], result[axis]), result[0] / extent, result[0] % extent);
+  }
+  return result;
+}
+
+}  // namespace ndcuda

@@ -1,0 +1,172 @@
+// Random numbers, as expressions that need no memory.
+//
+// Each call takes one draw from an engine. Its elements depend only on the seed, the number of that
+// draw and their row-major position, so layouts, slices and devices do not change them.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "ndcuda/detail/ops/random.hpp"
+#include "ndcuda/generators.hpp"
+
+namespace ndcuda {
+namespace random {
+class engine;
+}
+
+namespace detail {
+
+class engine_state;
+
+/// Two uint64 values.
+struct draw {
+  node_ptr key;
+  node_ptr number;
+};
+draw take_draw(random::engine& source);
+
+[[noreturn]] void throw_empty_interval(const char* operation, long double lower, long double upper);
+void check_deviation(double deviation);
+
+/// Takes a draw, and applies a functor of ops/random.hpp to it.
+template <class Functor, std::size_t N, class... Parameters>
+auto drawn(const char* operation, const extents<N>& shape, random::engine& source,
+           Parameters... parameters) {
+  check_shape(operation, shape);
+  using result = decltype(Functor{}(i64{}, u64{}, u64{}, to_kernel(parameters)...));
+  auto [key, number] = take_draw(source);
+  std::array inputs = {index_node(dense_layout(shape)), std::move(number), std::move(key),
+                       access::node(parameters)...};
+  return access::make_expr<generated<public_t<result>, N>>(operation_node(
+      operation_for<Functor, result, i64, u64, u64, kernel_t<Parameters>...>, inputs));
+}
+
+/// The greatest float of any size that is less than a finite one.
+template <class T>
+T just_below(T value) {
+  using bits = choose_t<sizeof(T) == 2, u16, unsigned_t<T>>;
+  if (value == 0) return -std::numeric_limits<T>::denorm_min();
+  return same_bits<T>(
+      static_cast<bits>(value > 0 ? same_bits<bits>(value) - 1U : same_bits<bits>(value) + 1U));
+}
+
+}  // namespace detail
+
+namespace random {
+
+/// A seed, and the number of draws taken so far. A copy goes on by itself. Threads may share one.
+class engine {
+ public:
+  explicit engine(std::uint64_t value = 0);
+  engine(const engine& other);
+  engine& operator=(const engine& other);
+  ~engine() = default;
+
+  /// Starts again from draw 0 of this seed.
+  void seed(std::uint64_t value);
+
+  /// Skips draws. With `draws`, this lets a program resume where it stopped.
+  void discard(std::uint64_t draws);
+  std::uint64_t draws() const;
+
+ private:
+  friend detail::draw detail::take_draw(engine& source);
+
+  std::shared_ptr<detail::engine_state> state_;
+};
+
+/// The engine that calls use unless they are given one. Its seed starts as 0.
+engine& get_default_random_engine();
+
+/// Seeds the default engine.
+inline void seed(std::uint64_t value) { get_default_random_engine().seed(value); }
+
+/// Uniform numbers in [lower, upper), of any real floating type.
+template <class T, detail::whole_number I, std::size_t N>
+auto rand(const std::array<I, N>& shape, std::type_identity_t<T> lower = 0,
+          std::type_identity_t<T> upper = 1, engine& source = get_default_random_engine()) {
+  static_assert(std::is_floating_point_v<detail::wide_t<T>>,
+                "nd::random::rand gives real floats: use randint for integers");
+  using wide = detail::wide_t<T>;
+  const wide width = static_cast<wide>(upper) - static_cast<wide>(lower);
+  if (!(width > 0) || !detail::math::is_finite(width)) {
+    detail::throw_empty_interval("rand", static_cast<wide>(lower), static_cast<wide>(upper));
+  }
+  return cast<T>(detail::drawn<detail::ops::random_uniform>(
+      "rand", detail::integer_list<N>(shape).values, source, static_cast<wide>(lower), width,
+      static_cast<wide>(detail::just_below(upper))));
+}
+
+template <class T, std::size_t N>
+auto rand(const detail::braced<N>& shape, std::type_identity_t<T> lower = 0,
+          std::type_identity_t<T> upper = 1, engine& source = get_default_random_engine()) {
+  return random::rand<T>(detail::to_extents(shape), lower, upper, source);
+}
+
+/// Normal numbers, real or complex. The two parts of a complex one share the variance equally.
+template <class T, detail::whole_number I, std::size_t N>
+auto randn(const std::array<I, N>& shape, std::type_identity_t<T> mean = T(0), double std_dev = 1,
+           engine& source = get_default_random_engine()) {
+  using wide = detail::wide_t<detail::kernel_t<T>>;
+  static_assert(!detail::is_integer<wide>,
+                "nd::random::randn gives floats: use randint for integers");
+  detail::check_deviation(std_dev);
+  return cast<T>(detail::drawn<detail::ops::random_normal>(
+      "randn", detail::integer_list<N>(shape).values, source,
+      static_cast<detail::public_t<wide>>(mean), static_cast<detail::real_t<wide>>(std_dev)));
+}
+
+template <class T, std::size_t N>
+auto randn(const detail::braced<N>& shape, std::type_identity_t<T> mean = T(0), double std_dev = 1,
+           engine& source = get_default_random_engine()) {
+  return random::randn<T>(detail::to_extents(shape), mean, std_dev, source);
+}
+
+/// Uniform integers in [lower, upper). `upper` may be one more than T can hold.
+template <class T, detail::whole_number I, std::size_t N, detail::whole_number Lower = int,
+          detail::whole_number Upper = T>
+auto randint(const std::array<I, N>& shape, Lower lower = 0,
+             Upper upper = std::numeric_limits<T>::max(),
+             engine& source = get_default_random_engine()) {
+  static_assert(detail::whole_number<T>, "nd::random::randint gives integers: use rand for floats");
+  using limits = std::numeric_limits<T>;
+  if (!std::cmp_less(+lower, +upper) || std::cmp_less(+lower, +limits::min()) ||
+      std::cmp_greater(upper - 1, +limits::max())) {
+    detail::throw_empty_interval("randint", lower, upper);
+  }
+  const auto first = static_cast<std::uint64_t>(lower);
+  return cast<T>(
+      detail::drawn<detail::ops::random_below>("randint", detail::integer_list<N>(shape).values,
+                                               source, static_cast<std::uint64_t>(upper) - first) +
+      first);
+}
+
+template <class T, std::size_t N, detail::whole_number Lower = int, detail::whole_number Upper = T>
+auto randint(const detail::braced<N>& shape, Lower lower = 0,
+             Upper upper = std::numeric_limits<T>::max(),
+             engine& source = get_default_random_engine()) {
+  return random::randint<T>(detail::to_extents(shape), lower, upper, source);
+}
+
+/// Raw bits in an unsigned type: the low ones of each element's Philox block.
+template <class T, detail::whole_number I, std::size_t N>
+auto bits(const std::array<I, N>& shape, engine& source = get_default_random_engine()) {
+  static_assert(detail::whole_number<T> && std::is_unsigned_v<T>,
+                "nd::random::bits gives unsigned integers");
+  return cast<T>(detail::drawn<detail::ops::random_bits>(
+      "bits", detail::integer_list<N>(shape).values, source));
+}
+
+template <class T, std::size_t N>
+auto bits(const detail::braced<N>& shape, engine& source = get_default_random_engine()) {
+  return random::bits<T>(detail::to_extents(shape), source);
+}
+
+}  // namespace random
+}  // namespace ndcuda
