@@ -44,6 +44,9 @@ template <class S, class... Operands>
 inline constexpr bool all_in =
     ((std::same_as<Operands, S> || std::same_as<Operands, space::any>) && ...);
 
+template <class... S>
+inline constexpr bool any_on_gpu = (gpu_space<S> || ...);
+
 /// The space of an expression whose operands are in `S...`.
 template <class... S>
 using joint_space = std::conditional_t<
@@ -51,7 +54,7 @@ using joint_space = std::conditional_t<
     std::conditional_t<
         all_in<space::managed, S...>, space::managed,
         std::conditional_t<all_in<space::pinned, S...>, space::pinned,
-                           std::conditional_t<(gpu_space<S> || ...), space::device, space::host>>>>;
+                           std::conditional_t<any_on_gpu<S...>, space::device, space::host>>>>;
 
 /// Where an expression's result goes when nothing else decides.
 template <class S>

@@ -1,0 +1,23 @@
+// Indices, masks and parts of the wrong kind.
+#include "ndcuda/ndcuda.hpp"
+
+namespace nd = ndcuda;
+
+void misuse(nd::device_ndarray<float, 2>& a, const nd::device_ndarray<int, 1>& picks,
+            const nd::host_ndarray<int, 1>& on_host) {
+#if defined(CASE_mask_as_indices)  // expect: indices must be integers
+  nd::take(a, a > 0);
+#elif defined(CASE_indices_on_host)     // expect: do not mix
+  nd::put(a, on_host, 1);
+#elif defined(CASE_mask_of_rows)        // expect: as many axes as the operand
+  nd::filter(a, picks > 0);
+#elif defined(CASE_assigning_filter)    // expect: temporary array is lost.*nd::masked_view
+  nd::filter(a, a > 0) = 0;
+#elif defined(CASE_updating_filter)     // expect: temporary array is lost.*nd::masked_view
+  nd::filter(a, a > 0) += 1;
+#elif defined(CASE_parts_of_two_ranks)  // expect: must have one rank
+  nd::concatenate(nd::xtuple(a, picks));
+#else
+  nd::put(a, picks, on_host.size());
+#endif
+}
