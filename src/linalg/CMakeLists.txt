@@ -1,0 +1,1 @@
+ndcuda_add_component(linalg CUDA::cublas CUDA::cusolver)
