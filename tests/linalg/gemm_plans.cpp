@@ -19,7 +19,8 @@ void for_each_index(nd::detail::int_span shape, const std::function<void(axis_li
   axis_list index(shape.size());
   for (std::int64_t count = nd::detail::element_count(shape); count > 0; --count) {
     visit(index);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) {
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
     }
   }
