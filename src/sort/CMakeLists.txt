@@ -1,0 +1,48 @@
+set(NDCUDA_SORT_ARCHITECTURES "75-virtual;90" CACHE STRING
+  "GPUs that ndcuda::sort is compiled for, as in CMAKE_CUDA_ARCHITECTURES; empty for host arrays only")
+
+ndcuda_add_component(sort)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(ndcuda_sort PRIVATE OpenMP::OpenMP_CXX)
+else()
+  target_compile_options(ndcuda_sort PRIVATE -Wno-unknown-pragmas)
+endif()
+
+# An nvcc beside a fetched runtime would be of another release.
+if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NDCUDA_CUDA_FETCHED OR NOT NDCUDA_SORT_ARCHITECTURES)
+  message(STATUS "ndcuda::sort is built without nvcc, so it will sort host arrays only")
+  return()
+endif()
+
+# The wrapped namespace keeps this CUB apart from any in the user's program.
+set(flags -std=c++20 -O2 -ccbin "${CMAKE_CXX_COMPILER}" -Xcompiler=-fPIC -Xfatbin=-compress-all
+  -DTHRUST_CUB_WRAPPED_NAMESPACE=ndcuda_cccl -DCCCL_DISABLE_NVTX -DNVTX_DISABLE
+  "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_SOURCE_DIR}/src")
+if(NDCUDA_WERROR)
+  list(APPEND flags -Werror=all-warnings)
+endif()
+foreach(entry IN LISTS NDCUDA_SORT_ARCHITECTURES)
+  if(NOT entry MATCHES "^([0-9]+[af]?)(-real|-virtual)?$")
+    message(FATAL_ERROR
+      "NDCUDA_SORT_ARCHITECTURES has '${entry}', but takes entries such as 90, 86-real or 75-virtual.")
+  endif()
+  if(NOT CMAKE_MATCH_2 STREQUAL "-virtual")
+    list(APPEND flags -gencode=arch=compute_${CMAKE_MATCH_1},code=sm_${CMAKE_MATCH_1})
+  endif()
+  if(NOT CMAKE_MATCH_2 STREQUAL "-real")
+    list(APPEND flags -gencode=arch=compute_${CMAKE_MATCH_1},code=compute_${CMAKE_MATCH_1})
+  endif()
+endforeach()
+
+# Only these files need nvcc, so the project does not enable the CUDA language for them.
+file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu)
+foreach(source IN LISTS kernel_sources)
+  cmake_path(GET source STEM name)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
+  add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${CUDAToolkit_NVCC_EXECUTABLE}" ${flags}
+            -MD -MF "${object}.d" -c "${source}" -o "${object}"
+    COMMENT "Building CUDA object src/sort/${name}.o" VERBATIM)
+  target_sources(ndcuda_sort PRIVATE "${object}")
+endforeach()
+target_compile_definitions(ndcuda_sort PRIVATE NDCUDA_SORT_HAS_KERNELS)
