@@ -86,13 +86,17 @@ void add_sort_rows() {
     add_sort_row<float>(name, cub_key::float32, rows, target, own);
   };
   add_floats("argsort", 1, 2.5, argsort);
-  for (const int bits : {1, 4, 5, 7, 10, 12, 13, 16, 20, 21, 23}) {
+  for (const int bits : {1, 4, 7, 10, 12, 16, 20, 21, 22, 23}) {
     add_floats("rows_of_" + std::to_string(1 << bits), sorted_elements >> bits, 2.5, sort);
   }
   add_floats("argsort_rows_of_1024", sorted_elements >> 10, 2.5, argsort);
   add_floats("argsort_rows_of_65536", sorted_elements >> 16, 2.5, argsort);
   add_floats("columns", 8192, 2.5, [](const auto& a) { return nd::sort(a, 0); });
   add_floats("top_100", 1, 1, [](const auto& a) { return nd::topk(a, 100); });
+  add_floats("top_50_rows_of_32768", sorted_elements >> 15, 1,
+             [](const auto& a) { return nd::topk(a, 50); });
+  add_floats("top_4_rows_of_512", sorted_elements >> 9, 1,
+             [](const auto& a) { return nd::topk(a, 4); });
   add_floats("unique", 1, 2.5, [](const auto& a) { return nd::unique(a); });
 }
 

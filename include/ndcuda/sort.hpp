@@ -156,8 +156,24 @@ template <operand E>
 [[nodiscard]] auto unique(const E& e) {
   using space = detail::home_space<typename E::space_type>;
   ndarray<typename E::value_type, 1, space> result;
-  detail::find_unique(detail::erased<space>("unique", e), [&](std::int64_t count) {
+  detail::find_unique(detail::erased<space>("unique", e), std::nullopt, [&](std::int64_t count) {
     result = decltype(result)::from_shape({count});
+    return detail::access::ref(result);
+  });
+  return result;
+}
+
+/// The distinct slices along an axis, in lexicographic order: axis 0 of a matrix gives its distinct
+/// rows. It waits, as above.
+template <operand E>
+[[nodiscard]] auto unique(const E& e, detail::integer axis) {
+  static_assert(E::rank > 0, "a rank-0 operand has no axis: use nd::unique(e)");
+  using space = detail::home_space<typename E::space_type>;
+  ndarray<typename E::value_type, E::rank, space> result;
+  detail::find_unique(detail::erased<space>("unique", e), axis.value, [&](std::int64_t count) {
+    auto shape = e.shape();
+    shape.begin()[detail::checked_axis("unique", axis.value, shape)] = count;
+    result = decltype(result)::from_shape(shape);
     return detail::access::ref(result);
   });
   return result;

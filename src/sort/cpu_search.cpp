@@ -1,4 +1,4 @@
-// Work on rows that are already sorted, on the CPU.
+// Searching rows and picking elements from them, on the CPU.
 #include <algorithm>
 
 #include "sort/jobs.hpp"
@@ -40,6 +40,19 @@ void run_cpu_job(const distinct_job& job) {
                   [&](int, std::int64_t first, std::int64_t end) {
                     for (std::int64_t chunk = first; chunk < end; ++chunk) visit_chunk(chunk);
                   });
+  });
+}
+
+void run_cpu_job(const gather_job& job) {
+  const std::int64_t total = job.rows * job.count;
+  with_bits(job.format, [&]<class Bits>(Bits) {
+    const auto* const input = static_cast<const Bits*>(job.input);
+    auto* const output = static_cast<Bits*>(job.output);
+    for_each_part(threads_for(total), total, [&](int, std::int64_t first, std::int64_t end) {
+      for (std::int64_t i = first; i < end; ++i) {
+        output[i] = input[i / job.count * job.length + job.indices[i % job.count]];
+      }
+    });
   });
 }
 

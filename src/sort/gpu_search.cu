@@ -1,4 +1,4 @@
-// Work on rows that are already sorted, on the GPU.
+// Searching rows and picking elements from them, on the GPU.
 #include "sort/jobs.hpp"
 #include "sort/launch.cuh"
 
@@ -43,6 +43,14 @@ __global__ void keep_distinct(distinct_job job, int64_t chunks) {
   });
 }
 
+template <class Bits>
+__global__ void gather_rows(gather_job job) {
+  for_each_item(job.rows * job.count, [&](int64_t i) {
+    static_cast<Bits*>(job.output)[i] = static_cast<const Bits*>(
+        job.input)[i / job.count * job.length + job.indices[i % job.count]];
+  });
+}
+
 }  // namespace
 
 void queue_gpu_job(const search_job& job, cudaStream_t on) {
@@ -55,6 +63,12 @@ void queue_gpu_job(const distinct_job& job, cudaStream_t on) {
   const int64_t chunks = divide_up(job.length, distinct_job::chunk);
   with_bits(job.format, [&]<class Bits>(Bits) {
     launch_over(keep_distinct<Bits>, chunks * warp_lanes, on, job, chunks);
+  });
+}
+
+void queue_gpu_job(const gather_job& job, cudaStream_t on) {
+  with_bits(job.format, [&]<class Bits>(Bits) {
+    launch_over(gather_rows<Bits>, job.rows * job.count, on, job);
   });
 }
 

@@ -45,9 +45,21 @@ struct distinct_job {
   void* output;  ///< Null in the first pass.
 };
 
+/// Takes the elements at the same `count` indices from each row.
+struct gather_job {
+  key_format format;
+  std::int64_t rows;
+  std::int64_t length;
+  std::int64_t count;
+  const void* input;
+  const std::int64_t* indices;
+  void* output;
+};
+
 void run_cpu_job(const sort_job& job);
 void run_cpu_job(const search_job& job);
 void run_cpu_job(const distinct_job& job);
+void run_cpu_job(const gather_job& job);
 
 /// Hands out parts of one block of scratch memory. By default it only adds up their sizes.
 class scratch_parts {
@@ -65,24 +77,33 @@ class scratch_parts {
     constexpr std::int64_t alignment = 256;
     const std::int64_t first = (bytes_ + alignment - 1) / alignment * alignment;
     bytes_ = first + count * static_cast<std::int64_t>(sizeof(T));
-    return is_measuring() ? nullptr : reinterpret_cast<T*>(block_ + first);
+    // Null would tell a job that an output is not wanted, and so change what it measures.
+    return reinterpret_cast<T*>(is_measuring() ? &placeholder_ : block_ + first);
   }
 
   bool is_measuring() const { return is_measuring_; }
   std::int64_t bytes() const { return bytes_; }
 
  private:
+  alignas(std::max_align_t) static inline std::byte placeholder_{};
   std::byte* block_ = nullptr;
   bool is_measuring_ = true;
   std::int64_t bytes_ = 0;
 };
 
-// While `scratch` is measuring, these two queue nothing.
+/// Chooses among the three that follow. While `scratch` is measuring, they queue nothing.
+void queue_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
+
 void queue_merge_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
+
 /// For rows shorter than 2^32 if indices are wanted, and otherwise for whole rows, ascending.
 void queue_radix_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
 
+/// For jobs that want indices, and keep at most one element in 128.
+void queue_selection(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
+
 void queue_gpu_job(const search_job& job, cudaStream_t on);
 void queue_gpu_job(const distinct_job& job, cudaStream_t on);
+void queue_gpu_job(const gather_job& job, cudaStream_t on);
 
 }  // namespace ndcuda::detail

@@ -1,6 +1,5 @@
 // Sorts any number of rows at once. Blocks sort runs of up to a tile, several at a time if rows are
-// short, and then each pass merges pairs of runs. Only the first `kept` of any run are stored, so
-// after the tiles a small `topk` has almost nothing left to do.
+// short, and then each pass merges pairs of runs. Only the first `kept` of any run are stored.
 #include <algorithm>
 
 #include "sort/jobs.hpp"

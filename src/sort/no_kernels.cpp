@@ -15,6 +15,8 @@ bool can_sort_on_gpu() noexcept { return false; }
 
 void queue_merge_sort(const sort_job&, scratch_parts&, cudaStream_t) { refuse_gpu_arrays("sort"); }
 void queue_radix_sort(const sort_job&, scratch_parts&, cudaStream_t) { refuse_gpu_arrays("sort"); }
+void queue_selection(const sort_job&, scratch_parts&, cudaStream_t) { refuse_gpu_arrays("topk"); }
+void queue_gpu_job(const gather_job&, cudaStream_t) { refuse_gpu_arrays("unique"); }
 void queue_gpu_job(const search_job&, cudaStream_t) { refuse_gpu_arrays("searchsorted"); }
 void queue_gpu_job(const distinct_job&, cudaStream_t) { refuse_gpu_arrays("unique"); }
 

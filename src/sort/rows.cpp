@@ -54,6 +54,10 @@ key_format format_of(dtype type, bool is_descending) {
           .flip = is_descending ? top | (top - 1) : 0};
 }
 
+std::int64_t length_along(const char* operation, int_span shape, sort_axis axis) {
+  return axis ? shape.begin()[checked_axis(operation, *axis, shape)] : element_count(shape);
+}
+
 void refuse_gpu_arrays(const char* operation) {
   throw cuda_error(text(operation,
                         ": ndcuda::sort was built without nvcc, so it takes only host and pinned "

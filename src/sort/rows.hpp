@@ -12,6 +12,9 @@ namespace ndcuda::detail {
 
 key_format format_of(dtype type, bool is_descending = false);
 
+/// The extent of an axis, or with none the number of elements.
+std::int64_t length_along(const char* operation, int_span shape, sort_axis axis);
+
 /// Throws the `cuda_error` of a library that was built without nvcc.
 [[noreturn]] void refuse_gpu_arrays(const char* operation);
 
@@ -43,5 +46,15 @@ class row_output {
 void run_ordered(const char* operation, memory_kind where, std::initializer_list<array_ref> reads,
                  std::initializer_list<array_ref> writes,
                  const std::function<void(cudaStream_t)>& work);
+
+/// Runs a job that needs no scratch memory, on the processor that `input` belongs to.
+template <class Job>
+void run_job(const sort_operand& input, const Job& job, std::initializer_list<array_ref> reads,
+             const array_ref& written) {
+  run_ordered(input.operation, input.where, reads, {written}, [&](cudaStream_t on) {
+    if (runs_on_gpu(input.where)) return queue_gpu_job(job, on);
+    run_cpu_job(job);
+  });
+}
 
 }  // namespace ndcuda::detail

@@ -1,38 +1,18 @@
-// Turns each public function into jobs on dense rows.
+// Turns sorts and searches into jobs on dense rows.
 #include <array>
-#include <limits>
 
-#include "base/integers.hpp"
 #include "base/text.hpp"
-#include "cuda/current.hpp"
 #include "cuda/trace.hpp"
 #include "ndcuda/error.hpp"
-#include "ndcuda/reductions.hpp"
 #include "sort/rows.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-std::int64_t length_along(const char* operation, int_span shape, sort_axis axis) {
-  return axis ? shape.begin()[checked_axis(operation, *axis, shape)] : element_count(shape);
-}
-
-/// Radix sort takes the same time for each element whatever the length, but has launches of its own
-/// for each row. Merging takes a pass for each doubling, over only the elements that are kept.
-bool prefers_radix(const sort_job& job) {
-  constexpr std::int64_t one_long_row = std::int64_t{1} << 16;
-  constexpr std::int64_t many_long_rows = std::int64_t{1} << 21;
-  if (job.indices != nullptr && job.length > std::numeric_limits<std::uint32_t>::max())
-    return false;
-  return job.length >= (job.rows == 1 ? one_long_row : many_long_rows) &&
-         job.kept > job.length / 1024;
-}
-
 void sort_on_gpu(const char* operation, const sort_job& job, const array_ref& input,
                  const array_ref& values, const array_ref& indices) {
-  const auto queue = prefers_radix(job) ? queue_radix_sort : queue_merge_sort;
   scratch_parts measured;
-  queue(job, measured, nullptr);
+  queue_sort(job, measured, nullptr);
   any_array block;
   if (measured.bytes() > 0) {
     block = temporary_array(memory_kind::device, std::array{measured.bytes()}, dtype::uint8);
@@ -40,26 +20,8 @@ void sort_on_gpu(const char* operation, const sort_job& job, const array_ref& in
   run_ordered(operation, memory_kind::device, {input}, {values, indices, block.ref()},
               [&](cudaStream_t on) {
                 scratch_parts scratch = scratch_parts::within(block.data);
-                queue(job, scratch, on);
+                queue_sort(job, scratch, on);
               });
-}
-
-template <class Job>
-void run_job(const sort_operand& input, const Job& job, std::initializer_list<array_ref> reads,
-             const array_ref& written) {
-  run_ordered(input.operation, input.where, reads, {written}, [&](cudaStream_t on) {
-    if (runs_on_gpu(input.where)) return queue_gpu_job(job, on);
-    run_cpu_job(job);
-  });
-}
-
-/// Replaces counts by their running sums, and waits for the last.
-template <class Space>
-std::int64_t accumulate_counts(const any_array& counts) {
-  const auto each = access::make_view<ndview<std::int64_t, 1, Space>>(
-      counts.owner, static_cast<std::int64_t*>(counts.data), counts.elements);
-  each = cumsum(each, 0);
-  return view(each, -1).item();
 }
 
 }  // namespace
@@ -97,29 +59,6 @@ int check_topk(int_span shape, std::int64_t k, std::int64_t axis) {
                            " along axis ", axis, " of shape ", shape));
   }
   return along;
-}
-
-void find_unique(const sort_operand& input,
-                 const std::function<array_ref(std::int64_t)>& make_result) {
-  const bool is_on_gpu = runs_on_gpu(input.where);
-  if (is_on_gpu) refuse_in_capture("unique", "waits for the GPU to learn the result's length");
-  const std::int64_t length = element_count(input.elements.shape);
-  if (length == 0) {
-    make_result(0);
-    return;
-  }
-  const any_array sorted = temporary_array(input.where, std::array{length}, input.elements.type);
-  sort_into(input, std::nullopt, false, sorted.ref(), {});
-
-  const any_array counts = temporary_array(
-      input.where, std::array{divide_up(length, distinct_job::chunk)}, dtype::int64);
-  distinct_job job = {format_of(sorted.type), length, sorted.data,
-                      static_cast<std::int64_t*>(counts.data), nullptr};
-  run_job(input, job, {sorted.ref()}, counts.ref());
-  const array_ref result = make_result(is_on_gpu ? accumulate_counts<space::device>(counts)
-                                                 : accumulate_counts<space::host>(counts));
-  job.output = result.data;
-  run_job(input, job, {sorted.ref(), counts.ref()}, result);
 }
 
 void check_searchsorted(int_span sorted, int_span values, std::int64_t axis) {

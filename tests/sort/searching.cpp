@@ -1,4 +1,6 @@
 // unique, searchsorted and median.
+#include <set>
+
 #include "samples.hpp"
 
 namespace {
@@ -38,6 +40,31 @@ TYPED_TEST(Searching, AgreesWithTheStandardLibrary) {
   expect_as_the_standard_library<TypeParam, std::int8_t>(3000);
   expect_as_the_standard_library<TypeParam, nd::half>(3000);
   expect_as_the_standard_library<TypeParam, std::uint64_t>(3000);
+}
+
+TYPED_TEST(Searching, DistinctSlicesAgreeWithASet) {
+  for (const int64_t width : {1, 2, 3, 7, 12}) {
+    const nd::ndarray<int, 2, TypeParam> a = nd::to<TypeParam>(samples<int>(1500, width)) % 2;
+    const auto on_cpu = nd::to_host(a);
+    std::set<std::vector<int>> rows;
+    for (const int* row = on_cpu.data(); row != on_cpu.data() + a.size(); row += width) {
+      rows.emplace(row, row + width);
+    }
+    numbers expected;
+    for (const auto& row : rows) expected.insert(expected.end(), row.begin(), row.end());
+    EXPECT_TRUE(holds(nd::unique(a, 0), expected));
+    EXPECT_TRUE(holds(nd::transpose(nd::unique(nd::transpose(a), -1)), expected));
+  }
+}
+
+TYPED_TEST(Searching, DistinctSlicesOfAnyRank) {
+  const nd::ndarray<double, 3, TypeParam> a = {{{1, not_a_number}, {0, 5}, {1, -not_a_number}},
+                                               {{0.0, 2}, {3, 4}, {-0.0, 2}}};
+  EXPECT_TRUE(holds(nd::unique(a, 1), {2, 2, 2}, {0, 5, 1, not_a_number, 3, 4, 0, 2}));
+  EXPECT_TRUE(throws<nd::index_error>([&] { return nd::unique(a, 3); }, {"unique", "axis 3"}));
+  const auto no_columns = nd::ndarray<int, 2, TypeParam>::from_shape({2, 0});
+  EXPECT_TRUE(holds(nd::unique(no_columns, 0), {1, 0}, {}));
+  EXPECT_TRUE(holds(nd::unique(no_columns, 1), {2, 0}, {}));
 }
 
 TYPED_TEST(Searching, ComparesOtherTypesByValue) {

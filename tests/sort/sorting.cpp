@@ -64,6 +64,33 @@ TYPED_TEST(Sorting, LengthsAroundTilesAndThreads) {
   expect_stable_orders<TypeParam, int>(2, 33'000);
 }
 
+template <class Space, class T>
+void expect_best_few(int64_t rows, int64_t length) {
+  const auto input = nd::to<Space>(samples<T>(rows, length));
+  const numbers values = values_of(input);
+  for (const int64_t k : {int64_t{1}, length / 128}) {
+    for (const nd::extreme end : {nd::extreme::largest, nd::extreme::smallest}) {
+      const auto order = stable_order(values, length, k, end == nd::extreme::largest);
+      const auto best = nd::topk(input, k, 1, end);
+      ASSERT_TRUE(holds(best.indices, as_numbers(order))) << k << " of " << length;
+      ASSERT_TRUE(are_taken(values_of(best.values), values, length, k, order));
+    }
+  }
+}
+
+TYPED_TEST(Sorting, FewOfMany) {
+  expect_best_few<TypeParam, std::int8_t>(3, 4097);
+  expect_best_few<TypeParam, nd::half>(2, 5001);
+  expect_best_few<TypeParam, float>(1, 40'003);
+  expect_best_few<TypeParam, double>(3, 5001);
+  // Without ties, the best are spread out, and some are in the last, partial group.
+  const nd::ndarray<int, 1, TypeParam> spread = nd::arange<int>(1, 10'008) * 5003 % 10'007;
+  EXPECT_TRUE(holds(nd::topk(spread, 70, 0, nd::extreme::smallest).indices,
+                    as_numbers(stable_order(values_of(spread), 10'007, 70))));
+  const auto highest = nd::eval<TypeParam>(nd::full({5001}, std::numeric_limits<int>::max()));
+  EXPECT_TRUE(holds(nd::topk(highest, 3, 0, nd::extreme::smallest).indices, {0, 1, 2}));
+}
+
 TYPED_TEST(Sorting, OrdersNansLastAndKeepsZerosInPlace) {
   const auto a =
       array_of<TypeParam, double>({-not_a_number, 0.0, infinite, -0.0, not_a_number, -1});
@@ -161,18 +188,24 @@ TEST_F(SortingOnGpu, GeneratorsMeanDevice) {
 }
 
 TEST_F(SortingOnGpu, LongRowsAgreeWithTheCpu) {
-  for (const int64_t length : {300'000, (1 << 21) + 3}) {
+  for (const int64_t length : {300'000, (1 << 22) + 3}) {
     const auto on_cpu = samples<float>(3, length);
     const auto on_gpu = nd::to_device(on_cpu);
     EXPECT_TRUE(nd::all(nd::to_host(nd::argsort(on_gpu)) == nd::argsort(on_cpu)).item());
     const auto found = nd::to_host(nd::sort(on_gpu));
     const auto wanted = nd::sort(on_cpu);
     EXPECT_TRUE(nd::all(nd::where(nd::isnan(wanted), nd::isnan(found), found == wanted)).item());
-    for (const int64_t k : {int64_t{1}, int64_t{2000}, int64_t{10'000}, length}) {
+    for (const int64_t k : {int64_t{1}, int64_t{2000}, length / 60, length}) {
       EXPECT_TRUE(
           nd::all(nd::to_host(nd::topk(on_gpu, k).indices) == nd::topk(on_cpu, k).indices).item());
     }
   }
+}
+
+TEST_F(SortingOnGpu, FewOfManyShortRowsAgreeWithTheCpu) {
+  const auto on_cpu = samples<int>(15'000, 300);
+  const auto found = nd::topk(nd::to_device(on_cpu), 2).indices;
+  EXPECT_TRUE(nd::all(nd::to_host(found) == nd::topk(on_cpu, 2).indices).item());
 }
 
 TEST_F(SortingOnGpu, MoreElementsThanInt32Counts) {
@@ -215,11 +248,13 @@ TEST_F(SortingOnGpu, GraphsReplayOnNewValues) {
   for (const int length : {101, 10'001, 70'001}) {
     nd::device_ndarray<float, 1> a = nd::zeros<float>({length});
     nd::device_ndarray<float, 0> middle;
+    nd::device_ndarray<float, 1> best;
     nd::device_ndarray<int64_t, 1> order;
     nd::device_ndarray<int64_t, 0> position;
     const nd::graph step = nd::capture([&] {
       middle = nd::median(a);
       order = nd::argsort(a);
+      best = nd::topk(a, 1).values;
       position = nd::searchsorted(nd::sort(a), 10);
     });
     for (const int lowest : {0, 4}) {
@@ -227,6 +262,7 @@ TEST_F(SortingOnGpu, GraphsReplayOnNewValues) {
       step.launch();
       EXPECT_TRUE(holds(middle, {lowest + length / 2}));
       EXPECT_EQ(nd::view(order, 0).item(), length - 1);
+      EXPECT_EQ(best.item(), lowest + length - 1);
       EXPECT_EQ(position.item(), 10 - lowest);
     }
     EXPECT_TRUE(throws<nd::capture_error>([&] { return nd::capture([&] { a = nd::unique(a); }); },

@@ -30,8 +30,9 @@ void sort_into(const sort_operand& input, sort_axis axis, bool is_descending,
 /// Returns the axis, counted from the start, or throws unless it has `k` elements.
 int check_topk(int_span shape, std::int64_t k, std::int64_t axis);
 
-/// `make_result` is given the number of distinct values, and returns a vector of that length.
-void find_unique(const sort_operand& input,
+/// `make_result` is given the number of distinct elements, or of distinct slices along the axis,
+/// and returns a new row-major array for them.
+void find_unique(const sort_operand& input, sort_axis axis,
                  const std::function<array_ref(std::int64_t)>& make_result);
 
 /// Throws unless the shapes agree on every axis but `axis`.
