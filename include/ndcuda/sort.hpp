@@ -70,7 +70,7 @@ auto middle_of(const ndarray<T, N, Space>& sorted, std::int64_t axis) {
   if (!KeepsAxis) slice = squeezed(slice, extents<1>{along});
   if (length == 0) {
     extents<rank> shape{};
-    std::copy_n(slice.shape, rank, shape.begin());
+    if constexpr (rank > 0) std::copy_n(slice.shape, rank, shape.begin());
     return result(full(shape, std::numeric_limits<float>::quiet_NaN()));
   }
   const auto at = [&](std::int64_t position) {

@@ -34,13 +34,19 @@ foreach(entry IN LISTS NDCUDA_SORT_ARCHITECTURES)
   endif()
 endforeach()
 
+# Not every launcher of C++ compilers understands nvcc.
+set(launcher ${CMAKE_CUDA_COMPILER_LAUNCHER})
+if(NOT launcher AND CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
+  set(launcher ${CMAKE_CXX_COMPILER_LAUNCHER})
+endif()
+
 # Only these files need nvcc, so the project does not enable the CUDA language for them.
 file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu)
 foreach(source IN LISTS kernel_sources)
   cmake_path(GET source STEM name)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
   add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
-    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${CUDAToolkit_NVCC_EXECUTABLE}" ${flags}
+    COMMAND ${launcher} "${CUDAToolkit_NVCC_EXECUTABLE}" ${flags}
             -MD -MF "${object}.d" -c "${source}" -o "${object}"
     COMMENT "Building CUDA object src/sort/${name}.o" VERBATIM)
   target_sources(ndcuda_sort PRIVATE "${object}")

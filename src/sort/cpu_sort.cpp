@@ -190,7 +190,7 @@ void sort_rows_with(const sort_job& job) {
   const int threads = threads_for(job.rows * job.length);
   const int per_row = threads_for(job.length);
   // Whole rows need no barriers, but leave threads idle unless there are several for each.
-  const bool shares_rows = per_row == threads && job.rows < 4 * threads;
+  const bool shares_rows = per_row == threads && job.rows < int64_t{4} * threads;
   const int workers = shares_rows ? 1 : static_cast<int>(std::min<int64_t>(threads, job.rows));
   const auto make_sorters = [&](scratch_parts& scratch) {
     std::vector<Sorter<Bits>> sorters;
@@ -214,7 +214,7 @@ void sort_rows_with(const sort_job& job) {
 
 void run_cpu_job(const sort_job& job) {
   // Each radix pass has a fixed cost, and a heap is rarely disturbed if it keeps few.
-  const bool compares = job.length < 16 * job.format.bytes || job.kept <= job.length / 64;
+  const bool compares = job.length < int64_t{24} * job.format.bytes || job.kept <= job.length / 64;
   with_bits(job.format, [&]<class Bits>(Bits) {
     if (compares) return sort_rows_with<comparison_sorter, Bits>(job);
     sort_rows_with<radix_sorter, Bits>(job);

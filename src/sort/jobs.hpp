@@ -78,14 +78,14 @@ class scratch_parts {
     const std::int64_t first = (bytes_ + alignment - 1) / alignment * alignment;
     bytes_ = first + count * static_cast<std::int64_t>(sizeof(T));
     // Null would tell a job that an output is not wanted, and so change what it measures.
-    return reinterpret_cast<T*>(is_measuring() ? &placeholder_ : block_ + first);
+    return reinterpret_cast<T*>(is_measuring() ? &placeholder : block_ + first);
   }
 
   bool is_measuring() const { return is_measuring_; }
   std::int64_t bytes() const { return bytes_; }
 
  private:
-  alignas(std::max_align_t) static inline std::byte placeholder_{};
+  alignas(std::max_align_t) static inline std::byte placeholder{};
   std::byte* block_ = nullptr;
   bool is_measuring_ = true;
   std::int64_t bytes_ = 0;

@@ -51,7 +51,7 @@ TYPED_TEST(Sorting, FloatingTypes) {
 
 TYPED_TEST(Sorting, ShortRowsOfEveryLength) {
   const int64_t elements = nd::detail::gpu_space<TypeParam> ? 9000 : 500;
-  for (int64_t length = 1; length <= 70; ++length) {
+  for (int64_t length = 1; length <= 100; ++length) {
     expect_stable_orders<TypeParam, float>(elements / length, length);
   }
 }
