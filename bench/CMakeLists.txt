@@ -37,3 +37,13 @@ target_compile_definitions(ndcuda_bench PRIVATE
   "NDCUDA_BENCH_INCLUDE_FLAGS=\"${include_flags}\"")
 target_link_libraries(ndcuda_bench PRIVATE
   ndcuda_bench_cases ndcuda::xtensor ndcuda::dlpack benchmark::benchmark)
+
+foreach(name IN LISTS ndcuda_components)
+  string(TOUPPER ${name} upper_name)
+  target_sources(ndcuda_bench PRIVATE components/${name}.cpp)
+  target_compile_definitions(ndcuda_bench PRIVATE NDCUDA_BENCH_${upper_name})
+  # The baselines call the component's CUDA libraries directly.
+  get_target_property(libraries ndcuda_${name} NDCUDA_CUDA_LIBRARIES)
+  list(TRANSFORM libraries PREPEND ndcuda::)
+  target_link_libraries(ndcuda_bench PRIVATE ndcuda::${name} ${libraries})
+endforeach()

@@ -23,6 +23,15 @@ int main(int argc, char** argv) {
   bench::add_layout_rows();
   bench::add_small_statement_rows();
   bench::add_function_rows();
+#ifdef NDCUDA_BENCH_SORT
+  bench::add_sort_rows();
+#endif
+#ifdef NDCUDA_BENCH_LINALG
+  bench::add_linalg_rows();
+#endif
+#ifdef NDCUDA_BENCH_FFT
+  bench::add_fft_rows();
+#endif
   bench::add_transfer_rows();
   bench::add_first_use_rows();
   bench::add_host_rows();

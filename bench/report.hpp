@@ -59,4 +59,9 @@ void add_first_use_rows();
 void add_host_rows();
 void add_compile_time_rows();
 
+// One for each component. Only those that are built are defined.
+void add_sort_rows();
+void add_linalg_rows();
+void add_fft_rows();
+
 }  // namespace bench

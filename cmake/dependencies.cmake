@@ -11,6 +11,7 @@ option(NDCUDA_USE_UPSTREAM "Download the upstream releases of missing dependenci
 
 include("${CMAKE_CURRENT_LIST_DIR}/deps/conda.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/cuda.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/deps/cuda_libraries.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/google.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/header_only.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/deps/python.cmake")

@@ -42,7 +42,8 @@ tidy_source() {
   # Warnings are the build's job, and clang reads some of g++'s flags differently.
   local options=(--quiet -p "$build" --extra-arg=-w)
   # Path analysis costs too much in code that is full of test macros and xtensor.
-  if [[ $source == "$root"/src/* || $source == "$build"/CMakeFiles/ndcuda.dir/* ]]; then
+  if [[ $source == "$root"/src/* || $source == "$build"/src/* ||
+    $source == "$build"/CMakeFiles/ndcuda.dir/* ]]; then
     options+=('--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-deadcode.*'
       --extra-arg={-Xclang,-analyzer-config,-Xclang,mode=shallow})
   fi

@@ -19,10 +19,12 @@ mark_as_advanced(NDCUDA_GIT NDCUDA_PKG_CONFIG)
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 
 function(ndcuda_add_consumer_test kind)
+  string(JOIN "$<SEMICOLON>" components ${ndcuda_components})
   ndcuda_add_packaging_test(${kind} COMMAND "${CMAKE_COMMAND}" -DKIND=${kind} ${ARGN}
     "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DBINARY_DIR=${PROJECT_BINARY_DIR}"
     "-DDEPS_DIR=${NDCUDA_DEPS_DIR}" "-DCONFIG=$<CONFIG>" "-DLIBDIR=${CMAKE_INSTALL_LIBDIR}"
     "-DCXX=${CMAKE_CXX_COMPILER}" "-DCXX_FLAGS=${CMAKE_CXX_FLAGS}" -DJOBS=${cores}
+    "-DCOMPONENTS=${components}"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake")
 endfunction()
 

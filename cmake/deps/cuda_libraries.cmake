@@ -1,0 +1,55 @@
+# The CUDA Toolkit's large libraries, which only components need.
+
+set(ndcuda_header_of_cublas cublas_v2.h)
+set(ndcuda_header_of_cufft cufft.h)
+set(ndcuda_header_of_cusolver cusolverDn.h)
+
+# Defines ndcuda::<library> for each further argument, and sets `missing` to "" or to what is
+# lacking. With `may_fetch`, a fetched CUDA gains them in NDCUDA_DEPS_DIR/cuda-<component>.
+function(ndcuda_provide_cuda_libraries missing component may_fetch)
+  set(${missing} "" PARENT_SCOPE)
+  get_target_property(includes ndcuda::cuda INTERFACE_INCLUDE_DIRECTORIES)
+  set(library_dir "${NDCUDA_CUDA_LIBRARY_DIR}")
+  set(remedy "")
+  if(NDCUDA_CUDA_FETCHED AND ARGN AND may_fetch)
+    list(TRANSFORM ARGN REPLACE ".+" "lib\\0-dev" OUTPUT_VARIABLE packages)
+    ndcuda_conda_install(prefix cuda-${component} PACKAGES cuda-version=12.8 ${packages})
+    if(prefix)
+      file(GLOB root "${prefix}/targets/*-linux")
+      set(includes "${root}/include")
+      set(library_dir "${root}/lib")
+    endif()
+  elseif(NDCUDA_CUDA_FETCHED)
+    set(remedy " (a large download: ask for it with -DNDCUDA_COMPONENTS=${component})")
+  endif()
+
+  foreach(library IN LISTS ARGN)
+    set(location "${library_dir}/lib${library}.so")
+    if(NOT NDCUDA_CUDA_FETCHED)
+      set(location "${CUDA_${library}_LIBRARY}")
+    endif()
+    unset(ndcuda_include_dir)
+    find_path(ndcuda_include_dir ${ndcuda_header_of_${library}} PATHS ${includes}
+              NO_DEFAULT_PATH NO_CACHE)
+    # A stub links, but cannot run.
+    if(NOT EXISTS "${location}" OR location MATCHES "/stubs/" OR NOT ndcuda_include_dir)
+      set(${missing} "lib${library} and ${ndcuda_header_of_${library}}${remedy}" PARENT_SCOPE)
+      return()
+    endif()
+    if(NOT TARGET ndcuda::${library})
+      add_library(ndcuda::${library} INTERFACE IMPORTED GLOBAL)
+      target_include_directories(ndcuda::${library} INTERFACE "${ndcuda_include_dir}")
+      target_link_libraries(ndcuda::${library} INTERFACE "${location}")
+    endif()
+  endforeach()
+endfunction()
+
+# Sets `folder` and `file` to where ndcuda::<library> lies, under the name with its major version.
+function(ndcuda_locate_cuda_library folder file library)
+  get_target_property(location ndcuda::${library} INTERFACE_LINK_LIBRARIES)
+  cmake_path(GET location PARENT_PATH parent)
+  file(REAL_PATH "${location}" versioned)
+  string(REGEX MATCH "lib${library}\\.so(\\.[0-9]+)?" name "${versioned}")
+  set(${folder} "${parent}" PARENT_SCOPE)
+  set(${file} "${name}" PARENT_SCOPE)
+endfunction()

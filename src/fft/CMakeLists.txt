@@ -1,0 +1,1 @@
+ndcuda_add_component(fft CUDA::cufft)
