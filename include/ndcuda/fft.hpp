@@ -3,7 +3,7 @@
 // Each transform is queued at once on the current stream, and is called in one of two ways:
 //
 //   auto y = fft(x, {.axis = 0});  // a new row-major array
-//   fft(y, x, {.axis = 0});        // into an array or view of the result's shape, which may be x
+//   fft_into(y, x, {.axis = 0});   // into an array or view of the result's shape, which may be x
 //
 // Double and integer operands give double precision; float, half and bfloat16 give single.
 #pragma once
@@ -63,16 +63,16 @@ auto half_rolled(const char* operation, const E& source, const extents<K>& axes,
 
 namespace ndcuda::fft {
 
-#define NDCUDA_TRANSFORM(function, kind, settings, default_axes)                                 \
-  template <operand E>                                                                           \
-  [[nodiscard]] auto function(const E& source, const settings& how = {}) {                       \
-    return detail::fft_of<detail::fft_kind::kind>(                                               \
-        source, detail::request_for(#function, default_axes, how));                              \
-  }                                                                                              \
-  template <detail::stored A, operand E>                                                         \
-  void function(A&& destination, const E& source, const settings& how = {}) {                    \
-    detail::fft_into<detail::fft_kind::kind>(destination, source,                                \
-                                             detail::request_for(#function, default_axes, how)); \
+#define NDCUDA_TRANSFORM(function, kind, settings, default_axes)                                  \
+  template <operand E>                                                                            \
+  [[nodiscard]] auto function(const E& source, const settings& how = {}) {                        \
+    return detail::new_fft<detail::fft_kind::kind>(                                               \
+        source, detail::request_for(#function, default_axes, how));                               \
+  }                                                                                               \
+  template <detail::stored A, operand E>                                                          \
+  void function##_into(A&& destination, const E& source, const settings& how = {}) {              \
+    detail::write_fft<detail::fft_kind::kind>(destination, source,                                \
+                                              detail::request_for(#function, default_axes, how)); \
   }
 
 /// The discrete Fourier transform of complex or real values: over one axis, two, or up to three.

@@ -103,12 +103,12 @@ TEST_F(Fft, LargeStridedTransformsMatchPackedOnes) {
     const auto spectrum = fft::rfft2(inner(x));
     EXPECT_TRUE(close(spectrum / 1000, fft::rfft2(nd::eval(inner(x))) / 1000));
     auto back = x;
-    fft::irfft2(inner(back), spectrum, {.s = {rows, columns}});
+    fft::irfft2_into(inner(back), spectrum, {.s = {rows, columns}});
     EXPECT_TRUE(close(back, x));
     signals part = z;
-    fft::fft2(inner(part), inner(part), {.norm = ortho});
-    fft::ifft(inner(part), inner(part), {.axis = 0, .norm = ortho});
-    fft::ifft(inner(part), inner(part), {.norm = ortho});
+    fft::fft2_into(inner(part), inner(part), {.norm = ortho});
+    fft::ifft_into(inner(part), inner(part), {.axis = 0, .norm = ortho});
+    fft::ifft_into(inner(part), inner(part), {.norm = ortho});
     EXPECT_TRUE(close(part, z));
   }
 }
@@ -117,8 +117,8 @@ TEST_F(Fft, CopiesOnlyWhatItMust) {
   signals x = noise(8, 16);
   signals y = x;
   EXPECT_TRUE(is_fused([&] { y = fft::fft(x); }));
-  EXPECT_TRUE(is_fused([&] { fft::fft2(x, x); }));
-  EXPECT_TRUE(is_fused([&] { fft::ifft(y, x, {.axis = 0, .norm = fft::norm::forward}); }));
+  EXPECT_TRUE(is_fused([&] { fft::fft2_into(x, x); }));
+  EXPECT_TRUE(is_fused([&] { fft::ifft_into(y, x, {.axis = 0, .norm = fft::norm::forward}); }));
   const nd::statistics product = cost_of([&] { y = fft::ifft(x * y); });
   EXPECT_EQ(product.launches, 2);
   EXPECT_EQ(product.temporaries, 0);
@@ -134,14 +134,14 @@ TEST_F(Fft, RefusesBeforeWriting) {
   signals y = noise(4, 8);
   const exact_array before = exactly(y);
   EXPECT_TRUE(
-      throws<nd::shape_error>([&] { fft::fft(y, x, {.n = 9}); }, {"fft", "(4, 9)", "(4, 8)"}));
+      throws<nd::shape_error>([&] { fft::fft_into(y, x, {.n = 9}); }, {"fft", "(4, 9)", "(4, 8)"}));
   EXPECT_TRUE(throws<nd::shape_error>(
-      [&] { fft::fft(nd::adapt<nd::space::device>(y.data(), {4, 8}, {0, 1}), x); },
+      [&] { fft::fft_into(nd::adapt<nd::space::device>(y.data(), {4, 8}, {0, 1}), x); },
       {"overlaps itself"}));
   const nd::expr<cfloat, 2> old = x;
-  fft::fft(x, x);
-  EXPECT_TRUE(throws<nd::stale_error>([&] { fft::fft(y, old); }));
-  EXPECT_TRUE(throws<nd::stale_error>([&] { fft::ifft(y, old); }));
+  fft::fft_into(x, x);
+  EXPECT_TRUE(throws<nd::stale_error>([&] { fft::fft_into(y, old); }));
+  EXPECT_TRUE(throws<nd::stale_error>([&] { fft::ifft_into(y, old); }));
   EXPECT_TRUE(matches(y, before));
 }
 
@@ -166,7 +166,7 @@ TEST_F(Fft, DroppedPlansOutliveTheirWorkAndGraphs) {
   const std::size_t limit = fft::set_plan_cache_limit(0);
   signals x = noise(2, 1021);  // a prime length needs tables and a work area
   signals y = nd::zeros_like(x);
-  const nd::graph replayed = nd::capture([&] { fft::fft(y, x); });
+  const nd::graph replayed = nd::capture([&] { fft::fft_into(y, x); });
   EXPECT_EQ(fft::cached_plan_count(), 0U);
   fft::set_plan_cache_limit(2);
   for (const int n : {3, 5, 1019}) {
@@ -190,7 +190,7 @@ TEST_F(Fft, DroppedPlansOutliveTheirWorkAndGraphs) {
 TEST_F(Fft, ReplaysWithItsBuffers) {
   const signals z = noise(6, 20);
   nd::device_ndarray<float, 2> x = nd::real(z);
-  const nd::graph doubling = nd::capture([&] { fft::irfft2(x, 2 * fft::rfft2(x)); });
+  const nd::graph doubling = nd::capture([&] { fft::irfft2_into(x, 2 * fft::rfft2(x)); });
   doubling.launch();
   doubling.launch();
   EXPECT_TRUE(matches(x, exactly(4 * nd::real(z))));
@@ -211,9 +211,9 @@ TEST_F(Fft, ThreadsSharePlansWhileOthersAreDroppedAndCaptured) {
         EXPECT_NO_THROW({
           static_cast<void>(fft::fft(x, {.n = 8 << id}));
           if (id % 2 == 0) {
-            nd::capture([&] { fft::fft(y, x); }).launch();
+            nd::capture([&] { fft::fft_into(y, x); }).launch();
           } else {
-            fft::fft(y, x);
+            fft::fft_into(y, x);
           }
         });
         EXPECT_TRUE(matches(y, expected));
@@ -231,7 +231,7 @@ nd::graph held_until_exit;
 TEST_F(Fft, GraphsMayHoldPlansAtExit) {
   const auto run_and_exit = [] {
     signals x = noise(2, 131);
-    held_until_exit = nd::capture([&] { fft::fft(x, x); });
+    held_until_exit = nd::capture([&] { fft::fft_into(x, x); });
     fft::set_plan_cache_limit(0);
     held_until_exit.launch();
     static_cast<void>(nd::to_host(x));

@@ -92,7 +92,7 @@ constexpr bool check_fft_operand() {
 }
 
 template <fft_kind Kind, class A, class E>
-void fft_into(A& destination, const E& source, const fft_request& request) {
+void write_fft(A& destination, const E& source, const fft_request& request) {
   using types = fft_types<Kind, value_of<E>>;
   static_assert(gpu_space<space_of<A>>,
                 "Fourier transforms run only on the GPU: write to a device or managed array");
@@ -108,7 +108,7 @@ void fft_into(A& destination, const E& source, const fft_request& request) {
 }
 
 template <fft_kind Kind, class E>
-auto fft_of(const E& source, const fft_request& request) {
+auto new_fft(const E& source, const fft_request& request) {
   using types = fft_types<Kind, value_of<E>>;
   using result = ndarray<typename types::output, E::rank, home_space<space_of<E>>>;
   if constexpr (check_fft_operand<Kind, E>()) {
