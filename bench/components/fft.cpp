@@ -146,7 +146,7 @@ measurement compare_real_inverse() {
       "(8192, 8192), against a copy and cuFFT, unscaled", [&] { return fft::irfft2(spectrum); },
       [&](auto& y) {
         overwritten = spectrum;
-        plan.run(overwritten.data(), y.data());
+        plan.run(overwritten.data(), y.data(), CUFFT_INVERSE);
       },
       1.0 / image_side / image_side);
 }

@@ -1,6 +1,7 @@
 // Where this thread's work goes: a stream, or a capture.
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <shared_mutex>
 
@@ -29,6 +30,10 @@ void refuse_in_capture(const char* operation, const char* why = "waits for the G
 
 /// Waits for every stream of a GPU.
 void synchronize_device(int device, const char* operation);
+
+/// Calls `work`, which may wait for a whole GPU, once other threads' captures on it have ended.
+/// This thread's own capture is paused meanwhile.
+void run_outside_captures(int device, const char* operation, const std::function<void()>& work);
 
 /// Held during a capture, which waiting for or marking its whole GPU from any thread would end.
 class capture_permit {

@@ -4,6 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "layout/strides.hpp"
+
 namespace ndcuda::detail {
 namespace {
 
@@ -101,6 +103,14 @@ std::optional<fft_calls> batched_over(const batch_run& chosen, const std::vector
   return calls;
 }
 
+/// Whether each call writes one unbroken stretch of memory.
+bool fills_its_span(const fft_calls& calls, const layout& output) {
+  const std::int64_t last_start =
+      reach_of(calls.output_starts.extents(), calls.output_starts.strides).highest;
+  return reach_of(output.extents(), output.strides).highest + 1 - last_start ==
+         element_count(output.extents()) / calls.count();
+}
+
 }  // namespace
 
 std::int64_t offset_at(const layout& elements, std::int64_t position) {
@@ -114,7 +124,8 @@ std::int64_t offset_at(const layout& elements, std::int64_t position) {
 
 std::optional<fft_calls> fit_calls(const fft_problem& problem, const fft_array& input,
                                    const fft_array& output) {
-  const std::vector<int> axes = nested_axes(problem, output.elements, input.type != output.type);
+  const bool is_real = input.type != output.type;
+  const std::vector<int> axes = nested_axes(problem, output.elements, is_real);
   const std::optional<fft_side> input_side = embedding_of(input.elements, axes);
   const std::optional<fft_side> output_side = embedding_of(output.elements, axes);
   if (!input_side || !output_side) return std::nullopt;
@@ -130,13 +141,15 @@ std::optional<fft_calls> fit_calls(const fft_problem& problem, const fft_array& 
                          [&](int axis) { return whole.shape[axis]; });
 
   const std::vector<batch_run> runs = batch_runs(input.elements, output.elements, axes);
-  if (runs.empty()) return single;
   std::optional<fft_calls> best;
+  if (runs.empty()) best = single;
   for (const batch_run& run : runs) {
     const std::optional<fft_calls> calls = batched_over(run, runs, single);
     if (calls && (!best || calls->count() < best->count())) best = calls;
   }
-  if (!best || best->count() <= max_small_calls) return best;
+  // A real transform may use the gaps between its output's rows as scratch.
+  if (!best || (is_real && !fills_its_span(*best, output.elements))) return std::nullopt;
+  if (best->count() <= max_small_calls) return best;
   const std::int64_t per_call = element_count(whole.extents()) / best->count();
   return per_call >= min_bytes_per_looped_call / size_of(output.type) ? best : std::nullopt;
 }

@@ -38,7 +38,11 @@ class cufft_engine final : public fft_engine {
   void prepare(const fft_geometry& geometry) override {
     cached_ = plan_cache().find_or_make({device_, geometry}, [&] {
       const trace_range traced("fft plan");
-      const auto plan = std::make_shared<cufft_plan>(problem_.name, device_, geometry);
+      std::shared_ptr<cufft_plan> plan;
+      // For a length with a large prime factor, cuFFT waits for the whole GPU as it plans.
+      run_outside_captures(device_, problem_.name, [&] {
+        plan = std::make_shared<cufft_plan>(problem_.name, device_, geometry);
+      });
       return cached_plan{plan.get(), make_token(device_, plan)};
     });
     if (const std::int64_t bytes = cached_.plan->work_bytes(); bytes > 0) {

@@ -1,8 +1,9 @@
-// cuFFT's documented behaviour, on the CPU.
+// cuFFT's advanced data layout, on the CPU.
 #pragma once
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "fft/oracle.hpp"
@@ -43,11 +44,17 @@ class emulated_cufft final : public ndcuda::detail::fft_engine {
       ASSERT_TRUE(input.type == output.type && plan_.input == plan_.output);
     }
     for (std::int64_t call = 0; call < calls.count(); ++call) {
+      integers written;
       for (std::int64_t signal = 0; signal < plan_.batch; ++signal) {
+        const integers to =
+            offsets(output, plan_.output, offset_at(calls.output_starts, call), signal);
         transform(input, offsets(input, plan_.input, offset_at(calls.input_starts, call), signal),
-                  output,
-                  offsets(output, plan_.output, offset_at(calls.output_starts, call), signal));
+                  output, to);
+        written.insert(written.end(), to.begin(), to.end());
       }
+      // cuFFT 12.0 writes between the rows of some real results.
+      const auto [first, last] = std::ranges::minmax(written);
+      EXPECT_TRUE(input.type == output.type || last - first + 1 == std::ssize(written));
     }
   }
 

@@ -155,7 +155,7 @@ TEST(FftLayouts, MatchTheDefinitionUnderEmulation) {
 class FftLayoutsOnGpu : public OnGpu, public testing::WithParamInterface<unsigned> {};
 
 TEST_P(FftLayoutsOnGpu, MatchTheDefinition) {
-  constexpr unsigned cases = 25;
+  constexpr unsigned cases = 60;
   for (unsigned i = 0; i < cases; ++i)
     EXPECT_NO_THROW(random_transform(GetParam() * cases + i).check(true));
 }

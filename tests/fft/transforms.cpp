@@ -106,10 +106,36 @@ TEST_F(Fft, LargeStridedTransformsMatchPackedOnes) {
     fft::irfft2_into(inner(back), spectrum, {.s = {rows, columns}});
     EXPECT_TRUE(close(back, x));
     signals part = z;
+    signals wanted = z;
+    inner(wanted) = fft::fft2(nd::eval(inner(z)));
+    fft::fft2_into(inner(part), inner(z));
+    EXPECT_TRUE(close(part / 1000, wanted / 1000));
+    inner(wanted) = fft::fft(nd::eval(inner(z)));
+    fft::fft_into(inner(part), inner(z));
+    EXPECT_TRUE(close(part / 1000, wanted / 1000));
+    part = z;
     fft::fft2_into(inner(part), inner(part), {.norm = ortho});
     fft::ifft_into(inner(part), inner(part), {.axis = 0, .norm = ortho});
     fft::ifft_into(inner(part), inner(part), {.norm = ortho});
     EXPECT_TRUE(close(part, z));
+  }
+}
+
+// Rows of 2 * (n / 2 + 1) look to cuFFT like its in-place format, where it owns the padding.
+TEST_F(Fft, LeavesPaddingAlone) {
+  for (const int n : {7, 8, 127, 256}) {
+    nd::device_ndarray<float, 2> padded = nd::full<float>({11, 2 * (n / 2 + 1)}, NAN);
+    const auto x = nd::view(padded, nd::all(), nd::range(0, n));
+    const signals z = noise(11, n);
+    x = nd::real(z);
+    const exact_array values = exactly(x);
+    const signals spectrum = fft::rfft2(x);
+    EXPECT_TRUE(matches(
+        fft::rfft(x), expected_fft(fft_kind::real_forward, values, {1}, {n}, fft::norm::backward)));
+    EXPECT_TRUE(matches(x, values));
+    fft::irfft2_into(x, spectrum, {.s = {11, n}});
+    EXPECT_TRUE(matches(x, values));
+    EXPECT_EQ(nd::count_nonzero(nd::isnan(padded)).item(), padded.size() - x.size());
   }
 }
 
@@ -194,6 +220,19 @@ TEST_F(Fft, ReplaysWithItsBuffers) {
   doubling.launch();
   doubling.launch();
   EXPECT_TRUE(matches(x, exactly(4 * nd::real(z))));
+}
+
+TEST_F(Fft, PlanningKeepsTheOrderOfACapture) {
+  const signals z = noise(3, 257);
+  signals x = z;
+  const nd::graph steps = nd::capture([&] {
+    for (int i = 0; i < 20; ++i) x += 1;
+    fft::fft_into(x, x, {.axis = 0});
+    fft::ifft2_into(x, fft::fft(x));
+  });
+  EXPECT_TRUE(matches(x, exactly(z))) << "the capture has run something";
+  steps.launch();
+  EXPECT_TRUE(matches(x, exactly(z + 20)));
 }
 
 TEST_F(Fft, ThreadsSharePlansWhileOthersAreDroppedAndCaptured) {
