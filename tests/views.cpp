@@ -26,6 +26,10 @@ static_assert(std::is_convertible_v<nd::managed_ndarray<int, 2>&, read_only>);
 static_assert(std::is_convertible_v<nd::managed_ndarray<int, 2>&, nd::expr<int, 2>>);
 static_assert(std::is_convertible_v<nd::pinned_ndarray<int, 2>&, nd::host_view<const int, 2>>);
 
+// An array converts to a view, which must not make assigning it ambiguous.
+static_assert(std::is_assignable_v<writable, device_array>);
+static_assert(std::is_assignable_v<writable&, device_array&>);
+
 static_assert(!std::is_convertible_v<const device_array&, writable>);
 static_assert(!std::is_convertible_v<read_only, writable>);
 static_assert(!std::is_convertible_v<nd::expr<int, 2>, read_only>);

@@ -56,13 +56,13 @@ class ndview {
   }
 
   // NOLINTNEXTLINE(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
-  const ndview& operator=(const ndview& value) && {
+  const ndview& operator=(const ndview& value) const&& {
     detail::write_through(*this, value);
     return *this;
   }
 
   // With this, std::swap and vector::erase would overwrite elements.
-  ndview& operator=(const ndview&) & = delete;  // use nd::copy(v, w) or v.rebind(w)
+  ndview& operator=(const ndview&) const& = delete;  // use nd::copy(v, w) or v.rebind(w)
 
   /// Makes this a view of other elements. Nothing is written.
   void rebind(ndview other) noexcept { swap(*this, other); }
