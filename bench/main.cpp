@@ -23,6 +23,8 @@ int main(int argc, char** argv) {
   bench::add_layout_rows();
   bench::add_small_statement_rows();
   bench::add_function_rows();
+  bench::add_indexed_rows();
+  bench::add_program_rows();
 #ifdef NDCUDA_BENCH_SORT
   bench::add_sort_rows();
 #endif

@@ -40,14 +40,16 @@ void record(const table& heading, const std::string& name, const measurement& fo
     names.push_back(number.name);
     cells.push_back(to_text(number));
   }
-  names.emplace_back("met");
-  cells.emplace_back(found.met_target ? "yes" : "NO");
+  if (found.met_target) {
+    names.emplace_back("met");
+    cells.emplace_back(*found.met_target ? "yes" : "NO");
+  }
 
   if (tables.empty() || tables.back().title != heading.title) {
     tables.push_back({heading.title, {names}});
   }
   tables.back().lines.push_back(cells);
-  tables.back().targets_met += found.met_target ? 1 : 0;
+  tables.back().targets_met += found.met_target.value_or(false) ? 1 : 0;
 }
 
 // Before 1.8, Google Benchmark can skip only with an error.
@@ -93,6 +95,7 @@ void print(std::ostream& out, const filled_table& filled) {
     }
     out << '\n';
   }
+  if (filled.lines.front().back() != "met") return;
   out << filled.targets_met << " of " << filled.lines.size() - 1 << " met\n";
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -21,7 +22,7 @@ struct measurement {
   ndcuda::timing_result time;  ///< From the CPU's clock, it has only the seconds.
   std::string label;           ///< The shape, or what was compared with what.
   std::vector<figure> figures;
-  bool met_target = false;
+  std::optional<bool> met_target;  ///< Nothing, in a table that has no targets.
 };
 
 /// Rows with the same figures.
@@ -54,6 +55,8 @@ bool print_tables(std::ostream& out);
 void add_layout_rows();
 void add_small_statement_rows();
 void add_function_rows();
+void add_indexed_rows();
+void add_program_rows();
 void add_transfer_rows();
 void add_first_use_rows();
 void add_host_rows();

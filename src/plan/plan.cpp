@@ -37,6 +37,12 @@ bool needs_wide_index(const plan& chosen, const tuning& tuned) {
   });
 }
 
+void plan_elementwise(plan& chosen, const job& work, const tuning& tuned) {
+  if (!plan_tiled(chosen, work.operation_count, tuned)) {
+    plan_strided(chosen, work.operation_count, tuned);
+  }
+}
+
 }  // namespace
 
 family plan::kernel_family() const {
@@ -59,8 +65,13 @@ plan make_plan(const job& work, const tuning& tuned) {
   chosen.form.what = work.what;
   if (work.what != job::kind::elementwise) {
     plan_teams(chosen, work, tuned);
-  } else if (!plan_tiled(chosen, work.operation_count, tuned)) {
-    plan_strided(chosen, work.operation_count, tuned);
+  } else if (work.addressed.empty()) {
+    plan_elementwise(chosen, work, tuned);
+  } else {
+    tuning indexed = tuned;
+    indexed.max_lanes = tuned.indexed_lanes;
+    indexed.bytes_in_flight = tuned.indexed_bytes_in_flight;
+    plan_elementwise(chosen, work, indexed);
   }
   if (chosen.blocks > std::numeric_limits<std::int32_t>::max()) {
     throw shape_error(text("assign: shape ", work.shape, " is too large for one launch"));

@@ -24,6 +24,11 @@ struct tuning {
   int max_unroll = 4;
   int max_lanes = 16;
 
+  /// A program that loads by offset does so lane by lane, so fewer lanes coalesce better. Its
+  /// threads take more items, since the planner does not see those loads.
+  int indexed_lanes = 4;
+  int indexed_bytes_in_flight = 32;
+
   /// Limits on the lanes of a thread: times 4-byte words loaded, and times operations.
   int register_budget = 48;
   int code_budget = 512;
