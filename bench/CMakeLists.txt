@@ -2,6 +2,8 @@ ndcuda_require_benchmark()
 ndcuda_require_xtensor()
 ndcuda_require_dlpack()
 
+add_subdirectory(layouts)
+
 # The layout suite and its clocks, which any program can link.
 file(GLOB case_sources CONFIGURE_DEPENDS cases/*.cpp)
 add_library(ndcuda_bench_cases OBJECT ${case_sources})

@@ -23,7 +23,10 @@ measurement measure(const layout_case& chosen, const xtensor_set_up& set_up_xten
 
   const xtensor_workload theirs = set_up_xtensor(chosen.shape);
   ours.check_rival(theirs());
-  return compare_times(to_text(chosen.shape), seconds, median_seconds(theirs), 1.0, milliseconds);
+  measurement found =
+      compare_times(to_text(chosen.shape), seconds, median_seconds(theirs), 1.0, milliseconds);
+  found.time.bytes_per_second = static_cast<double>(ours.useful_bytes) / seconds;
+  return found;
 }
 
 }  // namespace

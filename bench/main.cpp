@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return EXIT_FAILURE;
 
   bench::add_layout_rows();
+  bench::add_scaling_rows();
   bench::add_small_statement_rows();
   bench::add_function_rows();
   bench::add_transfer_rows();

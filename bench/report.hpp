@@ -52,6 +52,7 @@ bool print_tables(std::ostream& out);
 
 // One for each file of benchmarks.
 void add_layout_rows();
+void add_scaling_rows();
 void add_small_statement_rows();
 void add_function_rows();
 void add_transfer_rows();

@@ -67,6 +67,13 @@ foreach(name IN LISTS NDCUDA_COMPONENTS)
   endif()
 endforeach()
 
+if(NDCUDA_BUILD_BENCHMARKS AND NOT NDCUDA_TEST_SOURCES)
+  ndcuda_add_test_executable(ndcuda_layout_tools_tests bench/layout_tools.cpp)
+  target_link_libraries(ndcuda_layout_tools_tests PRIVATE
+    ndcuda_layout_tools GTest::gmock GTest::gtest_main)
+  ndcuda_add_googletest_suites(ndcuda_layout_tools_tests)
+endif()
+
 file(GLOB misuse_sources CONFIGURE_DEPENDS misuse/*.cpp)
 foreach(source IN LISTS misuse_sources)
   ndcuda_add_misuse_tests("${source}")

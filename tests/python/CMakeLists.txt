@@ -15,5 +15,5 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name} COMMAND "${Python_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider
                                 "${script}")
   set_tests_properties(${name} PROPERTIES LABELS python TIMEOUT 900 SKIP_RETURN_CODE 5
-    ENVIRONMENT "${ndcuda_test_environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+    ENVIRONMENT "${ndcuda_test_environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/bench")
 endforeach()

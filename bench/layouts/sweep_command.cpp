@@ -1,0 +1,143 @@
+// Looks for cliffs: layouts on which a statement is far slower than a copy.
+#include <algorithm>
+#include <chrono>
+#include <exception>
+#include <fstream>
+#include <iostream>
+
+#include "layouts/check.hpp"
+#include "layouts/commands.hpp"
+#include "layouts/plans.hpp"
+#include "layouts/random_statement.hpp"
+#include "layouts/sectors.hpp"
+#include "layouts/sweep_report.hpp"
+#include "ndcuda/device.hpp"
+#include "ndcuda/runtime.hpp"
+#include "ndcuda/timing.hpp"
+
+namespace bench::layouts {
+namespace {
+
+struct sweep_options {
+  std::int64_t seed = 1;
+  std::int64_t count = 300;
+  std::int64_t mebibytes = 128;
+  std::int64_t slowest = 20;
+  std::string family;
+  std::string json_path;
+};
+
+sweep_options parse_sweep_options(word_list words) {
+  sweep_options options;
+  const auto read = [&](const std::string& option, std::int64_t& field, std::int64_t least) {
+    constexpr std::int64_t most = 1'000'000;
+    for (const std::string& value : take_option(words, option)) field = to_number(value);
+    if (field >= least && field <= most) return;
+    throw usage_error(option + " must be from " + joined(number_list{least, most}, " to "));
+  };
+  read("--seed", options.seed, 0);
+  read("--count", options.count, 1);
+  read("--mib", options.mebibytes, 1);
+  read("--slowest", options.slowest, 0);
+  for (const std::string& value : take_option(words, "--family")) options.family = value;
+  for (const std::string& value : take_option(words, "--json")) options.json_path = value;
+  if (!words.empty()) throw usage_error(words[0] + ": there is no such option");
+  return options;
+}
+
+std::vector<statement> chosen_statements(const sweep_options& options) {
+  std::vector<statement> statements;
+  for (std::int64_t place = 0; place < options.count; ++place) {
+    statement drawn = random_statement(options.seed, place, options.mebibytes << 20);
+    if (families_in(plan_of(drawn)).find(options.family) == std::string::npos) continue;
+    statements.push_back(std::move(drawn));
+  }
+  if (statements.empty()) throw usage_error("no statement has a " + options.family + " kernel");
+  return statements;
+}
+
+void load_every_kernel(const std::vector<statement>& statements, const workspace& memory) {
+#pragma omp parallel for schedule(dynamic)
+  for (const statement& work : statements) {
+    try {
+      load_kernels(work, memory);
+    } catch (const std::exception&) {
+      // Safe to ignore: running the statement fails in the same way, and that is reported.
+    }
+  }
+}
+
+sweep_row measured(const statement& work, const workspace& memory) {
+  sweep_row row = {work.command, plan_of(work), touched_bytes(work), useful_bytes(work)};
+  try {
+    run_checked(work, memory);
+    const auto time =
+        ndcuda::measure([&] { memory.run(work); },
+                        {.bytes = row.touched_bytes, .samples = 5, .sample_seconds = 1e-3});
+    row.seconds = time.seconds;
+    row.share = time.share_of_copy;
+  } catch (const std::exception& problem) {
+    row.failure = problem.what();
+  }
+  return row;
+}
+
+sweep_results measure_all(const std::vector<statement>& statements, std::int64_t seed) {
+  using clock = std::chrono::steady_clock;
+  const auto progress = [start = clock::now()](const std::string& what) {
+    const auto elapsed = std::chrono::round<std::chrono::seconds>(clock::now() - start);
+    std::cerr << "[" << elapsed.count() << " s] " << what << '\n';
+  };
+  const workspace memory(core::memory_kind::device, statements);
+  progress("compiling");
+  load_every_kernel(statements, memory);
+  progress(std::to_string(ndcuda::stats().compilations) + " kernels compiled");
+
+  sweep_results results = {ndcuda::device::current().properties().name, seed, ndcuda::copy_speed()};
+  for (const statement& work : statements) {
+    results.rows.push_back(measured(work, memory));
+    if (results.rows.size() % 50 != 0) continue;
+    progress(joined(number_list{std::ssize(results.rows), std::ssize(statements)}, " of "));
+  }
+  return results;
+}
+
+}  // namespace
+
+void print_sweep_help(std::ostream& out) {
+  const sweep_options defaults;
+  out << "Usage: ./dev sweep [OPTIONS]\n\n"
+         "Checks and times random statements, and lists the slowest. With no GPU, it lists all.\n\n"
+      << "  --seed N           (default: " << defaults.seed << ")\n"
+      << "  --count N          how many statements (default: " << defaults.count << ")\n"
+      << "  --mib N            the least that each touches (default: " << defaults.mebibytes
+      << ")\n"
+      << "  --slowest N        how many to list (default: " << defaults.slowest << ")\n"
+      << "  --family NAME      runs only those with such a kernel, as in tiled or scan\n"
+         "  --json FILE        writes every statement with its plan and time\n"
+         "  --tune NAME=VALUE  sets a number of src/plan/tuning.hpp\n";
+}
+
+bool run_sweep(word_list words, std::ostream& out) {
+  const sweep_options options = parse_sweep_options(std::move(words));
+  const std::vector<statement> statements = chosen_statements(options);
+  if (!ndcuda::gpu_available()) {
+    for (const statement& work : statements) {
+      out << families_in(plan_of(work)) << "  ./dev layout " << work.command << '\n';
+    }
+    out << "Not timed, because there is no GPU.\n";
+    return true;
+  }
+
+  std::ofstream json;
+  if (!options.json_path.empty()) json.open(options.json_path);
+  if (!json) throw usage_error("--json: cannot write " + options.json_path);
+  const sweep_results results = measure_all(statements, options.seed);
+  print_summary(out, results, options.slowest);
+  if (json.is_open()) print_json(json, results);
+  if (!json.flush() && json.is_open())
+    throw std::runtime_error("cannot write " + options.json_path);
+  return std::ranges::all_of(results.rows, [](const auto& row) { return row.failure.empty(); });
+}
+
+}  // namespace bench::layouts

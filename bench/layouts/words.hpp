@@ -1,0 +1,32 @@
+// Reading command lines.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bench::layouts {
+
+using word_list = std::vector<std::string>;
+using number_list = std::vector<std::int64_t>;
+
+/// A mistake in the command line.
+struct usage_error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Empty parts are kept.
+word_list split(std::string_view text, char separator);
+std::string joined(const word_list& parts, std::string_view separator);
+std::string joined(const number_list& numbers, std::string_view separator);
+
+/// These throw `usage_error` unless the whole text is what they read.
+std::int64_t to_number(std::string_view text);
+number_list to_numbers(std::string_view text, char separator);
+
+/// Removes each `option VALUE` from the words, and returns the values.
+word_list take_option(word_list& words, std::string_view option);
+
+}  // namespace bench::layouts

@@ -1,0 +1,1 @@
+"""The peers. Each module imports its library, so only a worker imports one."""

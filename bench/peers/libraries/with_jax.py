@@ -1,0 +1,106 @@
+"""JAX under jit."""
+
+import statistics
+import time
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..problems import PROBLEMS
+from ..reference import Array, Found, Input, Reference
+from .peer import BATCHES, Call, Peer, calls_per_batch
+from .statements import statements_for
+
+# JAX makes the CPU wait once 32 calls are queued.
+MAX_QUEUED_CALLS = 28
+DELAY_PASSES = 48  # over 64 MiB: about 2 ms on a large GPU
+
+
+@partial(jax.jit, static_argnums=1)
+def repeated(period: Array, shape: tuple[int, ...]) -> Array:
+    return jnp.resize(period, shape)
+
+
+@jax.jit
+def sampled(result: Array, positions: Array) -> Array:
+    return result.ravel()[positions]
+
+
+@jax.jit
+def many_passes(a: Array) -> Array:
+    for _ in range(DELAY_PASSES):
+        a = jax.lax.optimization_barrier(a + 1)
+    return a
+
+
+def use_types_of(array: Input) -> None:
+    # Doubles need this switch, which users leave off otherwise.
+    jax.config.update("jax_enable_x64", array.dtype == "float64")
+
+
+class Jax(Peer):
+    version = jax.__version__
+    # What jit returns is always a dense row-major array.
+    statements = statements_for(jnp, lambda a: a) | {
+        "softmax_rows": lambda a: jax.nn.softmax(a, 1),
+    }
+
+    def device_name(self) -> str:
+        if not self.on_gpu:
+            return super().device_name()
+        return jax.devices("gpu")[0].device_kind
+
+    @cached_property
+    def delaying(self) -> Call:
+        ballast = jnp.zeros(1 << 24, jnp.float32)
+        return partial(many_passes.lower(ballast).compile(), ballast)
+
+    def prepare(self, case: str, shape: list[int]) -> Callable[..., Array]:
+        problem = PROBLEMS[case](*shape)
+        use_types_of(problem.inputs[0])
+        blanks = [jax.ShapeDtypeStruct(a.shape, a.dtype) for a in problem.inputs]
+        statement = jax.jit(self.statements[case])
+        # Compiling these here keeps that out of this process's turn on the GPU.
+        for array in problem.inputs:
+            repeated.lower(array.period(), array.shape).compile()
+        positions = Reference(problem).positions
+        sampled.lower(jax.eval_shape(statement, *blanks), positions).compile()
+        return statement.lower(*blanks).compile()
+
+    def make(self, array: Input) -> Array:
+        use_types_of(array)
+        return repeated(array.period(), array.shape)
+
+    def inspect(self, result: Array, positions: Array) -> Found:
+        sample = np.asarray(sampled(result, positions))
+        return Found(result.shape, result.dtype.name, True, sample)
+
+    def seconds_after_delay(self, call: Call, calls: int) -> float:
+        start = time.perf_counter()
+        last = self.delaying()
+        for _ in range(calls):
+            last = call()
+        last.block_until_ready()
+        return time.perf_counter() - start
+
+    def seconds_per_call(self, call: Call) -> float:
+        """JAX has no events, so this is the time that calls add to work queued before them.
+
+        That leaves out the latency of starting and of waiting, and lets the CPU get ahead.
+        """
+        if not self.on_gpu:
+            return super().seconds_per_call(lambda: call().block_until_ready())
+        self.seconds_after_delay(call, 1)
+
+        def added_seconds(calls: int) -> float:
+            before = self.seconds_after_delay(call, 0)
+            return (self.seconds_after_delay(call, calls) - before) / calls
+
+        calls = calls_per_batch(added_seconds(2), MAX_QUEUED_CALLS)
+        seconds = statistics.median(added_seconds(calls) for _ in range(BATCHES))
+        if seconds <= 0:
+            raise RuntimeError("the clock's noise is larger than the time")
+        return seconds

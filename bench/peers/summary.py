@@ -1,0 +1,62 @@
+"""The layout suite's figures. Each case counts once, however many shapes it has."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from .results import OURS, Results, Row, by_case, libraries_in
+
+KINDS = ("round", "ragged")
+RAGGED_TARGET = 1.10
+
+
+@dataclass
+class Figures:
+    """Geometric means. A library that lacks any of the times has no share."""
+
+    shares: dict[str, float]
+    # Our speed over that of the fastest peer, which is picked anew for each shape.
+    lead: float | None
+
+
+@dataclass
+class Summary:
+    libraries: list[str]
+    cases: dict[str, Figures]
+    overall: Figures
+
+    def leads(self) -> list[float]:
+        return [each.lead for each in self.cases.values() if each.lead is not None]
+
+
+def figures_of(results: Results, row: Row) -> Figures:
+    peers = [seconds for library, seconds in row.seconds.items() if library != OURS]
+    lead = min(peers) / row.seconds[OURS] if peers and OURS in row.seconds else None
+    return Figures({each: results.share(row, each) for each in row.seconds}, lead)
+
+
+def combined(figures: Iterable[Figures]) -> Figures:
+    parts = list(figures)
+    shares = {
+        library: geometric_mean(part.shares[library] for part in parts)
+        for library in parts[0].shares
+        if all(library in part.shares for part in parts)
+    }
+    leads = [part.lead for part in parts if part.lead is not None]
+    return Figures(shares, geometric_mean(leads) if len(leads) == len(parts) else None)
+
+
+def summarise(results: Results) -> dict[str, Summary]:
+    """Has an entry for each kind of shape that was run."""
+    summaries = {}
+    for kind in KINDS:
+        rows = [row for row in results.layouts if row.variant.startswith(kind)]
+        cases = {
+            case: combined(figures_of(results, row) for row in shapes)
+            for case, shapes in by_case(rows).items()
+        }
+        if cases:
+            summaries[kind] = Summary(
+                libraries_in(rows), cases, combined(cases.values())
+            )
+    return summaries
