@@ -16,6 +16,9 @@ constexpr int max_samples = 128;
 constexpr std::int64_t max_sampled_terms = 1 << 20;
 constexpr std::int64_t terms_per_piece = 1 << 16;
 
+/// Adding doubles one by one in doubles would be less accurate than what is being checked.
+using wide_number = std::complex<long double>;
+
 /// The indices that go into one element of the result.
 struct index_box {
   number_list first;
@@ -59,19 +62,19 @@ class reference {
 
   number over(const index_box& box) const {
     const std::int64_t terms = core::element_count(box.extents);
-    std::vector<number> pieces((terms + terms_per_piece - 1) / terms_per_piece);
+    std::vector<wide_number> pieces((terms + terms_per_piece - 1) / terms_per_piece);
 #pragma omp parallel for if (pieces.size() > 1)
     for (std::int64_t piece = 0; piece < std::ssize(pieces); ++piece) {
       const std::int64_t first = piece * terms_per_piece;
       pieces[piece] = over_part(box, first, std::min(terms_per_piece, terms - first));
     }
-    number total = pieces[0];
-    for (const number piece : std::span(pieces).subspan(1)) total = combined(total, piece);
-    return total;
+    wide_number total = pieces[0];
+    for (const wide_number piece : std::span(pieces).subspan(1)) total = combined(total, piece);
+    return number(total);
   }
 
  private:
-  number combined(number a, number b) const {
+  wide_number combined(wide_number a, wide_number b) const {
     return work_.folding == fold::amax ? std::max(a.real(), b.real()) : a + b;
   }
 
@@ -84,10 +87,10 @@ class reference {
     return value;
   }
 
-  number over_part(const index_box& box, std::int64_t first_term, std::int64_t terms) const {
+  wide_number over_part(const index_box& box, std::int64_t first_term, std::int64_t terms) const {
     number_list index = unravelled(first_term, box.extents);
     for (std::size_t axis = 0; axis < index.size(); ++axis) index[axis] += box.first[axis];
-    number total = term_at(index);
+    wide_number total = term_at(index);
     for (std::int64_t term = 1; term < terms; ++term) {
       // Only folded axes are longer than 1, and they start at 0.
       for (auto axis = work_.axes.rbegin(); ++index[*axis] == box.extents[*axis]; ++axis) {

@@ -1,17 +1,14 @@
 #include "layouts/plans.hpp"
 
-#include <memory_resource>
-
-#include "cuda/device.hpp"
+#include "layouts/workspace.hpp"
 #include "plan/tuning.hpp"
-#include "run/gpu_pass.hpp"
 
 namespace bench::layouts {
 
 std::string plan_of(const statement& work) {
   const workspace pretended = workspace::for_planning();
   const core::assignment bound = pretended.bind(work);
-  return core::describe({&bound, 1}, core::memory_kind::device);
+  return core::describe({&bound, 1}, pretended.where());
 }
 
 std::string families_in(const std::string& plan) {
@@ -22,16 +19,6 @@ std::string families_in(const std::string& plan) {
     if (end != std::string::npos) families.push_back(line.substr(start, end - start));
   }
   return joined(families, "+");
-}
-
-void load_kernels(const statement& work, const workspace& memory) {
-  const core::assignment bound = memory.bind(work);
-  std::pmr::monotonic_buffer_resource arena;
-  core::schedule planned = core::make_schedule({&bound, 1}, memory.where(), &arena);
-  core::add_scratch(planned);
-  for (const core::job& each : planned.jobs) {
-    const core::gpu_pass loaded(each, core::current_device());
-  }
 }
 
 void override_tuning(const std::string& setting) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "layouts/workspace.hpp"
+#include "layouts/statement.hpp"
 
 namespace bench::layouts {
 
@@ -12,9 +12,6 @@ std::string plan_of(const statement& work);
 
 /// The kernel families that a plan names, such as "tiled" or "reduction+strided".
 std::string families_in(const std::string& plan);
-
-/// Compiles and loads the statement's kernels without running them. Any thread may call it.
-void load_kernels(const statement& work, const workspace& memory);
 
 /// Takes "NAME=VALUE", and sets that number of the planner.
 void override_tuning(const std::string& setting);

@@ -8,6 +8,7 @@
 #include "layouts/check.hpp"
 #include "layouts/commands.hpp"
 #include "layouts/plans.hpp"
+#include "layouts/precompile.hpp"
 #include "layouts/random_statement.hpp"
 #include "layouts/sectors.hpp"
 #include "layouts/sweep_report.hpp"
@@ -56,17 +57,6 @@ std::vector<statement> chosen_statements(const sweep_options& options) {
   return statements;
 }
 
-void load_every_kernel(const std::vector<statement>& statements, const workspace& memory) {
-#pragma omp parallel for schedule(dynamic)
-  for (const statement& work : statements) {
-    try {
-      load_kernels(work, memory);
-    } catch (const std::exception&) {
-      // Safe to ignore: running the statement fails in the same way, and that is reported.
-    }
-  }
-}
-
 sweep_row measured(const statement& work, const workspace& memory) {
   sweep_row row = {work.command, plan_of(work), touched_bytes(work), useful_bytes(work)};
   try {
@@ -88,12 +78,12 @@ sweep_results measure_all(const std::vector<statement>& statements, std::int64_t
     const auto elapsed = std::chrono::round<std::chrono::seconds>(clock::now() - start);
     std::cerr << "[" << elapsed.count() << " s] " << what << '\n';
   };
-  const workspace memory(core::memory_kind::device, statements);
+  const ndcuda::device_properties gpu = ndcuda::device(0).properties();
   progress("compiling");
-  load_every_kernel(statements, memory);
-  progress(std::to_string(ndcuda::stats().compilations) + " kernels compiled");
+  progress(std::to_string(precompile(statements, gpu.architecture)) + " kernels compiled");
 
-  sweep_results results = {ndcuda::device::current().properties().name, seed, ndcuda::copy_speed()};
+  const workspace memory(core::memory_kind::device, statements);
+  sweep_results results = {gpu.name, seed, ndcuda::copy_speed()};
   for (const statement& work : statements) {
     results.rows.push_back(measured(work, memory));
     if (results.rows.size() % 50 != 0) continue;

@@ -34,9 +34,8 @@ std::string joined(const number_list& numbers, std::string_view separator) {
 
 std::int64_t to_number(std::string_view text) {
   std::int64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, problem] = std::from_chars(text.data(), end, number);
-  if (problem != std::errc() || stop != end) {
+  const auto [stop, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (problem != std::errc() || stop != text.data() + text.size()) {
     throw usage_error('"' + std::string(text) + "\" is not a 64-bit integer");
   }
   return number;

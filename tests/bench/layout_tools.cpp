@@ -8,6 +8,7 @@
 #include "layouts/check.hpp"
 #include "layouts/commands.hpp"
 #include "layouts/plans.hpp"
+#include "layouts/precompile.hpp"
 #include "layouts/random_statement.hpp"
 #include "layouts/sectors.hpp"
 #include "layouts/sweep_report.hpp"
@@ -100,6 +101,12 @@ TEST(LayoutTools, PlansNeedNoMemory) {
   EXPECT_EQ(families_in(plan_of(parsed("100001x100003 --cumsum 1"))), "scan");
 }
 
+TEST(LayoutTools, PrecompiledKernelsAreOnDisk) {
+  const statement statements[] = {parsed("1000000"), parsed("999x999 --sum 0")};
+  precompile(statements, 90);
+  EXPECT_EQ(precompile(statements, 90), 0);
+}
+
 TEST(LayoutTools, TuningIsSetByName) {
   const core::tuning before = core::current_tuning;
   override_tuning("threads=128");
@@ -152,8 +159,11 @@ TEST(LayoutTools, TheSweepKeepsItsPromises) {
 }
 
 TEST(LayoutTools, TheCheckerAcceptsTheCpusResults) {
-  std::vector<statement> statements = {parsed("300001 --sum 0"), parsed("9 --slice 4 --plus 1"),
-                                       parsed("99x7 --plus 7 --type bool --cumsum 0")};
+  std::vector<statement> statements = {
+      parsed("300001 --sum 0"), parsed("9 --slice 4 --plus 1"),
+      parsed(
+          "994137x3 --flip 0,1 --plus 994137x3 --flip 0 --plus 994137x3 --sum 0 --type complex128"),
+      parsed("99x7 --plus 7 --type bool --cumsum 0")};
   for (int place = 0; place < 90; ++place) statements.push_back(random_statement(3, place, 16384));
   const workspace memory(core::memory_kind::host, statements);
   for (const statement& work : statements) {
