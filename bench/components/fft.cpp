@@ -8,8 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "cases/timing.hpp"
 #include "ndcuda/fft.hpp"
+#include "ndcuda/ndcuda.hpp"
 #include "ndcuda/timing.hpp"
 #include "report.hpp"
 
@@ -40,7 +42,7 @@ class direct_plan {
 
  private:
   static void check(cufftResult status) {
-    if (status != CUFFT_SUCCESS) throw std::runtime_error("cuFFT error " + std::to_string(status));
+    if (status != CUFFT_SUCCESS) throw std::runtime_error(nd::detail::text("cuFFT error ", status));
   }
 
   cufftHandle handle_ = 0;
@@ -82,8 +84,8 @@ measurement compare_complex(int rows, int columns, int axis) {
   const direct_plan plan = axis == 0 ? direct_plan(CUFFT_C2C, {rows}, columns, columns)
                                      : direct_plan(CUFFT_C2C, {columns}, rows);
   return compare_transforms<complex_matrix>(
-      "(" + std::to_string(rows) + ", " + std::to_string(columns) + ")",
-      [&] { return fft::fft(x, {.axis = axis}); }, [&](auto& y) { plan.run(x.data(), y.data()); });
+      nd::detail::text("(", rows, ", ", columns, ")"), [&] { return fft::fft(x, {.axis = axis}); },
+      [&](auto& y) { plan.run(x.data(), y.data()); });
 }
 
 measurement compare_middle_axis() {

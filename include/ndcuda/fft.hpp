@@ -9,12 +9,16 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "ndcuda/detail/fft.hpp"
-#include "ndcuda/ndcuda.hpp"
+#include "ndcuda/generators.hpp"
+#include "ndcuda/joining.hpp"
+#include "ndcuda/operators.hpp"
+#include "ndcuda/reductions.hpp"
 
 namespace ndcuda::fft {
 
@@ -54,7 +58,7 @@ auto half_rolled(const char* operation, const E& source, const extents<K>& axes,
   expr<value_of<E>, E::rank, space_of<E>> result = source;
   for (const std::int64_t listed : axes) {
     const int axis = checked_axis(operation, listed, source.shape());
-    result = roll(result, sign * (source.shape(axis) / 2), axis);
+    result = ndcuda::roll(result, sign * (source.shape(axis) / 2), axis);
   }
   return result;
 }

@@ -15,16 +15,12 @@
 namespace ndcuda::detail {
 namespace {
 
-footprint bytes_touched(const array_ref& array) {
-  return {array.data, size_of(array.type), array.shape, array.strides.data()};
-}
-
 void check_fft_destination(const fft_problem& problem, const array_ref& destination) {
   if (!std::ranges::equal(destination.shape, problem.output.extents())) {
     throw shape_error(text(problem.name, ": the result has shape ", problem.output.extents(),
                            ", but the destination has shape ", destination.shape));
   }
-  if (element_count(destination.shape) != 0 && may_overlap_itself(bytes_touched(destination))) {
+  if (element_count(destination.shape) != 0 && may_overlap_itself(footprint_of(destination))) {
     throw shape_error(text(problem.name, ": the destination, of shape ", destination.shape,
                            " and strides ", destination.strides, ", overlaps itself"));
   }
@@ -49,7 +45,7 @@ std::optional<layout> readable_layout(const fft_problem& problem, const node& va
   const bool is_in_place =
       source.data == destination.data && source.type == destination.type &&
       same_strides(source.shape, source.strides.data(), destination.strides.data());
-  if (!is_in_place && may_overlap(bytes_touched(source), bytes_touched(destination))) {
+  if (!is_in_place && may_overlap(footprint_of(source), footprint_of(destination))) {
     return std::nullopt;
   }
   return layout_if_aligned(source);

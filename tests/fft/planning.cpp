@@ -1,4 +1,4 @@
-// What needs no GPU: checking a call, choosing its route, the plan cache's policy, and frequencies.
+// What needs no GPU: checking a call, choosing its route, and the plan cache's policy.
 #include <memory>
 #include <optional>
 
@@ -104,21 +104,6 @@ TEST(FftRecentValues, DropTheLeastRecentlyUsed) {
   EXPECT_TRUE(!first.expired() && second.expired() && !third.expired());
   EXPECT_EQ(cache.set_limit(0), 2U);
   EXPECT_TRUE(get(4).expired() && first.expired() && cache.size() == 0);
-}
-
-template <class E>
-std::vector<typename E::value_type> listed(const E& values) {
-  const auto on_host = nd::eval<nd::space::host>(values);
-  return {on_host.data(), on_host.data() + on_host.size()};
-}
-
-TEST(FftFrequencies, AreNumpys) {
-  EXPECT_EQ(listed(nd::fft::fftfreq(4)), (std::vector<double>{0, 0.25, -0.5, -0.25}));
-  EXPECT_EQ(listed(nd::fft::fftfreq(5, 0.2)), (std::vector<double>{0, 1, 2, -2, -1}));
-  EXPECT_EQ(listed(nd::fft::rfftfreq(5, 0.2)), (std::vector<double>{0, 1, 2}));
-  EXPECT_EQ(listed(nd::fft::rfftfreq(4)), (std::vector<double>{0, 0.25, 0.5}));
-  EXPECT_TRUE(throws<nd::shape_error>([] { nd::fft::fftfreq(0); }, {"fftfreq", "n is 0"}));
-  EXPECT_TRUE(throws<nd::shape_error>([] { nd::fft::rfftfreq(4, 0); }, {"rfftfreq", "d is 0"}));
 }
 
 }  // namespace

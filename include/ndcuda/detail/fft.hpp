@@ -1,6 +1,7 @@
 // The boundary between <ndcuda/fft.hpp> and its compiled library.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <cstddef>
