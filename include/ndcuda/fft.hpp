@@ -44,11 +44,11 @@ struct nd_options {
 
 namespace ndcuda::detail {
 
-inline fft_request request_for(const char* name, std::size_t rank, const fft::options& how) {
+inline fft_request fft_request_for(const char* name, std::size_t rank, const fft::options& how) {
   return {name, rank, how.n ? fft_list(how.n->value) : fft_list(), how.axis.value, how.norm};
 }
 
-inline fft_request request_for(const char* name, std::size_t rank, const fft::nd_options& how) {
+inline fft_request fft_request_for(const char* name, std::size_t rank, const fft::nd_options& how) {
   return {name, rank, how.s, how.axes, how.norm};
 }
 
@@ -67,16 +67,16 @@ auto half_rolled(const char* operation, const E& source, const extents<K>& axes,
 
 namespace ndcuda::fft {
 
-#define NDCUDA_TRANSFORM(function, kind, settings, default_axes)                                  \
-  template <operand E>                                                                            \
-  [[nodiscard]] auto function(const E& source, const settings& how = {}) {                        \
-    return detail::new_fft<detail::fft_kind::kind>(                                               \
-        source, detail::request_for(#function, default_axes, how));                               \
-  }                                                                                               \
-  template <detail::stored A, operand E>                                                          \
-  void function##_into(A&& destination, const E& source, const settings& how = {}) {              \
-    detail::write_fft<detail::fft_kind::kind>(destination, source,                                \
-                                              detail::request_for(#function, default_axes, how)); \
+#define NDCUDA_TRANSFORM(function, kind, settings, default_axes)                     \
+  template <operand E>                                                               \
+  [[nodiscard]] auto function(const E& source, const settings& how = {}) {           \
+    return detail::new_fft<detail::fft_kind::kind>(                                  \
+        source, detail::fft_request_for(#function, default_axes, how));              \
+  }                                                                                  \
+  template <detail::stored A, operand E>                                             \
+  void function##_into(A&& destination, const E& source, const settings& how = {}) { \
+    detail::write_fft<detail::fft_kind::kind>(                                       \
+        destination, source, detail::fft_request_for(#function, default_axes, how)); \
   }
 
 /// The discrete Fourier transform of complex or real values: over one axis, two, or up to three.

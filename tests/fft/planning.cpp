@@ -13,7 +13,7 @@ using namespace nd::detail;
 using place = fft_route::place;
 
 fft_problem checked(fft_kind kind, const integers& shape, const nd::fft::nd_options& how = {}) {
-  return check_fft(kind, request_for("fftn", 0, how), shape);
+  return check_fft(kind, fft_request_for("fftn", 0, how), shape);
 }
 
 integers output_shape(const fft_problem& problem) {
@@ -44,7 +44,7 @@ TEST(FftRequest, NamesWhatIsWrong) {
   EXPECT_TRUE(throws<nd::shape_error>(
       [] { checked(forward, {2, 3}, {.s = {1LL << 40, 1LL << 40}}); }, {"too many"}));
   EXPECT_TRUE(throws<nd::shape_error>(
-      [] { check_fft(forward, request_for("fft", 1, nd::fft::options{.n = -1}), integers{4}); },
+      [] { check_fft(forward, fft_request_for("fft", 1, nd::fft::options{.n = -1}), integers{4}); },
       {"fft:", "-1"}));
 }
 
