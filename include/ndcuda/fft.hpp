@@ -9,12 +9,16 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "ndcuda/detail/fft.hpp"
-#include "ndcuda/ndcuda.hpp"
+#include "ndcuda/generators.hpp"
+#include "ndcuda/joining.hpp"
+#include "ndcuda/operators.hpp"
+#include "ndcuda/reductions.hpp"
 
 namespace ndcuda::fft {
 
@@ -40,11 +44,11 @@ struct nd_options {
 
 namespace ndcuda::detail {
 
-inline fft_request request_for(const char* name, std::size_t rank, const fft::options& how) {
+inline fft_request fft_request_for(const char* name, std::size_t rank, const fft::options& how) {
   return {name, rank, how.n ? fft_list(how.n->value) : fft_list(), how.axis.value, how.norm};
 }
 
-inline fft_request request_for(const char* name, std::size_t rank, const fft::nd_options& how) {
+inline fft_request fft_request_for(const char* name, std::size_t rank, const fft::nd_options& how) {
   return {name, rank, how.s, how.axes, how.norm};
 }
 
@@ -54,7 +58,7 @@ auto half_rolled(const char* operation, const E& source, const extents<K>& axes,
   expr<value_of<E>, E::rank, space_of<E>> result = source;
   for (const std::int64_t listed : axes) {
     const int axis = checked_axis(operation, listed, source.shape());
-    result = roll(result, sign * (source.shape(axis) / 2), axis);
+    result = ndcuda::roll(result, sign * (source.shape(axis) / 2), axis);
   }
   return result;
 }
@@ -63,16 +67,16 @@ auto half_rolled(const char* operation, const E& source, const extents<K>& axes,
 
 namespace ndcuda::fft {
 
-#define NDCUDA_TRANSFORM(function, kind, settings, default_axes)                                  \
-  template <operand E>                                                                            \
-  [[nodiscard]] auto function(const E& source, const settings& how = {}) {                        \
-    return detail::new_fft<detail::fft_kind::kind>(                                               \
-        source, detail::request_for(#function, default_axes, how));                               \
-  }                                                                                               \
-  template <detail::stored A, operand E>                                                          \
-  void function##_into(A&& destination, const E& source, const settings& how = {}) {              \
-    detail::write_fft<detail::fft_kind::kind>(destination, source,                                \
-                                              detail::request_for(#function, default_axes, how)); \
+#define NDCUDA_TRANSFORM(function, kind, settings, default_axes)                     \
+  template <operand E>                                                               \
+  [[nodiscard]] auto function(const E& source, const settings& how = {}) {           \
+    return detail::new_fft<detail::fft_kind::kind>(                                  \
+        source, detail::fft_request_for(#function, default_axes, how));              \
+  }                                                                                  \
+  template <detail::stored A, operand E>                                             \
+  void function##_into(A&& destination, const E& source, const settings& how = {}) { \
+    detail::write_fft<detail::fft_kind::kind>(                                       \
+        destination, source, detail::fft_request_for(#function, default_axes, how)); \
   }
 
 /// The discrete Fourier transform of complex or real values: over one axis, two, or up to three.
