@@ -24,22 +24,25 @@ struct indexed_operands {
 /// `passes` counts how often the statement must move an array's worth of bytes.
 void add_indexed(const std::string& name, const char* statement, double passes,
                  const std::function<void(indexed_operands&)>& run) {
-  const table heading = {"Indexed statements on (8192, 8192) floats, as a share of copy speed", true};
+  const table heading = {"Indexed statements on (8192, 8192) floats, as a share of copy speed",
+                         true};
   add_row(heading, "indexed/" + name, [=] {
     indexed_operands operands;
-    const auto bytes = static_cast<std::int64_t>(passes * 4 * static_cast<double>(operands.a.size()));
+    const auto bytes =
+        static_cast<std::int64_t>(passes * 4 * static_cast<double>(operands.a.size()));
     const auto time = nd::measure([&] { run(operands); }, {.bytes = bytes, .samples = batches});
-    return measurement{time, statement, {{"us", 1e6 * time.seconds, 0}, {"share", time.share_of_copy}}, {}};
+    return measurement{
+        time, statement, {{"us", 1e6 * time.seconds, 0}, {"share", time.share_of_copy}}, {}};
   });
 }
 
 }  // namespace
 
-#define NDCUDA_ADD(name, passes, ...)                              \
+#define NDCUDA_ADD(name, passes, ...)                                      \
   add_indexed(name, #__VA_ARGS__, passes, [](indexed_operands& operands) { \
-    using namespace nd;                                            \
-    auto& [a, picks, w, y] = operands;                             \
-    __VA_ARGS__;                                                   \
+    using namespace nd;                                                    \
+    auto& [a, picks, w, y] = operands;                                     \
+    __VA_ARGS__;                                                           \
   })
 
 void add_indexed_rows() {

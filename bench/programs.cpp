@@ -68,7 +68,8 @@ class contest {
     double rival_seconds = 0;
     if (run_cupy()) {
       using type = typename Answer::value_type;
-      const auto theirs = nd::load_npy<type, Answer::rank, nd::space::device>(folder_ / "result.npy");
+      const auto theirs =
+          nd::load_npy<type, Answer::rank, nd::space::device>(folder_ / "result.npy");
       if (!(nd::norm_linf(ours - theirs) <= tolerance * nd::norm_linf(ours)).item()) {
         throw std::runtime_error("the answer differs from CuPy's");
       }
@@ -126,7 +127,8 @@ measurement race_black_scholes(const contest& race) {
 
 measurement race_kmeans(const contest& race) {
   const auto start = nd::eval(rand<float>({16, 8}, -10, 10));
-  const auto points = nd::eval(nd::tile(start, {1 << 16, 1}) + nd::random::randn<float>({1 << 20, 8}));
+  const auto points =
+      nd::eval(nd::tile(start, {1 << 16, 1}) + nd::random::randn<float>({1 << 20, 8}));
   race.share(points, start);
   auto centres = start;
   return race.run("2^20 points, 8 axes, 16 centres, 10 rounds", centres, 1e-3, [&] {

@@ -17,7 +17,9 @@ struct options {
 
   /// One kernel reads the three inputs and writes both results.
   void price(prices& calls, prices& puts) const {
-    const auto normal_below = [](const auto& x) { return nd::erfc(x * -(std::numbers::sqrt2 / 2)) / 2; };
+    const auto normal_below = [](const auto& x) {
+      return nd::erfc(x * -(std::numbers::sqrt2 / 2)) / 2;
+    };
     const auto spread = volatility * nd::sqrt(years);
     const auto d1 = (nd::log(spot / strike) + rate * years) / spread + spread / 2;
     const auto strike_today = strike * nd::exp(-rate * years);

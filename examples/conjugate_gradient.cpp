@@ -13,7 +13,8 @@ int main() {
 
     int iterations = 0;
     for (; iterations < 5000 && solver.residual() > 1e-9; iterations += 50) {
-      for (int i = 0; i < 50; ++i) solver.iterate();  // looking only now and then keeps the GPU busy
+      for (int i = 0; i < 50; ++i)
+        solver.iterate();  // looking only now and then keeps the GPU busy
     }
     const double gap = nd::norm_linf(solver.solution() - truth).item();
     std::printf("after %d iterations, the solution is within %.1e\n", iterations, gap);

@@ -26,9 +26,10 @@ int main() {
                      nd::where(nd::expand_dims(cut.is_flipped, 1), nd::flip(ramp, 1), ramp);
     const auto green = 2 * (nd::expand_dims(cut.top, 1) + ramp) + 1;
     const auto plane = [&](int which) { return nd::view(batch, nd::all(), which); };
-    const float gap = nd::amax(nd::maximum(nd::abs(plane(0) - nd::expand_dims((red - 124) / 58, 1)),
-                                           nd::abs(plane(1) - nd::expand_dims((green - 116) / 57, 2))))
-                          .item();
+    const float gap =
+        nd::amax(nd::maximum(nd::abs(plane(0) - nd::expand_dims((red - 124) / 58, 1)),
+                             nd::abs(plane(1) - nd::expand_dims((green - 116) / 57, 2))))
+            .item();
     std::printf("%d images, within %.4f of the formula\n", count, gap);
     return gap < 2e-3;
   });

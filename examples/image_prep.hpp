@@ -33,7 +33,9 @@ inline void prepare(const nd::device_view<nd::half, 4>& batch,
                     const nd::device_view<const std::uint8_t, 4>& images, const crops& cut,
                     const nd::device_view<const float, 1>& mean,
                     const nd::device_view<const float, 1>& deviation) {
-  const auto for_each_image = [](const auto& values) { return nd::reshape_view(values, {-1, 1, 1, 1}); };
+  const auto for_each_image = [](const auto& values) {
+    return nd::reshape_view(values, {-1, 1, 1, 1});
+  };
   const std::int64_t side = batch.shape(3);
   const auto across = nd::reshape_view(nd::arange<float>(side) / (side - 1), {side, 1});
   const auto down = nd::expand_dims(across, 2);

@@ -10,7 +10,8 @@ int main() {
     constexpr int count = 1 << 20;
     const auto truth = nd::eval(nd::random::rand<float>({16, 8}, -10, 10));
     const auto cluster = nd::random::randint<int>({count}, 0, 16);
-    const auto points = nd::eval(nd::take(truth, cluster, 0) + nd::random::randn<float>({count, 8}));
+    const auto points =
+        nd::eval(nd::take(truth, cluster, 0) + nd::random::randn<float>({count, 8}));
 
     auto centres = nd::eval(truth + nd::random::randn<float>({16, 8}, 0, 2));
     const float before = nd::norm_linf(centres - truth).item();

@@ -22,7 +22,8 @@ int main() {
     constexpr std::array<target, 3> targets = {{{-40, 700}, {25, 1500}, {50, 3100}}};
 
     const sample half_turn(0, std::numbers::pi_v<float>);
-    const auto chirp = nd::exp(half_turn * nd::square(nd::arange<float>(length) - length / 2) / length);
+    const auto chirp =
+        nd::exp(half_turn * nd::square(nd::arange<float>(length) - length / 2) / length);
     const auto pulse_number = nd::expand_dims(nd::arange<float>(bins + 1), 1);
     nd::device_ndarray<sample, 3> echoes = nd::random::randn<sample>({16, bins + 1, samples}) +
                                            nd::random::randn<sample>({samples}, 0, 100);

@@ -193,7 +193,7 @@ TEST_F(Transfers, ManagedArraysTakeHints) {
   EXPECT_EQ(attribute(cudaMemRangeAttributeReadMostly), 1);
   EXPECT_EQ(attribute(cudaMemRangeAttributePreferredLocation), gpu);
   EXPECT_EQ(attribute(cudaMemRangeAttributeAccessedBy), gpu);
-  nd::advise(a, nd::advice::none);
+  nd::advise(a, nd::advice::unset);
   EXPECT_EQ(attribute(cudaMemRangeAttributeReadMostly), 0);
   EXPECT_EQ(attribute(cudaMemRangeAttributePreferredLocation), cudaInvalidDeviceId);
   nd::prefetch(nd::view(a, nd::range(0, 0)));

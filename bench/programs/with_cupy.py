@@ -31,7 +31,10 @@ def wave(start: Array, speed: Array) -> Program:
         now, before = start, start
         for _ in range(100):
             laplacian = (
-                cp.roll(now, 1, 0) + cp.roll(now, -1, 0) + cp.roll(now, 1, 1) + cp.roll(now, -1, 1)
+                cp.roll(now, 1, 0)
+                + cp.roll(now, -1, 0)
+                + cp.roll(now, 1, 1)
+                + cp.roll(now, -1, 1)
             ) - 4 * now
             now, before = 2 * now - before + stiffness * laplacian, now
         return now
@@ -75,7 +78,12 @@ def kmeans(points: Array, start: Array) -> Program:
 
 
 def image_prep(
-    images: Array, top: Array, left: Array, size: Array, is_flipped: Array, *colours: Array
+    images: Array,
+    top: Array,
+    left: Array,
+    size: Array,
+    is_flipped: Array,
+    *colours: Array,
 ) -> Program:
     mean, deviation = colours
     side = 224
@@ -92,8 +100,12 @@ def image_prep(
         span = size[:, None] - 1
         y = top[:, None] + span * across
         x = left[:, None] + span * cp.where(is_flipped[:, None], 1 - across, across)
-        resized = resample(resample(images, y[:, :, None, None], 1), x[:, None, :, None], 2)
-        return cp.moveaxis((resized - mean) / deviation, 3, 1).astype(cp.float16, order="C")
+        resized = resample(
+            resample(images, y[:, :, None, None], 1), x[:, None, :, None], 2
+        )
+        return cp.moveaxis((resized - mean) / deviation, 3, 1).astype(
+            cp.float16, order="C"
+        )
 
     return run
 
@@ -101,7 +113,9 @@ def image_prep(
 def conjugate_gradient(load: Array) -> Program:
     def apply(u: Array) -> Array:
         wide = cp.pad(u, 1)
-        return 4 * u - wide[:-2, 1:-1] - wide[2:, 1:-1] - wide[1:-1, :-2] - wide[1:-1, 2:]
+        return (
+            4 * u - wide[:-2, 1:-1] - wide[2:, 1:-1] - wide[1:-1, :-2] - wide[1:-1, 2:]
+        )
 
     def run() -> Array:
         x, r, p = cp.zeros_like(load), load.copy(), load
@@ -158,7 +172,10 @@ def main(name: str, folder: Path) -> None:
     set_up = next(each for each in PROGRAMS if each.__name__ == name)
     run = set_up(*(cp.load(path) for path in sorted(folder.glob("[0-9].npy"))))
     cp.save(folder / "result.npy", run())
-    cp.save(folder / "seconds.npy", cp.array(statistics.median(seconds_of(run) for _ in range(5))))
+    cp.save(
+        folder / "seconds.npy",
+        cp.array(statistics.median(seconds_of(run) for _ in range(5))),
+    )
 
 
 if __name__ == "__main__":

@@ -13,13 +13,13 @@
 namespace ndcuda {
 
 /// Whether a CUDA array is a stack of layers, between which nothing is interpolated.
-enum class layering : std::uint8_t { none, layered };
+enum class layering : std::uint8_t { plain, layered };
 
 /// Owns texels in N dimensions. It moves but does not copy; `copy` fills and reads it.
 ///
 /// Its shape is that of the array that it copies to and from: the layers come first, if it has
 /// them, and the channels last, if there are 2 or 4.
-template <class T, std::size_t N, int Channels = 1, layering Layers = layering::none>
+template <class T, std::size_t N, int Channels = 1, layering Layers = layering::plain>
 class cuda_array {
   static constexpr detail::texel_format format =
       detail::checked_format<T, N, Channels, Layers == layering::layered>();

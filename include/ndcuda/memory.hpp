@@ -46,7 +46,7 @@ std::shared_ptr<device_allocator> set_device_allocator(std::shared_ptr<device_al
 
 /// How managed elements will be used.
 enum class advice {
-  none,             ///< Withdraws earlier advice.
+  unset,            ///< Withdraws earlier advice.
   read_mostly,      ///< Each processor that reads may keep a copy.
   prefer_gpu,       ///< Keep them on the array's GPU.
   prefer_cpu,       ///< Keep them in host memory.

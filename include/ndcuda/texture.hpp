@@ -55,7 +55,7 @@ struct texture_options {
 
 /// A read-only view of texels that gives values of type T, for `sample` or as a kernel's
 /// `cudaTextureObject_t`. It keeps the texels alive, and sees later writes to them.
-template <class T, std::size_t N, int Channels = 1, layering Layers = layering::none>
+template <class T, std::size_t N, int Channels = 1, layering Layers = layering::plain>
 class texture {
   static_assert(detail::checked_format<T, N, Channels, Layers == layering::layered>().rank() > 0);
   static_assert(!std::is_same_v<T, half>, "half texels are read as float: use texture<float, N>");
@@ -86,7 +86,7 @@ class texture {
     static_assert(detail::stored<A> && detail::gpu_space<detail::space_of<A>>,
                   "a texture needs elements on the GPU: put these in an nd::cuda_array");
     constexpr auto format = detail::checked_format<detail::value_of<A>, N, Channels, false>();
-    static_assert(N == 2 && Layers == layering::none && A::rank == format.rank(),
+    static_assert(N == 2 && Layers == layering::plain && A::rank == format.rank(),
                   "a texture over an ndarray has two dimensions, and a third axis only for "
                   "channels: put others in an nd::cuda_array");
     if constexpr (detail::stored<A>) {
@@ -119,7 +119,7 @@ texture(const A&, const texture_options& = {})
 
 /// A CUDA array's texels as a kernel's `cudaSurfaceObject_t`. The kernel counts as writing them,
 /// unless T is const. It keeps them alive.
-template <class T, std::size_t N, int Channels = 1, layering Layers = layering::none>
+template <class T, std::size_t N, int Channels = 1, layering Layers = layering::plain>
 class surface {
   using array = cuda_array<std::remove_const_t<T>, N, Channels, Layers>;
 

@@ -51,7 +51,7 @@ void advise_elements(const array_ref& array, advice hint) {
         "advise");
   };
   switch (hint) {
-    case advice::none:
+    case advice::unset:
       tell(cudaMemAdviseUnsetReadMostly, true);
       tell(cudaMemAdviseUnsetPreferredLocation, true);
       tell(cudaMemAdviseUnsetAccessedBy, true);
