@@ -87,12 +87,15 @@ __forceinline__ void store_chunk(void* to, chunk<Bytes> raw, bool is_wanted) {
 #undef NDCUDA_IF
 
 /// Starts a copy to shared memory. From sm_80 it needs no register, and the thread moves on.
-template <int Bytes>
+template <int Bytes, bool BypassesCache = false>
 __forceinline__ void start_copy(int to, const char* from) {
 #if __CUDA_ARCH__ >= 800
   const u32 address = static_cast<u32>(__cvta_generic_to_shared(shared_bytes)) + to;
   // Through the L1 cache: bypassing it (.cg) is slower on runs that do not start on a line.
-  if constexpr (Bytes >= 4) {
+  if constexpr (BypassesCache) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
+    return;
+  } else if constexpr (Bytes >= 4) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes));
     return;
   }

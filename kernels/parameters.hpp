@@ -20,6 +20,7 @@ enum class reach : u8 {
   staged_runs,      ///< by vectors along each of its rows,
   staged_block,     ///< by vectors along the whole tile, whose rows are neighbours in memory,
   staged_elements,  ///< or an element at a time.
+  brick,  ///< Through its copy of a brick, in shared memory.
 };
 
 constexpr bool is_staged(reach how) { return how >= reach::staged_runs; }
@@ -82,6 +83,43 @@ struct team_walk {
   char* scratch;
   i64 scratch_bytes;
   i64 is_extra_launch;  ///< The one that ends a split reduction, or prepares a scan. Keep it last.
+};
+
+/// One digit of a number in a mixed radix: `number / before % count`.
+struct digit {
+  divisor before;
+  divisor count;
+};
+
+/// One axis of the bricks. See kernels/bricks.cuh.
+struct brick_axis {
+  divisor size;
+  digit brick;   ///< Of a block's number, or on a folded axis of a step's.
+  digit seat;    ///< Of a seat's number within the brick.
+  digit result;  ///< Of a reduction's result's number within the brick.
+  i64 state_stride;
+  i64 partial_stride;
+};
+
+/// One operand's copy of a brick.
+struct brick_stage {
+  i64 base;        ///< The byte of shared memory after which the corner lies.
+  divisor pieces;  ///< The most chunks that a run touches.
+  i64 chunks;
+};
+
+struct brick_walk {
+  i64 seats;
+  // Along the line axis: from one seat to the next, from one element of a line to the next, and
+  // from a line's start to its end.
+  i64 line_gap;
+  i64 line_step;
+  i64 line_reach;
+  i64 steps;      ///< The bricks along the folded axes.
+  i64 kept_size;  ///< Of a brick.
+  i64 folded_seats;
+  i64 states_base;
+  i64 finish_shift;  ///< Log2 of the results that a block takes after a split reduction.
 };
 
 /// What a kernel does with an operand, as bits.

@@ -14,6 +14,15 @@ void append(list<std::uint64_t>& words, const Fields& fields) {
   }
 }
 
+void append_bricks(list<std::uint64_t>& words, const brick_plan& bricks) {
+  append(words, bricks.walk);
+  for (const brick_axis& axis : bricks.axes) append(words, axis);
+  for (const staged_brick& each : bricks.stages) append(words, each.stage);
+  for (const staged_brick& each : bricks.stages) {
+    for (int axis = 0; axis < bricks.axes.size(); ++axis) append(words, each.strides[axis]);
+  }
+}
+
 }  // namespace
 
 int scalar_words(const job& work) {
@@ -26,6 +35,7 @@ int scalar_words(const job& work) {
 
 void append_arguments(list<std::uint64_t>& words, const job& work, const plan& chosen) {
   const loop_nest& nest = chosen.nest;
+  if (chosen.form.is_bricks) append_bricks(words, chosen.bricks);
   append(words, chosen.rows);
   for (int axis = 0; axis + 1 < nest.rank; ++axis) {
     append(words, make_divisor(nest.extents[axis], chosen.form.has_wide_index));
@@ -42,7 +52,7 @@ void append_arguments(list<std::uint64_t>& words, const job& work, const plan& c
     words.insert(words.end(), value.begin(), value.begin() + words_in(step.type));
   }
   words.push_back(0);  // the array of scalars may not be empty
-  if (work.what != job::kind::elementwise) {
+  if (work.what != job::kind::elementwise || chosen.form.is_bricks) {
     team_walk teams = chosen.teams;
     if (!work.scratch.empty()) teams.scratch = reinterpret_cast<char*>(work.scratch[0].data);
     append(words, teams);

@@ -23,7 +23,7 @@ dtype type_of(const job& work, int operand) {
 /// Also the name of the family's header, and of its function.
 const char* template_name(const plan& chosen) {
   static constexpr std::array names = {"strided",   "strided", "tiled",
-                                       "reduction", "scan",    "resident"};
+                                       "reduction", "scan",    "resident", "bricks"};
   return names.at(static_cast<std::size_t>(chosen.kernel_family()));
 }
 
@@ -59,7 +59,7 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", inside_slots = " << form.inside_slots << ", width = unroll / depth"
       << ", results = " << (form.lanes_kept ? form.lanes : 1) << ";\n"
       << "  static constexpr int operands = " << chosen.operands.size()
-      << ", classes = " << chosen.classes.size() << ", staged = " << chosen.stages.size()
+      << ", classes = " << chosen.classes.size() << ", staged = " << chosen.stages.size() + chosen.bricks.stages.size()
       << ", scalar_words = " << scalar_words(work) << ";\n"
       << "  static constexpr int guide = " << nest.guide
       << ", guide_class = " << chosen.operands[nest.guide].stride_class
@@ -69,10 +69,15 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", has_whole_items = " << form.has_whole_items
       << ", takes_one_step = " << form.takes_one_step
       << ", reads_by_offset = " << !work.addressed.empty() << ";\n";
+  if (!form.is_bricks) return;
+  out << "  static constexpr int line_axis = " << form.line_axis << ";\n"
+      << "  static constexpr u32 spanned_axes = " << form.spanned_axes
+      << ", folded_axes = " << form.folded_axes << ";\n"
+      << "  static constexpr bool scans = " << (work.what == job::kind::scan) << ", bypasses_cache = " << form.bypasses_cache << ";\n";
 }
 
 void write_entry(std::ostream& out, const job& work, const plan& chosen) {
-  const char* const prefix = work.what != job::kind::elementwise ? "fold_"
+  const char* const prefix = chosen.form.is_bricks ? "brick_" : work.what != job::kind::elementwise ? "fold_"
                              : chosen.form.is_tiled              ? "tiled_"
                                                                  : "";
   out << "extern \"C\" __global__ void __launch_bounds__(statement::threads"
@@ -83,7 +88,7 @@ void write_entry(std::ostream& out, const job& work, const plan& chosen) {
     const operand_form& form = chosen.operands[i];
     out << ",\n      operand<" << type_name(type_of(work, i)) << ", " << i << ", "
         << form.stride_class << ", reach(" << static_cast<int>(form.how) << "), " << form.stage
-        << ", " << roles_of(chosen, i) << ">";
+        << ", " << roles_of(chosen, i) << ", " << form.outer_axes << ">";
   }
   out << ">(args);\n}\n";
 }
@@ -121,12 +126,16 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
 
   key.push_back(packed<6>(form.what, form.limits_registers, form.has_whole_items, form.is_tiled,
                           form.has_wide_index, form.unrolls_rows, form.interleaved, form.lanes_kept,
-                          form.takes_one_step));
+                          form.takes_one_step, form.is_bricks));
   key.push_back(packed<7>(form.lanes, form.unroll, form.depth, form.lane_rank, form.inner_rank,
                           form.x_rank, form.y_rank, chosen.nest.first_rank, chosen.nest.rank));
   key.push_back(packed<10>(form.threads / 32, chosen.nest.guide, form.inside_slots,
                            work.outputs.size(), work.inputs.size()));
   key.push_back(work.program.size());
+  if (form.is_bricks) {
+    key.push_back(packed<20>(form.line_axis + 64 * form.bypasses_cache, form.spanned_axes, form.folded_axes));
+    for (const operand_form& each : chosen.operands) key.push_back(each.outer_axes);
+  }
   for (int i = 0; i < chosen.operands.size(); ++i) {
     const operand_form& each = chosen.operands[i];
     key.push_back(

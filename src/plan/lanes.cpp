@@ -86,6 +86,10 @@ std::int64_t align_rows(plan& chosen, const tuning& tuned) {
   return chosen.rows.phase_mask = is_aligned ? 0 : alignment - 1;
 }
 
+std::int64_t allowed_scratch(const loop_nest& nest, const tuning& tuned) {
+  return std::max(nest.size() / 101 * nest.operands[nest.guide].item_size, tuned.free_scratch_bytes);
+}
+
 void choose_reaches(plan& chosen) {
   for (int i = 0; i < chosen.operands.size(); ++i) {
     if (is_staged(chosen.operands[i].how)) continue;

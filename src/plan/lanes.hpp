@@ -8,6 +8,9 @@
 namespace ndcuda::detail {
 
 inline constexpr int vector_bytes = 16;
+inline constexpr int sector_bytes = 32;
+inline constexpr int bank_row_bytes = 128;
+inline constexpr int warp_size = 32;
 
 /// The most lanes that a 16-byte access, the registers and a sensible code size allow.
 int widest_lanes(const loop_nest& nest, int operation_count, const tuning& tuned);
@@ -25,11 +28,17 @@ std::int64_t align_rows(plan& chosen, const tuning& tuned);
 /// Picks the reach of each operand that is not staged.
 void choose_reaches(plan& chosen);
 
+/// The bytes that a reduction's partial results may take.
+std::int64_t allowed_scratch(const loop_nest& nest, const tuning& tuned);
+
 void plan_strided(plan& chosen, int operation_count, const tuning& tuned);
 
 void plan_teams(plan& chosen, const job& work, const tuning& tuned);
 
 /// Changes nothing and returns false where tiles would not help.
 bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);
+
+/// The same where bricks cannot serve.
+bool plan_bricks(plan& chosen, const job& work, const tuning& tuned);
 
 }  // namespace ndcuda::detail

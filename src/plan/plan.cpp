@@ -26,6 +26,17 @@ void group_by_strides(plan& chosen) {
   }
 }
 
+void mark_phases(plan& chosen, const job& work) {
+  const list<phases> needs = phases_of(work);
+  for (int value = 0; value < std::ssize(work.program); ++value) {
+    const instruction& step = item(work.program, value);
+    if (step.what != instruction::kind::input) continue;
+    operand_form& input = chosen.operands[chosen.nest.output_count + step.arguments[0]];
+    input.is_read_before = item(needs, value).before;
+    input.is_read_after = item(needs, value).after;
+  }
+}
+
 bool needs_wide_index(const plan& chosen, const tuning& tuned) {
   const loop_nest& nest = chosen.nest;
   // Ragged rows add items, but never as many again as there are elements.
@@ -34,6 +45,12 @@ bool needs_wide_index(const plan& chosen, const tuning& tuned) {
     const offset_range reach =
         reach_of({nest.extents, nest.extents + nest.rank}, nest.operands[operand].strides);
     return std::max(reach.highest, -reach.lowest) >= tuned.narrow_index_limit;
+  });
+}
+
+bool sums_windows(const job& work) {
+  return std::ranges::any_of(work.program, [](const instruction& step) {
+    return step.op != nullptr && step.op->custom == nullptr && std::string_view(step.op->header) == "windows";
   });
 }
 
@@ -46,6 +63,7 @@ void plan_elementwise(plan& chosen, const job& work, const tuning& tuned) {
 }  // namespace
 
 family plan::kernel_family() const {
+  if (form.is_bricks) return family::bricks;
   if (form.what == job::kind::reduction) return family::reduction;
   if (form.what == job::kind::scan) return family::scan;
   if (form.what == job::kind::resident) return family::resident;
@@ -63,13 +81,16 @@ plan make_plan(const job& work, const tuning& tuned) {
   chosen.form.threads = tuned.threads;
   chosen.form.has_wide_index = needs_wide_index(chosen, tuned);
   chosen.form.what = work.what;
-  if (work.what != job::kind::elementwise) {
+  if (work.what != job::kind::elementwise) mark_phases(chosen, work);
+  if (tuned.forces_bricks && work.what != job::kind::resident && plan_bricks(chosen, work, tuned)) {
+  } else if (work.what != job::kind::elementwise) {
     plan_teams(chosen, work, tuned);
   } else if (work.addressed.empty()) {
     plan_elementwise(chosen, work, tuned);
   } else {
     tuning indexed = tuned;
-    indexed.max_lanes = tuned.indexed_lanes;
+    // Each lane makes its own accesses, which coalesce only if threads take neighbouring elements.
+    indexed.max_lanes = writes_by_offset(work) || sums_windows(work) ? 1 : tuned.indexed_lanes;
     indexed.bytes_in_flight = tuned.indexed_bytes_in_flight;
     plan_elementwise(chosen, work, indexed);
   }
@@ -81,13 +102,13 @@ plan make_plan(const job& work, const tuning& tuned) {
 
 std::string describe(const plan& chosen) {
   static constexpr std::array families = {"contiguous", "strided", "tiled",
-                                          "reduction",  "scan",    "resident"};
+                                          "reduction",  "scan",    "resident", "bricks"};
   static constexpr std::array reaches = {
       "one element for all lanes", "aligned vectors",
       "shifted vectors",           "reversed vectors",
       "neighbouring elements",     "strided elements",
       "gathered elements",         "tile, filled by rows of vectors",
-      "tile, filled as one block", "tile, filled by elements"};
+      "tile, filled as one block", "tile, filled by elements", "brick"};
   const loop_nest& nest = chosen.nest;
   const kernel_form& form = chosen.form;
   const auto axes = [&](const std::int64_t* values) {
@@ -104,7 +125,12 @@ std::string describe(const plan& chosen) {
                 form.interleaved ? ", interleaved" : "", ", in ", chosen.shared_bytes,
                 " bytes of shared memory");
   }
-  if (form.what != job::kind::elementwise) {
+  if (form.is_bricks) {
+    std::int64_t sizes[max_loops];
+    std::ranges::transform(chosen.bricks.axes, sizes, [](const auto& axis) { return axis.size.value; });
+    out += text("\n  bricks of ", axes(sizes), ", in ", chosen.shared_bytes, " bytes of shared memory; ",
+                chosen.bricks.walk.seats, " lines along loop ", form.line_axis);
+  } else if (form.what != job::kind::elementwise) {
     out += text("\n  teams of ", chosen.teams.along.value << chosen.teams.warp_shift,
                 " threads on the ", form.lanes_kept ? "outer" : "inner",
                 " loops; blocks for each result: ", chosen.teams.splits.value);

@@ -16,12 +16,14 @@ inline constexpr int max_staged = 8;
 /// What every GPU gives a block without being asked.
 inline constexpr int max_shared_bytes = 48 * 1024;
 
-enum class family : std::uint8_t { contiguous, strided, tiled, reduction, scan, resident };
+enum class family : std::uint8_t { contiguous, strided, tiled, reduction, scan, resident, bricks };
 
 /// The choices that are compiled into a kernel. Each family's header in kernels/ explains its own.
 struct kernel_form {
   job::kind what = job::kind::elementwise;
   bool is_tiled = false;
+  bool is_bricks = false;
+  bool bypasses_cache = false;
   bool has_wide_index = false;
   bool unrolls_rows = false;
   bool interleaved = false;
@@ -38,15 +40,30 @@ struct kernel_form {
   int inner_rank = 0;
   int x_rank = 0;
   int y_rank = 0;
+  int line_axis = 0;
+  std::uint32_t spanned_axes = 0;  ///< Those along which a brick has several elements.
+  std::uint32_t folded_axes = 0;
 };
 
 struct operand_form {
   reach how = reach::strided;
   int stride_class = 0;
   int stage = 0;
+  std::uint32_t outer_axes = 0;  ///< Those that lead from one of its runs in a brick to another.
   bool is_read_before = false;
   bool is_read_after = false;
   bool is_per_row = false;
+};
+
+struct staged_brick {
+  brick_stage stage;
+  std::int64_t strides[max_loops];
+};
+
+struct brick_plan {
+  brick_walk walk{};
+  bounded_vector<brick_axis, max_loops> axes;
+  bounded_vector<staged_brick, max_staged> stages;
 };
 
 struct plan {
@@ -62,6 +79,7 @@ struct plan {
   tile_walk tiles{};
   bounded_vector<stage, max_staged> stages;
   team_walk teams{};
+  brick_plan bricks;
   std::int64_t blocks = 0;
   std::int64_t extra_blocks = 0;  ///< Of a launch after a split reduction, or before a tiled scan.
   int shared_bytes = 0;

@@ -10,7 +10,6 @@
 namespace ndcuda::detail {
 namespace {
 
-constexpr int warp_size = 32;
 constexpr int line_bytes = 128;
 
 // A thread that takes more neighbouring elements than this spreads its warp's loads over too many
@@ -228,8 +227,7 @@ class team_planner {
                                           finishable}));
     }
     const std::int64_t split_bytes = teams_.kept_items * results() * work_.state_bytes;
-    const std::int64_t allowed =
-        std::max(nest_.size() / 101 * guide().item_size, tuned_.free_scratch_bytes);
+    const std::int64_t allowed = allowed_scratch(nest_, tuned_);
     splits = std::clamp<std::int64_t>(std::min(splits, allowed / split_bytes), 1, steps());
     teams_.split_items = divide_up(steps(), splits) * step_items();
     splits_ = divide_up(teams_.folded_items, teams_.split_items);
@@ -322,14 +320,6 @@ class team_planner {
 
 void plan_teams(plan& chosen, const job& work, const tuning& tuned) {
   const loop_nest& nest = chosen.nest;
-  const list<phases> needs = phases_of(work);
-  for (int value = 0; value < std::ssize(work.program); ++value) {
-    const instruction& step = item(work.program, value);
-    if (step.what != instruction::kind::input) continue;
-    operand_form& input = chosen.operands[nest.output_count + step.arguments[0]];
-    input.is_read_before = item(needs, value).before;
-    input.is_read_after = item(needs, value).after;
-  }
   if (work.what == job::kind::resident) {
     for (int i = 0; i < nest.operands.size(); ++i) {
       chosen.operands[i].is_per_row =

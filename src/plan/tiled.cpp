@@ -11,9 +11,6 @@
 namespace ndcuda::detail {
 namespace {
 
-constexpr int bank_row_bytes = 128;
-constexpr int sector_bytes = 32;
-
 using axis_list = bounded_vector<int, max_rank>;
 
 struct tile_axes {

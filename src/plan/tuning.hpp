@@ -27,7 +27,7 @@ struct tuning {
   /// A program that loads by offset does so lane by lane, so fewer lanes coalesce better. Its
   /// threads take more items, since the planner does not see those loads.
   int indexed_lanes = 4;
-  int indexed_bytes_in_flight = 32;
+  int indexed_bytes_in_flight = 64;
 
   /// Limits on the lanes of a thread: times 4-byte words loaded, and times operations.
   int register_budget = 48;
@@ -74,6 +74,17 @@ struct tuning {
   int ragged_scan_threads = 512;
   int resident_elements = 16;
   int max_resident_threads = 512;
+
+  /// Tests set this, to send every statement that bricks can serve to them.
+  bool forces_bricks = false;
+  bool bypasses_cache = false;
+  /// The shared memory that a brick should take.
+  int brick_bytes = 36 * 1024;
+  /// What the ends of a run cost, as bytes moved. A sector that is written in part costs most.
+  int read_run_cost = 48;
+  int write_run_cost = 96;
+  /// A reduction over fewer bricks of results than this is split.
+  int wanted_bricks = 2048;
 };
 
 /// The values in force. Tests and tuning sweeps change them, while no statement is running.

@@ -1,0 +1,299 @@
+// The brick family, for layouts that suit no other: operands that disagree on several axes, short
+// or flipped or stepped runs, and small items. It does elementwise math, reductions and scans.
+//
+// The threads take seats in a brick, and each walks a line from its seat, so indices are divided
+// once for a line. A fold's lines run along a folded axis, and its block steps from brick to brick.
+#pragma once
+
+#include "kernels/brick_staging.cuh"
+
+namespace ndcuda::detail {
+
+/// Where a line starts.
+template <class K>
+struct seat {
+  __forceinline__ seat(const brick<K>& in, int number) {
+    const brick_walk& walk = in.args.walk;
+    bool exists = true;
+#pragma unroll
+    for (int axis = 0; axis < K::rank; ++axis) {
+      at[axis] = 0;
+      if (!has_bit(K::spanned_axes, axis)) continue;
+      at[axis] = digit_of(number, in.args.axes[axis].seat);
+      slot += at[axis] * static_cast<int>(in.args.axes[axis].state_stride);
+      if (axis == K::line_axis) {
+        segment = at[axis];
+        at[axis] *= static_cast<int>(walk.line_gap);
+      }
+      exists = exists && at[axis] < in.size[axis];
+    }
+    if (exists) {
+      reach = min(in.size[K::line_axis] - at[K::line_axis], static_cast<int>(walk.line_reach));
+    }
+  }
+
+  int at[K::rank];
+  int segment = 0;  ///< Its place among the seats along the line axis.
+  int slot = 0;     ///< Of its state.
+  int reach = 0;    ///< The line takes every `line_step`th of this many elements.
+};
+
+/// The elements of a line that are loaded before any is used.
+inline constexpr int line_batch = 4;
+
+/// One operand along a line.
+template <class K, class Op>
+struct line {
+  using T = typename Op::type;
+  static constexpr bool is_near = Op::how == reach::brick;
+  using offset = choose_t<is_near, int, typename K::index>;
+
+  __forceinline__ line(const brick<K>& in, const seat<K>& from)
+      : origin(in.args.common.origins[Op::slot]) {
+    const auto stride = [&](int axis) {
+      if constexpr (is_near) {
+        return in.template near_stride<Op>(axis);
+      } else {
+        return static_cast<offset>(in.args.common.strides[Op::stride_class][axis]);
+      }
+    };
+    if constexpr (is_near) {
+      position = in.template near_corner<Op>();
+    } else {
+      position = in.corner.of[Op::stride_class];
+    }
+#pragma unroll
+    for (int axis = 0; axis < K::rank; ++axis) position += from.at[axis] * stride(axis);
+    step = stride(K::line_axis) * static_cast<int>(in.args.walk.line_step);
+  }
+
+  __forceinline__ void load(int i) {
+    if constexpr (Op::is_index && !Op::is_output) {
+      values[i] = reinterpret_cast<i64>(origin) + (position + i * step);
+    } else if constexpr (is_near && !Op::is_output) {
+      values[i] = same_bits<T>(shared_at<T>(position + i * step));
+    }
+  }
+
+  __forceinline__ void store(int i) const {
+    if constexpr (is_near && Op::is_stored) {
+      shared_at<T>(position + i * step) = same_bits<chunk<sizeof(T)>>(values[i]);
+    } else if constexpr (Op::is_stored) {
+      write(reinterpret_cast<T*>(origin) + (position + i * step), values[i], true);
+    }
+  }
+
+  char* origin;
+  offset position;
+  offset step;
+  T values[line_batch];
+};
+
+/// Calls `use(values...)` for each element of a line, in order.
+template <bool Stores, class K, class Use, class... Ops>
+__forceinline__ void walk_line(const brick<K>& in, int reach, Use use, line<K, Ops>... lines) {
+  const int step = static_cast<int>(in.args.walk.line_step);
+  const auto take = [&](auto batch) {
+    constexpr int count = sizeof(batch);
+#pragma unroll
+    for (int i = 0; i < count; ++i) (lines.load(i), ...);
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      use(lines.values[i]...);
+      if constexpr (Stores) (lines.store(i), ...);
+    }
+    ((lines.position += count * lines.step), ...);
+    reach -= count * step;
+  };
+#pragma unroll 1
+  while (reach > (line_batch - 1) * step) take(chunk<line_batch>{});
+#pragma unroll 1
+  while (reach > 0) take(chunk<1>{});
+}
+
+template <class K, class... Ops>
+struct bricks {
+  template <class Visit>
+  __forceinline__ void for_each_seat(const brick<K>& in, Visit visit) const {
+#pragma unroll 1
+    for (int number = threadIdx.x; number < static_cast<int>(args.walk.seats); number += K::threads)
+      visit(seat<K>(in, number));
+  }
+
+  __forceinline__ void fill(const brick<K>& in) const {
+    (in.template fill<Ops>(), ...);
+    finish_copies();
+  }
+
+  __forceinline__ void drain(const brick<K>& in) const {
+    __syncthreads();
+    (in.template drain<Ops>(), ...);
+  }
+
+  template <class Folds = K>
+  __forceinline__ auto* states() const {
+    return reinterpret_cast<typename Folds::state*>(shared_bytes + args.walk.states_base);
+  }
+
+  __forceinline__ auto fold_line(const brick<K>& in, const seat<K>& from) const {
+    auto total = K::identity();
+    const auto add = [&](auto&... values) {
+      total = K::combine(total, K::lift(args.common.scalars, true, values...));
+    };
+    walk_line<false>(in, from.reach, add, line<K, Ops>(in, from)...);
+    return total;
+  }
+
+  __forceinline__ void run_elementwise() const {
+    const brick<K> in(args, blockIdx.x, 0);
+    follow_previous_kernel();
+    fill(in);
+    for_each_seat(in, [&](const seat<K>& from) {
+      const auto compute = [&](auto&... values) { K::compute(args.common.scalars, true, values...); };
+      walk_line<true>(in, from.reach, compute, line<K, Ops>(in, from)...);
+    });
+    drain(in);
+  }
+
+  /// Combines `rows` rows of `width` states into the first, pairwise.
+  __forceinline__ void fold_rows(int rows, int width) const {
+#pragma unroll 1
+    for (; rows > 1; rows -= rows / 2) {
+#pragma unroll 1
+      for (int i = threadIdx.x; i < rows / 2 * width; i += K::threads)
+        states()[i] = K::combine(states()[i], states()[i + (rows - rows / 2) * width]);
+      __syncthreads();
+    }
+  }
+
+  template <class State>
+  __forceinline__ void finish(const offsets<K>& place, const State& total) const {
+    cursor<K, 1> at;
+    at.row = place;
+    at.start(args.common, 0);
+    finish_item(args.common, at, &total, result_fragment<Ops, 1>{}...);
+  }
+
+  template <class Folds = K>
+  __forceinline__ auto* partials(int split) const {
+    return reinterpret_cast<typename Folds::state*>(args.common.teams.scratch) +
+           split * args.common.teams.kept_items;
+  }
+
+  /// The launch after a split one. Each block takes a few results, and its threads share the splits.
+  __forceinline__ void finish_splits() const {
+    const int shift = static_cast<int>(args.walk.finish_shift);
+    const int result = (blockIdx.x << shift) + (threadIdx.x & ((1 << shift) - 1));
+    const bool exists = result < args.common.teams.kept_items;
+    auto total = K::identity();
+#pragma unroll 4
+    for (int split = threadIdx.x >> shift; exists && split < static_cast<int>(args.common.teams.splits.value);
+         split += K::threads >> shift) {
+      total = K::combine(total, partials(split)[result]);
+    }
+    states()[threadIdx.x] = total;
+    __syncthreads();
+    fold_rows(K::threads >> shift, 1 << shift);
+    if (!exists || threadIdx.x >> shift != 0) return;
+    constexpr int first_kept = has_bit(K::folded_axes, 0) ? K::first_rank : 0;
+    constexpr int end_kept = first_kept == 0 ? K::first_rank : K::rank;
+    finish(offsets<K>{}.template plus<first_kept, end_kept>(args.common, result),
+           states()[threadIdx.x]);
+  }
+
+  __forceinline__ void run_reduction() const {
+    const brick_walk& walk = args.walk;
+    int split = blockIdx.x;
+    const int kept_number = split_off(split, args.common.teams.kept_blocks);
+    follow_previous_kernel();
+    if (args.common.teams.is_extra_launch != 0) return finish_splits();
+
+    // Splits take turns, so that those which run together read neighbouring memory.
+#pragma unroll 1
+    for (int step = split; step < static_cast<int>(walk.steps);
+         step += static_cast<int>(args.common.teams.splits.value)) {
+      const brick<K> in(args, kept_number, step);
+      fill(in);
+      for_each_seat(in, [&](const seat<K>& from) {
+        const auto total = fold_line(in, from);
+        states()[from.slot] = step == split ? total : K::combine(states()[from.slot], total);
+      });
+      __syncthreads();
+    }
+    fold_rows(static_cast<int>(walk.folded_seats), static_cast<int>(walk.kept_size));
+
+    const brick<K> in(args, kept_number, 0);
+#pragma unroll 1
+    for (int slot = threadIdx.x; slot < static_cast<int>(walk.kept_size); slot += K::threads) {
+      offsets<K> place = in.corner;
+      int result = 0;
+      bool exists = true;
+#pragma unroll
+      for (int axis = 0; axis < K::rank; ++axis) {
+        if (has_bit(K::folded_axes, axis)) continue;
+        const int at = has_bit(K::spanned_axes, axis) ? digit_of(slot, args.axes[axis].result) : 0;
+        exists = exists && at < in.size[axis];
+        place.step(args.common, axis, at);
+        result += static_cast<int>((in.first[axis] + at) * args.axes[axis].partial_stride);
+      }
+      if (!exists) continue;
+      if (args.common.teams.splits.value > 1) {
+        partials(split)[result] = states()[slot];
+      } else {
+        finish(place, states()[slot]);
+      }
+    }
+  }
+
+  /// A line in several segments is folded first, so that each segment learns what precedes it. Two
+  /// rows after those totals take turns to carry each line's from one brick to the next.
+  __forceinline__ void run_scan() const {
+    const int width = static_cast<int>(args.walk.kept_size);
+    const int segments = static_cast<int>(args.walk.folded_seats);
+    const int steps = static_cast<int>(args.walk.steps);
+    follow_previous_kernel();
+#pragma unroll 1
+    for (int step = 0; step < steps; ++step) {
+      const brick<K> in(args, blockIdx.x, step);
+      fill(in);
+      if (segments > 1) {
+        for_each_seat(in, [&](const seat<K>& from) { states()[from.slot] = fold_line(in, from); });
+        __syncthreads();
+      }
+      for_each_seat(in, [&](const seat<K>& from) {
+        auto* const column = states() + (from.slot - from.segment * width);
+        auto before = K::identity();
+#pragma unroll 1
+        for (int earlier = 0; earlier < from.segment; ++earlier)
+          before = K::combine(before, column[earlier * width]);
+        if (step > 0) before = K::combine(column[(segments + step % 2) * width], before);
+        auto running = K::identity();
+        const auto scan = [&](auto&... values) {
+          running = K::combine(running, K::lift(args.common.scalars, true, values...));
+          K::finish(args.common.scalars, true, args.common.teams.count, K::combine(before, running),
+                    values...);
+        };
+        walk_line<true>(in, from.reach, scan, line<K, Ops>(in, from)...);
+        if (step + 1 < steps && from.segment + 1 == segments)
+          column[(segments + 1 - step % 2) * width] = K::combine(before, running);
+      });
+      drain(in);
+    }
+  }
+
+  const brick_arguments<K>& args;
+};
+
+template <class K, class... Ops>
+__forceinline__ void run_bricks(const brick_arguments<K>& args) {
+  const bricks<K, Ops...> kernel{args};
+  if constexpr (K::folded_axes == 0) {
+    kernel.run_elementwise();
+  } else if constexpr (K::scans) {
+    kernel.run_scan();
+  } else {
+    kernel.run_reduction();
+  }
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,174 @@
+#include "plan/brick_shape.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/integers.hpp"
+#include "plan/lanes.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+// The costs are in bytes of memory traffic.
+constexpr double seat_cost = 10;
+constexpr double brick_cost = 3000;
+// With this many blocks, the GPU's time doubles, because too few of them are in flight.
+constexpr double starving_blocks = 300;
+
+// A run's room in shared memory also covers the chunks at its ends, and the padding.
+constexpr std::int64_t run_margin = 32;
+
+// The states of a longer line would lose accuracy, and its block would take too long.
+constexpr std::int64_t max_steps_in_split = 128;
+
+std::int64_t shared_bytes_of(const brick_problem& problem, const axis_values& size) {
+  std::int64_t bytes = 0;
+  for (const brick_operand& array : problem.operands) {
+    if (!array.is_staged) continue;
+    const runs parts = runs_of(array, size);
+    bytes += parts.count * (parts.bytes + run_margin);
+  }
+  const brick_counts counts = counts_of(problem, size);
+  const int rows = problem.what == job::kind::reduction ? 1 : counts.steps > 1 ? 3 : 0;
+  return bytes + rows * counts.kept_size * problem.state_bytes;
+}
+
+double cost_per_element(const brick_problem& problem, const axis_values& size) {
+  const auto real = [](std::int64_t count) { return static_cast<double>(count); };
+  const brick_counts counts = counts_of(problem, size);
+  const std::int64_t splits = problem.splits_for(counts.kept_bricks, counts.steps);
+  double bytes = brick_cost;
+  for (const brick_operand& array : problem.operands) {
+    const runs parts = runs_of(array, size);
+    const int ends = array.is_output ? problem.tuned.write_run_cost : problem.tuned.read_run_cost;
+    bytes += real(parts.count * (parts.bytes + ends)) / real(array.is_per_result ? counts.steps : 1);
+  }
+  if (splits > 1) bytes += real(2 * splits * counts.kept_size * problem.state_bytes) / real(counts.steps);
+
+  std::int64_t line = 1;
+  for (int axis = 0; axis < problem.nest.rank; ++axis) {
+    if (problem.folded_axes == 0 || problem.is_folded(axis)) line = std::max(line, item(size, axis));
+  }
+  const double each = bytes / real(counts.kept_size * counts.folded_size) + seat_cost / real(line);
+  return each * (1 + starving_blocks / real(counts.kept_bricks * splits));
+}
+
+/// An extent of about `wanted` that cuts the axis evenly, and keeps whole sectors where it can.
+std::int64_t even_cut(const brick_problem& problem, int axis, std::int64_t wanted) {
+  const std::int64_t extent = problem.nest.extents[axis];
+  const std::int64_t even = divide_up(extent, divide_up(extent, wanted));
+  std::int64_t unit = 1;
+  for (const brick_operand& array : problem.operands) {
+    const std::int64_t sector = sector_bytes / array.item_size;
+    const bool runs_along = item(array.byte_strides, axis) == array.item_size;
+    if (runs_along && even > sector && extent % sector == 0) unit = std::max(unit, sector);
+  }
+  return std::min(round_up(even, unit), extent);
+}
+
+}  // namespace
+
+axis_order order_of(const loop_nest& nest, const nest_operand& array) {
+  axis_order order;
+  for (int axis = 0; axis < nest.rank; ++axis) {
+    if (array.strides[axis] != 0) order.push_back(axis);
+  }
+  std::ranges::sort(order, {},
+                    [&](int axis) { return std::pair(std::abs(array.strides[axis]), axis); });
+  return order;
+}
+
+brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& numbers)
+    : nest(chosen.nest), tuned(numbers), what(work.what), state_bytes(work.state_bytes) {
+  for (int axis = 0; axis < nest.rank; ++axis) {
+    if (what != job::kind::elementwise && (axis < nest.first_rank) == nest.folds_first) {
+      folded_axes |= 1U << axis;
+    } else {
+      results *= nest.extents[axis];
+    }
+  }
+  if (what == job::kind::reduction) {
+    most_splits = std::max<std::int64_t>(allowed_scratch(nest, tuned) / (results * state_bytes), 1);
+  }
+  for (int number = 0; number < nest.operands.size(); ++number) {
+    const nest_operand& array = nest.operands[number];
+    if (array.is_index) continue;
+    brick_operand& added = operands.extend();
+    added.number = number;
+    added.item_size = array.item_size;
+    added.is_output = number < nest.output_count;
+    added.is_per_result = what == job::kind::reduction && !chosen.operands[number].is_read_before;
+    added.order = order_of(nest, array);
+    for (int axis = 0; axis < nest.rank; ++axis)
+      item(added.byte_strides, axis) = std::abs(array.strides[axis]) * array.item_size;
+    // An output is staged only if it has runs with no gaps, which fill whole chunks.
+    const int fastest = added.order.empty() ? 0 : added.order[0];
+    const bool has_runs = item(added.byte_strides, fastest) == array.item_size;
+    added.is_staged = !added.is_per_result && (!added.is_output || has_runs);
+  }
+}
+
+std::int64_t brick_problem::splits_for(std::int64_t kept_bricks, std::int64_t steps) const {
+  const std::int64_t wanted =
+      std::max(tuned.wanted_bricks / kept_bricks, divide_up(steps, max_steps_in_split));
+  return std::min({wanted, most_splits, steps});
+}
+
+runs runs_of(const brick_operand& array, const axis_values& size) {
+  // Reading a gap costs nothing while it is shorter than a sector.
+  const std::int64_t widest_gap = array.is_output && array.is_staged ? 0 : sector_bytes - 1;
+  runs result = {array.item_size};
+  for (const int axis : array.order) {
+    if (item(size, axis) == 1) continue;
+    if (item(array.byte_strides, axis) - result.bytes <= widest_gap) {
+      result.bytes += (item(size, axis) - 1) * item(array.byte_strides, axis);
+    } else {
+      result.count *= item(size, axis);
+      result.outer_axes |= 1U << axis;
+    }
+  }
+  return result;
+}
+
+brick_counts counts_of(const brick_problem& problem, const axis_values& size) {
+  brick_counts counts;
+  for (int axis = 0; axis < problem.nest.rank; ++axis) {
+    const bool is_folded = problem.is_folded(axis);
+    (is_folded ? counts.folded_size : counts.kept_size) *= item(size, axis);
+    (is_folded ? counts.steps : counts.kept_bricks) *=
+        divide_up(problem.nest.extents[axis], item(size, axis));
+  }
+  return counts;
+}
+
+// Each turn lengthens the axis that gains most for its growth, by less once doubling is too much.
+axis_values choose_brick(const brick_problem& problem, std::int64_t shared_bytes) {
+  axis_values size;
+  size.fill(1);
+  double cost = cost_per_element(problem, size);
+  for (const int quarters : {8, 6, 5}) {
+    for (double best_gain = 1; best_gain > 0;) {
+      const axis_values current = size;
+      const double current_cost = cost;
+      best_gain = 0;
+      for (int axis = 0; axis < problem.nest.rank; ++axis) {
+        axis_values grown = current;
+        const std::int64_t before = item(current, axis);
+        const std::int64_t after = even_cut(problem, axis, divide_up(before * quarters, 4));
+        item(grown, axis) = after;
+        if (after <= before || shared_bytes_of(problem, grown) > shared_bytes) continue;
+        const double grown_cost = cost_per_element(problem, grown);
+        const double gain = (current_cost - grown_cost) /
+                            (1 - static_cast<double>(before) / static_cast<double>(after));
+        if (gain <= best_gain) continue;
+        best_gain = gain;
+        size = grown;
+        cost = grown_cost;
+      }
+    }
+  }
+  return size;
+}
+
+}  // namespace ndcuda::detail

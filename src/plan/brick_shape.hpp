@@ -1,0 +1,65 @@
+// Chooses the extents of a brick, from a model of what moving it costs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "plan/plan.hpp"
+
+namespace ndcuda::detail {
+
+using axis_values = std::array<std::int64_t, max_loops>;
+using axis_order = bounded_vector<int, max_loops>;
+
+/// The axes along which an operand moves, fastest first.
+axis_order order_of(const loop_nest& nest, const nest_operand& array);
+
+/// An operand that is read or written for each element or result.
+struct brick_operand {
+  int number;
+  int item_size;
+  bool is_output;
+  bool is_staged;
+  bool is_per_result;
+  axis_order order;
+  axis_values byte_strides;  ///< Without their signs.
+};
+
+struct brick_problem {
+  brick_problem(const plan& chosen, const job& work, const tuning& numbers);
+
+  bool is_folded(int axis) const { return (folded_axes >> axis & 1U) != 0; }
+
+  /// How many blocks may share the folded bricks of one kept brick.
+  std::int64_t splits_for(std::int64_t kept_bricks, std::int64_t steps) const;
+
+  const loop_nest& nest;
+  const tuning& tuned;
+  job::kind what;
+  int state_bytes;
+  std::uint32_t folded_axes = 0;
+  std::int64_t results = 1;
+  std::int64_t most_splits = 1;  ///< What the limit on scratch allows.
+  bounded_vector<brick_operand, max_operands> operands;
+};
+
+/// An operand's part of a brick.
+struct runs {
+  std::int64_t bytes;  ///< Of each.
+  std::int64_t count = 1;
+  std::uint32_t outer_axes = 0;
+};
+runs runs_of(const brick_operand& array, const axis_values& size);
+
+struct brick_counts {
+  std::int64_t kept_size = 1;
+  std::int64_t folded_size = 1;
+  std::int64_t kept_bricks = 1;
+  std::int64_t steps = 1;
+};
+brick_counts counts_of(const brick_problem& problem, const axis_values& size);
+
+/// The extents that move the fewest bytes for each element, within `shared_bytes`.
+axis_values choose_brick(const brick_problem& problem, std::int64_t shared_bytes);
+
+}  // namespace ndcuda::detail
