@@ -40,8 +40,9 @@ struct brick {
 #pragma unroll
     for (int axis = 0; axis < K::rank; ++axis) {
       const auto full = static_cast<index>(args.axes[axis].size.value);
+      const index advance = full - (axis == K::halo_axis ? static_cast<index>(args.walk.halo) : 0);
       first[axis] =
-          full * digit_of(has_bit(K::folded_axes, axis) ? step : kept_number, args.axes[axis].brick);
+          advance * digit_of(has_bit(K::folded_axes, axis) ? step : kept_number, args.axes[axis].brick);
       corner.step(args.common, axis, first[axis]);
       const index left = static_cast<index>(args.common.extents[axis].value) - first[axis];
       size[axis] = has_bit(K::spanned_axes, axis) ? static_cast<int>(min(full, left)) : 1;
@@ -66,8 +67,8 @@ struct brick {
     return static_cast<int>(args.near_strides[Op::stage][axis]);
   }
 
-  /// Calls `move(shared byte, address, begin, end)`, where the run covers [begin, end) of the chunk
-  /// or more.
+  /// Calls `move(shared byte, address, begin, end)` for each chunk. [begin, end) is the part of the
+  /// run to move, counted from the chunk.
   template <class Op, class Move>
   __forceinline__ void for_each_chunk(Move move) const {
     constexpr int item_size = sizeof(typename Op::type);
@@ -98,20 +99,32 @@ struct brick {
         near += at * near_stride<Op>(axis);
         far += at * static_cast<index>(args.common.strides[Op::stride_class][axis]);
       }
-      const int byte = 16 * piece - (near & 15);
-      if (exists && byte < length) {
-        move(near + byte, far_start + static_cast<i64>(far) * item_size + byte, -byte,
-             length - byte);
-      }
+      char* const start = far_start + static_cast<i64>(far) * item_size;
+      // Both halves of a sector are stored by one instruction.
+      const int skew = Op::is_output ? static_cast<int>(reinterpret_cast<u64>(start)) & 31 : near & 15;
+      const int byte = 16 * piece - skew;
+      int begin = 0;
+      int end = length;
+      if constexpr (Op::is_output && K::halo_axis >= 0) trim_to_sectors(skew, begin, end);
+      if (exists && byte < end && (!Op::is_output || byte + 16 > begin))
+        move(near + byte, start + byte, begin - byte, end - byte);
     }
+  }
+
+  /// Writing part of a sector is slow. So neighbouring bricks overlap by a halo, and each run passes
+  /// from one to the next at a sector's boundary.
+  __forceinline__ void trim_to_sectors(int skew, int& begin, int& end) const {
+    constexpr int axis = K::halo_axis;
+    const int halo = static_cast<int>(args.walk.halo_bytes);
+    if (first[axis] > 0) begin = halo - ((skew + halo) & 31);
+    if (first[axis] + size[axis] < static_cast<index>(args.common.extents[axis].value))
+      end -= (skew + end) & 31;
   }
 
   template <class Op>
   __forceinline__ void fill() const {
     if constexpr (Op::how == reach::brick && !Op::is_stored) {
-      for_each_chunk<Op>([](int near, const char* far, int, int) {
-        start_copy<16, K::bypasses_cache>(near, far);
-      });
+      for_each_chunk<Op>([](int near, const char* far, int, int) { start_copy<16, true>(near, far); });
     }
   }
 

@@ -38,9 +38,6 @@ struct seat {
   int reach = 0;    ///< The line takes every `line_step`th of this many elements.
 };
 
-/// The elements of a line that are loaded before any is used.
-inline constexpr int line_batch = 4;
-
 /// One operand along a line.
 template <class K, class Op>
 struct line {
@@ -86,29 +83,32 @@ struct line {
   char* origin;
   offset position;
   offset step;
-  T values[line_batch];
+  T values[K::unroll];
 };
 
-/// Calls `use(values...)` for each element of a line, in order.
-template <bool Stores, class K, class Use, class... Ops>
+template <int Count>
+struct batch {
+  static constexpr int count = Count;
+};
+
+/// Loads a line's elements a batch at a time, and calls `use(batch<count>, lines...)` on each batch.
+template <class K, class Use, class... Ops>
 __forceinline__ void walk_line(const brick<K>& in, int reach, Use use, line<K, Ops>... lines) {
   const int step = static_cast<int>(in.args.walk.line_step);
-  const auto take = [&](auto batch) {
-    constexpr int count = sizeof(batch);
+  const auto take = [&](auto size) {
 #pragma unroll
-    for (int i = 0; i < count; ++i) (lines.load(i), ...);
-#pragma unroll
-    for (int i = 0; i < count; ++i) {
-      use(lines.values[i]...);
-      if constexpr (Stores) (lines.store(i), ...);
-    }
-    ((lines.position += count * lines.step), ...);
-    reach -= count * step;
+    for (int i = 0; i < size.count; ++i) (lines.load(i), ...);
+    use(size, lines...);
+    ((lines.position += size.count * lines.step), ...);
+    reach -= size.count * step;
   };
 #pragma unroll 1
-  while (reach > (line_batch - 1) * step) take(chunk<line_batch>{});
-#pragma unroll 1
-  while (reach > 0) take(chunk<1>{});
+  while (reach > (K::unroll - 1) * step) take(batch<K::unroll>{});
+  if constexpr (K::unroll > 4) {
+    if (reach > 3 * step) take(batch<4>{});
+  }
+  if (reach > step) take(batch<2>{});
+  if (reach > 0) take(batch<1>{});
 }
 
 template <class K, class... Ops>
@@ -137,10 +137,13 @@ struct bricks {
 
   __forceinline__ auto fold_line(const brick<K>& in, const seat<K>& from) const {
     auto total = K::identity();
-    const auto add = [&](auto&... values) {
-      total = K::combine(total, K::lift(args.common.scalars, true, values...));
+    const auto add = [&](auto size, auto&... lines) {
+      decltype(K::identity()) lifted[decltype(size)::count];
+#pragma unroll
+      for (int i = 0; i < size.count; ++i) lifted[i] = K::lift(args.common.scalars, true, lines.values[i]...);
+      total = K::combine(total, combine_all<K, decltype(size)::count>(lifted));
     };
-    walk_line<false>(in, from.reach, add, line<K, Ops>(in, from)...);
+    walk_line(in, from.reach, add, line<K, Ops>(in, from)...);
     return total;
   }
 
@@ -149,8 +152,14 @@ struct bricks {
     follow_previous_kernel();
     fill(in);
     for_each_seat(in, [&](const seat<K>& from) {
-      const auto compute = [&](auto&... values) { K::compute(args.common.scalars, true, values...); };
-      walk_line<true>(in, from.reach, compute, line<K, Ops>(in, from)...);
+      const auto compute = [&](auto size, auto&... lines) {
+#pragma unroll
+        for (int i = 0; i < size.count; ++i) {
+          K::compute(args.common.scalars, true, lines.values[i]...);
+          (lines.store(i), ...);
+        }
+      };
+      walk_line(in, from.reach, compute, line<K, Ops>(in, from)...);
     });
     drain(in);
   }
@@ -268,12 +277,16 @@ struct bricks {
           before = K::combine(before, column[earlier * width]);
         if (step > 0) before = K::combine(column[(segments + step % 2) * width], before);
         auto running = K::identity();
-        const auto scan = [&](auto&... values) {
-          running = K::combine(running, K::lift(args.common.scalars, true, values...));
-          K::finish(args.common.scalars, true, args.common.teams.count, K::combine(before, running),
-                    values...);
+        const auto scan = [&](auto size, auto&... lines) {
+#pragma unroll
+          for (int i = 0; i < size.count; ++i) {
+            running = K::combine(running, K::lift(args.common.scalars, true, lines.values[i]...));
+            K::finish(args.common.scalars, true, args.common.teams.count, K::combine(before, running),
+                      lines.values[i]...);
+            (lines.store(i), ...);
+          }
         };
-        walk_line<true>(in, from.reach, scan, line<K, Ops>(in, from)...);
+        walk_line(in, from.reach, scan, line<K, Ops>(in, from)...);
         if (step + 1 < steps && from.segment + 1 == segments)
           column[(segments + 1 - step % 2) * width] = K::combine(before, running);
       });

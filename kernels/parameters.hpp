@@ -119,6 +119,8 @@ struct brick_walk {
   i64 kept_size;  ///< Of a brick.
   i64 folded_seats;
   i64 states_base;
+  i64 halo;  ///< The elements by which bricks overlap along the halo axis.
+  i64 halo_bytes;
   i64 finish_shift;  ///< Log2 of the results that a block takes after a split reduction.
 };
 

@@ -70,10 +70,10 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", takes_one_step = " << form.takes_one_step
       << ", reads_by_offset = " << !work.addressed.empty() << ";\n";
   if (!form.is_bricks) return;
-  out << "  static constexpr int line_axis = " << form.line_axis << ";\n"
+  out << "  static constexpr int line_axis = " << form.line_axis << ", halo_axis = " << form.halo_axis << ";\n"
       << "  static constexpr u32 spanned_axes = " << form.spanned_axes
       << ", folded_axes = " << form.folded_axes << ";\n"
-      << "  static constexpr bool scans = " << (work.what == job::kind::scan) << ", bypasses_cache = " << form.bypasses_cache << ";\n";
+      << "  static constexpr bool scans = " << (work.what == job::kind::scan) << ";\n";
 }
 
 void write_entry(std::ostream& out, const job& work, const plan& chosen) {
@@ -133,7 +133,7 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
                            work.outputs.size(), work.inputs.size()));
   key.push_back(work.program.size());
   if (form.is_bricks) {
-    key.push_back(packed<20>(form.line_axis + 64 * form.bypasses_cache, form.spanned_axes, form.folded_axes));
+    key.push_back(packed<20>(form.spanned_axes, form.folded_axes) << 16 | packed<8>(form.line_axis, form.halo_axis));
     for (const operand_form& each : chosen.operands) key.push_back(each.outer_axes);
   }
   for (int i = 0; i < chosen.operands.size(); ++i) {

@@ -103,9 +103,9 @@ brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& 
     for (int axis = 0; axis < nest.rank; ++axis)
       item(added.byte_strides, axis) = std::abs(array.strides[axis]) * array.item_size;
     // An output is staged only if it has runs with no gaps, which fill whole chunks.
-    const int fastest = added.order.empty() ? 0 : added.order[0];
-    const bool has_runs = item(added.byte_strides, fastest) == array.item_size;
-    added.is_staged = !added.is_per_result && (!added.is_output || has_runs);
+    std::int64_t run = array.item_size;
+    for (const int axis : added.order) run *= item(added.byte_strides, axis) == run ? nest.extents[axis] : 1;
+    added.is_staged = !added.is_per_result && (!added.is_output || run >= sector_bytes);
   }
 }
 

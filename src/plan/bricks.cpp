@@ -21,6 +21,8 @@ constexpr int state_instructions = 8;
 // The states of a fold's seats may take this much beyond one for each result.
 constexpr std::int64_t spare_state_bytes = 4096;
 
+constexpr int max_batched_operations = 16;
+
 // A longer running sum would lose accuracy.
 constexpr std::int64_t max_folded_line = 128;
 
@@ -34,12 +36,13 @@ class brick_planner {
         problem_(problem),
         work_(work),
         size_(choose_brick(problem, shared_bytes)),
-        counts_(counts_of(problem, size_)),
-        seats_(size_) {}
+        counts_(counts_of(problem, size_)) {}
 
   /// False if the brick does not fit shared memory.
   bool run() {
     order_seats();
+    choose_halo();
+    choose_batch();
     bricks_.stages.clear();
     for (const brick_operand& array : problem_.operands) {
       if (array.is_staged) place_stage(array);
@@ -65,6 +68,45 @@ class brick_planner {
   }
 
   void order_seats() { seat_order_ = full_order(is_reduction() ? nest_.guide : 0); }
+
+  std::int64_t bricks_along(int axis) const {
+    const std::int64_t halo = axis == plan_.form.halo_axis ? bricks_.walk.halo : 0;
+    return divide_up(nest_.extents[axis] - halo, item(size_, axis) - halo);
+  }
+
+  /// With several outputs, one brick could overwrite what another still reads for a different one.
+  void choose_halo() {
+    const brick_operand& output = problem_.operands[0];
+    if (nest_.output_count > 1 || !output.is_output || !output.is_staged) return;
+    const int* const cut = std::ranges::find_if(
+        output.order, [&](int axis) { return item(size_, axis) < nest_.extents[axis]; });
+    if (cut == output.order.end() || problem_.is_folded(*cut)) return;
+    const std::int64_t stride = item(output.byte_strides, *cut);
+    const std::int64_t halo = divide_up(sector_bytes - output.item_size, stride);
+    std::int64_t& size = item(size_, *cut);
+    if (runs_of(output, size_).bytes != size * stride || size < problem_.tuned.min_halos * halo) return;
+    const auto keeps_sectors = [&](int axis) { return item(output.byte_strides, axis) % sector_bytes == 0; };
+    if (nest_.operands[0].origin % sector_bytes == 0 && size * stride % sector_bytes == 0 &&
+        std::all_of(cut + 1, output.order.end(), keeps_sectors)) {
+      return;
+    }
+    plan_.form.halo_axis = *cut;
+    bricks_.walk.halo = halo;
+    bricks_.walk.halo_bytes = halo * stride;
+    counts_.kept_bricks /= divide_up(nest_.extents[*cut], size);
+    counts_.kept_size /= size;
+    size = divide_up(nest_.extents[*cut] - halo, bricks_along(*cut)) + halo;
+    counts_.kept_bricks *= bricks_along(*cut);
+    counts_.kept_size *= size;
+  }
+
+  /// Small items leave few instructions for each element, so their loops take more at a time.
+  void choose_batch() {
+    const bool has_small_items = std::ranges::any_of(problem_.operands, [](const auto& array) {
+      return array.is_staged && array.item_size < 4;
+    });
+    plan_.form.unroll = has_small_items && work_.operation_count <= max_batched_operations ? 8 : 4;
+  }
 
   /// How many passes shared memory takes over the first warp's accesses.
   int bank_passes(const std::int64_t* strides, int item_size, const axis_values& seats,
@@ -124,7 +166,8 @@ class brick_planner {
     std::int64_t below = 0;  // what flipped axes put before the corner
     for (int axis = 0; axis < nest_.rank; ++axis)
       below -= std::min<std::int64_t>(placed.strides[axis], 0) * (item(size_, axis) - 1);
-    const std::int64_t pieces = divide_up(parts.bytes + vector_bytes - array.item_size, vector_bytes);
+    const int unit = operand.is_output ? sector_bytes : vector_bytes;
+    const std::int64_t pieces = round_up(parts.bytes + unit - array.item_size, unit) / vector_bytes;
     placed.stage = {used_ + round_up(below, vector_bytes), make_divisor(pieces, false),
                     pieces * parts.count};
     used_ = round_up(placed.stage.base + vector_bytes + bytes - below, vector_bytes);
@@ -148,13 +191,12 @@ class brick_planner {
     }
     const std::int64_t count = seat_count(seats);
     const std::int64_t segments = item(seats, axis);
-    // The elements after the last whole batch cost about twice as much.
-    std::int64_t per_warp = seat_instructions + (length + length % 4) * each;
+    std::int64_t per_warp = seat_instructions + length * each;
     if (is_reduction() && count > counts_.kept_size) per_warp += state_instructions;
     if (is_scan() && segments > 1) per_warp = 2 * per_warp + 4 * segments;
     // Idle warps cost no instructions, but they hide no latency either.
     const std::int64_t warps = divide_up(count, warp_size);
-    return static_cast<double>(per_warp * (3 * warps + round_up(count, threads()) / warp_size));
+    return static_cast<double>(per_warp * (2 * warps + round_up(count, threads()) / warp_size));
   }
 
   bool choose_lines() {
@@ -226,11 +268,8 @@ class brick_planner {
       if (!has_axis(folded, axis))
         added.partial_stride = std::exchange(results_before, results_before * nest_.extents[axis]);
     }
-    const auto bricks_along = [&](int axis) {
-      return divide_up(nest_.extents[axis], item(size_, axis));
-    };
     for (const std::uint32_t axes : {folded, ~folded})
-      set_digits(&brick_axis::brick, brick_order(), axes, bricks_along);
+      set_digits(&brick_axis::brick, brick_order(), axes, [this](int axis) { return bricks_along(axis); });
     const auto seats_along = [&](int axis) { return item(seats_, axis); };
     set_digits(&brick_axis::seat, seat_order_, ~0U, seats_along);
     // The states of the results come first, in the output's order, and then those of later seats.
@@ -278,7 +317,7 @@ class brick_planner {
   const job& work_;
   axis_values size_;
   brick_counts counts_;
-  axis_values seats_;
+  axis_values seats_{};
   axis_order seat_order_;
   std::int64_t used_ = 0;
 };
@@ -296,7 +335,6 @@ bool plan_bricks(plan& chosen, const job& work, const tuning& tuned) {
   for (std::int64_t bytes = tuned.brick_bytes; bytes >= tuned.brick_bytes / 8; bytes = bytes * 3 / 4) {
     plan bricks = chosen;
     bricks.form.is_bricks = bricks.form.has_whole_items = true;
-    bricks.form.bypasses_cache = tuned.bypasses_cache;
     bricks.form.folded_axes = problem.folded_axes;
     bricks.rows.length = 1;
     if (!brick_planner(bricks, problem, work, bytes).run()) continue;

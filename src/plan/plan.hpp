@@ -23,7 +23,6 @@ struct kernel_form {
   job::kind what = job::kind::elementwise;
   bool is_tiled = false;
   bool is_bricks = false;
-  bool bypasses_cache = false;
   bool has_wide_index = false;
   bool unrolls_rows = false;
   bool interleaved = false;
@@ -41,6 +40,7 @@ struct kernel_form {
   int x_rank = 0;
   int y_rank = 0;
   int line_axis = 0;
+  int halo_axis = -1;
   std::uint32_t spanned_axes = 0;  ///< Those along which a brick has several elements.
   std::uint32_t folded_axes = 0;
 };

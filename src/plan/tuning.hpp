@@ -77,12 +77,13 @@ struct tuning {
 
   /// Tests set this, to send every statement that bricks can serve to them.
   bool forces_bricks = false;
-  bool bypasses_cache = false;
   /// The shared memory that a brick should take.
-  int brick_bytes = 36 * 1024;
+  int brick_bytes = 43000;
   /// What the ends of a run cost, as bytes moved. A sector that is written in part costs most.
   int read_run_cost = 48;
   int write_run_cost = 96;
+  /// Bricks overlap, to write whole sectors, only if they are this many times as long as the halo.
+  int min_halos = 4;
   /// A reduction over fewer bricks of results than this is split.
   int wanted_bricks = 2048;
 };
