@@ -1,5 +1,5 @@
 // Lets functions bound with nanobind take PyTorch, CuPy, JAX and NumPy arrays as views, and return
-// arrays, views and expressions, with no copy. docs/exchange.md has the rules for streams.
+// arrays, views and expressions, with no copy. docs/interop.md has the rules for streams.
 #pragma once
 
 #include <nanobind/nanobind.h>
