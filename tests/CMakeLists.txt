@@ -85,6 +85,7 @@ ndcuda_enable_warnings(ndcuda_fuzz_target)
 target_link_libraries(ndcuda_fuzz_target PRIVATE ndcuda_test_options)
 add_dependencies(ndcuda_test_binaries ndcuda_fuzz_target)
 
+add_subdirectory(docs)
 if(NDCUDA_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
