@@ -46,27 +46,36 @@ class any_view {
 
   /// The element at index (0, ..., 0). These never wait for the GPU.
   const void* data() const noexcept { return array_.data; }
+  /// The same, but throws `interop_error` if the elements are read-only.
   void* writable_data() const {
     detail::check_writable("writable_data", array_);
     return array_.data;
   }
 
+  /// The extent of each axis, or of one. A negative axis counts from the end.
   std::span<const std::int64_t> shape() const noexcept { return array_.elements.extents(); }
   std::int64_t shape(detail::integer axis) const {
     return array_.elements.shape[detail::checked_axis("shape", axis.value, shape())];
   }
   /// In elements.
   std::span<const std::int64_t> strides() const noexcept { return array_.elements.steps(); }
+  /// The number of axes.
   std::size_t dimension() const noexcept { return shape().size(); }
+  /// The number of elements.
   std::int64_t size() const noexcept { return array_.owner ? detail::element_count(shape()) : 0; }
+  /// Whether the elements are packed in that order.
   bool is_contiguous(order kind = order::row_major) const {
     return detail::is_contiguous(array_.elements, kind);
   }
 
+  /// The type of the elements.
   ndcuda::dtype dtype() const noexcept { return array_.type; }
+  /// The bytes in one element.
   int item_size() const noexcept { return detail::size_of(array_.type); }
+  /// Whether the elements are const.
   bool readonly() const noexcept { return array_.is_read_only; }
 
+  /// Where the elements live.
   memory_kind space() const noexcept { return array_.space; }
   /// CUDA's number for the GPU that holds the elements, or -1 for host and pinned memory.
   int device() const noexcept { return detail::gpu_of(array_); }

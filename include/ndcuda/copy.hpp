@@ -58,11 +58,13 @@ auto to(const E& source) {
   return result;
 }
 
+/// `to<space::device>(source)`.
 template <operand E>
 auto to_device(const E& source) {
   return to<space::device>(source);
 }
 
+/// `to<space::host>(source)`.
 template <operand E>
 auto to_host(const E& source) {
   return to<space::host>(source);

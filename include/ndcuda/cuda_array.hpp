@@ -26,6 +26,7 @@ class cuda_array {
 
  public:
   using value_type = T;
+  /// The axes of its shape, those of layers and channels included.
   static constexpr std::size_t rank = format.rank();
 
   /// Holds no storage.
@@ -55,6 +56,7 @@ class cuda_array {
     if (block_) std::copy_n(block_->elements.shape, rank, extents.begin());
     return extents;
   }
+  /// The extent of one axis.
   std::int64_t shape(detail::integer axis) const {
     const auto extents = shape();
     return extents.begin()[detail::checked_axis("shape", axis.value, extents)];

@@ -8,6 +8,7 @@
 
 namespace ndcuda {
 
+/// What `device::properties` reports.
 struct device_properties {
   std::string name;
   int architecture = 0;  ///< Major times ten plus minor, as in sm_90.
@@ -33,6 +34,7 @@ class device {
   /// CUDA's number for the GPU.
   int native_handle() const noexcept { return index_; }
 
+  /// The GPU's name, architecture and sizes.
   device_properties properties() const;
 
   /// What CUDA has left. Memory that ndcuda's pool holds does not count as free.

@@ -19,6 +19,7 @@ namespace ndcuda {
 /// Owns a tensor, and calls its deleter unless `release()` has handed it on.
 using legacy_dlpack_ptr = std::unique_ptr<DLManagedTensor, detail::tensor_deleter>;
 #ifdef DLPACK_MAJOR_VERSION
+/// The same for the versioned struct.
 using dlpack_ptr = std::unique_ptr<DLManagedTensorVersioned, detail::tensor_deleter>;
 #endif
 
@@ -62,6 +63,7 @@ inline dlpack_ptr to_dlpack(const any_view& array, const std::optional<stream>& 
   return detail::export_view<DLManagedTensorVersioned>(array, consumer, false);
 }
 
+/// The same for a copy of the elements.
 inline dlpack_ptr to_dlpack(const any_view& array, dense_copy_t,
                             const std::optional<stream>& consumer = {}) {
   return detail::export_view<DLManagedTensorVersioned>(array, consumer, true);
@@ -99,6 +101,7 @@ any_view from_dlpack(Managed* tensor, const std::optional<stream>& ready_on = {}
       detail::import_managed(tensor, {.ready_on = detail::handle_of(ready_on)}));
 }
 
+/// Both forms also take what `to_dlpack` and `to_dlpack_legacy` return.
 template <class T, std::size_t N, class Space, detail::managed_tensor Managed>
 ndview<T, N, Space> from_dlpack(std::unique_ptr<Managed, detail::tensor_deleter> tensor,
                                 const std::optional<stream>& ready_on = {}) {

@@ -29,6 +29,7 @@ class expr {
   using space_type = Space;
   static constexpr std::size_t rank = N;
 
+  /// Arrays and views convert with no copy.
   template <operand E>
     requires converts_from<E>
   expr(const E& value) : expr(detail::access::node(value)) {}
@@ -54,19 +55,36 @@ class expr {
                   "an expression has no elements to assign to: assign to an array or a view");
   }
 
+  /// The extent of each axis, or of one. A negative axis counts from the end.
   const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
   std::int64_t shape(detail::integer axis) const {
     return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
   }
+  /// The number of axes.
   static constexpr std::size_t dimension() noexcept { return N; }
+  /// The number of elements.
   std::int64_t size() const noexcept { return detail::element_count(shape_); }
 
   /// Computes the only element and waits for it. Throws `shape_error` if the size is not 1.
   T item() const { return detail::item_of(*this); }
+  /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
   explicit operator bool() const
     requires(N == 0 && std::same_as<T, bool>)
   {
     return item();
+  }
+
+  explicit operator bool() const  // use nd::all(e) or nd::any(e)
+    requires(N > 0)
+  = delete;
+
+  // xtensor reads a sum as `sum(a)()`, and computes single elements as `e(i, j)`.
+  template <class Self = expr>
+  T operator()(detail::whole_number auto...) const {
+    static_assert(!operand<Self>,
+                  "an expression has no elements to read: use e.item(), nd::view(e, i, j).item() "
+                  "or nd::to_host(e)");
+    return {};
   }
 
  private:

@@ -26,7 +26,9 @@ namespace ndcuda::fft {
 struct options {
   /// The number of points. The operand is cropped, or padded with zeros, at its end.
   std::optional<detail::integer> n{};
+  /// The axis to transform.
   detail::integer axis = -1;
+  /// Which direction is scaled.
   fft::norm norm = fft::norm::backward;
 };
 
@@ -37,6 +39,7 @@ struct nd_options {
   /// By default the last two for `fft2` and its kin. For `fftn` and its kin, the last of the
   /// operand's axes, one for each entry of `s`, or else all of them.
   detail::fft_list axes{};
+  /// Which direction is scaled.
   fft::norm norm = fft::norm::backward;
 };
 

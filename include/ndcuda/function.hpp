@@ -56,6 +56,7 @@ class reduction {
     requires std::same_as<Space, space::device>
       : op_(&detail::define_fold(descriptor_of(combine), &identity, nullptr, nullptr)) {}
 
+  /// From an NDCUDA_FUNCTION, so that it runs on the CPU too.
   template <auto Body>
     requires std::same_as<Space, space::any> &&
              std::convertible_to<detail::portable_function<Body>, function<T(T, T)>>

@@ -58,6 +58,7 @@ auto full(const detail::braced<N>& shape, S value) {
   return full<T>(detail::to_extents(shape), value);
 }
 
+/// Zero at every index.
 template <class T, detail::whole_number I, std::size_t N>
 auto zeros(const std::array<I, N>& shape) {
   return full<T>(shape, 0);
@@ -68,6 +69,7 @@ auto zeros(const detail::braced<N>& shape) {
   return full<T>(shape, 0);
 }
 
+/// One at every index.
 template <class T, detail::whole_number I, std::size_t N>
 auto ones(const std::array<I, N>& shape) {
   return full<T>(shape, 1);
@@ -84,11 +86,13 @@ auto full_like(const E& model, S value) {
   return detail::filled<typename E::value_type, typename E::space_type>(model.shape(), value);
 }
 
+/// Zeros, with an operand's shape, type and space.
 template <operand E>
 auto zeros_like(const E& model) {
   return full_like(model, 0);
 }
 
+/// Ones, with an operand's shape, type and space.
 template <operand E>
 auto ones_like(const E& model) {
   return full_like(model, 1);
@@ -123,6 +127,7 @@ auto arange(Start start, Stop stop, Step step = 1) {
   }
 }
 
+/// `arange(0, stop)`.
 template <class T = void, detail::real_scalar Stop>
 auto arange(Stop stop) {
   return arange<T>(Stop{}, stop);

@@ -114,6 +114,7 @@ auto histogram(const E& values, detail::integer bins, double left, double right)
   return detail::count_in_range(values, bins.value, 1, {left, right});
 }
 
+/// With weights, here and below, each value adds its own.
 template <operand E, operand W>
 auto histogram(const E& values, detail::integer bins, const W& weights, double left, double right) {
   return detail::count_in_range(values, bins.value, weights, {left, right});

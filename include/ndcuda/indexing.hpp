@@ -127,6 +127,7 @@ void put(A&& destination, const I& indices, const V& values, detail::integer axi
                                                    values, axis.value);
 }
 
+/// With no axis, the indices are row-major positions.
 template <detail::stored A, detail::argument I, detail::argument V>
 void put(A&& destination, const I& indices, const V& values) {
   detail::scatter_into<detail::rank_of<I>>(detail::indexer::put, destination, indices, values,
@@ -149,6 +150,7 @@ void scatter_add(A&& destination, const I& indices, const V& values, detail::int
                                                    indices, values, axis.value);
 }
 
+/// With no axis, the indices are row-major positions.
 template <detail::stored A, detail::argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values) {
   detail::scatter_into<detail::rank_of<I>>(detail::indexer::scatter_add, destination, indices,

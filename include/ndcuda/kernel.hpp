@@ -40,6 +40,7 @@ class pending_time {
   /// The time between two events made with `timing::on`.
   pending_time(const event& start, const event& stop) : start_(start), stop_(stop) {}
 
+  /// Whether the launch has finished. It does not wait.
   bool is_done() const { return stop_.is_done(); }
 
   /// Waits for the launch.
@@ -165,6 +166,7 @@ class prepared_call<void(Parameters...)> {
     return *time;
   }
 
+  /// The configuration that it was prepared with.
   const launch_config& config() const noexcept { return call_.config(); }
 
  private:

@@ -22,27 +22,43 @@ namespace ndcuda {
   }
 
 #define NDCUDA_FROM_CMATH(function, accepted) NDCUDA_UNARY(function, function##_of)
+/// As in <cmath>: exp, exp2, expm1, log, log2, log10, log1p, sqrt, and sin, cos and tan with their
+/// inverse and hyperbolic forms, which all take complex operands too; and cbrt, erf, erfc, tgamma,
+/// ceil, floor, trunc, round, nearbyint, rint and fabs.
 NDCUDA_UNARY_MATH(NDCUDA_FROM_CMATH)
 #undef NDCUDA_FROM_CMATH
 #define NDCUDA_FROM_CMATH(function, accepted) NDCUDA_BINARY(function, function##_of)
+/// As in <cmath>: pow, which takes complex operands too; and atan2, hypot, fmod, remainder, fmax,
+/// fmin, fdim and copysign.
 NDCUDA_BINARY_MATH(NDCUDA_FROM_CMATH)
 #undef NDCUDA_FROM_CMATH
 
+/// The logarithm of the gamma function's magnitude.
 NDCUDA_UNARY(lgamma, lgamma_of)
+/// The magnitude. Integers stay integers, and complex values become real.
 NDCUDA_UNARY(abs, abs)
+/// -1, 0 or 1 in the operand's type, and NaN for NaN.
 NDCUDA_UNARY(sign, sign)
+/// `a * a` and `a * a * a`.
 NDCUDA_UNARY(square, square)
 NDCUDA_UNARY(cube, cube)
+/// Degrees to radians, under two names.
 NDCUDA_UNARY(deg2rad, deg2rad)
 NDCUDA_UNARY(radians, deg2rad)
+/// Radians to degrees, under two names.
 NDCUDA_UNARY(rad2deg, rad2deg)
 NDCUDA_UNARY(degrees, rad2deg)
+/// These give `bool`. A complex value is NaN or infinite if either part is.
 NDCUDA_UNARY(isnan, is_not_a_number)
 NDCUDA_UNARY(isinf, is_infinite)
 NDCUDA_UNARY(isfinite, is_finite)
+/// Turns NaN into 0, and an infinity into the finite value nearest to it.
 NDCUDA_UNARY(nan_to_num, nan_to_num)
+/// The complex conjugate.
 NDCUDA_UNARY(conj, conj)
+/// The phase, from -pi to pi.
 NDCUDA_UNARY(arg, arg)
+/// The squared magnitude, as `std::norm` gives it.
 NDCUDA_UNARY(norm, norm)
 
 /// These give NaN if either argument is NaN; `fmin` and `fmax` skip it.

@@ -10,17 +10,19 @@
 
 namespace ndcuda {
 
+/// The bytes of one pool.
 struct pool_usage {
   std::int64_t bytes_in_use = 0;  ///< Handed out.
   std::int64_t bytes_held = 0;    ///< Taken from CUDA, whether in use or kept for reuse.
 };
 
+/// What `pool_stats` reports.
 struct pool_statistics {
   pool_usage device;  ///< On the current GPU.
   pool_usage pinned;
 };
 
-/// All zeros without a GPU.
+/// What the pools hold now. All zeros without a GPU.
 pool_statistics pool_stats();
 
 /// Waits for the current GPU, and returns unused device and pinned memory to CUDA.
@@ -100,6 +102,7 @@ constexpr void check_managed() {
 /// and a freed block is not reused until the work queued through those views has finished.
 template <class T>
 using pinned_allocator = detail::space_allocator<T, space::pinned>;
+/// The same in managed memory.
 template <class T>
 using managed_allocator = detail::space_allocator<T, space::managed>;
 

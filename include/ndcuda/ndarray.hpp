@@ -74,6 +74,16 @@ class ndarray {
     *this = values;
   }
 
+  // xtensor takes `a({3, 4})` for a shape.
+  template <std::size_t K>
+    requires(N > 1 && K == N)
+  explicit ndarray(const detail::braced<K>&) {
+    static_assert(K != N,
+                  "a constructor takes values, never a shape: use from_shape({rows, columns}) or "
+                  "nd::zeros<T>({rows, columns})");
+  }
+
+  /// A rank-0 array of one value.
   template <detail::scalar S>
     requires(N == 0)
   ndarray(S value) {
@@ -86,6 +96,7 @@ class ndarray {
     *this = value;
   }
 
+  /// A copy has the same order, and elements of its own.
   ndarray(const ndarray& other) : order_(other.order_) { *this = other; }
   ndarray(ndarray&& other) noexcept { swap(*this, other); }
 
@@ -106,6 +117,7 @@ class ndarray {
     return *this;
   }
 
+  /// Evaluates into this array, converting the elements. It takes the shape of the value.
   template <operand E>
   ndarray& operator=(const E& value) & {
     detail::check_same_processor<Space, detail::space_of<E>>();
@@ -120,6 +132,7 @@ class ndarray {
     return *this;
   }
 
+  /// Takes the shape and values in the braces.
   ndarray& operator=(braces values) &
     requires(N > 0)
   {
@@ -139,6 +152,7 @@ class ndarray {
         "writing to a temporary array is lost: name it, or use nd::masked_view or nd::put");
   }
 
+  /// Exchanges the storage. No element moves.
   friend void swap(ndarray& a, ndarray& b) noexcept {
     if (detail::is_capturing()) [[unlikely]] {
       detail::note_rebinding(detail::access::binding_of(a));
@@ -148,7 +162,7 @@ class ndarray {
     std::swap(a.order_, b.order_);
   }
 
-  // These mean what they do on a view, except that a const array gives const elements.
+  /// The members from here on are those of `ndview`, but a const array gives const elements.
   const std::array<std::int64_t, N>& shape() const noexcept { return elements_.shape(); }
   std::int64_t shape(detail::integer axis) const { return elements_.shape(axis); }
   const std::array<std::int64_t, N>& strides() const noexcept { return elements_.strides(); }
@@ -221,12 +235,16 @@ template <operand E>
 ndarray(const E&)
     -> ndarray<typename E::value_type, E::rank, detail::home_space<typename E::space_type>>;
 
+/// In GPU memory.
 template <class T, std::size_t N>
 using device_ndarray = ndarray<T, N, space::device>;
+/// In ordinary memory. It needs no GPU.
 template <class T, std::size_t N>
 using host_ndarray = ndarray<T, N, space::host>;
+/// In page-locked memory, for quick transfers. Work on it runs on the CPU.
 template <class T, std::size_t N>
 using pinned_ndarray = ndarray<T, N, space::pinned>;
+/// In unified memory. Work on it runs on the GPU, and the CPU can reach its elements.
 template <class T, std::size_t N>
 using managed_ndarray = ndarray<T, N, space::managed>;
 

@@ -1,6 +1,10 @@
-// Everything but the integrations, which have their own headers.
+// Arrays, views, math, reductions, indexing and streams. Integrations, files, custom code and the
+// libraries beside the core have their own headers.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "ndcuda needs C++20: compile with -std=c++20"
+#else
 #include "ndcuda/adapt.hpp"
 #include "ndcuda/assign.hpp"
 #include "ndcuda/convolve.hpp"
@@ -28,3 +32,4 @@
 #include "ndcuda/slicing.hpp"
 #include "ndcuda/space.hpp"
 #include "ndcuda/stream.hpp"
+#endif

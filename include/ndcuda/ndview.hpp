@@ -39,6 +39,7 @@ class ndview {
   ndview(const ndview&) = default;
   ~ndview() = default;
 
+  /// Views a whole array or view. `T` may gain const, managed may become device, and pinned host.
   template <detail::stored A>
     requires(!std::same_as<std::remove_cvref_t<A>, ndview> && converts_from<A>)
   ndview(A&& array)  // NOLINT(bugprone-forwarding-reference-overload)
@@ -67,6 +68,7 @@ class ndview {
   /// Makes this a view of other elements. Nothing is written.
   void rebind(ndview other) noexcept { swap(*this, other); }
 
+  /// Exchanges what the two view. Nothing is written.
   friend void swap(ndview& a, ndview& b) noexcept {
     a.owner_.swap(b.owner_);
     std::swap(a.data_, b.data_);
@@ -74,13 +76,16 @@ class ndview {
     a.strides_.swap(b.strides_);
   }
 
+  /// The extent of each axis, or of one. A negative axis counts from the end.
   const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
   std::int64_t shape(detail::integer axis) const {
     return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
   }
   /// In elements.
   const std::array<std::int64_t, N>& strides() const noexcept { return strides_; }
+  /// The number of axes.
   static constexpr std::size_t dimension() noexcept { return N; }
+  /// The number of elements.
   std::int64_t size() const noexcept { return owner_ ? detail::element_count(shape_) : 0; }
 
   /// The element at index (0, ..., 0). This never waits for the GPU.
@@ -91,6 +96,7 @@ class ndview {
     return detail::is_contiguous(detail::layout_of(*this), kind);
   }
 
+  /// Sets every element.
   template <detail::scalar S>
   void fill(S value) const {
     detail::write_through(*this, value);
@@ -98,6 +104,7 @@ class ndview {
 
   /// Waits for the only element. Throws `shape_error` if the size is not 1.
   value_type item() const { return detail::item_of(*this); }
+  /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
   explicit operator bool() const
     requires(N == 0 && std::same_as<value_type, bool>)
   {
@@ -153,12 +160,16 @@ template <detail::stored A>
 ndview(A&& array) -> ndview<std::remove_pointer_t<decltype(array.data())>, detail::rank_of<A>,
                             detail::space_of<A>>;
 
+/// A view of device or managed memory.
 template <class T, std::size_t N>
 using device_view = ndview<T, N, space::device>;
+/// A view of host or pinned memory.
 template <class T, std::size_t N>
 using host_view = ndview<T, N, space::host>;
+/// A view of pinned memory.
 template <class T, std::size_t N>
 using pinned_view = ndview<T, N, space::pinned>;
+/// A view of managed memory.
 template <class T, std::size_t N>
 using managed_view = ndview<T, N, space::managed>;
 

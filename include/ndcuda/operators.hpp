@@ -44,11 +44,14 @@ void update(A& destination, const B& value) {
     return std::forward<A>(destination);                         \
   }
 
+/// `~` needs integers, and promotes `bool` to `int`; `!` gives `bool`.
 NDCUDA_UNARY(operator+, positive)
 NDCUDA_UNARY(operator-, negative)
 NDCUDA_UNARY(operator~, bitwise_not)
 NDCUDA_UNARY(operator!, logical_not)
 
+/// Either side may be a scalar. `%`, the bit operators and the shifts need integers. Comparisons
+/// and the logical operators give `bool`, and compute both sides.
 NDCUDA_BINARY(operator+, add)
 NDCUDA_BINARY(operator-, subtract)
 NDCUDA_BINARY(operator*, multiply)
@@ -68,6 +71,7 @@ NDCUDA_BINARY(operator<=, less_equal)
 NDCUDA_BINARY(operator>, greater)
 NDCUDA_BINARY(operator>=, greater_equal)
 
+/// These run at once, on an array or view.
 NDCUDA_COMPOUND(operator+=, add)
 NDCUDA_COMPOUND(operator-=, subtract)
 NDCUDA_COMPOUND(operator*=, multiply)
@@ -79,7 +83,7 @@ NDCUDA_COMPOUND(operator^=, bitwise_xor)
 NDCUDA_COMPOUND(operator<<=, left_shift)
 NDCUDA_COMPOUND(operator>>=, right_shift)
 
-// xtensor's names for some of the above.
+/// xtensor's names for some of the above.
 NDCUDA_BINARY(equal, equal)
 NDCUDA_BINARY(not_equal, not_equal)
 NDCUDA_BINARY(less, less)

@@ -10,6 +10,7 @@
 
 namespace ndcuda {
 
+/// Who orders the work on an array across streams: ndcuda, or you. See `set_ordering`.
 enum class ordering { automatic, manual };
 
 namespace detail {

@@ -63,6 +63,7 @@ namespace random {
 /// A seed, and the number of draws taken so far. A copy goes on by itself. Threads may share one.
 class engine {
  public:
+  /// Starts at draw 0 of this seed.
   explicit engine(std::uint64_t value = 0);
   engine(const engine& other);
   engine& operator=(const engine& other);
@@ -73,6 +74,7 @@ class engine {
 
   /// Skips draws. With `draws`, this lets a program resume where it stopped.
   void discard(std::uint64_t draws);
+  /// The draws taken or skipped since it was seeded.
   std::uint64_t draws() const;
 
  private:

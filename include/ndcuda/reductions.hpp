@@ -15,6 +15,7 @@
 
 namespace ndcuda {
 
+/// As a reduction's last argument, leaves the reduced axes in the result, with extent 1.
 inline constexpr detail::keep_dims_tag keep_dims{};
 
 // Defines the overloads, and starts the one function that they share, of `e` and `along`.
@@ -64,6 +65,7 @@ NDCUDA_REDUCTION(amax) {
 NDCUDA_REDUCTION(argmin) { return locate<folds::argmin>(e, along); }
 NDCUDA_REDUCTION(argmax) { return locate<folds::argmax>(e, along); }
 
+/// Whether every element is non-zero, whether any is, and how many are. NaN is non-zero.
 NDCUDA_REDUCTION(all) { return along.template fold<folds::amin>(cast<bool>(e)); }
 NDCUDA_REDUCTION(any) { return along.template fold<folds::amax>(cast<bool>(e)); }
 NDCUDA_REDUCTION(count_nonzero) { return along.template fold<folds::sum>(cast<bool>(e)); }
@@ -181,6 +183,7 @@ auto cumsum(const E& e, detail::integer axis) {
   return detail::scan<detail::folds::sum>("cumsum", e, axis.value);
 }
 
+/// Running products along an axis, with the types of `prod`.
 template <operand E>
 auto cumprod(const E& e, detail::integer axis) {
   return detail::scan<detail::folds::prod>("cumprod", e, axis.value);

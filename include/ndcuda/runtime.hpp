@@ -25,6 +25,7 @@ struct statistics {
   std::int64_t events = 0;           ///< CUDA events recorded to keep streams in order.
 };
 
+/// The counters as they are now. It does not wait for the GPU.
 statistics stats() noexcept;
 
 }  // namespace ndcuda

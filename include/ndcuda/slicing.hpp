@@ -124,6 +124,7 @@ auto transpose(E&& source,
       source, [&](const detail::layout& from) { return detail::permuted(from, axes.values); });
 }
 
+/// Exchanges two axes.
 template <operand E>
 auto swapaxes(E&& source, detail::integer first, detail::integer second) {
   return detail::relayout<detail::rank_of<E>>(source, [&](const detail::layout& from) {
@@ -131,6 +132,7 @@ auto swapaxes(E&& source, detail::integer first, detail::integer second) {
   });
 }
 
+/// Makes `axis` axis `destination` of the result. The others keep their order.
 template <operand E>
 auto moveaxis(E&& source, detail::integer axis, detail::integer destination) {
   return detail::relayout<detail::rank_of<E>>(source, [&](const detail::layout& from) {
@@ -229,6 +231,13 @@ auto squeeze(E&& source, const detail::braced<K>& axes) {
 template <operand E, detail::whole_number I>
 auto squeeze(E&& source, I axis) {
   return squeeze(source, std::array{axis});
+}
+
+// Only here for its message.
+template <operand E>
+auto squeeze(E&& source) {
+  static_assert(!operand<E>, "the rank is part of the type, so name the axes: nd::squeeze(a, {0})");
+  return view(source);
 }
 
 /// Inserts an axis of extent 1, which becomes axis `axis` of the result.

@@ -41,7 +41,9 @@ class stream {
   /// Where this thread's work goes: the innermost `stream_scope`'s stream, or the legacy one.
   static stream current();
 
+  /// The `cudaStream_t`.
   CUstream_st* native_handle() const noexcept;
+  /// The GPU that it belongs to.
   device gpu() const;
 
   /// Makes later work on this stream wait for what `other` holds now. The CPU does not wait.
@@ -50,6 +52,7 @@ class stream {
 
   /// Waits for everything queued so far.
   void synchronize() const;
+  /// Whether all of that has finished. It does not wait.
   bool is_done() const;
 
   friend bool operator==(const stream& a, const stream& b) noexcept;
@@ -85,6 +88,7 @@ class event {
  public:
   /// Records on the current stream.
   explicit event(timing clock = timing::off);
+  /// Records on `on`.
   explicit event(const stream& on, timing clock = timing::off);
 
   // There are no moves, so an event is never empty.
@@ -92,9 +96,12 @@ class event {
   event& operator=(const event&) = default;
   ~event() = default;
 
+  /// The `cudaEvent_t`.
   CUevent_st* native_handle() const noexcept { return handle_.get(); }
 
+  /// Waits until the stream reaches this point.
   void synchronize() const;
+  /// Whether it has. It does not wait.
   bool is_done() const;
 
   /// Waits for both events, which need `timing::on`, and returns the GPU's time between them.

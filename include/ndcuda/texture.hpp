@@ -20,6 +20,7 @@ enum class address_mode : std::uint8_t {
   mirror,  ///< The texture reflected at each edge. It needs normalised coordinates.
 };
 
+/// What a texture gives between texel centres.
 enum class filter_mode : std::uint8_t {
   nearest,  ///< The texel that holds the point.
   linear,   ///< Interpolated between texel centres, with 8-bit weights. It needs `float` results.
@@ -74,6 +75,7 @@ class texture {
   /// Shows nothing.
   texture() = default;
 
+  /// Over a CUDA array.
   template <class Texel>
   explicit texture(const cuda_array<Texel, N, Channels, Layers>& texels,
                    const texture_options& options = {})

@@ -15,9 +15,10 @@
 
 namespace ndcuda {
 
-/// xtensor containers whose memory transfers at full speed, or is within the GPU's reach.
+/// An xtensor container whose memory transfers at full speed.
 template <class T, std::size_t N>
 using pinned_xtensor = xt::xtensor<T, N, xt::layout_type::row_major, pinned_allocator<T>>;
+/// An xtensor container whose memory is within the GPU's reach.
 template <class T, std::size_t N>
 using managed_xtensor = xt::xtensor<T, N, xt::layout_type::row_major, managed_allocator<T>>;
 
@@ -113,11 +114,13 @@ auto to(const X& source) {
   return to<Space>(detail::xt_elements(operation, values).template view<rank>());
 }
 
+/// `to<space::device, N>(source)`.
 template <std::size_t N = detail::unknown_rank, detail::xt_expression X>
 auto to_device(const X& source) {
   return to<space::device, N>(source);
 }
 
+/// `to<space::host, N>(source)`.
 template <std::size_t N = detail::unknown_rank, detail::xt_expression X>
 auto to_host(const X& source) {
   return to<space::host, N>(source);

@@ -17,22 +17,30 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   auto rest = device % 2;
 #elif defined(CASE_ordering_complex)          // expect: not defined for complex operands
   auto smaller = z < device;
-#elif defined(CASE_complex_to_real)   // expect: does not convert to a real one: use nd::real
+#elif defined(CASE_complex_to_real)        // expect: does not convert to a real one: use nd::real
   device = z;
-#elif defined(CASE_element_type)      // expect: elements must be bool, an integer
+#elif defined(CASE_element_type)           // expect: elements must be bool, an integer
   nd::host_ndarray<long double, 1> wide;
-#elif defined(CASE_rank_seventeen)    // expect: rank must be at most 16
+#elif defined(CASE_rank_seventeen)         // expect: rank must be at most 16
   nd::host_ndarray<float, 17> deep;
-#elif defined(CASE_short_shape)       // expect: one entry for each axis
+#elif defined(CASE_short_shape)            // expect: one entry for each axis
   nd::host_ndarray<float, 2>::from_shape({3});
-#elif defined(CASE_too_few_indices)   // expect: one index for each axis
+#elif defined(CASE_too_few_indices)        // expect: one index for each axis
   host(0) = 1;
-#elif defined(CASE_too_many_slices)   // expect: more slices than the operand has axes
+#elif defined(CASE_too_many_slices)        // expect: more slices than the operand has axes
   nd::view(device, 0, nd::all(), 0);
-#elif defined(CASE_fractional_slice)  // expect: a slice is an integer, nd::range
+#elif defined(CASE_fractional_slice)       // expect: a slice is an integer, nd::range
   nd::view(device, 0.5);
-#elif defined(CASE_async_pageable)    // expect: between the GPU and a pinned array
+#elif defined(CASE_async_pageable)         // expect: between the GPU and a pinned array
   nd::copy_async(device, host);
+#elif defined(CASE_shape_in_constructor)   // expect: never a shape: use from_shape
+  nd::host_ndarray<float, 2> sized({3, 4});
+#elif defined(CASE_element_of_expression)  // expect: no elements to read: use e.item
+  nd::sum(host)();
+#elif defined(CASE_matrix_as_condition)    // expect: deleted
+  if (host == host) return;
+#elif defined(CASE_squeeze_without_axes)   // expect: name the axes: nd::squeeze
+  nd::squeeze(host);
 #else
   nd::copy(host, device + nd::abs(z));
 #endif
