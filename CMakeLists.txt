@@ -39,6 +39,9 @@ ndcuda_batch_by_folder(ndcuda)
 ndcuda_embed_sources(ndcuda)
 ndcuda_enable_warnings(ndcuda -Wpedantic -Wshadow -Wconversion)
 target_compile_features(ndcuda PUBLIC cxx_std_20)
+# For a user's .cu files. Not cuda_std_20, which CMake knows for nvcc only from 3.25.2.
+target_compile_options(ndcuda INTERFACE
+  "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<NOT:$<BOOL:$<TARGET_PROPERTY:CUDA_STANDARD>>>>:-std=c++20>")
 target_include_directories(ndcuda
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
   PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")

@@ -29,7 +29,10 @@ ndcuda_install_cuda_of(ndcuda "${NDCUDA_CUDA_LIBRARY_DIR}" libcudart.so.* libnvr
 install(TARGETS ndcuda EXPORT ndcuda_targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" TYPE INCLUDE PATTERN ".*" EXCLUDE)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" "${PROJECT_SOURCE_DIR}/NOTICE"
+              "${PROJECT_SOURCE_DIR}/README.md"
         DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/ndcuda")
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_SOURCE_DIR}/examples"
+        DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/ndcuda" PATTERN CMakeLists.txt EXCLUDE)
 
 # find_package(ndcuda)
 configure_file("${CMAKE_CURRENT_LIST_DIR}/package/ndcuda-config.cmake.in"
@@ -49,7 +52,10 @@ if(is_static)
   # Not in Libs.private: with only an archive installed, --libs must work without --static.
   set(link_flags "-L\${cudalibdir}" "-Wl,-rpath,\${cudalibdir}"
     -l:libcudart.so.${NDCUDA_CUDA_MAJOR} -l:libnvrtc.so.${NDCUDA_CUDA_MAJOR} -pthread -ldl)
-  if(OpenMP_CXX_FOUND)
+  if("gomp" IN_LIST OpenMP_CXX_LIB_NAMES)
+    # Given to clang, -fopenmp would ask for another runtime, which may not be installed.
+    list(APPEND link_flags -lgomp)
+  elseif(OpenMP_CXX_FOUND)
     list(APPEND link_flags ${OpenMP_CXX_FLAGS})
   endif()
   list(JOIN link_flags " " link_flags)

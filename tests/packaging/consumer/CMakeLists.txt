@@ -15,6 +15,13 @@ endif()
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE ndcuda::ndcuda)
 
+# Only with nvcc named does it also have a .cu file.
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+  add_library(kernels OBJECT kernels.cu)
+  target_link_libraries(kernels PRIVATE ndcuda::ndcuda)
+endif()
+
 foreach(name IN LISTS components)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE ndcuda::${name})
