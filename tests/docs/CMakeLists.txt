@@ -7,7 +7,7 @@ add_test(NAME docs.links COMMAND "${CMAKE_COMMAND}" "-DPAGES=${page_list}"
 set_tests_properties(docs.links PROPERTIES LABELS docs)
 
 set(folders "")
-foreach(dependency IN ITEMS xtensor dlpack cuda)
+foreach(dependency IN ITEMS dlpack xtensor cuda)
   get_target_property(more ndcuda::${dependency} INTERFACE_INCLUDE_DIRECTORIES)
   list(APPEND folders ${more})
 endforeach()
