@@ -91,7 +91,7 @@ template <int Bytes, bool BypassesCache = false>
 __forceinline__ void start_copy(int to, const char* from) {
 #if __CUDA_ARCH__ >= 800
   const u32 address = static_cast<u32>(__cvta_generic_to_shared(shared_bytes)) + to;
-  // Through the L1 cache: bypassing it (.cg) is slower on runs that do not start on a line.
+  // Bypassing the L1 cache is slower, unless shared memory has left little of it.
   if constexpr (BypassesCache) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
     return;

@@ -1,5 +1,8 @@
 // The scan family. A team scans one tile in registers, so each element is read and written once.
 // Each warp takes a stretch of the tile, in `depth` slices of one item for each of its members.
+//
+// A kernel that `parks` takes twice as much: it scans the first half of each stretch, and leaves it in
+// shared memory while it scans the second.
 #pragma once
 
 #include "kernels/lookback.cuh"
@@ -12,9 +15,12 @@ struct scan {
   using state = typename K::state;
   static constexpr int count = K::width * K::results;
 
-  __forceinline__ cursor<K> locate(int item) const {
+  static constexpr int halves = K::parks ? 2 : 1;
+
+  __forceinline__ cursor<K> locate(int half, int item) const {
+    const int slice = (mine.warp() * halves + half) * K::depth + item % K::depth;
     const index position = tile * static_cast<index>(args.teams.split_items) +
-                           (mine.warp() * K::depth + item % K::depth) * mine.along() + mine.member;
+                           slice * mine.along() + mine.member;
     return kept[item / K::depth].folded(args, position,
                                         position < static_cast<index>(args.teams.folded_items));
   }
@@ -24,10 +30,10 @@ struct scan {
     return states[item * K::lanes + (K::lanes_kept ? result : K::lanes - 1)];
   }
 
-  __forceinline__ void lift() {
+  __forceinline__ void lift(int half) {
     direct_loader<K> loader{args};
 #pragma unroll
-    for (int item = 0; item < K::unroll; ++item) loader.at[item] = locate(item);
+    for (int item = 0; item < K::unroll; ++item) loader.at[item] = locate(half, item);
     lift_items(args, loader, states, fragment<K, Ops>{}...);
 #pragma unroll
     for (int i = 0; i < K::unroll * K::lanes; ++i) {
@@ -52,15 +58,13 @@ struct scan {
   }
 
   /// Makes every state inclusive of the warp's whole stretch so far, and sums the stretch.
-  __forceinline__ void join_slices(state (&totals)[count]) {
-#pragma unroll
-    for (state& each : totals) each = K::identity();
+  __forceinline__ void join_slices(int half, state (&totals)[count]) {
 #pragma unroll
     for (int i = 0; i < K::unroll * K::results; ++i) {
       const int item = i / K::results;
       state& carry = totals[item / K::depth * K::results + i % K::results];
       state& own = total_of(item, i % K::results);
-      if (item % K::depth > 0) own = K::combine(carry, own);
+      if (half > 0 || item % K::depth > 0) own = K::combine(carry, own);
       if constexpr (K::lanes > K::results) {
         const state previous = state_of(mine.neighbour(-1), own);
         const state before = mine.member == 0 ? carry : previous;
@@ -73,12 +77,9 @@ struct scan {
     }
   }
 
-  /// Adds what comes before this warp's stretch: the team's earlier warps, and earlier tiles.
-  __forceinline__ void join_stretches(state (&totals)[count]) {
-    state before[count];
+  /// Finds what comes before this warp's stretch: the team's earlier warps, and earlier tiles.
+  __forceinline__ void join_stretches(state (&totals)[count], state (&before)[count]) {
     mine.post(totals, mine.member == 0);
-#pragma unroll
-    for (state& each : before) each = K::identity();
     mine.template collect<K>(before, 0, mine.warp());
     if (args.teams.splits.value > 1) {
       memcpy(totals, before, sizeof(totals));
@@ -89,9 +90,22 @@ struct scan {
 #pragma unroll
       for (int i = 0; i < count; ++i) before[i] = K::combine(earlier[i], before[i]);
     }
+  }
+
+  __forceinline__ state& parked(int i) const {
+    return reinterpret_cast<state*>(shared_bytes + args.teams.parking_base)[i * K::threads + threadIdx.x];
+  }
+
+  __forceinline__ void finish(int half, const state (&before)[count]) {
 #pragma unroll
-    for (int i = 0; i < K::unroll * K::lanes; ++i)
-      states[i] = K::combine(before[i % K::results], states[i]);
+    for (int item = 0; item < K::unroll; ++item) {
+#pragma unroll
+      for (int i = item * K::lanes; i < (item + 1) * K::lanes && K::width == 1; ++i) {
+        states[i] = K::combine(before[i % K::results], half + 1 < halves ? parked(i) : states[i]);
+      }
+      finish_item(args, locate(half, item), states + item * K::lanes,
+                  result_fragment<Ops, K::lanes>{}...);
+    }
   }
 
   __forceinline__ void run() {
@@ -104,17 +118,22 @@ struct scan {
     if (args.teams.is_extra_launch != 0) return clear_lookback(args);
 
     state totals[count];
-    lift();
-    scan_slices();
-    join_slices(totals);
+    state before[count];
+#pragma unroll
+    for (int i = 0; i < count; ++i) totals[i] = before[i] = K::identity();
+#pragma unroll
+    for (int half = 0; half < halves; ++half) {
+      lift(half);
+      scan_slices();
+      join_slices(half, totals);
+#pragma unroll
+      for (int i = 0; i < K::unroll * K::lanes && half + 1 < halves; ++i) parked(i) = states[i];
+    }
     if constexpr (K::width == 1) {
-      if (mine.warps() > 1) join_stretches(totals);
+      if (mine.warps() > 1) join_stretches(totals, before);
     }
 #pragma unroll
-    for (int item = 0; item < K::unroll; ++item) {
-      finish_item(args, locate(item), states + item * K::lanes,
-                  result_fragment<Ops, K::lanes>{}...);
-    }
+    for (int half = halves - 1; half >= 0; --half) finish(half, before);
   }
 
   const fold_arguments<K>& args;

@@ -26,11 +26,17 @@ void launch_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void**
 }
 
 void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config = {dim3(blocks), dim3(threads), shared_bytes,
-                                     on,           &early,        may_start_early ? 1U : 0U};
+  cudaLaunchAttribute attributes[2];
+  cudaLaunchConfig_t config = {dim3(blocks), dim3(threads), shared_bytes, on, attributes, 0};
+  const auto add = [&](cudaLaunchAttributeID id) -> auto& {
+    return (attributes[config.numAttrs++] = {.id = id, .pad = {}, .val = {}}).val;
+  };
+  if (may_start_early) {
+    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed = 1;
+  }
+  if (shared_percent != 0) {
+    add(cudaLaunchAttributePreferredSharedMemoryCarveout).sharedMemCarveout = shared_percent;
+  }
   void* parameters[] = {const_cast<std::uint64_t*>(arguments)};
   launch_kernel(config, kernel, parameters);
 }

@@ -1,8 +1,8 @@
 #include "plan/brick_shape.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
+#include <limits>
 
 #include "base/integers.hpp"
 #include "plan/lanes.hpp"
@@ -15,6 +15,8 @@ constexpr double seat_cost = 10;
 constexpr double brick_cost = 3000;
 // With this many blocks, the GPU's time doubles, because too few of them are in flight.
 constexpr double starving_blocks = 300;
+
+constexpr int max_trades = 4;
 
 // A run's room in shared memory also covers the chunks at its ends, and the padding.
 constexpr std::int64_t run_margin = 32;
@@ -66,6 +68,71 @@ std::int64_t even_cut(const brick_problem& problem, int axis, std::int64_t wante
   }
   return std::min(round_up(even, unit), extent);
 }
+
+class brick_search {
+ public:
+  brick_search(const brick_problem& problem, std::int64_t shared_bytes)
+      : problem_(problem), shared_bytes_(shared_bytes) {
+    size_.fill(1);
+    cost_ = cost_per_element(problem, size_);
+  }
+
+  const axis_values& best() const { return size_; }
+
+  /// Scales one axis after another by so many quarters: each time, the one that gains most for its
+  /// growth.
+  void grow(int quarters) {
+    for (double best_gain = 1; best_gain > 0;) {
+      const axis_values start = size_;
+      const double start_cost = cost_;
+      best_gain = 0;
+      for (int axis = 0; axis < problem_.nest.rank; ++axis) {
+        const axis_values grown = scaled(start, axis, quarters);
+        const double kept =
+            static_cast<double>(item(start, axis)) / static_cast<double>(item(grown, axis));
+        if (kept >= 1) continue;
+        const double cost = cost_of(grown);
+        const double gain = (start_cost - cost) / (1 - kept);
+        if (gain <= best_gain) continue;
+        best_gain = gain;
+        size_ = grown;
+        cost_ = cost;
+      }
+    }
+  }
+
+  /// Halves one axis to double another, if that helps. Growth alone cannot undo an early choice.
+  bool trade() {
+    const axis_values start = size_;
+    for (int giver = 0; giver < problem_.nest.rank; ++giver) {
+      for (int taker = 0; taker < problem_.nest.rank && item(start, giver) > 1; ++taker) {
+        if (taker == giver || item(start, taker) == problem_.nest.extents[taker]) continue;
+        const axis_values traded = scaled(scaled(start, giver, 2), taker, 8);
+        if (const double cost = cost_of(traded); cost < cost_) {
+          size_ = traded;
+          cost_ = cost;
+        }
+      }
+    }
+    return size_ != start;
+  }
+
+ private:
+  axis_values scaled(axis_values size, int axis, int quarters) const {
+    item(size, axis) = even_cut(problem_, axis, divide_up(item(size, axis) * quarters, 4));
+    return size;
+  }
+
+  double cost_of(const axis_values& size) const {
+    return shared_bytes_of(problem_, size) > shared_bytes_ ? std::numeric_limits<double>::infinity()
+                                                           : cost_per_element(problem_, size);
+  }
+
+  const brick_problem& problem_;
+  std::int64_t shared_bytes_;
+  axis_values size_;
+  double cost_;
+};
 
 }  // namespace
 
@@ -142,33 +209,13 @@ brick_counts counts_of(const brick_problem& problem, const axis_values& size) {
   return counts;
 }
 
-// Each turn lengthens the axis that gains most for its growth, by less once doubling is too much.
 axis_values choose_brick(const brick_problem& problem, std::int64_t shared_bytes) {
-  axis_values size;
-  size.fill(1);
-  double cost = cost_per_element(problem, size);
-  for (const int quarters : {8, 6, 5}) {
-    for (double best_gain = 1; best_gain > 0;) {
-      const axis_values current = size;
-      const double current_cost = cost;
-      best_gain = 0;
-      for (int axis = 0; axis < problem.nest.rank; ++axis) {
-        axis_values grown = current;
-        const std::int64_t before = item(current, axis);
-        const std::int64_t after = even_cut(problem, axis, divide_up(before * quarters, 4));
-        item(grown, axis) = after;
-        if (after <= before || shared_bytes_of(problem, grown) > shared_bytes) continue;
-        const double grown_cost = cost_per_element(problem, grown);
-        const double gain = (current_cost - grown_cost) /
-                            (1 - static_cast<double>(before) / static_cast<double>(after));
-        if (gain <= best_gain) continue;
-        best_gain = gain;
-        size = grown;
-        cost = grown_cost;
-      }
-    }
-  }
-  return size;
+  brick_search search(problem, shared_bytes);
+  search.grow(8);
+  for (int turn = 0; turn < max_trades && search.trade(); ++turn) search.grow(8);
+  search.grow(6);
+  search.grow(5);
+  return search.best();
 }
 
 }  // namespace ndcuda::detail

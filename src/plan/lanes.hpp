@@ -38,7 +38,10 @@ void plan_teams(plan& chosen, const job& work, const tuning& tuned);
 /// Changes nothing and returns false where tiles would not help.
 bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);
 
-/// The same where bricks cannot serve.
+/// Judges a finished plan of another family.
+bool would_gain_from_bricks(const plan& chosen, const tuning& tuned);
+
+/// Changes nothing and returns false where bricks cannot serve.
 bool plan_bricks(plan& chosen, const job& work, const tuning& tuned);
 
 }  // namespace ndcuda::detail

@@ -54,9 +54,36 @@ bool sums_windows(const job& work) {
   });
 }
 
-void plan_elementwise(plan& chosen, const job& work, const tuning& tuned) {
+void plan_elementwise(plan& chosen, const job& work, tuning tuned) {
+  if (!work.addressed.empty()) {
+    // Each lane makes its own accesses, which coalesce only if threads take neighbouring elements.
+    tuned.max_lanes = writes_by_offset(work) || sums_windows(work) ? 1 : tuned.indexed_lanes;
+    tuned.bytes_in_flight = tuned.indexed_bytes_in_flight;
+  }
   if (!plan_tiled(chosen, work.operation_count, tuned)) {
     plan_strided(chosen, work.operation_count, tuned);
+  }
+}
+
+/// What every family starts from.
+plan unshaped_plan(const job& work, const tuning& tuned) {
+  plan chosen(work);
+  group_by_strides(chosen);
+  chosen.form.threads = tuned.threads;
+  chosen.form.has_wide_index = needs_wide_index(chosen, tuned);
+  chosen.form.what = work.what;
+  if (work.what != job::kind::elementwise) mark_phases(chosen, work);
+  return chosen;
+}
+
+void consider_bricks(plan& chosen, const job& work, const tuning& tuned) {
+  if (work.what == job::kind::resident) return;
+  if (!tuned.forces_bricks && (!work.addressed.empty() || !would_gain_from_bricks(chosen, tuned))) return;
+  plan bricks = unshaped_plan(work, tuned);
+  // A scan's block takes whole lines, so there must be enough of those.
+  if (plan_bricks(bricks, work, tuned) &&
+      (tuned.forces_bricks || work.what != job::kind::scan || bricks.blocks >= tuned.min_scan_bricks)) {
+    chosen = bricks;
   }
 }
 
@@ -76,24 +103,13 @@ family plan::kernel_family() const {
 }
 
 plan make_plan(const job& work, const tuning& tuned) {
-  plan chosen(work);
-  group_by_strides(chosen);
-  chosen.form.threads = tuned.threads;
-  chosen.form.has_wide_index = needs_wide_index(chosen, tuned);
-  chosen.form.what = work.what;
-  if (work.what != job::kind::elementwise) mark_phases(chosen, work);
-  if (tuned.forces_bricks && work.what != job::kind::resident && plan_bricks(chosen, work, tuned)) {
-  } else if (work.what != job::kind::elementwise) {
-    plan_teams(chosen, work, tuned);
-  } else if (work.addressed.empty()) {
+  plan chosen = unshaped_plan(work, tuned);
+  if (work.what == job::kind::elementwise) {
     plan_elementwise(chosen, work, tuned);
   } else {
-    tuning indexed = tuned;
-    // Each lane makes its own accesses, which coalesce only if threads take neighbouring elements.
-    indexed.max_lanes = writes_by_offset(work) || sums_windows(work) ? 1 : tuned.indexed_lanes;
-    indexed.bytes_in_flight = tuned.indexed_bytes_in_flight;
-    plan_elementwise(chosen, work, indexed);
+    plan_teams(chosen, work, tuned);
   }
+  consider_bricks(chosen, work, tuned);
   if (chosen.blocks > std::numeric_limits<std::int32_t>::max()) {
     throw shape_error(text("assign: shape ", work.shape, " is too large for one launch"));
   }

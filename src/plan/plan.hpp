@@ -23,6 +23,7 @@ struct kernel_form {
   job::kind what = job::kind::elementwise;
   bool is_tiled = false;
   bool is_bricks = false;
+  bool parks = false;
   bool has_wide_index = false;
   bool unrolls_rows = false;
   bool interleaved = false;
@@ -83,6 +84,7 @@ struct plan {
   std::int64_t blocks = 0;
   std::int64_t extra_blocks = 0;  ///< Of a launch after a split reduction, or before a tiled scan.
   int shared_bytes = 0;
+  int shared_percent = 0;  ///< Of a multiprocessor's on-chip memory; 0 leaves it to the driver.
   const char* reason = "";
 };
 

@@ -25,6 +25,11 @@ constexpr int max_item_state_bytes = 64;
 // A thread that holds more states than this would spill if its registers were limited.
 constexpr int max_limited_state_bytes = 192;
 
+constexpr int max_plain_operations = 4;
+
+// A shorter line would leave too much of its last tile empty.
+constexpr int min_parked_steps = 8;
+
 int power_at_most(std::int64_t value) {
   return static_cast<int>(std::bit_floor(static_cast<u64>(std::max<std::int64_t>(value, 1))));
 }
@@ -40,6 +45,8 @@ class team_planner {
         tuned_(tuned) {}
 
   void run() {
+    if (is_reduction()) form_.threads = tuned_.fold_threads;
+    if (work_.what == job::kind::resident) form_.threads = tuned_.min_resident_threads;
     form_.lanes_kept = !nest_.folds_first;
     teams_.count = count_along(work_.shape, work_.folded_axes);
     is_small_ = nest_.size() <= tuned_.small_elements && work_.what != job::kind::resident;
@@ -131,7 +138,8 @@ class team_planner {
       if (moves_in_lanes(i) && nest_.operands[i].strides[0] != 0)
         bytes += nest_.operands[i].item_size;
     }
-    const int reduced = tuned_.fold_bytes_in_flight / (std::max(bytes, 1) * form_.lanes);
+    const bool is_plain = work_.state_bytes <= guide().item_size && work_.operation_count <= max_plain_operations;
+    const int reduced = (is_plain ? tuned_.plain_fold_bytes_in_flight : tuned_.fold_bytes_in_flight) / (std::max(bytes, 1) * form_.lanes);
     const int scanned = choose_scan_bytes() / (work_.state_bytes * form_.lanes);
     const int wanted = is_reduction() ? std::min(reduced, tuned_.max_fold_unroll)
                        : work_.what == job::kind::scan
@@ -207,7 +215,7 @@ class team_planner {
     const int states = power_at_most(2 * max_item_state_bytes /
                                      (work_.state_bytes * (form_.lanes_kept ? form_.lanes : 1)));
     width_ = std::min(
-        {std::max((budget_ + budget_ / 2) / form_.depth, 1), states, tuned_.max_fold_unroll});
+        {std::max((budget_ + budget_ / 2) / form_.depth, 1), states, tuned_.max_fold_width});
   }
 
   void spread_reduction() {
@@ -221,7 +229,8 @@ class team_planner {
     widen();
     form_.takes_one_step = !is_small_ && steps() == 1;
     std::int64_t splits = divide_up(steps(), tuned_.max_steps);
-    if (kept_blocks() < tuned_.wanted_blocks / 2) {
+    // A second launch would cost a small reduction more than it saves.
+    if (kept_blocks() < tuned_.wanted_blocks / 2 && !is_small_) {
       const std::int64_t finishable = std::int64_t{tuned_.max_partials} * along_ * warps_;
       splits = std::max(splits, std::min({tuned_.wanted_blocks / kept_blocks(), steps() / min_steps,
                                           finishable}));
@@ -249,8 +258,10 @@ class team_planner {
       form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, budget_ + budget_ / 4)));
     }
     widen();
-    teams_.split_items = step_items();
-    splits_ = divide_up(teams_.folded_items, step_items());
+    form_.parks = tuned_.parks_scans && !is_small_ && teams_.folded_items >= min_parked_steps * step_items() &&
+                  mailbox_bytes() + parked_bytes() <= max_shared_bytes;
+    teams_.split_items = step_items() * (form_.parks ? 2 : 1);
+    splits_ = divide_up(teams_.folded_items, teams_.split_items);
     plan_.reason = "each line fits one tile";
     if (splits_ == 1) return;
     teams_.radix_shift =
@@ -280,6 +291,12 @@ class team_planner {
 
   int results() const { return form_.lanes_kept ? form_.lanes : 1; }
 
+  int mailbox_bytes() const {
+    const int seats = warp_size / (across_ * along_) * across_;
+    return warps_ > 1 ? warps_per_block() * seats * results() * work_.state_bytes : 0;
+  }
+  int parked_bytes() const { return form_.threads * form_.depth * form_.lanes * work_.state_bytes; }
+
   void finish() {
     form_.unroll = width_ * form_.depth;
     form_.limits_registers =
@@ -293,10 +310,8 @@ class team_planner {
     teams_.kept_blocks = make_divisor(kept_blocks(), false);
     teams_.splits = make_divisor(splits_, false);
     plan_.blocks = kept_blocks() * splits_;
-    if (warps_ > 1) {
-      plan_.shared_bytes = static_cast<int>(std::int64_t{warps_per_block()} * teams_.groups *
-                                            across_ * results() * work_.state_bytes);
-    }
+    teams_.parking_base = mailbox_bytes();
+    plan_.shared_bytes = mailbox_bytes() + (form_.parks ? parked_bytes() : 0);
     if (!is_small_) choose_reaches(plan_);
   }
 

@@ -116,6 +116,8 @@ class tile_planner {
       place_stages();
       if (plan_.shared_bytes <= max_shared_bytes) break;
     }
+    if (nest_.inputs().size() == 1 && plan_.shared_bytes > tuned_.crowding_tile_bytes)
+      plan_.shared_percent = tuned_.crowded_shared_percent;
     choose_reaches(plan_);
     form_.unroll = affordable_unroll(plan_, form_.lanes >= 8 ? 1 : tuned_.tile_unroll,
                                      operation_count, tuned_);

@@ -48,12 +48,20 @@ struct tuning {
   int tile_output_bytes = 32768;
   int tile_unroll = 4;
   int strip_shift = 3;
+  /// Copies in flight need room in the L1 cache, which eight tiles larger than this would take. On
+  /// Hopper, shared memory is then held to this part of the chip's.
+  int crowding_tile_bytes = 20 * 1024;
+  int crowded_shared_percent = 71;
   /// An axis that is innermost for every operand joins the tile if it is shorter than this.
   int narrow_inner_bytes = 64;
 
-  /// Bytes that a thread of a reduction loads in one step, in at most so many items.
+  /// Bytes that a thread of a reduction loads in one step, in at most so many items and rows. States
+  /// that are no larger than the elements leave registers for more.
   int fold_bytes_in_flight = 64;
+  int plain_fold_bytes_in_flight = 128;
   int max_fold_unroll = 8;
+  int max_fold_width = 4;
+  int fold_threads = 256;
   /// A reduction with under half this many blocks is split. It is several waves on any GPU, and
   /// being the same on all of them keeps results the same too.
   std::int64_t wanted_blocks = 4096;
@@ -72,18 +80,24 @@ struct tuning {
   int scan_state_bytes = 128;
   int column_scan_state_bytes = 256;
   int ragged_scan_threads = 512;
+  /// A scan's tile waits for those before it, so speed follows the bytes that can wait on chip.
+  bool parks_scans = true;
+  int min_resident_threads = 64;
   int resident_elements = 16;
   int max_resident_threads = 512;
 
   /// Tests set this, to send every statement that bricks can serve to them.
   bool forces_bricks = false;
+  /// Planning bricks takes 10 to 20 microseconds, which a smaller statement would not win back.
+  std::int64_t min_brick_elements = 1 << 22;
+  int min_scan_bricks = 600;
   /// The shared memory that a brick should take.
   int brick_bytes = 43000;
   /// What the ends of a run cost, as bytes moved. A sector that is written in part costs most.
   int read_run_cost = 48;
-  int write_run_cost = 96;
+  int write_run_cost = 160;
   /// Bricks overlap, to write whole sectors, only if they are this many times as long as the halo.
-  int min_halos = 4;
+  int min_halos = 7;
   /// A reduction over fewer bricks of results than this is split.
   int wanted_bricks = 2048;
 };

@@ -39,6 +39,7 @@ gpu_pass::gpu_pass(const job& work, int device) : arguments_(work.program.get_al
   main_.blocks = static_cast<unsigned>(chosen.blocks);
   main_.threads = static_cast<unsigned>(chosen.form.threads);
   main_.shared_bytes = static_cast<unsigned>(chosen.shared_bytes);
+  main_.shared_percent = architecture == 90 ? static_cast<unsigned>(chosen.shared_percent) : 0;
   // Only a kernel boundary promises that the texture cache holds nothing old.
   main_.may_start_early = architecture >= 90 && work.textures.empty();
   extra_blocks_ = static_cast<unsigned>(chosen.extra_blocks);
