@@ -3,18 +3,9 @@
 
 #include <cstdint>
 
-#include "ndcuda/detail/indexed.hpp"
-#include "ndcuda/detail/ops/indexed.hpp"
-
 namespace ndcuda::detail {
 
-const char* name_of(indexer call);
-
-/// What a fault's message needs, beside the index.
-std::uint64_t fault_tag(indexer call, std::int64_t extent, bool is_unsigned);
-
-/// Throws `index_error` if the record holds a fault.
-void report(const index_fault& record);
+struct index_fault;
 
 /// Streams share this many records, so that a set of them is one word.
 inline constexpr int fault_record_count = 64;

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/counters.hpp"
+#include "base/fault_tags.hpp"
 #include "base/text.hpp"
 #include "cuda/device.hpp"
-#include "cuda/faults.hpp"
 #include "indexed/formulas.hpp"
 #include "indexed/index_map.hpp"
 #include "layout/overlap.hpp"

@@ -4,15 +4,17 @@
 #include <memory_resource>
 
 #include "base/counters.hpp"
+#include "base/fault_tags.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/faults.hpp"
 #include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
 #include "layout/strides.hpp"
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
+#include "ndcuda/detail/ops/indexed.hpp"
+#include "ndcuda/error.hpp"
 #include "run/gpu_pass.hpp"
 #include "run/recent_launches.hpp"
 
@@ -132,7 +134,7 @@ void run_on_cpu(schedule& planned) {
     for (host_pass& pass : passes) pass.run(scratch);
   });
   counters.launches.add(std::ssize(passes));
-  report(fault);
+  if (fault.tag != 0) throw index_error(fault_message(fault.index, fault.tag));
 }
 
 template <class Statement, class Run>

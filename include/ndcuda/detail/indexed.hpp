@@ -6,6 +6,7 @@
 #include <span>
 
 #include "ndcuda/detail/apply.hpp"
+#include "ndcuda/detail/indexer.hpp"
 #include "ndcuda/expr.hpp"
 
 namespace ndcuda {
@@ -21,9 +22,6 @@ enum class pad_mode : std::uint8_t {
 };
 
 namespace detail {
-
-/// The calls that check indices.
-enum class indexer : std::uint8_t { take = 1, take_along_axis, put, put_along_axis, scatter_add };
 
 /// Indices of type int64 or uint64. With no axis, they are row-major positions.
 struct index_choice {

@@ -1,0 +1,33 @@
+#include "base/fault_tags.hpp"
+
+#include <array>
+
+#include "base/text.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+// A tag holds the call in its low bits, then whether the index is unsigned, then the extent.
+constexpr std::uint64_t unsigned_bit = 8;
+constexpr int extent_shift = 4;
+
+}  // namespace
+
+const char* name_of(indexer call) {
+  static constexpr std::array names = {"take", "take_along_axis", "put", "put_along_axis",
+                                       "scatter_add"};
+  return names.at(static_cast<std::size_t>(call) - 1);
+}
+
+std::uint64_t fault_tag(indexer call, std::int64_t extent, bool is_unsigned) {
+  return static_cast<std::uint64_t>(extent) << extent_shift | (is_unsigned ? unsigned_bit : 0) |
+         static_cast<std::uint64_t>(call);
+}
+
+std::string fault_message(std::uint64_t index, std::uint64_t tag) {
+  return text(name_of(static_cast<indexer>(tag % unsigned_bit)), ": index ",
+              (tag & unsigned_bit) != 0 ? text(index) : text(static_cast<std::int64_t>(index)),
+              " is out of range for extent ", tag >> extent_shift);
+}
+
+}  // namespace ndcuda::detail
