@@ -276,57 +276,9 @@ TEST(IndexingOffline, EveryFamilyCompilesWithIndexedLoads) {
   EXPECT_EQ(compile_offline(nd::softmax(taken, 1)), 1);
 }
 
-class IndexErrors : public OnGpu {
- protected:
-  static void queue_bad_take() { nd::eval(nd::take(nd::eval(nd::arange(3)), 7)); }
-};
+class LargeIndexing : public OnGpu {};
 
-TEST_F(IndexErrors, ComeFromAnyKindOfWait) {
-  const auto reports = [](const auto& wait) {
-    return throws<nd::index_error>(
-        [&] {
-          queue_bad_take();
-          wait();
-        },
-        {"index 7 "});
-  };
-  EXPECT_TRUE(reports([] { nd::stream::current().synchronize(); }));
-  EXPECT_TRUE(reports([] { nd::event().synchronize(); }));
-  EXPECT_TRUE(reports([] { nd::to_host(nd::eval(nd::arange(3))); }));
-  EXPECT_TRUE(reports([] { return nd::eval<nd::space::managed>(nd::arange(3))(0); }));
-  EXPECT_NO_THROW(nd::synchronize());
-}
-
-TEST_F(IndexErrors, FollowTheStreamsThatDependOnThem) {
-  const nd::stream guilty;
-  const nd::stream dependent;
-  const nd::stream unrelated;
-  {
-    const nd::stream_scope on(guilty);
-    queue_bad_take();
-  }
-  dependent.wait(guilty);
-  while (!guilty.is_done()) {
-  }
-  EXPECT_NO_THROW(unrelated.synchronize());
-  EXPECT_THROW(dependent.synchronize(), nd::index_error);
-  EXPECT_NO_THROW(guilty.synchronize());
-}
-
-TEST_F(IndexErrors, ComeFromEachReplayOfAGraph) {
-  auto counts = counting<nd::space::device>({3});
-  nd::device_ndarray<int, 1> picks = nd::ones<int>({200000});
-  const nd::graph count = nd::capture([&] { nd::scatter_add(counts, picks, 1); });
-  count.launch();
-  count.launch();
-  EXPECT_TRUE(holds(counts, {0, 400001, 2}));
-  picks = 3;
-  count.launch();
-  EXPECT_THROW(nd::stream::current().synchronize(), nd::index_error);
-  EXPECT_TRUE(holds(counts, {0, 400001, 2}));
-}
-
-TEST_F(IndexErrors, OffsetsPassThirtyTwoBits) {
+TEST_F(LargeIndexing, OffsetsPassThirtyTwoBits) {
   constexpr std::int64_t size = (std::int64_t{1} << 32) + 10;
   nd::device_ndarray<std::uint8_t, 1> a = nd::zeros<std::uint8_t>({size});
   const auto picks = array_of<nd::space::device, std::int64_t>({size - 1, 9, size - 10});

@@ -4,7 +4,6 @@
 
 #include "base/counters.hpp"
 #include "cuda/device.hpp"
-#include "cuda/faults.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -33,18 +32,31 @@ unique_event make_event(unsigned flags) {
 }
 
 timeline::timeline(cudaStream_t handle, int device, tenure held)
-    : handle_(handle),
-      device_(device),
-      tenure_(held),
-      id_(++timelines_made),
-      watched_faults_(held == tenure::owned ? 0 : 1) {}
+    : handle_(handle), device_(device), tenure_(held), id_(++timelines_made) {}
 
-// Record 0 serves the streams that are not ours, since one of those may have several timelines.
+const void* timeline::borrowed_identity() const {
+  static constinit thread_local char this_thread = 0;
+  if (!is_borrowed()) return nullptr;
+  return handle_ == cudaStreamPerThread ? static_cast<const void*>(&this_thread) : handle_;
+}
+
 index_fault* timeline::fault_record() {
-  const auto number =
-      static_cast<int>(tenure_ == tenure::owned ? 1 + id_ % (fault_record_count - 1) : 0);
-  watch_faults(std::uint64_t{1} << number);
-  return gpu_fault_record(number);
+  const std::scoped_lock lock(mutex_);
+  if (!lease_) {
+    lease_ = std::make_shared<const fault_lease>(borrowed_identity());
+    leased_faults_ = lease_->as_set();
+  }
+  return lease_->record();
+}
+
+std::shared_ptr<const fault_lease> timeline::lease() {
+  const std::scoped_lock lock(mutex_);
+  return lease_;
+}
+
+fault_set timeline::watched_faults() const {
+  const fault_set of_other_timelines = is_borrowed() ? faults_of_borrowed(borrowed_identity()) : 0;
+  return leased_faults_ | awaited_faults_ | of_other_timelines;
 }
 
 timeline::~timeline() {
@@ -119,8 +131,11 @@ void timeline::cover(std::uint64_t tick) noexcept {
 
 void timeline::wait_for(timeline& other, std::uint64_t tick) {
   if (&other == this) return;
+  if (!other.is_known_finished(tick)) queue_wait(other, tick);
   watch_faults(other.watched_faults());
-  if (other.is_known_finished(tick)) return;
+}
+
+void timeline::queue_wait(timeline& other, std::uint64_t tick) {
   const std::scoped_lock lock(mutex_, other.mutex_);
   past_wait& last = past_waits_[other.id_ % past_waits_.size()];
   if ((last.timeline_id == other.id_ && last.tick >= tick) || other.is_known_finished(tick)) return;
@@ -150,9 +165,11 @@ void timeline::wait_on_cpu(std::uint64_t tick) {
 void timeline::synchronize(const char* operation) {
   const device_guard on(device_);
   const std::uint64_t queued = queued_.load(std::memory_order_acquire);
+  // All that it has waited for is about to be over, so later faults there are not its concern.
+  const fault_set awaited = awaited_faults_.exchange(0);
   check_cuda(cudaStreamSynchronize(handle_), operation);
   if (handle_ != cudaStreamPerThread) note_finished(queued);
-  report_gpu_faults(watched_faults());
+  report_gpu_faults(awaited | watched_faults());
 }
 
 bool timeline::has_finished(std::uint64_t tick) noexcept {

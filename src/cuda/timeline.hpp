@@ -10,9 +10,9 @@
 #include <mutex>
 #include <vector>
 
-namespace ndcuda::detail {
+#include "cuda/faults.hpp"
 
-struct index_fault;
+namespace ndcuda::detail {
 
 struct event_deleter {
   void operator()(cudaEvent_t event) const noexcept;
@@ -59,11 +59,19 @@ class timeline : public std::enable_shared_from_this<timeline> {
   void wait_on_cpu(std::uint64_t tick);
   void synchronize(const char* operation);
 
-  /// The record for a kernel that is about to be queued here. See cuda/faults.hpp.
+  /// The record for a kernel that is about to be queued here.
   index_fault* fault_record();
-  std::uint64_t watched_faults() const { return watched_faults_.load(std::memory_order_relaxed); }
-  void watch_faults(std::uint64_t records) {
-    if ((records & ~watched_faults()) != 0) watched_faults_.fetch_or(records);
+
+  /// Null until `fault_record` has been called.
+  std::shared_ptr<const fault_lease> lease();
+
+  /// The stream's own record, and those of what it has waited for since it was last synchronized.
+  fault_set watched_faults() const;
+
+  /// Call it once the work or the wait is queued, or another thread's `synchronize` could end the
+  /// watch too soon.
+  void watch_faults(fault_set records) {
+    if (records != 0) awaited_faults_.fetch_or(records);
   }
 
   /// Asks CUDA. Work counts as finished once CUDA has failed or shut down.
@@ -91,6 +99,10 @@ class timeline : public std::enable_shared_from_this<timeline> {
   mark mark_covering(std::uint64_t tick);
 
   void note_finished(std::uint64_t tick) noexcept;
+  void queue_wait(timeline& other, std::uint64_t tick);
+
+  /// What all the timelines of one borrowed stream have in common; null for our own.
+  const void* borrowed_identity() const;
 
   cudaStream_t handle_;
   int device_;
@@ -98,8 +110,10 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::uint64_t id_;
   std::atomic<std::uint64_t> queued_ = 0;
   std::atomic<std::uint64_t> finished_ = 0;
-  std::atomic<std::uint64_t> watched_faults_;
+  std::atomic<fault_set> leased_faults_ = 0;
+  std::atomic<fault_set> awaited_faults_ = 0;
   std::mutex mutex_;
+  std::shared_ptr<const fault_lease> lease_;
   std::vector<mark> marks_;  // oldest first
   std::array<past_wait, 8> past_waits_;
 };

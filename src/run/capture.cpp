@@ -41,7 +41,7 @@ class capture_scope {
     if (is_capturing()) ignore_cuda_error(end(abandoned));
   }
 
-  std::uint64_t fault_records() const { return line_->watched_faults(); }
+  std::shared_ptr<const fault_lease> faults() const { return line_->lease(); }
 
   unique_graph finish() {
     unique_graph nodes;
@@ -70,7 +70,7 @@ struct recorded_graph {
   std::vector<storage_ptr> storages;
   std::vector<storage_use> uses;
   std::unique_ptr<CUgraphExec_st, graph_deleter> executable;
-  std::uint64_t fault_records = 0;
+  std::shared_ptr<const fault_lease> faults;  // null if it checks no index
   std::vector<std::shared_ptr<replay_input>> inputs;
   mutable std::mutex inputs_mutex;  // keeps another thread's refresh from coming before the replay
 };
@@ -85,7 +85,7 @@ graph capture_call(void (*call)(void*), void* callable) {
     capture_scope scope(recorded->device, log);
     call(callable);
     const unique_graph nodes = scope.finish();
-    recorded->fault_records = scope.fault_records();
+    recorded->faults = scope.faults();
     log.check_bindings();
     cudaGraphExec_t executable = nullptr;
     check_cuda(cudaGraphInstantiate(&executable, nodes.get(), 0), "capture");
@@ -117,9 +117,9 @@ void graph::launch() const {
   std::unique_lock lock(recorded_->inputs_mutex, std::defer_lock);
   if (!recorded_->inputs.empty()) lock.lock();
   for (const auto& input : recorded_->inputs) input->refresh();
-  line.watch_faults(recorded_->fault_records);
   submit(line, recorded_->uses,
          [&] { check_cuda(cudaGraphLaunch(native_handle(), line.handle()), "graph::launch"); });
+  if (recorded_->faults) line.watch_faults(recorded_->faults->as_set());
   if (checks_each_launch()) line.synchronize("running a graph");
 }
 
