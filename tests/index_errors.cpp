@@ -145,4 +145,24 @@ TEST_F(IndexErrors, DoNotReachAStreamWhoseWaitIsOver) {
   EXPECT_THROW(guilty.synchronize(), nd::index_error);
 }
 
+// The sizes cross the bus directly, and through staging buffers.
+TEST_F(IndexErrors, LeaveAnUnrelatedCopyComplete) {
+  for (const std::int64_t size : {5, 1 << 20}) {
+    const auto sevens = filled(7, size);
+    auto on_cpu = filled<nd::space::host>(0, 2 * size);
+    const auto every_other = nd::view(on_cpu, nd::range(0, nd::none, 2));
+    const auto outdated = on_cpu + 1;
+    queue_bad_take();
+    EXPECT_THROW(nd::copy(every_other, sevens), nd::index_error);
+    EXPECT_EQ(nd::sum(on_cpu).item(), 7 * size);
+    EXPECT_THROW(nd::eval(outdated), nd::stale_error);
+
+    auto on_gpu = filled(0, 2 * size);
+    queue_bad_take();
+    EXPECT_THROW(nd::copy(nd::view(on_gpu, nd::range(0, nd::none, 2)), every_other),
+                 nd::index_error);
+    EXPECT_EQ(nd::sum(on_gpu).item(), 7 * size);
+  }
+}
+
 }  // namespace

@@ -18,6 +18,8 @@ namespace {
 // Null until a statement checks an index. It is never freed, since kernels may outlive statics.
 constinit std::atomic<index_fault*> gpu_records = nullptr;
 
+constinit thread_local fault_set* postponed_faults = nullptr;
+
 struct record_claims {
   int count = 0;
   std::uint64_t last_taken = 0;
@@ -83,6 +85,10 @@ index_fault* fault_lease::record() const {
 void report_gpu_faults(fault_set records) {
   index_fault* const first = gpu_records.load(std::memory_order_acquire);
   if (first == nullptr) return;
+  if (postponed_faults != nullptr) {
+    *postponed_faults |= records;
+    return;
+  }
   index_fault found{};
   for (int number = fault_record_count - 1; number >= 0; --number) {
     const std::atomic_ref tag(first[number].tag);
@@ -93,6 +99,19 @@ void report_gpu_faults(fault_set records) {
   if (found.tag == 0) return;
   throw index_error(fault_message(found.index, found.tag) +
                     " (in earlier work on the GPU; set NDCUDA_SYNC=1 to find the statement)");
+}
+
+void with_faults_postponed(const std::function<void()>& work) {
+  fault_set records = 0;
+  fault_set* const outer = std::exchange(postponed_faults, &records);
+  try {
+    work();
+  } catch (...) {
+    postponed_faults = outer;
+    throw;
+  }
+  postponed_faults = outer;
+  report_gpu_faults(records);
 }
 
 }  // namespace ndcuda::detail

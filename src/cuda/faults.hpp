@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace ndcuda::detail {
 
@@ -39,5 +40,9 @@ fault_set faults_of_borrowed(const void* borrowed);
 
 /// Clears a set of records, and throws for the first that held a fault.
 void report_gpu_faults(fault_set records);
+
+/// Calls `work`, and only then reports what the waits inside it would have, so that an error in
+/// earlier work cannot leave it half done.
+void with_faults_postponed(const std::function<void()>& work);
 
 }  // namespace ndcuda::detail

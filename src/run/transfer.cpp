@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/faults.hpp"
 #include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
@@ -201,7 +202,7 @@ void transfer(const assignment& copy, memory_kind to, memory_kind from) {
   refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
   const bool is_upload = runs_on_gpu(to);
   const trace_range traced(is_upload ? "upload" : "download");
-  (is_upload ? upload : download)(copy, completion::waited_for);
+  with_faults_postponed([&] { (is_upload ? upload : download)(copy, completion::waited_for); });
   release_some_finished();
 }
 
@@ -270,8 +271,8 @@ void read_item(const node_ptr& value, memory_kind from, void* item) {
   const storage_use read = use_of(source.ref(), use::read);
   timeline& line = current_timeline(device);
   submit(line, {&read, 1}, [&] { queue_copy(item, source.data, source.bytes(), line); });
-  line.synchronize("item");
   counters.bytes_to_host.add(source.bytes());
+  line.synchronize("item");
   release_some_finished();
 }
 
