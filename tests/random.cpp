@@ -195,6 +195,22 @@ TEST_F(RandomReplays, GiveWhatTheLoopWouldHave) {
   EXPECT_EQ(for_graph.draws(), 4U);
 }
 
+TEST_F(RandomReplays, RefuseWhatWouldActOnlyOnce) {
+  nd::random::engine engine(3);
+  const nd::random::engine other(4);
+  const auto is_refused = [](const auto& action) {
+    return throws<nd::capture_error>([&] { static_cast<void>(nd::capture(action)); },
+                                     {"random::", "each replay"});
+  };
+  engine.discard(5);
+  EXPECT_TRUE(is_refused([] { nd::random::seed(1); }));
+  EXPECT_TRUE(is_refused([&] { engine.seed(1); }));
+  EXPECT_TRUE(is_refused([&] { engine.discard(1); }));
+  EXPECT_TRUE(is_refused([&] { engine = other; }));
+  EXPECT_TRUE(is_refused([&] { nd::random::engine(engine).draws(); }));
+  EXPECT_EQ(engine.draws(), 5U);
+}
+
 TEST_F(RandomReplays, OutliveTheEngineAndKeepEarlierExpressionsFixed) {
   nd::device_ndarray<float, 1> fresh = nd::zeros<float>({8});
   auto fixed = fresh;

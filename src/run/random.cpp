@@ -47,6 +47,10 @@ class engine_state {
 
 namespace {
 
+void refuse_engine_change(const char* operation) {
+  refuse_in_capture(operation, "would act once, and not at each replay");
+}
+
 node_ptr word_node(u64 value) { return scalar_node(dtype::uint64, &value, {}); }
 
 /// An engine's position at the start of a replay, which then takes as many draws as were recorded.
@@ -123,19 +127,26 @@ void check_deviation(double deviation) {
 namespace random {
 
 engine::engine(std::uint64_t value) : state_(std::make_shared<detail::engine_state>()) {
-  seed(value);
+  state_->move_to({value, 0});
 }
 
 engine::engine(const engine& other) : engine() { *this = other; }
 
 engine& engine::operator=(const engine& other) {
+  detail::refuse_engine_change("copying a random::engine");
   if (this != &other) state_->move_to(other.state_->advance(0));
   return *this;
 }
 
-void engine::seed(std::uint64_t value) { state_->move_to({value, 0}); }
+void engine::seed(std::uint64_t value) {
+  detail::refuse_engine_change("random::seed");
+  state_->move_to({value, 0});
+}
 
-void engine::discard(std::uint64_t draws) { state_->advance(draws); }
+void engine::discard(std::uint64_t draws) {
+  detail::refuse_engine_change("random::engine::discard");
+  state_->advance(draws);
+}
 
 std::uint64_t engine::draws() const { return state_->advance(0).draw; }
 
