@@ -113,6 +113,18 @@ TYPED_TEST(RandomNumbers, UniformFitsAndStaysBelowItsUpperBound) {
             1 - 0x1p24);
 }
 
+TYPED_TEST(RandomNumbers, SmallFloatsShareTheIntervalEvenly) {
+  const auto share_of_lower = [&]<class T>(T lower, T upper) {
+    const auto values =
+        this->drawn(nd::random::rand<T>({this->samples}, lower, upper, this->engine));
+    return static_cast<double>(std::ranges::count(values, static_cast<double>(lower))) /
+           this->samples;
+  };
+  EXPECT_NEAR(share_of_lower(nd::bfloat16(256), nd::bfloat16(260)), 0.5, 0.005);
+  EXPECT_NEAR(share_of_lower(nd::bfloat16(-260), nd::bfloat16(-256)), 0.5, 0.005);
+  EXPECT_NEAR(share_of_lower(nd::half(-0x1p-23), nd::half(0x1p-23)), 0.25, 0.005);
+}
+
 TYPED_TEST(RandomNumbers, NormalFitsAndIsUncorrelated) {
   const int count = this->samples;
   const auto misfit = [&](const auto& value) {

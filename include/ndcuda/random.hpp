@@ -47,15 +47,6 @@ auto drawn(const char* operation, const extents<N>& shape, random::engine& sourc
       operation_for<Functor, result, i64, u64, u64, kernel_t<Parameters>...>, inputs));
 }
 
-/// The greatest float of any size that is less than a finite one.
-template <class T>
-T just_below(T value) {
-  using bits = choose_t<sizeof(T) == 2, u16, unsigned_t<T>>;
-  if (value == 0) return -std::numeric_limits<T>::denorm_min();
-  return same_bits<T>(
-      static_cast<bits>(value > 0 ? same_bits<bits>(value) - 1U : same_bits<bits>(value) + 1U));
-}
-
 }  // namespace detail
 
 namespace random {
@@ -98,9 +89,9 @@ auto rand(const std::array<I, N>& shape, std::type_identity_t<T> lower = 0,
   if (!(width > 0) || !detail::math::is_finite(width)) {
     detail::throw_empty_interval("rand", static_cast<wide>(lower), static_cast<wide>(upper));
   }
-  return cast<T>(detail::drawn<detail::ops::random_uniform>(
-      "rand", detail::integer_list<N>(shape).values, source, static_cast<wide>(lower), width,
-      static_cast<wide>(detail::just_below(upper))));
+  return detail::drawn<detail::ops::random_uniform>("rand", detail::integer_list<N>(shape).values,
+                                                    source, static_cast<wide>(lower), width,
+                                                    detail::just_below(upper));
 }
 
 template <class T, std::size_t N>

@@ -43,6 +43,15 @@ T fraction_of(u64 bits) {
   }
 }
 
+/// The greatest float of any size that is less than a finite one.
+template <class T>
+T just_below(T value) {
+  using bits = choose_t<sizeof(T) == 2, u16, unsigned_t<T>>;
+  constexpr bits sign = bits{1} << (8 * sizeof(T) - 1);
+  const auto own = same_bits<bits>(value);
+  return same_bits<T>(static_cast<bits>(own != 0 && own < sign ? own - 1U : (own | sign) + 1U));
+}
+
 template <class T>
 T cosine_of_turns(T turns) {
 #ifdef __CUDACC_RTC__
@@ -80,9 +89,17 @@ struct random_below {
 struct random_uniform {
   NDCUDA_FUNCTOR(random_uniform, reals);
   template <class T>
-  T operator()(i64 position, u64 draw, u64 key, T lower, T width, T highest) const {
+  T operator()(i64 position, u64 draw, u64 key, wide_t<T> lower, wide_t<T> width, T highest) const {
+    using W = wide_t<T>;
     const u64 bits = philox(static_cast<u64>(position), draw, key).low();
-    return math::fmin(math::fma(fraction_of<T>(bits), width, lower), highest);
+    const W value =
+        math::fmin(math::fma(fraction_of<W>(bits), width, lower), static_cast<W>(highest));
+    const auto nearest = static_cast<T>(value);
+    if constexpr (is_small_float<T>) {
+      // Rounding to nearest would give `lower` half of its share.
+      if (static_cast<W>(nearest) > value) return just_below(nearest);
+    }
+    return nearest;
   }
 };
 
