@@ -4,10 +4,13 @@
 #include <cmath>
 #include <cstdint>
 #include <fstream>
+#include <type_traits>
 
 #include "verdict.hpp"
 
 namespace nd = ndcuda;
+
+static_assert(!std::is_copy_constructible_v<example::wave>);
 
 int main(int argc, char** argv) {
   return example::verdict("wave", [&] {

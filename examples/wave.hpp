@@ -22,6 +22,10 @@ class wave {
     });
   }
 
+  // A copy would share the graph, and so advance the original's fields.
+  wave(const wave&) = delete;
+  wave& operator=(const wave&) = delete;
+
   void advance(int tens_of_steps) {
     for (int i = 0; i < tens_of_steps; ++i) ten_steps_.launch();
   }
