@@ -53,6 +53,19 @@ TYPED_TEST(Histograms, RangesEdgesAndWeights) {
   EXPECT_TRUE(holds(nd::histogram(a, edges, a), {1, 0, 9}));
 }
 
+// The counts are NumPy's, which rounds limits and edges to the values' type.
+TYPED_TEST(Histograms, EdgesHaveThePrecisionOfTheValues) {
+  EXPECT_TRUE(
+      holds(nd::histogram(array_of<TypeParam, float>({0.1F, 0.2F, 0.3F}), 2, 0.1, 0.3), {1, 2}));
+  const auto tenths = nd::eval<TypeParam>(nd::arange(11) / 10.0);
+  const numbers one_each = {1, 1, 1, 1, 1, 1, 1, 1, 1, 2};
+  EXPECT_TRUE(holds(nd::histogram(nd::cast<float>(tenths), 10, 0, 1), one_each));
+  EXPECT_TRUE(holds(nd::histogram(nd::cast<nd::half>(tenths), 10, 0, 1), one_each));
+  EXPECT_TRUE(holds(nd::histogram(nd::cast<float>(tenths), 10), {1, 1, 1, 1, 1, 1, 1, 1, 2, 1}));
+  EXPECT_TRUE(throws<nd::error>([&] { nd::histogram(nd::cast<nd::half>(tenths), 3000, 0, 1); },
+                                {"too narrow", "float16"}));
+}
+
 TYPED_TEST(Histograms, BadInputIsRefused) {
   const auto a = array_of<TypeParam>({1, -2, 3});
   EXPECT_TRUE(throws<nd::index_error>([&] { nd::bincount(a); }, {"bincount", "-2"}));
@@ -71,7 +84,10 @@ TYPED_TEST(Histograms, BadInputIsRefused) {
 TEST(HistogramsOffline, BinsCompile) {
   using namespace nd::detail;
   const node_ptr values = access::node(counting<nd::space::host, double>({50000}));
-  EXPECT_EQ(compile_offline(bin_node(values, 10, 0, 1)), 1);
+  EXPECT_EQ(compile_offline(bin_node(values, 10, {0, 1})), 1);
+  const node_ptr floats = converted_node<float, double>(values);
+  EXPECT_EQ(compile_offline(bin_node(floats, 10, {0, 1, true})), 1);
+  EXPECT_EQ(compile_offline(bin_node(converted_node<nd::half, double>(values), 10, {0, 1})), 1);
   EXPECT_EQ(compile_offline(bin_node(values, values)), 1);
 }
 

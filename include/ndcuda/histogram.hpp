@@ -16,8 +16,7 @@
 namespace ndcuda {
 namespace detail {
 
-/// Widens a range of one point as NumPy does. These throw for what cannot be binned.
-std::array<double, 2> checked_bin_range(std::int64_t bins, double left, double right);
+/// These throw for what cannot be binned.
 std::int64_t checked_bin_count(std::int64_t least, std::int64_t most, std::int64_t min_length);
 void check_weights(const char* operation, int_span values, int_span weights);
 void check_edges(std::int64_t count, bool is_ascending);
@@ -69,17 +68,16 @@ auto count_integers(const E& values, const W& weights, std::int64_t min_length) 
 }
 
 template <class E>
-std::array<double, 2> range_of_values(const E& values) {
-  return values.size() == 0 ? std::array{0.0, 1.0} : extremes_of(values);
+bin_range range_of_values(const E& values) {
+  if (values.size() == 0) return {0, 1};
+  const auto [least, most] = extremes_of(values);
+  return {least, most, true};
 }
 
 template <class E, class W>
-auto count_in_range(const E& values, std::int64_t bins, const W& weights,
-                    std::array<double, 2> range) {
-  const auto reals = for_binning<double, W>(values);
-  range = checked_bin_range(bins, range[0], range[1]);
-  return tally("histogram", reals, bin_node(access::node(reals), bins, range[0], range[1]), bins,
-               weights);
+auto count_in_range(const E& values, std::int64_t bins, const W& weights, const bin_range& range) {
+  const auto reals = for_binning<public_t<floating_t<kernel_t<value_of<E>>>>, W>(values);
+  return tally("histogram", reals, bin_node(access::node(reals), bins, range), bins, weights);
 }
 
 template <class E, class Edges, class W>

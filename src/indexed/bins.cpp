@@ -1,5 +1,6 @@
 // Finds the bins of a histogram.
 #include <cmath>
+#include <string>
 
 #include "base/text.hpp"
 #include "indexed/formulas.hpp"
@@ -8,21 +9,40 @@
 
 namespace ndcuda::detail {
 
-std::array<double, 2> checked_bin_range(std::int64_t bins, double left, double right) {
-  if (bins < 1) throw shape_error(text("histogram: ", bins, " bins are too few"));
-  if (!std::isfinite(right - left) || left > right) {
-    throw error(text("histogram: the range from ", left, " to ", right,
-                     left > right ? " runs backwards" : " is not finite"));
-  }
-  const double margin = left == right ? 0.5 : 0;
-  const std::array range = {left - margin, right + margin};
-  const double width = (range[1] - range[0]) / static_cast<double>(bins);
-  if (!std::isnormal(width) || range[0] + width == range[0] || range[1] - width == range[1]) {
-    throw error(text("histogram: the range from ", left, " to ", right, " is too narrow for ", bins,
-                     " bins"));
-  }
-  return range;
+namespace {
+
+template <class T>
+double rounded_to(double value) {
+  return convert<f64>(convert<T>(value));
 }
+
+[[noreturn]] void refuse_range(const bin_range& range, const std::string& why) {
+  throw error(text("histogram: the range from ", range.left, " to ", range.right, why));
+}
+
+/// The values have type T, and their edges are computed in `Real`.
+template <class T, class Real>
+node_ptr equal_bins(const node_ptr& values, std::int64_t bins, const bin_range& range) {
+  const double margin = range.left == range.right ? 0.5 : 0;  // as in NumPy
+  const auto left = convert<Real>(range.left - margin);
+  const auto right = convert<Real>(range.right + margin);
+  const double first = rounded_to<T>(left);
+  const double last = rounded_to<T>(right);
+  if (!std::isfinite(last - first)) refuse_range(range, text(" is not finite in ", values->type));
+  const Real width = (right - left) / static_cast<Real>(bins);
+  // Edges that are closer than neighbouring floats would coincide.
+  const double over_half = 0.500001 * width;
+  if (!std::isnormal(width) || rounded_to<T>(first + over_half) == first ||
+      rounded_to<T>(last - over_half) == last) {
+    refuse_range(range, text(" is too narrow for ", bins, " bins of ", values->type));
+  }
+  const double bins_per_unit = static_cast<double>(bins) / (right - left);
+  return applied<ops::bin_of, T, Real, T, Real, f64, i64>(
+      {values, constant(left), constant(convert<T>(right)), constant(width),
+       constant(bins_per_unit), constant(bins)});
+}
+
+}  // namespace
 
 std::int64_t checked_bin_count(std::int64_t least, std::int64_t most, std::int64_t min_length) {
   if (least < 0) throw index_error(text("bincount: the value ", least, " is negative"));
@@ -44,11 +64,23 @@ void check_edges(std::int64_t count, bool is_ascending) {
   if (!is_ascending) throw error("histogram: the edges do not ascend");
 }
 
-node_ptr bin_node(const node_ptr& values, std::int64_t bins, double left, double right) {
-  const auto count = static_cast<double>(bins);
-  return applied<ops::bin_of, f64, f64, f64, f64, f64, i64>(
-      {values, constant(left), constant(right), constant((right - left) / count),
-       constant(count / (right - left)), constant(bins)});
+node_ptr bin_node(const node_ptr& values, std::int64_t bins, const bin_range& range) {
+  if (bins < 1) throw shape_error(text("histogram: ", bins, " bins are too few"));
+  if (range.left > range.right) refuse_range(range, " runs backwards");
+  const double width = (range.right - range.left) / static_cast<double>(bins);
+  const bool fits_float = std::isfinite(convert<f32>(range.right - range.left)) &&
+                          (width == 0 || std::isnormal(convert<f32>(width)));
+  switch (values->type) {
+    case dtype::float16:
+      return equal_bins<f16, f64>(values, bins, range);
+    case dtype::brain_float16:
+      return equal_bins<bf16, f64>(values, bins, range);
+    case dtype::float32:
+      return range.is_from_values && fits_float ? equal_bins<f32, f32>(values, bins, range)
+                                                : equal_bins<f32, f64>(values, bins, range);
+    default:
+      return equal_bins<f64, f64>(values, bins, range);
+  }
 }
 
 node_ptr bin_node(const node_ptr& values, const node_ptr& edges) {

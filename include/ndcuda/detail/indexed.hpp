@@ -68,8 +68,16 @@ node_ptr repeated_node(const node_ptr& source, std::int64_t count, std::int64_t 
 node_ptr repeated_node(const node_ptr& source, const node_ptr& ends, std::int64_t least,
                        std::int64_t total, std::int64_t axis);
 
-/// The bin of each double among `bins` equal ones, or among those that `edges` bound; or -1.
-node_ptr bin_node(const node_ptr& values, std::int64_t bins, double left, double right);
+struct bin_range {
+  double left;
+  double right;
+  bool is_from_values = false;  ///< NumPy then computes a float's edges in float.
+};
+
+/// The bin of each real float among `bins` equal ones, or -1. Throws if there can be no such bins.
+node_ptr bin_node(const node_ptr& values, std::int64_t bins, const bin_range& range);
+
+/// The same for doubles, among the bins that `edges` bound.
 node_ptr bin_node(const node_ptr& values, const node_ptr& edges);
 
 enum class window_mode : std::uint8_t { valid, same, full };

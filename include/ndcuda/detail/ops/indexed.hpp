@@ -187,16 +187,20 @@ struct count_at_most {
 };
 
 /// Which of `bins` equal parts of [left, right] holds `value`, or -1. Bin i starts at
-/// `i * width + left` as that rounds, which is NumPy's rule.
+/// `i * width + left`, computed in `Real` and rounded to T, which is NumPy's rule.
 struct bin_of {
   NDCUDA_FUNCTOR(bin_of, reals);
-  i64 operator()(f64 value, f64 left, f64 right, f64 width, f64 bins_per_unit, i64 bins) const {
-    if (!(value >= left && value <= right)) return -1;
-    const auto guess = static_cast<i64>((value - left) * bins_per_unit);
-    const i64 bin = guess < bins ? guess : bins - 1;
-    const auto start = static_cast<f64>(bin);
-    if (value < start * width + left) return bin - 1;
-    return bin + 1 < bins && value >= (start + 1) * width + left ? bin + 1 : bin;
+  template <class T, class Real>
+  i64 operator()(T value, Real left, T right, Real width, f64 bins_per_unit, i64 bins) const {
+    const auto wide = [](T number) { return static_cast<wide_t<T>>(number); };
+    const auto start = [&](i64 bin) {
+      return wide(convert<T>(static_cast<Real>(bin) * width + left));
+    };
+    if (!(wide(value) >= wide(convert<T>(left)) && wide(value) <= wide(right))) return -1;
+    const auto guess = static_cast<i64>((convert<f64>(value) - convert<f64>(left)) * bins_per_unit);
+    const i64 bin = guess < 0 ? 0 : guess < bins ? guess : bins - 1;
+    if (wide(value) < start(bin)) return bin - 1;
+    return bin + 1 < bins && wide(value) >= start(bin + 1) ? bin + 1 : bin;
   }
 };
 
