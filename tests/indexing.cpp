@@ -235,12 +235,31 @@ TYPED_TEST(Indexing, ScatterAddOfRows) {
 TYPED_TEST(Indexing, MaskedAssignment) {
   auto a = counting<TypeParam>({2, 3});
   EXPECT_TRUE(is_fused([&] { nd::masked_view(a, a > 3) = -1.5; }));
-  nd::masked_view(nd::transpose(a), nd::transpose(a) % 2) += nd::arange(10, 12);
+  nd::masked_view(nd::transpose(a), nd::transpose(a) % 2) += nd::expand_dims(nd::arange(10, 12), 0);
   EXPECT_TRUE(holds(a, {0, 11, 2, 14, 10, 10}));
   nd::masked_view(a, nd::view(a, nd::range(0, 1)) < 5) *= 2;
   EXPECT_TRUE(holds(a, {0, 11, 4, 28, 10, 20}));
   EXPECT_TRUE(throws<nd::shape_error>([&] { nd::masked_view(a, nd::transpose(a)) = 0; },
                                       {"masked_view", "(3, 2)", "(2, 3)"}));
+}
+
+TYPED_TEST(Indexing, MaskedUpdatesOfIntegers) {
+  auto a = array_of<TypeParam>({29, 29});
+  const auto second = nd::masked_view(a, nd::arange(2));
+  int expected = 29;
+  const auto agrees = [&](const auto& update) {
+    update(second);
+    update(expected);
+    return holds(a, {29, expected});
+  };
+  EXPECT_TRUE(agrees([](auto& x) { x %= 8; }));
+  EXPECT_TRUE(agrees([](auto& x) { x <<= 3; }));
+  EXPECT_TRUE(agrees([](auto& x) { x |= 9; }));
+  EXPECT_TRUE(agrees([](auto& x) { x ^= 3; }));
+  EXPECT_TRUE(agrees([](auto& x) { x &= 15; }));
+  EXPECT_TRUE(agrees([](auto& x) { x >>= 1; }));
+  EXPECT_TRUE(agrees([](auto& x) { x -= 20; }));
+  EXPECT_TRUE(agrees([](auto& x) { x /= 4; }));
 }
 
 TYPED_TEST(Indexing, FilterKeepsRowMajorOrder) {

@@ -75,18 +75,38 @@ class masked_elements {
 
   template <argument E>
   void operator=(const E& value) const {  // NOLINT(misc-unconventional-assign-operator)
-    check_same_processor<space_of<View>, space_of<E>>();
+    check_value<E>();
     elements_ = where(mask_, expr_like<View, rank_of<E>>(node_as<value_type>(value)), elements_);
   }
 
   // clang-format off
-  template <argument E> void operator+=(const E& value) const { *this = elements_ + value; }
-  template <argument E> void operator-=(const E& value) const { *this = elements_ - value; }
-  template <argument E> void operator*=(const E& value) const { *this = elements_ * value; }
-  template <argument E> void operator/=(const E& value) const { *this = elements_ / value; }
+  template <argument E> void operator+=(const E& value) const { update<ops::add>(value); }
+  template <argument E> void operator-=(const E& value) const { update<ops::subtract>(value); }
+  template <argument E> void operator*=(const E& value) const { update<ops::multiply>(value); }
+  template <argument E> void operator/=(const E& value) const { update<ops::divide>(value); }
+  template <argument E> void operator%=(const E& value) const { update<ops::modulo>(value); }
+  template <argument E> void operator&=(const E& value) const { update<ops::bitwise_and>(value); }
+  template <argument E> void operator|=(const E& value) const { update<ops::bitwise_or>(value); }
+  template <argument E> void operator^=(const E& value) const { update<ops::bitwise_xor>(value); }
+  template <argument E> void operator<<=(const E& value) const { update<ops::left_shift>(value); }
+  template <argument E> void operator>>=(const E& value) const { update<ops::right_shift>(value); }
   // clang-format on
 
  private:
+  template <class E>
+  static constexpr void check_value() {
+    check_same_processor<space_of<View>, space_of<E>>();
+    static_assert(rank_of<E> == 0 || rank_of<E> == View::rank,
+                  "the value must be a scalar or have the array's rank: use nd::expand_dims, or "
+                  "nd::put(a, nd::flatnonzero(mask), values) for one value per chosen element");
+  }
+
+  template <class Functor, class E>
+  void update(const E& value) const {
+    check_value<E>();
+    *this = elementwise<Functor>(elements_, value);
+  }
+
   View elements_;
   mask_type mask_;
 };
@@ -155,8 +175,9 @@ void scatter_add(A&& destination, const I& indices, const V& values) {
                                            values, std::nullopt);
 }
 
-/// A destination for `=`, `+=`, `-=`, `*=` and `/=` that changes only the elements where the mask
-/// is non-zero: `masked_view(a, a < 0) = 0`. The value broadcasts to the whole array.
+/// A destination for `=`, `+=` and their kin that changes only the elements where the mask is
+/// non-zero: `masked_view(a, a < 0) = 0`. The value has rank 0 or the array's, and broadcasts to
+/// the whole array, not to the chosen elements.
 template <detail::stored A, operand Mask>
 [[nodiscard]] auto masked_view(A&& destination, const Mask& mask) {
   detail::check_mask<A, Mask>();

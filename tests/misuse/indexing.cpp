@@ -15,6 +15,10 @@ void misuse(nd::device_ndarray<float, 2>& a, const nd::device_ndarray<int, 1>& p
   nd::filter(a, a > 0) = 0;
 #elif defined(CASE_updating_filter)     // expect: temporary array is lost.*nd::masked_view
   nd::filter(a, a > 0) += 1;
+#elif defined(CASE_masked_from_filter)  // expect: nd::put.a, nd::flatnonzero.mask., values.
+  nd::masked_view(a, a > 0) = nd::filter(a, a > 0);
+#elif defined(CASE_masked_plus_filter)  // expect: nd::put.a, nd::flatnonzero.mask., values.
+  nd::masked_view(a, a > 0) += nd::filter(a, a > 0);
 #elif defined(CASE_parts_of_two_ranks)  // expect: must have one rank
   nd::concatenate(nd::xtuple(a, picks));
 #else
