@@ -148,6 +148,8 @@ TYPED_TEST(Joining, BadWidthsAndCountsAreRefused) {
   EXPECT_TRUE(refuses([&] { nd::repeat(a, std::int64_t{1} << 62, 0); }, {"repeat", "too long"}));
   EXPECT_TRUE(refuses([&] { nd::repeat(a, nd::arange(3), 0); }, {"3 counts", "axis 0"}));
   EXPECT_TRUE(refuses([&] { nd::repeat(a, nd::arange(-1, 1), 0); }, {"repeat", "-1"}));
+  const auto wrapping = array_of<TypeParam, std::int64_t>({INT64_MAX, INT64_MAX, 4});
+  EXPECT_TRUE(refuses([&] { nd::repeat(a, wrapping, 2); }, {"repeat", "too long"}));
   EXPECT_TRUE(refuses([&] { nd::diff(a, -1); }, {"diff", "-1"}));
 }
 

@@ -175,7 +175,9 @@ auto repeat(const E& source, const Counts& counts, detail::integer axis) {
       expr_like<expr<std::int64_t, 1, home>>(node_as<std::int64_t>(counts));
   const auto ends = eval(cumsum(each));
   const std::int64_t least = ends.size() == 0 ? 0 : amin(each).item();
-  const std::int64_t total = ends.size() == 0 ? 0 : view(ends, -1).item();
+  // A running sum turns negative when it first wraps, whatever it ends as.
+  const std::int64_t total =
+      ends.size() == 0 ? 0 : where(amin(ends) < 0, highest<i64>, view(ends, -1)).item();
   return access::make_expr<expr<value_of<E>, E::rank, home>>(
       repeated_node(access::node(source), access::node(ends), least, total, axis.value));
 }

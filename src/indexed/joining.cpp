@@ -201,7 +201,7 @@ node_ptr repeated_node(const node_ptr& source, const node_ptr& ends, std::int64_
                            " of shape ", source->shape()));
   }
   check_not_negative("repeat", "count", least);
-  shape.shape[repeated] = total;
+  shape.shape[repeated] = grown("repeat", shape.shape[repeated], 0, total);
   index_map map = map_onto("repeat", shape);
   if (total > 0) map[repeated].computed = count_at_most(ends, along(map.shape(), repeated));
   return gathered(source, map);
