@@ -51,6 +51,18 @@ TYPED_TEST(Indexing, TakeWithNoAxisCountsInRowMajorOrder) {
   EXPECT_TRUE(holds(nd::take(nd::sum(a), nd::zeros<int>({2})), {15, 15}));
 }
 
+TYPED_TEST(Indexing, IndicesInBraces) {
+  auto a = counting<TypeParam>({2, 3});
+  EXPECT_TRUE(holds(nd::take(a, {4, std::size_t{0}, -1}), {3}, {4, 0, 5}));
+  EXPECT_TRUE(holds(nd::take(a, {1}, 0), {1, 3}, {3, 4, 5}));
+  EXPECT_TRUE(is_fused([&] { nd::put(a, {0, -1}, 9); }));
+  nd::put(a, {1}, 7, 1);
+  nd::scatter_add(a, {2, 2}, 10);
+  nd::scatter_add(a, {1, 1}, 100, 0);
+  EXPECT_TRUE(holds(a, {9, 7, 22, 203, 207, 209}));
+  EXPECT_TRUE(this->reports([&] { nd::eval(nd::take(a, {0, 6})); }, {"index 6 "}));
+}
+
 TYPED_TEST(Indexing, TakeOnLargeStridedOperands) {
   const auto a = counting<TypeParam>({37, 90, 51});
   const auto source =

@@ -27,6 +27,11 @@ index_choice choice(indexer call, const I& indices, std::optional<std::int64_t> 
   return {call, node_as<wide>(indices), axis};
 }
 
+template <std::size_t K>
+auto listed(const braced<K>& indices) {
+  return access::make_expr<generated<std::int64_t, 1>>(listed_node(to_extents(indices)));
+}
+
 template <class E, class I>
 constexpr std::size_t taken_rank() {
   static_assert(rank_of<E> > 0, "a rank-0 operand has no axis to index");
@@ -129,6 +134,17 @@ auto take(const E& source, const I& indices) {
       taken_node(access::node(source), choice(indexer::take, indices, std::nullopt)));
 }
 
+/// The same with the indices in braces: `take(a, {0, 2})`.
+template <operand E, std::size_t K>
+auto take(const E& source, const detail::braced<K>& indices, detail::integer axis) {
+  return ndcuda::take(source, detail::listed(indices), axis);
+}
+
+template <operand E, std::size_t K>
+auto take(const E& source, const detail::braced<K>& indices) {
+  return ndcuda::take(source, detail::listed(indices));
+}
+
 /// Each line along `axis` has indices of its own, as `argsort` gives them. The other axes
 /// broadcast.
 template <operand E, operand I>
@@ -153,6 +169,17 @@ void put(A&& destination, const I& indices, const V& values) {
                                            std::nullopt);
 }
 
+/// The same with the indices in braces.
+template <detail::stored A, std::size_t K, detail::argument V>
+void put(A&& destination, const detail::braced<K>& indices, const V& values, detail::integer axis) {
+  ndcuda::put(destination, detail::listed(indices), values, axis);
+}
+
+template <detail::stored A, std::size_t K, detail::argument V>
+void put(A&& destination, const detail::braced<K>& indices, const V& values) {
+  ndcuda::put(destination, detail::listed(indices), values);
+}
+
 /// As `put`, to the elements that `take_along_axis` would read.
 template <detail::stored A, operand I, detail::argument V>
 void put_along_axis(A&& destination, const I& indices, const V& values, detail::integer axis) {
@@ -173,6 +200,18 @@ template <detail::stored A, detail::argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values) {
   detail::scatter_into<detail::rank_of<I>>(detail::indexer::scatter_add, destination, indices,
                                            values, std::nullopt);
+}
+
+/// The same with the indices in braces.
+template <detail::stored A, std::size_t K, detail::argument V>
+void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values,
+                 detail::integer axis) {
+  ndcuda::scatter_add(destination, detail::listed(indices), values, axis);
+}
+
+template <detail::stored A, std::size_t K, detail::argument V>
+void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values) {
+  ndcuda::scatter_add(destination, detail::listed(indices), values);
 }
 
 /// A destination for `=`, `+=` and their kin that changes only the elements where the mask is

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/divisor.hpp"
+#include "ndcuda/detail/indexed.hpp"
 
 namespace ndcuda::detail {
 
@@ -51,6 +52,18 @@ node_ptr selected(node_ptr condition, node_ptr chosen, node_ptr otherwise) {
   return with_type(chosen->type, [&]<class T>(T) {
     return applied<ops::where, bool, T, T>({condition, chosen, otherwise});
   });
+}
+
+node_ptr listed_node(int_span values) {
+  const std::array shape = {std::ssize(values)};
+  const node_ptr place = along(shape, 0);
+  node_ptr result = zeros_node(dtype::int64, shape);
+  i64 next = 0;
+  for (const i64 value : values) {
+    result =
+        selected(applied<ops::equal, i64, i64>({place, constant(next++)}), constant(value), result);
+  }
+  return result;
 }
 
 node_ptr packed_node(const node_ptr& value) {

@@ -30,6 +30,9 @@ struct index_choice {
   std::optional<std::int64_t> axis;
 };
 
+/// A vector of a few int64 values, as a formula that needs no memory.
+node_ptr listed_node(int_span values);
+
 node_ptr taken_node(const node_ptr& source, const index_choice& chosen);
 
 /// `values` have the destination's type.
@@ -49,10 +52,11 @@ node_ptr stacked_node(std::span<const node_ptr> parts, std::int64_t axis);
 node_ptr rolled_node(const node_ptr& source, std::int64_t shift, std::optional<std::int64_t> axis);
 
 struct margins {
+  margins() = default;
   margins(integer first, integer last) : before(first.value), after(last.value) {}
 
-  std::int64_t before;
-  std::int64_t after;
+  std::int64_t before = 0;
+  std::int64_t after = 0;
 };
 
 /// One pair of margins serves every axis.
