@@ -1,9 +1,11 @@
 // concatenate, stack, roll, pad, tile, repeat, diff, meshgrid and triangles, against their
 // formulas.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "support/formulas.hpp"
@@ -133,6 +135,16 @@ TYPED_TEST(Joining, PadEachAxisAndSliceTheResult) {
   EXPECT_TRUE(follows(shifted, {rows, columns}, [&](auto i, auto j) {
     return at(std::min(i + 1, rows - 1), std::max<std::int64_t>(j - 1, 0));
   }));
+}
+
+TYPED_TEST(Joining, PadWidthsFromContainers) {
+  const nd::ndarray<int, 2, TypeParam> a = {{7}};
+  EXPECT_TRUE(holds(nd::pad(a, std::array{1, 0}), {2, 2}, {0, 0, 0, 7}));
+  const std::vector<std::pair<std::size_t, int>> pairs = {{0, 1}, {2, 0}};
+  EXPECT_TRUE(holds(nd::pad(a, pairs), {2, 3}, {0, 0, 7, 0, 0, 0}));
+  EXPECT_TRUE(holds(nd::pad(a, std::array{std::array{0, 0}, std::array{0, 1}}), {1, 2}, {7, 0}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::pad(a, std::vector<std::pair<int, int>>(17)); },
+                                      {"pad", "16 pairs"}));
 }
 
 TYPED_TEST(Joining, BadWidthsAndCountsAreRefused) {

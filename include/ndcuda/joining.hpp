@@ -13,6 +13,7 @@
 
 #include "ndcuda/copy.hpp"
 #include "ndcuda/detail/indexed.hpp"
+#include "ndcuda/detail/pad_widths.hpp"
 #include "ndcuda/generators.hpp"
 #include "ndcuda/reductions.hpp"
 
@@ -59,21 +60,6 @@ auto join(joiner make, const Parts& parts, std::int64_t axis) {
   for (const auto& part : parts) nodes[count++] = access::node(part);
   return expr_like<part_type, rank_of<part_type> + AddedAxes>(make({nodes.get(), count}, axis));
 }
-
-/// A width for every side, `{before, after}` for every axis, or such a pair for each axis.
-class pad_widths {
- public:
-  template <whole_number I>
-  pad_widths(I width) : all_(width, width) {}
-  pad_widths(integer before, integer after) : all_(before, after) {}
-  pad_widths(std::initializer_list<margins> each) : each_(each) {}
-
-  std::span<const margins> pairs() const { return each_.empty() ? std::span(&all_, 1) : each_; }
-
- private:
-  margins all_ = {0, 0};
-  std::span<const margins> each_;
-};
 
 /// Keeps the elements whose column less their row passes `test`, and zeroes the rest.
 template <class E, class Test>

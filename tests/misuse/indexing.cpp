@@ -19,6 +19,8 @@ void misuse(nd::device_ndarray<float, 2>& a, const nd::device_ndarray<int, 1>& p
   nd::masked_view(a, a > 0) = nd::filter(a, a > 0);
 #elif defined(CASE_masked_plus_filter)  // expect: nd::put.a, nd::flatnonzero.mask., values.
   nd::masked_view(a, a > 0) += nd::filter(a, a > 0);
+#elif defined(CASE_lone_widths)         // expect: each axis needs a pair of widths
+  nd::pad(a, {{1}, {2}});
 #elif defined(CASE_parts_of_two_ranks)  // expect: must have one rank
   nd::concatenate(nd::xtuple(a, picks));
 #else
