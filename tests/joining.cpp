@@ -63,6 +63,14 @@ TYPED_TEST(Joining, AContainerOfManyParts) {
   EXPECT_TRUE(follows(nd::stack(parts, 1), {3, 70}, [](auto i, auto j) { return 3 * j + i; }));
 }
 
+TYPED_TEST(Joining, PartsInBraces) {
+  const auto a = array_of<TypeParam>({1, 2});
+  const auto b = array_of<TypeParam>({3, 4});
+  const auto joined = nd::concatenate({a, b});
+  EXPECT_TRUE(holds(joined, {1, 2, 3, 4}));
+  EXPECT_TRUE(holds(nd::stack({a + 4, -b}, 1), {2, 2}, {5, -3, 6, -4}));
+}
+
 TYPED_TEST(Joining, PartsThatDoNotFitAreRefused) {
   const auto a = counting<TypeParam>({2, 3});
   const auto parts = nd::xtuple(a, nd::transpose(a));
@@ -180,6 +188,16 @@ TYPED_TEST(Joining, TileAndRepeat) {
   EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::tile(nd::arange(2), 3)), {0, 1, 0, 1, 0, 1}));
   EXPECT_TRUE(
       holds(nd::repeat(nd::flatten(small), array_of<TypeParam>({0, 2, 0, 3}), 0), {1, 1, 3, 3, 3}));
+}
+
+TYPED_TEST(Joining, RepeatWithListedCountsOrNoAxis) {
+  const auto a = counting<TypeParam>({2, 2});
+  EXPECT_TRUE(holds(nd::repeat(a, {2, 1}, 1), {2, 3}, {0, 0, 1, 2, 2, 3}));
+  EXPECT_TRUE(holds(nd::repeat(a, std::vector<std::size_t>{0, 2}, 0), {2, 2}, {2, 3, 2, 3}));
+  EXPECT_TRUE(holds(nd::repeat(nd::transpose(a), 2), {8}, {0, 0, 2, 2, 1, 1, 3, 3}));
+  EXPECT_TRUE(holds(nd::repeat(a, {1, 0, 0, 2}), {3}, {0, 3, 3}));
+  EXPECT_TRUE(holds(nd::repeat(a, nd::flatten(a)), {6}, {1, 2, 2, 3, 3, 3}));
+  EXPECT_TRUE(holds(nd::repeat(nd::view(a, nd::range(1, 2)), {2}, 0), {2, 2}, {2, 3, 2, 3}));
 }
 
 TYPED_TEST(Joining, Diff) {

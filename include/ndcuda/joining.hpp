@@ -35,6 +35,12 @@ concept operand_list = requires(const Parts& parts) {
   std::size(parts);
 };
 
+template <class List>
+concept integer_container = !operand<List> && requires(const List& list) {
+  requires whole_number<std::remove_cvref_t<decltype(*std::begin(list))>>;
+  std::size(list);
+};
+
 using joiner = node_ptr (*)(std::span<const node_ptr>, std::int64_t);
 
 template <std::size_t AddedAxes, class... E>
@@ -85,9 +91,21 @@ auto concatenate(const Parts& parts, detail::integer axis = 0) {
   return detail::join<0>(&detail::concatenated_node, parts, axis.value);
 }
 
+/// The same for parts of one type in braces. Braces copy arrays, which `xtuple` does not.
+template <operand E>
+auto concatenate(std::initializer_list<E> parts, detail::integer axis = 0) {
+  return detail::join<0>(&detail::concatenated_node, parts, axis.value);
+}
+
 /// Joins parts of one shape along a new axis, which becomes axis `axis` of the result.
 template <class Parts>
 auto stack(const Parts& parts, detail::integer axis = 0) {
+  return detail::join<1>(&detail::stacked_node, parts, axis.value);
+}
+
+/// The same for parts of one type in braces. Braces copy arrays, which `xtuple` does not.
+template <operand E>
+auto stack(std::initializer_list<E> parts, detail::integer axis = 0) {
   return detail::join<1>(&detail::stacked_node, parts, axis.value);
 }
 
@@ -143,10 +161,10 @@ auto tile(const E& source, I count) {
 }
 
 /// Repeats each element along an axis.
-template <operand E>
-auto repeat(const E& source, detail::integer count, detail::integer axis) {
+template <operand E, detail::whole_number I>
+auto repeat(const E& source, I count, detail::integer axis) {
   using namespace detail;
-  return expr_like<E>(repeated_node(access::node(source), count.value, axis.value));
+  return expr_like<E>(repeated_node(access::node(source), integer(count).value, axis.value));
 }
 
 /// The same with a count for each index of the axis. It waits for the GPU, to learn their sum.
@@ -166,6 +184,33 @@ auto repeat(const E& source, const Counts& counts, detail::integer axis) {
       ends.size() == 0 ? 0 : where(amin(ends) < 0, highest<i64>, view(ends, -1)).item();
   return access::make_expr<expr<value_of<E>, E::rank, home>>(
       repeated_node(access::node(source), access::node(ends), least, total, axis.value));
+}
+
+/// The same with the counts in a container, or in braces.
+template <operand E, detail::integer_container Counts>
+auto repeat(const E& source, const Counts& counts, detail::integer axis) {
+  using namespace detail;
+  auto each = host_ndarray<std::int64_t, 1>::from_shape({std::size(counts)});
+  std::transform(std::begin(counts), std::end(counts), each.data(),
+                 [](integer count) { return count.value; });
+  return ndcuda::repeat(source, to<home_space<space_of<E>>>(each), axis);
+}
+
+template <operand E, std::size_t K>
+auto repeat(const E& source, const detail::braced<K>& counts, detail::integer axis) {
+  return ndcuda::repeat(source, detail::to_extents(counts), axis);
+}
+
+/// With no axis, the elements are repeated in row-major order, as a vector.
+template <operand E, class Counts>
+  requires detail::argument<Counts> || detail::integer_container<Counts>
+auto repeat(const E& source, const Counts& counts) {
+  return ndcuda::repeat(flatten(expr(source)), counts, 0);
+}
+
+template <operand E, std::size_t K>
+auto repeat(const E& source, const detail::braced<K>& counts) {
+  return ndcuda::repeat(source, detail::to_extents(counts));
 }
 
 /// Differences of neighbours along an axis, taken `order` times. For bool, it is whether they
