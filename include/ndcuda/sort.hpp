@@ -12,6 +12,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "ndcuda/copy.hpp"
 #include "ndcuda/detail/sorting.hpp"
 #include "ndcuda/generators.hpp"
 #include "ndcuda/ndarray.hpp"
@@ -211,6 +212,14 @@ template <operand E, std::same_as<detail::keep_dims_tag>... Options>
 template <operand E>
 [[nodiscard]] auto median(const E& e) {
   return detail::middle_of<false>(detail::sorted_along<false>("median", e), 0);
+}
+
+/// The same with every axis left in, with extent 1.
+template <operand E>
+[[nodiscard]] auto median(const E& e, detail::keep_dims_tag) {
+  detail::extents<E::rank> shape{};
+  shape.fill(1);
+  return ndcuda::eval(ndcuda::broadcast(ndcuda::median(e), shape));
 }
 
 }  // namespace ndcuda

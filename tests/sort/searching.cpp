@@ -109,6 +109,7 @@ TYPED_TEST(Searching, MediansOfIntegersAreDouble) {
   const nd::ndarray<int, 2, TypeParam> a = {{9, 1, 2}, {0, 4, 7}};
   static_assert(std::is_same_v<decltype(nd::median(a, 0)), nd::ndarray<double, 1, TypeParam>>);
   EXPECT_TRUE(holds(nd::median(a), {}, {3}));
+  EXPECT_TRUE(holds(nd::median(a, nd::keep_dims), {1, 1}, {3}));
   EXPECT_TRUE(holds(nd::median(a, 0), {3}, {4.5, 2.5, 4.5}));
   EXPECT_TRUE(holds(nd::median(a, -1, nd::keep_dims), {2, 1}, {2, 4}));
   EXPECT_TRUE(throws<nd::index_error>([&] { return nd::median(a, 2); }, {"median", "axis 2"}));
