@@ -12,40 +12,18 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "ndcuda/detail/fft.hpp"
+#include "ndcuda/fft_options.hpp"
 #include "ndcuda/generators.hpp"
 #include "ndcuda/joining.hpp"
 #include "ndcuda/operators.hpp"
 #include "ndcuda/reductions.hpp"
 
-namespace ndcuda::fft {
-
-/// For a transform along one axis.
-struct options {
-  /// The number of points. The operand is cropped, or padded with zeros, at its end.
-  std::optional<detail::integer> n{};
-  detail::integer axis = -1;
-  fft::norm norm = fft::norm::backward;
-};
-
-/// For a transform over one to three axes. The lists are braces or a `std::array`.
-struct nd_options {
-  /// The number of points along each of `axes`; -1 for the operand's extent.
-  detail::fft_list s{};
-  /// By default the last two for `fft2` and its kin. For `fftn` and its kin, the last of the
-  /// operand's axes, one for each entry of `s`, or else all of them.
-  detail::fft_list axes{};
-  fft::norm norm = fft::norm::backward;
-};
-
-}  // namespace ndcuda::fft
-
 namespace ndcuda::detail {
 
 inline fft_request fft_request_for(const char* name, std::size_t rank, const fft::options& how) {
-  return {name, rank, how.n ? fft_list(how.n->value) : fft_list(), how.axis.value, how.norm};
+  return {name, rank, how.n ? fft::int_list(*how.n) : fft::int_list(), how.axis, how.norm};
 }
 
 inline fft_request fft_request_for(const char* name, std::size_t rank, const fft::nd_options& how) {

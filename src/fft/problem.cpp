@@ -13,10 +13,10 @@ namespace ndcuda::detail {
 namespace {
 
 std::vector<std::int64_t> listed_axes(const fft_request& request, int_span shape) {
-  const int_span given = request.axes.values();
+  const int_span given = request.axes;
   if (!given.empty()) return {given.begin(), given.end()};
   std::size_t count = request.default_axes;
-  if (count == 0) count = request.lengths.values().size();
+  if (count == 0) count = request.lengths.size();
   if (count == 0) count = shape.size();
   if (count > max_fft_axes) {
     throw shape_error(text(request.name, ": a transform has at most three axes, but shape ", shape,
@@ -38,7 +38,7 @@ double scale_for(fft_kind kind, fft::norm scaling, double points) {
 fft_problem check_fft(fft_kind kind, const fft_request& request, int_span shape) {
   const char* const name = request.name;
   const std::vector<std::int64_t> axes = listed_axes(request, shape);
-  const int_span lengths = request.lengths.values();
+  const int_span lengths = request.lengths;
   axis_set(name, axes, shape);
   if (!lengths.empty() && lengths.size() != axes.size()) {
     throw shape_error(

@@ -12,10 +12,10 @@ namespace {
 
 using namespace nd::detail;
 
-fft_list list_of(const integers& v) {
-  return v.size() == 1   ? fft_list(v[0])
-         : v.size() == 2 ? fft_list(v[0], v[1])
-                         : fft_list(v[0], v[1], v[2]);
+nd::fft::int_list list_of(const integers& v) {
+  return v.size() == 1   ? nd::fft::int_list(v[0])
+         : v.size() == 2 ? nd::fft::int_list(v[0], v[1])
+                         : nd::fft::int_list(v[0], v[1], v[2]);
 }
 
 /// The source and the destination are views of one block, so every stray write shows.

@@ -30,6 +30,19 @@ TEST(FftRequest, HasNumpysDefaults) {
   EXPECT_EQ(output_shape(checked(real_inverse, {3, 4}, {.s = {3, 7}})), (integers{3, 7}));
 }
 
+TEST(FftRequest, OptionsCanBeReadAndChanged) {
+  nd::fft::options one = {.n = integers(4).size()};
+  one.axis += 2;
+  const int axis = one.axis;
+  EXPECT_EQ(axis, 1);
+  EXPECT_EQ(one.n, 4);
+  nd::fft::nd_options many = {.s = {5, 6}};
+  many.s[0] += 2;
+  many.axes = {2, 0};
+  EXPECT_EQ(integers(many.s.begin(), many.s.end()), (integers{7, 6}));
+  EXPECT_EQ(output_shape(checked(fft_kind::forward, {2, 3, 4}, many)), (integers{6, 3, 7}));
+}
+
 TEST(FftRequest, NamesWhatIsWrong) {
   using enum fft_kind;
   EXPECT_TRUE(throws<nd::index_error>([] { checked(forward, {2, 3}, {.axes = {2}}); },
@@ -49,7 +62,7 @@ TEST(FftRequest, NamesWhatIsWrong) {
 }
 
 /// Into a new array. Without `strides`, the source is row-major.
-fft_route route_of(fft_kind kind, const integers& shape, const fft_list& axes,
+fft_route route_of(fft_kind kind, const integers& shape, const nd::fft::int_list& axes,
                    const integers& strides = {}) {
   const fft_problem problem = checked(kind, shape, {.axes = axes});
   const dtype input = kind == fft_kind::real_forward ? dtype::float32 : dtype::complex64;

@@ -8,38 +8,12 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ndcuda/fft_options.hpp"
 #include "ndcuda/ndarray.hpp"
 
-namespace ndcuda {
-namespace fft {
+namespace ndcuda::detail {
 
-/// The direction that is divided by the number of points. `ortho` divides both by its square root.
-enum class norm : std::uint8_t { backward, ortho, forward };
-
-}  // namespace fft
-
-namespace detail {
-
-inline constexpr int max_fft_axes = 3;
-
-/// Up to three integers, from braces or a `std::array`.
-class fft_list {
- public:
-  template <whole_number... I>
-  fft_list(I... numbers) : fft_list(extents<sizeof...(I)>{integer(numbers).value...}) {}
-
-  template <whole_number I, std::size_t K>
-  fft_list(const std::array<I, K>& numbers) {
-    static_assert(K <= max_fft_axes, "a transform has at most three axes: call it twice for more");
-    for (const I number : numbers) values_[size_++] = integer(number).value;
-  }
-
-  int_span values() const { return {values_.data(), size_}; }
-
- private:
-  extents<max_fft_axes> values_{};
-  std::size_t size_ = 0;
-};
+inline constexpr int max_fft_axes = fft::int_list::capacity;
 
 enum class fft_kind : std::uint8_t { forward, inverse, real_forward, real_inverse };
 
@@ -47,8 +21,8 @@ enum class fft_kind : std::uint8_t { forward, inverse, real_forward, real_invers
 struct fft_request {
   const char* name;
   std::size_t default_axes;  ///< How many of the last axes; 0 for all.
-  fft_list lengths;
-  fft_list axes;
+  fft::int_list lengths;
+  fft::int_list axes;
   fft::norm scaling;
 };
 
@@ -124,5 +98,4 @@ auto new_fft(const E& source, const fft_request& request) {
   }
 }
 
-}  // namespace detail
-}  // namespace ndcuda
+}  // namespace ndcuda::detail
