@@ -157,6 +157,12 @@ TYPED_TEST(Indexing, ABadIndexIsReportedOnce) {
   EXPECT_TRUE(this->reports([&] { nd::sum(nd::take(a, nd::arange(5))).item(); }, {"take"}));
 }
 
+TEST(IndexingOnTheCpu, ABadIndexLeavesAnArrayThatWouldBeResized) {
+  auto a = counting<nd::space::host>({3});
+  EXPECT_THROW(a = nd::take(a, {2, 9}), nd::index_error);
+  EXPECT_TRUE(holds(a, {0, 1, 2}));
+}
+
 // The indices are a window on an array of bad ones, which a GPU's idle lanes load too.
 TYPED_TEST(Indexing, IndicesBesideAViewAreNotChecked) {
   const auto table = counting<TypeParam, float>({10});
