@@ -18,6 +18,7 @@
 #include "custom/limits.hpp"
 #include "custom/program.hpp"
 #include "layout/overlap.hpp"
+#include "layout/strides.hpp"
 #include "memory/retirement.hpp"
 
 namespace ndcuda::detail {
@@ -199,14 +200,6 @@ cudaKernel_t admit_launch(kernel_state& kernel, const launch_config& config, int
   return loaded.handle;
 }
 
-bool is_row_major(const array_ref& array) {
-  std::int64_t expected = 1;
-  for (std::size_t axis = array.shape.size(); axis-- > 0; expected *= array.shape[axis]) {
-    if (array.shape[axis] != 1 && array.strides[axis] != expected) return false;
-  }
-  return true;
-}
-
 storage_use checked_use(const kernel_state& kernel, const kernel_operand& operand) {
   const array_ref& array = operand.array;
   const auto place = [&] {
@@ -221,7 +214,7 @@ storage_use checked_use(const kernel_state& kernel, const kernel_operand& operan
   if (operand.how == passing::value) return {memory, memory->range(), operand.what};
 
   const std::int64_t count = element_count(array.shape);
-  if (count == 0 || is_row_major(array)) {
+  if (count == 0 || is_packed(array.shape, array.strides, order::row_major)) {
     const auto first = reinterpret_cast<std::uintptr_t>(array.data);
     const auto bytes = static_cast<std::uintptr_t>(count * size_of(array.type));
     return {memory, count == 0 ? byte_range{} : byte_range{first, first + bytes}, operand.what};

@@ -67,8 +67,8 @@ node_ptr listed_node(int_span values) {
 }
 
 node_ptr packed_node(const node_ptr& value) {
-  const bool is_packed = value->is_in_memory() && is_contiguous(value->elements, order::row_major);
-  return is_packed ? value : staged_node(value, dense_layout(value->shape()));
+  const bool is_ready = value->is_in_memory() && is_contiguous(value->elements, order::row_major);
+  return is_ready ? value : staged_node(value, dense_layout(value->shape()));
 }
 
 node_ptr count_at_most(const node_ptr& ascending, node_ptr values) {

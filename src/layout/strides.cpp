@@ -95,10 +95,18 @@ bool same_strides(int_span shape, const std::int64_t* first, const std::int64_t*
   return true;
 }
 
+bool is_packed(int_span shape, int_span strides, order kind) {
+  std::int64_t expected = 1;
+  for (std::size_t step = 0; step < shape.size(); ++step) {
+    const std::size_t axis = kind == order::column_major ? step : shape.size() - 1 - step;
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
 bool is_contiguous(const layout& from, order kind) {
-  const order packed = kind == order::pitched ? order::row_major : kind;
-  return element_count(from.extents()) == 0 ||
-         same_strides(from.extents(), from.strides, dense_layout(from.extents(), packed).strides);
+  return element_count(from.extents()) == 0 || is_packed(from.extents(), from.steps(), kind);
 }
 
 offset_range reach_of(int_span shape, const std::int64_t* strides) {

@@ -17,6 +17,9 @@ offset_range reach_of(int_span shape, const std::int64_t* strides);
 /// A packed layout of `shape` whose axes are as fast as in `strides`. Broadcast axes go outermost.
 layout dense_like(int_span shape, const std::int64_t* strides);
 
+/// `is_contiguous` for a non-empty array, without the cost of making a layout.
+bool is_packed(int_span shape, int_span strides, order kind);
+
 /// Whether the strides agree on every axis that has more than one element.
 bool same_strides(int_span shape, const std::int64_t* first, const std::int64_t* second);
 
