@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "cuda/device.hpp"
+#include "cuda/pointers.hpp"
 #include "exchange/ordering.hpp"
 #include "exchange/type_codes.hpp"
 #include "memory/storage.hpp"
@@ -89,11 +90,9 @@ void* first_element(const tensor_fields& tensor) {
 /// The interface names no space: the pointer may be to anything that a GPU can reach.
 memory_kind space_of_pointer(const void* data) {
   current_device();  // throws without a GPU
-  cudaPointerAttributes found{};
-  if (data != nullptr) check_cuda(cudaPointerGetAttributes(&found, data), interface);
-  return found.type == cudaMemoryTypeManaged ? memory_kind::managed
-         : found.type == cudaMemoryTypeHost  ? memory_kind::pinned
-                                             : memory_kind::device;
+  if (data == nullptr) return memory_kind::device;
+  const memory_kind kind = place_of_pointer(data, interface).kind;
+  return kind == memory_kind::host ? memory_kind::device : kind;
 }
 
 }  // namespace

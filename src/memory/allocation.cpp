@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/pointers.hpp"
 #include "layout/strides.hpp"
 #include "memory/recording.hpp"
 #include "memory/retirement.hpp"
@@ -44,16 +45,11 @@ bool can_view_as(memory_kind actual, memory_kind wanted) {
 int check_pointer_space(memory_kind kind, const void* data) {
   // Host memory goes unchecked, because asking would start CUDA.
   if (kind == memory_kind::host || device_count() == 0) return 0;
-  cudaPointerAttributes found{};
-  check_cuda(cudaPointerGetAttributes(&found, data), "adapt");
-  const memory_kind actual = found.type == cudaMemoryTypeDevice    ? memory_kind::device
-                             : found.type == cudaMemoryTypeManaged ? memory_kind::managed
-                             : found.type == cudaMemoryTypeHost    ? memory_kind::pinned
-                                                                   : memory_kind::host;
+  const auto [actual, device] = place_of_pointer(data, "adapt");
   if (!can_view_as(actual, kind)) {
     throw interop_error(text("adapt: ", data, " is ", actual, " memory, not ", kind, " memory"));
   }
-  return found.device;
+  return device;
 }
 
 storage_ptr new_storage(memory_kind kind, std::int64_t bytes) {

@@ -11,6 +11,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/faults.hpp"
+#include "cuda/pointers.hpp"
 #include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
@@ -97,10 +98,8 @@ node_ptr without_repeats(const node_ptr& value) {
 }
 
 bool is_pageable(const block& on_cpu) {
-  if (on_cpu.owner->kind() != memory_kind::host) return false;
-  cudaPointerAttributes found{};
-  check_cuda(cudaPointerGetAttributes(&found, on_cpu.data), "copy");
-  return found.type == cudaMemoryTypeUnregistered;
+  return on_cpu.owner->kind() == memory_kind::host &&
+         place_of_pointer(on_cpu.data, "copy").kind == memory_kind::host;
 }
 
 void queue_copy(void* to, const void* from, std::int64_t bytes, const timeline& line) {
