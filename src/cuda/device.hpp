@@ -21,6 +21,13 @@ inline void ignore_cuda_error(cudaError_t status) noexcept {
   if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
 }
 
+/// Whether an allocation succeeded. It throws for any failure but a lack of memory.
+inline bool found_room(cudaError_t status, const char* operation) {
+  if (status != cudaErrorMemoryAllocation) check_cuda(status, operation);
+  ignore_cuda_error(status);
+  return status == cudaSuccess;
+}
+
 /// Throws `cuda_error` if there is no GPU.
 int current_device();
 

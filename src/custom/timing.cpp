@@ -25,12 +25,9 @@ using unpooled_block = std::unique_ptr<std::byte, unpooled_deleter>;
 /// Not from the pool, which would keep it.
 unpooled_block allocate_unpooled(const char* operation, std::size_t bytes) {
   void* block = nullptr;
-  const cudaError_t status = cudaMalloc(&block, bytes);
-  if (status == cudaErrorMemoryAllocation) {
-    ignore_cuda_error(status);
+  if (!found_room(cudaMalloc(&block, bytes), operation)) {
     throw memory_error(text(operation, ": the GPU has no room for ", bytes, " bytes"));
   }
-  check_cuda(status, operation);
   return unpooled_block(static_cast<std::byte*>(block));
 }
 

@@ -80,9 +80,7 @@ void* try_allocate(const pool_state& state, const device_block& block, cudaStrea
   const cudaError_t status = state.pool == nullptr
                                  ? cudaMalloc(&data, block.bytes)
                                  : cudaMallocFromPoolAsync(&data, block.bytes, state.pool, on);
-  if (status != cudaErrorMemoryAllocation) check_cuda(status, "allocating an array");
-  ignore_cuda_error(status);
-  return status == cudaSuccess ? data : nullptr;
+  return found_room(status, "allocating an array") ? data : nullptr;
 }
 
 void* allocate_or_throw(const pool_state& state, const device_block& block, const timeline& line) {

@@ -33,13 +33,6 @@ void* allocate_pageable(std::size_t bytes) {
   return block;
 }
 
-/// Null if the status says that there was no room.
-void* allocated(cudaError_t status, void* block) {
-  if (status != cudaErrorMemoryAllocation) check_cuda(status, "allocating an array");
-  ignore_cuda_error(status);
-  return status == cudaSuccess ? block : nullptr;
-}
-
 std::int64_t physical_bytes() {
   static const std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   return bytes;
@@ -111,7 +104,7 @@ class pinned_pool {
     void* block = nullptr;
     const cudaError_t status =
         cudaHostAlloc(&block, static_cast<std::size_t>(size), cudaHostAllocPortable);
-    if (allocated(status, block) == nullptr) return nullptr;
+    if (!found_room(status, "allocating an array")) return nullptr;
     const std::scoped_lock lock(mutex_);
     usage_.bytes_in_use += size;
     usage_.bytes_held += size;
@@ -139,7 +132,7 @@ void* allocate_for_cpu(memory_kind kind, std::size_t bytes) {
     block = pinned().allocate(bytes);
   } else {
     const cudaError_t status = cudaMallocManaged(&block, bytes, cudaMemAttachGlobal);
-    block = allocated(status, block);
+    if (!found_room(status, "allocating an array")) block = nullptr;
   }
   if (block != nullptr) return block;
   std::string message = text("allocate: out of ", kind, " memory for ", bytes, " bytes");
