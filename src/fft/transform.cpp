@@ -10,6 +10,7 @@
 #include "graph/node.hpp"
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -52,8 +53,7 @@ std::optional<layout> readable_layout(const fft_problem& problem, const node& va
 }
 
 array_ref new_buffer(allocation& block, memory_kind where, dtype type, const layout& elements) {
-  block = allocate(where, elements, type);
-  counters.temporaries.add();
+  block = allocate_temporary(where, elements, type);
   return {&block.owner, block.data, type, elements.extents(), elements.steps()};
 }
 

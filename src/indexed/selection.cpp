@@ -4,7 +4,6 @@
 #include <unordered_set>
 #include <vector>
 
-#include "base/counters.hpp"
 #include "base/fault_tags.hpp"
 #include "base/text.hpp"
 #include "cuda/device.hpp"
@@ -13,6 +12,7 @@
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/indexing.hpp"
 
@@ -162,8 +162,7 @@ void add_through_copies(const node_ptr& target, index_map map, const node_ptr& v
   stacked.shape[0] = copies;
   ++stacked.rank;
   stacked = dense_layout(stacked.extents());
-  const allocation block = allocate(memory_kind::device, stacked, target->type);
-  counters.temporaries.add();
+  const allocation block = allocate_temporary(memory_kind::device, stacked, target->type);
   const array_ref partial = {&block.owner, block.data, target->type, stacked.extents(),
                              stacked.steps()};
   const assignment clearing = {partial, zeros_node(target->type, {})};

@@ -13,6 +13,7 @@
 #include "linalg/handles.hpp"
 #include "linalg/shapes.hpp"
 #include "memory/submit.hpp"
+#include "memory/temporary.hpp"
 
 namespace ndcuda::detail::algebra {
 namespace {
@@ -29,8 +30,7 @@ struct held_array {
   }
 
   static held_array temporary(const layout& elements, dtype type) {
-    auto [owner, data] = allocate(memory_kind::device, elements, type);
-    counters.temporaries.add();
+    auto [owner, data] = allocate_temporary(memory_kind::device, elements, type);
     return {std::move(owner), data, type, elements};
   }
 

@@ -13,6 +13,7 @@
 #include "layout/strides.hpp"
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
 #include "run/gpu_pass.hpp"
@@ -50,9 +51,8 @@ list<allocation> allocate_temporaries(schedule& planned, memory_kind kind) {
   list<allocation> blocks(planned.arena());
   if (planned.temporaries.empty()) return blocks;
   for (const temporary& each : planned.temporaries) {
-    blocks.push_back(allocate(kind, each.elements, each.type));
+    blocks.push_back(allocate_temporary(kind, each.elements, each.type));
   }
-  counters.temporaries.add(std::ssize(blocks));
   for (job& work : planned.jobs) {
     for_each_operand(work, [&](job_operand& operand, int_span, use) {
       if (operand.what != job_operand::kind::temporary) return;

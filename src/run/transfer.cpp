@@ -17,6 +17,7 @@
 #include "layout/strides.hpp"
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 #include "run/staging.hpp"
 
@@ -50,9 +51,7 @@ block block_of(const node& array) {
 }
 
 block new_block(memory_kind side, const layout& packed, dtype type) {
-  auto [owner, data] =
-      allocate(runs_on_gpu(side) ? memory_kind::device : memory_kind::host, packed, type);
-  counters.temporaries.add();
+  auto [owner, data] = allocate_temporary(side, packed, type);
   return {std::move(owner), static_cast<std::byte*>(data), type, packed};
 }
 

@@ -8,6 +8,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "memory/submit.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -68,8 +69,7 @@ void refuse_gpu_arrays(const char* operation) {
 any_array temporary_array(memory_kind where, int_span shape, dtype type) {
   const memory_kind kind = runs_on_gpu(where) ? memory_kind::device : memory_kind::host;
   const layout elements = dense_layout(shape);
-  auto [owner, data] = allocate(kind, elements, type);
-  counters.temporaries.add();
+  auto [owner, data] = allocate_temporary(kind, elements, type);
   return {std::move(owner), data, elements, type, kind};
 }
 

@@ -10,6 +10,7 @@
 #include "memory/device_pool.hpp"
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 #include "texture/texels.hpp"
 
@@ -104,8 +105,8 @@ const texel_block& checked_block(const char* operation, const texel_block* block
 
 allocation allocate_like(const texel_block& block) {
   const device_guard on(block.token->device());
-  counters.temporaries.add();
-  return allocate(memory_kind::device, dense_layout(block.elements.extents()), block.format.type);
+  return allocate_temporary(memory_kind::device, dense_layout(block.elements.extents()),
+                            block.format.type);
 }
 
 bool try_copy_texels(const texel_block& block, use what, const array_ref& array) {

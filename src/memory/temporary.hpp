@@ -1,0 +1,17 @@
+// Arrays that the library makes for its own use.
+#pragma once
+
+#include "base/counters.hpp"
+#include "ndcuda/detail/core.hpp"
+
+namespace ndcuda::detail {
+
+/// Device or host memory, for the processor that works on `side`. It shows in `stats()`.
+inline allocation allocate_temporary(memory_kind side, const layout& elements, dtype type) {
+  allocation block =
+      allocate(runs_on_gpu(side) ? memory_kind::device : memory_kind::host, elements, type);
+  counters.temporaries.add();
+  return block;
+}
+
+}  // namespace ndcuda::detail
