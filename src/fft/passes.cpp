@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/with_type.hpp"
 #include "graph/node.hpp"
 #include "layout/strides.hpp"
 
@@ -37,16 +38,8 @@ node_ptr mean_with_conjugate(node_ptr value, node_ptr mirrored) {
 
 node_ptr scaled_node(node_ptr value, double factor) {
   if (factor == 1) return value;
-  switch (value->type) {
-    case dtype::float32:
-      return times<f32>(std::move(value), factor);
-    case dtype::float64:
-      return times<f64>(std::move(value), factor);
-    case dtype::complex64:
-      return times<c64>(std::move(value), factor);
-    default:
-      return times<c128>(std::move(value), factor);
-  }
+  return with_type_among<f32, f64, c64, c128>(
+      value->type, [&]<class K>(K) { return times<K>(std::move(value), factor); });
 }
 
 node_ptr cropped_node(node_ptr value, int_span shape) {

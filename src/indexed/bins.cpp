@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "base/with_type.hpp"
 #include "indexed/formulas.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/histogram.hpp"
@@ -70,17 +71,11 @@ node_ptr bin_node(const node_ptr& values, std::int64_t bins, const bin_range& ra
   const double width = (range.right - range.left) / static_cast<double>(bins);
   const bool fits_float = std::isfinite(convert<f32>(range.right - range.left)) &&
                           (width == 0 || std::isnormal(convert<f32>(width)));
-  switch (values->type) {
-    case dtype::float16:
-      return equal_bins<f16, f64>(values, bins, range);
-    case dtype::brain_float16:
-      return equal_bins<bf16, f64>(values, bins, range);
-    case dtype::float32:
-      return range.is_from_values && fits_float ? equal_bins<f32, f32>(values, bins, range)
-                                                : equal_bins<f32, f64>(values, bins, range);
-    default:
-      return equal_bins<f64, f64>(values, bins, range);
+  if (values->type == dtype::float32 && range.is_from_values && fits_float) {
+    return equal_bins<f32, f32>(values, bins, range);
   }
+  return with_type_among<f16, bf16, f32, f64>(
+      values->type, [&]<class T>(T) { return equal_bins<T, f64>(values, bins, range); });
 }
 
 node_ptr bin_node(const node_ptr& values, const node_ptr& edges) {

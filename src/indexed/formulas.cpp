@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/divisor.hpp"
+#include "base/with_type.hpp"
 #include "ndcuda/detail/indexed.hpp"
 
 namespace ndcuda::detail {
@@ -49,7 +50,7 @@ node_ptr both(node_ptr first, node_ptr second) {
 }
 
 node_ptr selected(node_ptr condition, node_ptr chosen, node_ptr otherwise) {
-  return with_type(chosen->type, [&]<class T>(T) {
+  return with_kernel_type(chosen->type, [&]<class T>(T) {
     return applied<ops::where, bool, T, T>({condition, chosen, otherwise});
   });
 }

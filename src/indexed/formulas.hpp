@@ -22,18 +22,6 @@ node_ptr applied(std::array<node_ptr, sizeof...(In)> inputs) {
   return operation_node(operation_for<Functor, decltype(Functor{}(In{}...)), In...>, inputs);
 }
 
-/// Calls `visit` with a value of the kernel type that `type` names.
-template <class Visit>
-node_ptr with_type(dtype type, const Visit& visit) {
-  node_ptr result;
-  const auto visit_among = [&](auto... each) {
-    ((dtype_of<decltype(each)> == type ? void(result = visit(each)) : void()), ...);
-  };
-  visit_among(bool{}, i8{}, u8{}, i16{}, u16{}, i32{}, u32{}, i64{}, u64{}, f16{}, bf16{}, f32{},
-              f64{}, c64{}, c128{});
-  return result;
-}
-
 node_ptr zeros_node(dtype type, int_span shape);
 
 /// Each element's index along one axis, plus `first`.

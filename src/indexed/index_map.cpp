@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/with_type.hpp"
 #include "indexed/formulas.hpp"
 #include "layout/strides.hpp"
 
@@ -44,7 +45,7 @@ node_ptr gathered_leaf(const node& leaf, const layout& elements, const index_map
   }
   const node_ptr first = address_node(node::kind::source, with_layout(leaf, elements));
   const std::array place = map.offsets_and_span(elements);
-  return with_type(leaf.type, [&]<class T>(T zero) {
+  return with_kernel_type(leaf.type, [&]<class T>(T zero) {
     return applied<ops::load_at, u64, i64, i64, T>(
         {first, place[0], place[1], scalar_node(leaf.type, &zero, {})});
   });

@@ -6,6 +6,7 @@
 
 #include "base/fault_tags.hpp"
 #include "base/text.hpp"
+#include "base/with_type.hpp"
 #include "cuda/device.hpp"
 #include "indexed/formulas.hpp"
 #include "indexed/index_map.hpp"
@@ -137,12 +138,12 @@ node_ptr apart_from(const array_ref& destination, const node_ptr& value) {
 void write_at(const node_ptr& target, const std::array<node_ptr, 2>& place, const node_ptr& values,
               combining how, memory_kind where) {
   const std::array inputs = {address_node(node::kind::target, target), place[0], place[1], values};
-  execute_effect(with_type(target->type,
-                           [&]<class T>(T) {
-                             return how == combining::add
-                                        ? applied<ops::add_at, u64, i64, i64, T>(inputs)
-                                        : applied<ops::store_at, u64, i64, i64, T>(inputs);
-                           }),
+  execute_effect(with_kernel_type(target->type,
+                                  [&]<class T>(T) {
+                                    return how == combining::add
+                                               ? applied<ops::add_at, u64, i64, i64, T>(inputs)
+                                               : applied<ops::store_at, u64, i64, i64, T>(inputs);
+                                  }),
                  where);
 }
 

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "base/with_type.hpp"
+
 namespace ndcuda::detail {
 namespace {
 
@@ -223,14 +225,8 @@ texts aligned(std::span<const T> values) {
 /// Calls `use` with `elements` as a pointer to their own type.
 template <class Use>
 auto with_type(const void* elements, dtype type, const Use& use) {
-  decltype(use(static_cast<const bool*>(elements))) result;
-  const auto try_each = [&]<class... T>(T...) {
-    static_cast<void>(
-        ((type == dtype_of<T> && (result = use(static_cast<const T*>(elements)), true)) || ...));
-  };
-  try_each(bool{}, i8{}, u8{}, i16{}, u16{}, i32{}, u32{}, i64{}, u64{}, half{}, bfloat16{},
-           float{}, double{}, std::complex<float>{}, std::complex<double>{});
-  return result;
+  return with_kernel_type(
+      type, [&]<class K>(K) { return use(static_cast<const public_t<K>*>(elements)); });
 }
 
 }  // namespace

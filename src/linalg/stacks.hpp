@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/with_type.hpp"
 #include "cuda/trace.hpp"
 #include "linalg/handles.hpp"
 #include "linalg/shapes.hpp"
@@ -38,16 +39,7 @@ auto routine_for(Forms... forms) {
 /// Calls `work(T{})` for one of those four types.
 template <class Work>
 void with_type(dtype type, const Work& work) {
-  switch (type) {
-    case dtype::float32:
-      return work(float{});
-    case dtype::float64:
-      return work(double{});
-    case dtype::complex64:
-      return work(std::complex<float>{});
-    default:
-      return work(std::complex<double>{});
-  }
+  with_type_among<float, double, std::complex<float>, std::complex<double>>(type, work);
 }
 
 /// One call of a public function: its name and batch axes, and what it found in each matrix.
