@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -137,6 +138,20 @@ node_ptr address_node(node::kind what, node_ptr elements) {
   result->level = elements->level;
   result->inputs[0] = std::move(elements);
   return result;
+}
+
+const node* find_node(const node& root, const std::function<bool(const node&)>& test) {
+  std::vector<const node*> pending = {&root};
+  std::unordered_set<const node*> seen;
+  while (!pending.empty()) {
+    const node& next = *pending.back();
+    pending.pop_back();
+    if (test(next)) return &next;
+    for (const node_ptr& input : next.inputs) {
+      if (input && seen.insert(input.get()).second) pending.push_back(input.get());
+    }
+  }
+  return nullptr;
 }
 
 int_span shape_of(const node& value) { return value.shape(); }

@@ -92,6 +92,9 @@ node_ptr with_layout(const node& leaf, const layout& elements);
 node_ptr with_leaves_replaced(const node_ptr& root,
                               const std::function<node_ptr(const node&, const layout&)>& replace);
 
+/// Some node of the graph that passes the test, or null. Each shared node is tested once.
+const node* find_node(const node& root, const std::function<bool(const node&)>& test);
+
 /// A `source` or `target` node for a non-empty array or staged node.
 node_ptr address_node(node::kind what, node_ptr elements);
 

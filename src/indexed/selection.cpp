@@ -1,8 +1,6 @@
 // Reads and writes the elements that an array of indices names.
 #include <algorithm>
 #include <bit>
-#include <unordered_set>
-#include <vector>
 
 #include "base/fault_tags.hpp"
 #include "base/text.hpp"
@@ -113,20 +111,11 @@ index_map map_for(int_span shape, const index_choice& chosen, direction use) {
 }
 
 bool may_read(const node& value, const array_ref& array) {
-  std::unordered_set<const node*> seen;
-  std::vector<const node*> pending = {&value};
-  while (!pending.empty()) {
-    const node& next = *pending.back();
-    pending.pop_back();
-    if (next.what == node::kind::array && element_count(next.shape()) != 0 &&
-        may_overlap(footprint_of(ref_of(next)), footprint_of(array))) {
-      return true;
-    }
-    for (const node_ptr& input : next.inputs) {
-      if (input && seen.insert(input.get()).second) pending.push_back(input.get());
-    }
-  }
-  return false;
+  const auto overlaps = [&](const node& each) {
+    return each.what == node::kind::array && element_count(each.shape()) != 0 &&
+           may_overlap(footprint_of(ref_of(each)), footprint_of(array));
+  };
+  return find_node(value, overlaps) != nullptr;
 }
 
 /// The value, through a temporary if writing to `destination` could change it.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <unordered_set>
-#include <vector>
 
 #include "base/counters.hpp"
 #include "base/text.hpp"
@@ -63,17 +61,9 @@ void assign(const array_ref& destination, node_ptr value, memory_kind where) {
 /// The GPU of some array under `value`, or the current one if there is none.
 int device_under(const node& value) {
   if (device_count() <= 1) return current_device();
-  std::vector<const node*> waiting = {&value};
-  std::unordered_set<const node*> seen;
-  while (!waiting.empty()) {
-    const node& next = *waiting.back();
-    waiting.pop_back();
-    if (next.memory) return next.memory->device();
-    for (const node_ptr& input : next.inputs) {
-      if (input && seen.insert(input.get()).second) waiting.push_back(input.get());
-    }
-  }
-  return current_device();
+  const node* const stored =
+      find_node(value, [](const node& each) { return each.memory != nullptr; });
+  return stored != nullptr ? stored->memory->device() : current_device();
 }
 
 block packed_source(const node_ptr& value, const layout& packed, memory_kind from) {
