@@ -24,6 +24,12 @@ std::ostream& operator<<(std::ostream& out, memory_kind kind) {
   return out << names.at(static_cast<std::size_t>(kind));
 }
 
+const char* type_name(dtype type) {
+  static constexpr std::array names = {"bool", "i8",  "u8",   "i16", "u16", "i32", "u32", "i64",
+                                       "u64",  "f16", "bf16", "f32", "f64", "c64", "c128"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
 bool is_identifier(std::string_view name) {
   const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   return !name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, is_allowed);

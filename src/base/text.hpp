@@ -17,6 +17,9 @@ std::ostream& operator<<(std::ostream& out, dtype type);
 
 std::ostream& operator<<(std::ostream& out, memory_kind kind);
 
+/// The name that kernels know a type by.
+const char* type_name(dtype type);
+
 bool is_identifier(std::string_view name);
 
 template <class... Parts>

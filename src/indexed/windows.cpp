@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "indexed/formulas.hpp"
 #include "indexed/index_map.hpp"
-#include "jit/program_text.hpp"
 #include "ndcuda/detail/indexed.hpp"
 #include "ndcuda/error.hpp"
 

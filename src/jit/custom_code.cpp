@@ -12,7 +12,6 @@
 #include "base/text.hpp"
 #include "jit/compiler.hpp"
 #include "jit/disk_cache.hpp"
-#include "jit/program_text.hpp"
 #include "ndcuda/detail/user_code.hpp"
 #include "ndcuda/error.hpp"
 

@@ -1,6 +1,5 @@
 #include "jit/program_text.hpp"
 
-#include <array>
 #include <string>
 #include <vector>
 
@@ -184,12 +183,6 @@ class program_writer {
 };
 
 }  // namespace
-
-const char* type_name(dtype type) {
-  static constexpr std::array names = {"bool", "i8",  "u8",   "i16", "u16", "i32", "u32", "i64",
-                                       "u64",  "f16", "bf16", "f32", "f64", "c64", "c128"};
-  return names.at(static_cast<std::size_t>(type));
-}
 
 void write_program(std::ostream& out, const job& work) {
   program_writer writer(out, work);

@@ -7,9 +7,6 @@
 
 namespace ndcuda::detail {
 
-/// The name that kernels know a type by.
-const char* type_name(dtype type);
-
 /// Writes the members that the job's kernel family calls. Each takes every operand, outputs first.
 void write_program(std::ostream& out, const job& work);
 

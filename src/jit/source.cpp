@@ -45,6 +45,7 @@ void write_includes(std::ostream& out, const job& work, const plan& chosen) {
   for (const std::string_view header : headers)
     out << "#include \"ndcuda/detail/ops/" << header << ".hpp\"\n";
   out << "#include \"kernels/" << template_name(chosen) << ".cuh\"\n";
+#include "base/text.hpp"
 }
 
 void write_constants(std::ostream& out, const job& work, const plan& chosen) {

@@ -7,7 +7,6 @@
 
 #include "base/text.hpp"
 #include "jit/custom_code.hpp"
-#include "jit/program_text.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/texture.hpp"
 
