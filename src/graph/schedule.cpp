@@ -34,11 +34,16 @@ struct target {
   const node& root() const { return **value; }
 };
 
-/// The outputs of one shape, and the frame in which they would be fused with a fold.
+/// The outputs of one shape.
 struct shape_group {
   list<target> targets;
   int_span shape;
-  std::optional<frame> axes;
+};
+
+/// Such a group, and the frame in which it would be fused with a fold.
+struct folding_group {
+  shape_group outputs;
+  frame axes;
 };
 
 /// Folds that may share a pass: none needs another, and they run over the same axes of one shape.
@@ -174,34 +179,31 @@ class scheduler final : stager {
       auto group = std::ranges::find_if(
           groups, [&](const shape_group& known) { return std::ranges::equal(known.shape, shape); });
       if (group == groups.end()) {
-        group = groups.insert(group, {list<target>(result_.arena()), shape, std::nullopt});
+        group = groups.insert(group, {list<target>(result_.arena()), shape});
       }
       group->targets.push_back({&part.value, operand_for(part.destination)});
     }
-    for (shape_group& group : groups) group.axes = frame_of(group.targets, group.shape);
     return groups;
   }
 
-  /// Makes one job of all the groups that fold as `axes` does, if there are several, and empties
+  /// Makes one job of all the groups that fold as the first does, if there are several, and removes
   /// them.
-  void join_groups(list<shape_group>& groups, const frame& axes) {
-    const auto joins = [&](const shape_group& group) {
-      return !group.targets.empty() && group.axes && group.axes->folds_like(axes);
-    };
-    if (std::ranges::count_if(groups, joins) < 2) return;
+  bool try_joined(list<folding_group>& groups) {
+    const frame axes = groups.front().axes;
+    const auto joins = [&](const folding_group& group) { return group.axes.folds_like(axes); };
+    if (std::ranges::count_if(groups, joins) < 2) return false;
     list<target> joined(result_.arena());
-    for (const shape_group& group : groups) {
-      if (!joins(group) || !group.axes) continue;
+    for (const folding_group& group : groups) {
+      if (!joins(group)) continue;
       // The loops follow the first output, so those of full size go first.
-      for (const target& each : group.targets) {
-        joined.insert(group.axes->what == job::kind::resident ? joined.begin() : joined.end(),
-                      {each.value, each.output, &*group.axes});
+      for (const target& each : group.outputs.targets) {
+        joined.insert(group.axes.what == job::kind::resident ? joined.begin() : joined.end(),
+                      {each.value, each.output, &group.axes});
       }
     }
-    if (!try_fused(joined, axes)) return;
-    for (shape_group& group : groups) {
-      if (joins(group)) group.targets.clear();
-    }
+    if (!try_fused(joined, axes)) return false;
+    std::erase_if(groups, joins);
+    return true;
   }
 
   /// Whether a reduction like this frame's already has to go through a temporary.
@@ -213,19 +215,22 @@ class scheduler final : stager {
   }
 
   void add_outputs(std::span<const assignment> statement) {
-    list<shape_group> groups = group_by_shape(statement);
-    for (const shape_group& group : groups) {
-      if (!group.axes) add_unfused(group.targets, group.shape);
-    }
-    for (shape_group& group : groups) {
-      if (!group.axes) continue;
-      // Joining the pass that fills a temporary is cheaper than making another.
-      const bool fuses = !has_staged_reduction(*group.axes);
-      if (fuses) join_groups(groups, *group.axes);
-      if (!group.targets.empty() && !(fuses && try_fused(group.targets, *group.axes))) {
+    list<folding_group> folding(result_.arena());
+    for (shape_group& group : group_by_shape(statement)) {
+      if (const auto axes = frame_of(group.targets, group.shape)) {
+        folding.push_back({std::move(group), *axes});
+      } else {
         add_unfused(group.targets, group.shape);
       }
-      group.targets.clear();
+    }
+    while (!folding.empty()) {
+      // Joining the pass that fills a temporary is cheaper than making another.
+      const bool may_fuse = !has_staged_reduction(folding.front().axes);
+      if (may_fuse && try_joined(folding)) continue;
+      const auto& [outputs, axes] = folding.front();
+      if (!may_fuse || !try_fused(outputs.targets, axes))
+        add_unfused(outputs.targets, outputs.shape);
+      folding.erase(folding.begin());
     }
   }
 
