@@ -2,7 +2,6 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "cases/timing.hpp"
 #include "ndcuda/function.hpp"
@@ -32,14 +31,10 @@ measurement compare_formulas(const formula& own, const formula& built_in) {
   auto result = nd::eval(own(a, b));
   result = built_in(a, b);
 
-  // Taking turns exposes both to the same drift.
-  std::vector<double> ours;
-  std::vector<double> theirs;
-  for (int batch = 0; batch < batches; ++batch) {
-    theirs.push_back(nd::measure([&] { result = built_in(a, b); }).seconds);
-    ours.push_back(nd::measure([&] { result = own(a, b); }).seconds);
-  }
-  return compare_times("(8192, 8192)", median(ours), median(theirs), 1.0, microseconds);
+  const auto [theirs, ours] =
+      medians_in_turn([&] { return nd::measure([&] { result = built_in(a, b); }).seconds; },
+                      [&] { return nd::measure([&] { result = own(a, b); }).seconds; });
+  return compare_times("(8192, 8192)", ours, theirs, 1.0, microseconds);
 }
 
 void add_formulas(const std::string& name, const formula& own, const formula& built_in) {

@@ -1,7 +1,6 @@
 // What a statement or a custom launch costs when its kernel costs nothing, against a bare launch.
 #include <functional>
 #include <stdexcept>
-#include <vector>
 
 #include "bare_kernel.hpp"
 #include "cases/timing.hpp"
@@ -75,14 +74,9 @@ measurement measure(const Add& add, double target, bool is_replayed = false) {
   our_calls();
   check_and_clear(y);
 
-  // Taking turns exposes both to the same drift.
-  std::vector<double> ours;
-  std::vector<double> bare;
-  for (int batch = 0; batch < batches; ++batch) {
-    bare.push_back(seconds_per_call(bare_calls));
-    ours.push_back(seconds_per_call(our_calls));
-  }
-  return compare_times(std::to_string(elements), median(ours), median(bare), target, microseconds);
+  const auto [bare, ours] = medians_in_turn([&] { return seconds_per_call(bare_calls); },
+                                            [&] { return seconds_per_call(our_calls); });
+  return compare_times(std::to_string(elements), ours, bare, target, microseconds);
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <functional>
 #include <stdexcept>
-#include <vector>
 
 #include "bare_kernel.hpp"
 #include "cases/memory.hpp"
@@ -30,16 +29,13 @@ void fill(float* values) {
 /// The median times of `ours` and `baseline`, which take turns.
 std::array<double, 2> race(const std::function<void()>& ours,
                            const std::function<void()>& baseline) {
-  std::array<std::vector<double>, 2> times;
-  for (int batch = 0; batch < batches; ++batch) {
-    for (std::size_t side = 0; side < 2; ++side) {
-      times[side].push_back(wall_seconds([&] {
-        (side == 0 ? ours : baseline)();
-        nd::synchronize();
-      }));
-    }
-  }
-  return {median(times[0]), median(times[1])};
+  const auto seconds_of = [](const std::function<void()>& work) {
+    return wall_seconds([&] {
+      work();
+      nd::synchronize();
+    });
+  };
+  return medians_in_turn([&] { return seconds_of(ours); }, [&] { return seconds_of(baseline); });
 }
 
 measurement measure_pageable(bool is_upload) {

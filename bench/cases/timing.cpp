@@ -16,4 +16,15 @@ double wall_seconds(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+std::array<double, 2> medians_in_turn(const std::function<double()>& first,
+                                      const std::function<double()>& second) {
+  std::vector<double> of_first;
+  std::vector<double> of_second;
+  for (int batch = 0; batch < batches; ++batch) {
+    of_first.push_back(first());
+    of_second.push_back(second());
+  }
+  return {median(of_first), median(of_second)};
+}
+
 }  // namespace bench

@@ -69,14 +69,10 @@ measurement compare_transforms(const std::string& label, const std::function<Arr
   if (!(nd::norm_l2(result - missing_scale * direct) < 1e-5 * nd::norm_l2(result))) {
     throw std::runtime_error("the transform differs from cuFFT's");
   }
-  // Taking turns exposes both to the same drift.
-  std::vector<double> our_seconds;
-  std::vector<double> their_seconds;
-  for (int batch = 0; batch < batches; ++batch) {
-    their_seconds.push_back(nd::measure([&] { theirs(direct); }).seconds);
-    our_seconds.push_back(nd::measure([&] { result = ours(); }).seconds);
-  }
-  return compare_times(label, median(our_seconds), median(their_seconds), 1.05, microseconds);
+  const auto [their_seconds, our_seconds] =
+      medians_in_turn([&] { return nd::measure([&] { theirs(direct); }).seconds; },
+                      [&] { return nd::measure([&] { result = ours(); }).seconds; });
+  return compare_times(label, our_seconds, their_seconds, 1.05, microseconds);
 }
 
 measurement compare_complex(int rows, int columns, int axis) {

@@ -8,7 +8,6 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
-#include <vector>
 
 #include "cases/timing.hpp"
 #include "ndcuda/ndcuda.hpp"
@@ -65,16 +64,12 @@ measurement compare_products(const square_products& problem) {
     throw std::runtime_error("matmul and cuBLAS differ");
   }
 
-  // Taking turns exposes both to the same drift.
-  std::vector<double> ours;
-  std::vector<double> theirs;
-  for (int batch = 0; batch < batches; ++batch) {
-    theirs.push_back(nd::measure(direct).seconds);
-    ours.push_back(nd::measure([&] { nd::linalg::matmul_into(c, a, right); }).seconds);
-  }
+  const auto [theirs, ours] = medians_in_turn(
+      [&] { return nd::measure(direct).seconds; },
+      [&] { return nd::measure([&] { nd::linalg::matmul_into(c, a, right); }).seconds; });
   const std::string side = std::to_string(problem.side);
-  return compare_times("(" + std::to_string(problem.count) + ", " + side + ", " + side + ")",
-                       median(ours), median(theirs), 1.05, microseconds);
+  return compare_times("(" + std::to_string(problem.count) + ", " + side + ", " + side + ")", ours,
+                       theirs, 1.05, microseconds);
 }
 
 template <class T>

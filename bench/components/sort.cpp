@@ -5,7 +5,6 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "base/text.hpp"
 #include "cases/timing.hpp"
@@ -52,15 +51,11 @@ measurement compare_with_cub(cub_key type, std::int64_t rows, const sort_call<T>
   call_cub(scratch.data());
   if (!nd::all(nd::sort(input, nd::none) == output)) throw std::runtime_error("the sorts differ");
 
-  // Taking turns exposes both to the same drift.
-  std::vector<double> ours;
-  std::vector<double> theirs;
-  for (int batch = 0; batch < batches; ++batch) {
-    theirs.push_back(nd::measure([&] { call_cub(scratch.data()); }, {.samples = 3}).seconds);
-    ours.push_back(nd::measure([&] { own(input); }, {.samples = 3}).seconds);
-  }
-  return compare_times(nd::detail::text(nd::detail::int_span(input.shape())), median(ours),
-                       median(theirs), target, microseconds);
+  const auto [theirs, ours] = medians_in_turn(
+      [&] { return nd::measure([&] { call_cub(scratch.data()); }, {.samples = 3}).seconds; },
+      [&] { return nd::measure([&] { own(input); }, {.samples = 3}).seconds; });
+  return compare_times(nd::detail::text(nd::detail::int_span(input.shape())), ours, theirs, target,
+                       microseconds);
 }
 
 template <class T>
