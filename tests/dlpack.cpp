@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/delays.hpp"
 #include "support/effects.hpp"
 #include "support/values.hpp"
 
@@ -235,12 +236,6 @@ TYPED_TEST(DlpackExport, ExpressionsStayValid) {
   EXPECT_TRUE(holds(next, {1, 2}));
 }
 
-/// Holds a stream back for long enough that any missing order shows.
-void delay_stream(cudaStream_t stream) {
-  const auto sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
-  ASSERT_EQ(cudaLaunchHostFunc(stream, sleep, nullptr), cudaSuccess);
-}
-
 class DlpackOrder : public OnGpu {
  protected:
   void SetUp() override {
@@ -361,12 +356,12 @@ TEST_F(DlpackOrder, ABusyImportIsDeletedByALaterCallOnTheCallersThread) {
   };
 
   std::atomic<bool> is_open = false;
-  const auto gate = [](void* flag) {
+  const auto hold = [](void* flag) {
     for (int i = 0; i < 5000 && !*static_cast<std::atomic<bool>*>(flag); ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   };
-  ASSERT_EQ(cudaLaunchHostFunc(cudaStreamLegacy, gate, &is_open), cudaSuccess);
+  ASSERT_EQ(cudaLaunchHostFunc(cudaStreamLegacy, hold, &is_open), cudaSuccess);
   nd::from_dlpack<int, 2, device>(&source.managed) += 1;
   EXPECT_EQ(source.deletions, 0);
   is_open = true;

@@ -44,9 +44,13 @@ inline void spin(cudaStream_t on, const void* flag, std::uint64_t nanoseconds) {
   ASSERT_EQ(cudaLaunchKernel(kernel, dim3(1), dim3(1), arguments, 0, on), cudaSuccess);
 }
 
-/// Makes the current stream's later work late, without the library knowing.
+/// Makes a stream's later work late, without the library knowing.
+inline void delay_stream(cudaStream_t late, std::uint64_t microseconds = 50'000) {
+  spin(late, nullptr, 1000 * microseconds);
+}
+
 inline void delay(std::uint64_t microseconds = 50'000) {
-  spin(nd::stream::current().native_handle(), nullptr, 1000 * microseconds);
+  delay_stream(nd::stream::current().native_handle(), microseconds);
 }
 
 /// Holds a stream until it is opened or destroyed. If the code under test waits for it, it gives
