@@ -25,16 +25,17 @@ enum class filter_mode : std::uint8_t {
   linear,   ///< Interpolated between texel centres, with 8-bit weights. It needs `float` results.
 };
 
-namespace detail {
-
+/// One address mode, or up to three in braces.
 struct address_modes {
   template <std::same_as<address_mode>... Modes>
     requires(sizeof...(Modes) >= 1 && sizeof...(Modes) <= 3)
   constexpr address_modes(Modes... given) : modes{given...}, count(sizeof...(Modes)) {}
 
   std::array<address_mode, 3> modes;
-  int count;
+  int count;  ///< How many of `modes` are given.
 };
+
+namespace detail {
 
 /// The type that a texture gives for texels of type T, without normalised reads.
 template <class T>
@@ -45,7 +46,7 @@ using fetched_t = wide_t<std::remove_const_t<T>>;
 /// How a texture reads. Combinations that CUDA would alter or reject throw `cuda_error`.
 struct texture_options {
   /// One mode for all the dimensions, or one for each in braces, in the order of the shape.
-  detail::address_modes address = address_mode::clamp;
+  address_modes address = address_mode::clamp;
   filter_mode filter = filter_mode::nearest;
   /// Coordinates run from 0 to 1 along each dimension, and not from 0 to its extent.
   bool normalized_coordinates = false;
