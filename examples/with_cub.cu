@@ -4,11 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
-#include <exception>
 #include <stdexcept>
 
 #include <ndcuda/mdspan.hpp>
 #include <ndcuda/ndcuda.hpp>
+
+#include "verdict.hpp"
 
 namespace nd = ndcuda;
 
@@ -48,22 +49,17 @@ nd::device_ndarray<int, 0> sum_by_cub(const nd::device_ndarray<int, 2>& packed) 
 
 }  // namespace
 
-int main() try {
-  if (!nd::gpu_available()) {
-    std::puts("This example needs a GPU.");
-    return 77;
-  }
-  nd::device_ndarray<int, 2> a = nd::reshape_view(nd::arange<int>(16), {4, 4});
-  nd::device_ndarray<int, 0> total;
-  {
-    const nd::stream side;
-    const nd::stream_scope scope(side);
-    clear_diagonal_of(nd::transpose(a));
-    total = sum_by_cub(a);
-  }
-  std::printf("The numbers off the diagonal add up to %d.\n", total.item());
-  return total.item() == 90 ? 0 : 1;
-} catch (const std::exception& problem) {
-  std::fprintf(stderr, "with_cub: %s\n", problem.what());
-  return 1;
+int main() {
+  return example::verdict("with_cub", [&] {
+    nd::device_ndarray<int, 2> a = nd::reshape_view(nd::arange<int>(16), {4, 4});
+    nd::device_ndarray<int, 0> total;
+    {
+      const nd::stream side;
+      const nd::stream_scope scope(side);
+      clear_diagonal_of(nd::transpose(a));
+      total = sum_by_cub(a);
+    }
+    std::printf("The numbers off the diagonal add up to %d.\n", total.item());
+    return total.item() == 90;
+  });
 }
