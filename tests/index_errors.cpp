@@ -114,6 +114,7 @@ TEST_F(IndexErrors, StayWithABorrowedStreamBetweenBorrowings) {
   const auto borrowed = [](const nd::stream& lender) {
     return nd::stream::borrow(lender.native_handle());
   };
+  nd::stream::legacy().synchronize();
   on(borrowed(unrelated), queue_good_take);
   on(borrowed(guilty), queue_bad_take);
   let_finish(guilty);
