@@ -9,6 +9,7 @@
 #include "jit/compiler.hpp"
 #include "jit/custom_code.hpp"
 #include "jit/kernel_name.hpp"
+#include "base/text.hpp"
 #include "jit/program_text.hpp"
 
 namespace ndcuda::detail {
@@ -45,7 +46,6 @@ void write_includes(std::ostream& out, const job& work, const plan& chosen) {
   for (const std::string_view header : headers)
     out << "#include \"ndcuda/detail/ops/" << header << ".hpp\"\n";
   out << "#include \"kernels/" << template_name(chosen) << ".cuh\"\n";
-#include "base/text.hpp"
 }
 
 void write_constants(std::ostream& out, const job& work, const plan& chosen) {
