@@ -5,11 +5,11 @@
 #include <set>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "jit/arguments.hpp"
 #include "jit/compiler.hpp"
 #include "jit/custom_code.hpp"
 #include "jit/kernel_name.hpp"
-#include "base/text.hpp"
 #include "jit/program_text.hpp"
 
 namespace ndcuda::detail {
