@@ -51,7 +51,9 @@ class int_list {
 struct options {
   /// The number of points. The operand is cropped, or padded with zeros, at its end.
   std::optional<std::int64_t> n{};
+  /// The axis to transform.
   std::int64_t axis = -1;
+  /// Which direction is scaled.
   fft::norm norm = fft::norm::backward;
 };
 
@@ -62,6 +64,7 @@ struct nd_options {
   /// By default the last two for `fft2` and its kin. For `fftn` and its kin, the last of the
   /// operand's axes, one for each entry of `s`, or else all of them.
   int_list axes{};
+  /// Which direction is scaled.
   fft::norm norm = fft::norm::backward;
 };
 
