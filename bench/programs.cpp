@@ -91,6 +91,7 @@ class contest {
   bool run_cupy() const {
     const std::string command = "python3 '" NDCUDA_BENCH_SOURCE_DIR "/programs/with_cupy.py' " +
                                 name_ + " '" + folder_.string() + "'";
+    // NOLINTNEXTLINE(bugprone-command-processor): the benchmark makes every part of the command
     const int status = std::system(command.c_str());
     const int no_cupy = 77;
     const int no_python = 127;

@@ -58,6 +58,7 @@ TYPED_TEST(Joining, ConcatenateAndStackStridedOperands) {
 
 TYPED_TEST(Joining, AContainerOfManyParts) {
   std::vector<nd::ndarray<int, 1, TypeParam>> parts;
+  parts.reserve(70);
   for (int i = 0; i < 70; ++i) parts.emplace_back(nd::arange(3 * i, 3 * i + 3));
   EXPECT_TRUE(follows(nd::concatenate(parts), {210}, [](auto i) { return i; }));
   EXPECT_TRUE(follows(nd::stack(parts, 1), {3, 70}, [](auto i, auto j) { return 3 * j + i; }));

@@ -108,7 +108,7 @@ std::array<node_ptr, 2> index_map::offsets_and_span(const layout& elements) cons
 node_ptr gathered(const node_ptr& source, const index_map& map) {
   if (element_count(map.shape()) == 0) return zeros_node(source->type, map.shape());
   bool uses_coordinates = false;
-  const node_ptr result =
+  node_ptr result =
       with_leaves_replaced(is_worth_recomputing(*source, map) ? source : packed_node(source),
                            [&](const node& leaf, const layout& elements) {
                              uses_coordinates = uses_coordinates || map.needs_loads(elements);

@@ -19,7 +19,10 @@ testing::AssertionResult follows(const E& source, const std::array<std::int64_t,
   std::array<std::int64_t, E::rank> index{};
   for (std::int64_t count = source.size(); count > 0; --count) {
     expected.emplace_back(std::apply(formula, index));
-    for (std::size_t axis = E::rank; axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    for (std::size_t axis = E::rank; axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
+      index[axis] = 0;
+    }
   }
   return holds(source, expected);
 }
