@@ -4,48 +4,71 @@
 #include <array>
 #include <atomic>
 #include <memory>
-#include <string>
+#include <mutex>
+#include <utility>
 
-#include "base/text.hpp"
+#include "base/fault_tags.hpp"
 #include "cuda/device.hpp"
+#include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-// A tag holds the call in its low bits, then whether the index is unsigned, then the extent.
-constexpr std::uint64_t unsigned_bit = 8;
-constexpr int extent_shift = 4;
-
 // Null until a statement checks an index. It is never freed, since kernels may outlive statics.
 constinit std::atomic<index_fault*> gpu_records = nullptr;
 
-std::string message_for(const index_fault& fault) {
-  const std::string index = (fault.tag & unsigned_bit) != 0
-                                ? text(fault.index)
-                                : text(static_cast<std::int64_t>(fault.index));
-  return text(name_of(static_cast<indexer>(fault.tag % unsigned_bit)), ": index ", index,
-              " is out of range for extent ", fault.tag >> extent_shift);
+constinit thread_local fault_set* postponed_faults = nullptr;
+
+struct record_claims {
+  int count = 0;
+  std::uint64_t last_taken = 0;
+  const void* borrowed = nullptr;
+};
+
+struct lease_table {
+  std::mutex mutex;
+  std::array<record_claims, fault_record_count> records;
+  std::atomic<std::uint64_t> taken = 0;
+};
+
+lease_table& leases() {
+  static auto* const table = new lease_table;  // never destroyed, since statics may hold streams
+  return *table;
+}
+
+int take_record(const void* borrowed) {
+  lease_table& table = leases();
+  const std::scoped_lock lock(table.mutex);
+  auto found = std::ranges::find(table.records, borrowed, &record_claims::borrowed);
+  if (borrowed == nullptr || found == table.records.end()) {
+    found = std::ranges::min_element(table.records, {}, [](const record_claims& each) {
+      return std::pair(each.count, each.last_taken);
+    });
+  }
+  *found = {found->count + 1, ++table.taken, borrowed};
+  return static_cast<int>(found - table.records.begin());
 }
 
 }  // namespace
 
-const char* name_of(indexer call) {
-  static constexpr std::array names = {"take", "take_along_axis", "put", "put_along_axis",
-                                       "scatter_add"};
-  return names.at(static_cast<std::size_t>(call) - 1);
+fault_lease::fault_lease(const void* borrowed) : number_(take_record(borrowed)) {}
+
+fault_lease::~fault_lease() {
+  lease_table& table = leases();
+  const std::scoped_lock lock(table.mutex);
+  --table.records[static_cast<std::size_t>(number_)].count;
 }
 
-std::uint64_t fault_tag(indexer call, std::int64_t extent, bool is_unsigned) {
-  return static_cast<std::uint64_t>(extent) << extent_shift | (is_unsigned ? unsigned_bit : 0) |
-         static_cast<std::uint64_t>(call);
+fault_set faults_of_borrowed(const void* borrowed) {
+  lease_table& table = leases();
+  if (table.taken == 0) return 0;
+  const std::scoped_lock lock(table.mutex);
+  const auto found = std::ranges::find(table.records, borrowed, &record_claims::borrowed);
+  return found == table.records.end() ? 0 : fault_set{1} << (found - table.records.begin());
 }
 
-void report(const index_fault& record) {
-  if (record.tag != 0) throw index_error(message_for(record));
-}
-
-index_fault* gpu_fault_record(int number) {
+index_fault* fault_lease::record() const {
   static index_fault* const records = [] {
     void* block = nullptr;
     check_cuda(cudaHostAlloc(&block, fault_record_count * sizeof(index_fault),
@@ -56,12 +79,16 @@ index_fault* gpu_fault_record(int number) {
     gpu_records.store(first, std::memory_order_release);
     return first;
   }();
-  return records + number;
+  return records + number_;
 }
 
-void report_gpu_faults(std::uint64_t records) {
+void report_gpu_faults(fault_set records) {
   index_fault* const first = gpu_records.load(std::memory_order_acquire);
   if (first == nullptr) return;
+  if (postponed_faults != nullptr) {
+    *postponed_faults |= records;
+    return;
+  }
   index_fault found{};
   for (int number = fault_record_count - 1; number >= 0; --number) {
     const std::atomic_ref tag(first[number].tag);
@@ -70,8 +97,21 @@ void report_gpu_faults(std::uint64_t records) {
     if (const u64 taken = tag.exchange(0); taken != 0) found = {index, taken};
   }
   if (found.tag == 0) return;
-  throw index_error(message_for(found) +
+  throw index_error(fault_message(found.index, found.tag) +
                     " (in earlier work on the GPU; set NDCUDA_SYNC=1 to find the statement)");
+}
+
+void with_faults_postponed(const std::function<void()>& work) {
+  fault_set records = 0;
+  fault_set* const outer = std::exchange(postponed_faults, &records);
+  try {
+    work();
+  } catch (...) {
+    postponed_faults = outer;
+    throw;
+  }
+  postponed_faults = outer;
+  report_gpu_faults(records);
 }
 
 }  // namespace ndcuda::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/divisor.hpp"
+#include "base/with_type.hpp"
+#include "ndcuda/detail/indexed.hpp"
 
 namespace ndcuda::detail {
 
@@ -48,14 +50,26 @@ node_ptr both(node_ptr first, node_ptr second) {
 }
 
 node_ptr selected(node_ptr condition, node_ptr chosen, node_ptr otherwise) {
-  return with_type(chosen->type, [&]<class T>(T) {
+  return with_kernel_type(chosen->type, [&]<class T>(T) {
     return applied<ops::where, bool, T, T>({condition, chosen, otherwise});
   });
 }
 
+node_ptr listed_node(int_span values) {
+  const std::array shape = {std::ssize(values)};
+  const node_ptr place = along(shape, 0);
+  node_ptr result = zeros_node(dtype::int64, shape);
+  i64 next = 0;
+  for (const i64 value : values) {
+    result =
+        selected(applied<ops::equal, i64, i64>({place, constant(next++)}), constant(value), result);
+  }
+  return result;
+}
+
 node_ptr packed_node(const node_ptr& value) {
-  const bool is_packed = value->is_in_memory() && is_contiguous(value->elements, order::row_major);
-  return is_packed ? value : staged_node(value, dense_layout(value->shape()));
+  const bool is_ready = value->is_in_memory() && is_contiguous(value->elements, order::row_major);
+  return is_ready ? value : staged_node(value, dense_layout(value->shape()));
 }
 
 node_ptr count_at_most(const node_ptr& ascending, node_ptr values) {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/with_type.hpp"
 #include "indexed/formulas.hpp"
 #include "layout/strides.hpp"
 
@@ -44,7 +45,7 @@ node_ptr gathered_leaf(const node& leaf, const layout& elements, const index_map
   }
   const node_ptr first = address_node(node::kind::source, with_layout(leaf, elements));
   const std::array place = map.offsets_and_span(elements);
-  return with_type(leaf.type, [&]<class T>(T zero) {
+  return with_kernel_type(leaf.type, [&]<class T>(T zero) {
     return applied<ops::load_at, u64, i64, i64, T>(
         {first, place[0], place[1], scalar_node(leaf.type, &zero, {})});
   });
@@ -107,7 +108,7 @@ std::array<node_ptr, 2> index_map::offsets_and_span(const layout& elements) cons
 node_ptr gathered(const node_ptr& source, const index_map& map) {
   if (element_count(map.shape()) == 0) return zeros_node(source->type, map.shape());
   bool uses_coordinates = false;
-  const node_ptr result =
+  node_ptr result =
       with_leaves_replaced(is_worth_recomputing(*source, map) ? source : packed_node(source),
                            [&](const node& leaf, const layout& elements) {
                              uses_coordinates = uses_coordinates || map.needs_loads(elements);

@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "jit/arguments.hpp"
 #include "jit/compiler.hpp"
 #include "jit/custom_code.hpp"

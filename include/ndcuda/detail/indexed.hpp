@@ -6,6 +6,7 @@
 #include <span>
 
 #include "ndcuda/detail/apply.hpp"
+#include "ndcuda/detail/indexer.hpp"
 #include "ndcuda/expr.hpp"
 
 namespace ndcuda {
@@ -22,15 +23,15 @@ enum class pad_mode : std::uint8_t {
 
 namespace detail {
 
-/// The calls that check indices.
-enum class indexer : std::uint8_t { take = 1, take_along_axis, put, put_along_axis, scatter_add };
-
 /// Indices of type int64 or uint64. With no axis, they are row-major positions.
 struct index_choice {
   indexer call;
   node_ptr indices;
   std::optional<std::int64_t> axis;
 };
+
+/// A vector of a few int64 values, as a formula that needs no memory.
+node_ptr listed_node(int_span values);
 
 node_ptr taken_node(const node_ptr& source, const index_choice& chosen);
 
@@ -51,10 +52,11 @@ node_ptr stacked_node(std::span<const node_ptr> parts, std::int64_t axis);
 node_ptr rolled_node(const node_ptr& source, std::int64_t shift, std::optional<std::int64_t> axis);
 
 struct margins {
+  margins() = default;
   margins(integer first, integer last) : before(first.value), after(last.value) {}
 
-  std::int64_t before;
-  std::int64_t after;
+  std::int64_t before = 0;
+  std::int64_t after = 0;
 };
 
 /// One pair of margins serves every axis.
@@ -70,8 +72,16 @@ node_ptr repeated_node(const node_ptr& source, std::int64_t count, std::int64_t 
 node_ptr repeated_node(const node_ptr& source, const node_ptr& ends, std::int64_t least,
                        std::int64_t total, std::int64_t axis);
 
-/// The bin of each double among `bins` equal ones, or among those that `edges` bound; or -1.
-node_ptr bin_node(const node_ptr& values, std::int64_t bins, double left, double right);
+struct bin_range {
+  double left;
+  double right;
+  bool is_from_values = false;  ///< NumPy then computes a float's edges in float.
+};
+
+/// The bin of each real float among `bins` equal ones, or -1. Throws if there can be no such bins.
+node_ptr bin_node(const node_ptr& values, std::int64_t bins, const bin_range& range);
+
+/// The same for doubles, among the bins that `edges` bound.
 node_ptr bin_node(const node_ptr& values, const node_ptr& edges);
 
 enum class window_mode : std::uint8_t { valid, same, full };
