@@ -124,7 +124,7 @@ struct brick {
   template <class Op>
   __forceinline__ void fill() const {
     if constexpr (Op::how == reach::brick && !Op::is_stored) {
-      for_each_chunk<Op>([](int near, const char* far, int, int) { start_copy<16, true>(near, far); });
+      for_each_chunk<Op>([](int near, const char* far, int, int) { start_copy<16, copy_route::bypassing>(near, far); });
     }
   }
 

@@ -93,12 +93,15 @@ struct cursor {
     is_whole = K::has_whole_items;
   }
 
+  /// The low bits of the guiding operand's address at `position` in the row, in elements.
+  __forceinline__ u32 guide_element(const arguments<K>& args, index position) const {
+    return static_cast<u32>(reinterpret_cast<u64>(args.origins[K::guide]) / K::guide_size) +
+           static_cast<u32>(row.of[K::guide_class] + position);
+  }
+
   /// As `start`, but moved back to where the guiding operand is aligned.
   __forceinline__ void place(const arguments<K>& args, index position) {
-    const u32 element =
-        static_cast<u32>(reinterpret_cast<u64>(args.origins[K::guide]) / K::guide_size);
-    const u32 phase = (element + static_cast<u32>(row.of[K::guide_class])) &
-                      static_cast<u32>(args.rows.phase_mask);
+    const u32 phase = guide_element(args, 0) & static_cast<u32>(args.rows.phase_mask);
     start(args, position - static_cast<index>(phase));
   }
 

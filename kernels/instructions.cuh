@@ -86,19 +86,28 @@ __forceinline__ void store_chunk(void* to, chunk<Bytes> raw, bool is_wanted) {
 
 #undef NDCUDA_IF
 
+enum class copy_route {
+  cached,
+  prefetching,  ///< Also brings the rest of the 128-byte line into the L2 cache.
+  bypassing,    ///< Skips the L1 cache. That is slower, unless shared memory has left little of it.
+};
+
 /// Starts a copy to shared memory. From sm_80 it needs no register, and the thread moves on.
-template <int Bytes, bool BypassesCache = false>
+template <int Bytes, copy_route Route = copy_route::cached>
 __forceinline__ void start_copy(int to, const char* from) {
 #if __CUDA_ARCH__ >= 800
   const u32 address = static_cast<u32>(__cvta_generic_to_shared(shared_bytes)) + to;
-  // Bypassing the L1 cache is slower, unless shared memory has left little of it.
-  if constexpr (BypassesCache) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
-    return;
+#define NDCUDA_COPY(route) \
+  asm volatile("cp.async." route " [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes))
+  if constexpr (Route == copy_route::bypassing) {
+    NDCUDA_COPY("cg.shared.global");
+  } else if constexpr (Route == copy_route::prefetching) {
+    NDCUDA_COPY("ca.shared.global.L2::128B");
   } else if constexpr (Bytes >= 4) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes));
-    return;
+    NDCUDA_COPY("ca.shared.global");
   }
+#undef NDCUDA_COPY
+  if constexpr (Bytes >= 4) return;
 #endif
   *reinterpret_cast<chunk<Bytes>*>(shared_bytes + to) =
       *reinterpret_cast<const chunk<Bytes>*>(from);

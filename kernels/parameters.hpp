@@ -80,6 +80,7 @@ struct team_walk {
   divisor splits;  ///< The blocks that share one kept item: a reduction's parts, or a scan's tiles.
   i64 split_items;
   i64 radix_shift;  ///< See kernels/lookback.cuh.
+  i64 strip_advance;  ///< From one strip of columns to the next, where they overlap.
   i64 parking_base;  ///< The byte of shared memory where a scan parks half of its tile.
   char* scratch;
   i64 scratch_bytes;

@@ -103,7 +103,9 @@ struct scan {
       for (int i = item * K::lanes; i < (item + 1) * K::lanes && K::width == 1; ++i) {
         states[i] = K::combine(before[i % K::results], half + 1 < halves ? parked(i) : states[i]);
       }
-      finish_item(args, locate(half, item), states + item * K::lanes,
+      cursor<K> at = locate(half, item);
+      if constexpr (K::overlaps_strips) at.keep_if(at.exists && kept[item / K::depth].stores(args, at));
+      finish_item(args, at, states + item * K::lanes,
                   result_fragment<Ops, K::lanes>{}...);
     }
   }

@@ -54,6 +54,11 @@ struct kept_item {
     if constexpr (K::lanes_kept) {
       column = second_group == 1 ? item : split_off(item, args.rows.items_per_row);
       base = offsets<K>{}.template plus<1, second_group>(args, item);
+      if constexpr (K::overlaps_strips) {
+        int strip = static_cast<int>(column);
+        side = split_off(strip, args.teams.across);
+        column = strip * static_cast<int>(args.teams.strip_advance) + side;
+      }
     } else {
       base = offsets<K>{}.template plus<second_group, K::rank>(args, item);
     }
@@ -74,6 +79,12 @@ struct kept_item {
     return at;
   }
 
+  /// Where strips overlap, whether this one stores the sector that holds an element of the output.
+  __forceinline__ bool stores(const fold_arguments<K>& args, const cursor<K>& at) const {
+    const int sector_start = side - static_cast<int>(at.guide_element(args, column) % (32 / K::guide_size));
+    return sector_start < static_cast<int>(args.teams.strip_advance) && (sector_start >= 0 || column == side);
+  }
+
   /// Where its results go.
   __forceinline__ cursor<K, K::results> result(const fold_arguments<K>& args,
                                                bool is_wanted) const {
@@ -87,6 +98,7 @@ struct kept_item {
   offsets<K> base;
   index number;
   index column;
+  int side;  ///< Its place in its strip.
   bool exists;
 };
 

@@ -72,8 +72,9 @@ __forceinline__ void run_tiled(const tiled_arguments<K>& args) {
   using index = typename K::index;
   const tile_walk& tiles = args.tiles;
   int outer = blockIdx.x;
+  index y = K::y_first ? split_off(outer, tiles.y_tiles) : 0;
   const index x = split_off(outer, tiles.x_tiles);
-  const index y = split_off(outer, tiles.y_tiles);
+  if (!K::y_first) y = split_off(outer, tiles.y_tiles);
   const tile<K> source{args,
                        offsets<K>{}.template plus<tile<K>::first_outer, K::rank>(args, outer),
                        {x, tiles.x_step, K::interleaved ? 0 : tiles.halo, tiles.x_length},

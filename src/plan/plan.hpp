@@ -24,6 +24,9 @@ struct kernel_form {
   bool is_tiled = false;
   bool is_bricks = false;
   bool parks = false;
+  bool overlaps_strips = false;
+  bool y_first = false;  ///< Neighbouring blocks take tiles along y, not x.
+  bool prefetches = false;
   bool has_wide_index = false;
   bool unrolls_rows = false;
   bool interleaved = false;

@@ -45,7 +45,6 @@ class team_planner {
         tuned_(tuned) {}
 
   void run() {
-    if (is_reduction()) form_.threads = tuned_.fold_threads;
     if (work_.what == job::kind::resident) form_.threads = tuned_.min_resident_threads;
     form_.lanes_kept = !nest_.folds_first;
     teams_.count = count_along(work_.shape, work_.folded_axes);
@@ -54,6 +53,7 @@ class team_planner {
     count_items();
     if (form_.lanes_kept) {
       shape_columns();
+      overlap_strips();
     } else {
       shape_rows();
     }
@@ -209,30 +209,53 @@ class team_planner {
         std::min<std::int64_t>(warp_size / across_, divide_up(items, form_.depth)));
   }
 
+  /// Writing part of a sector is slow. So where a scan's rows start anywhere, neighbouring strips
+  /// overlap by a sector, and each stores the sectors that begin in its own share.
+  void overlap_strips() {
+    const nest_operand& output = nest_.operands[0];
+    const int sector = sector_bytes / output.item_size;
+    const bool is_in_place = std::ranges::count(nest_.inputs(), output.origin, &nest_operand::origin) > 0;
+    if (!tuned_.overlaps_strips || work_.what != job::kind::scan || is_small_ || is_in_place || form_.has_wide_index || form_.lanes > 1 ||
+        nest_.output_count > 1 || nest_.guide != 0 || output.strides[0] != 1 ||
+        across_ < 3 * sector || per_row_ < std::int64_t{4} * across_ || rows_start_aligned(nest_, 1, sector)) {
+      return;
+    }
+    form_.overlaps_strips = true;
+    teams_.strip_advance = across_ - (sector - 1);
+    per_row_ = divide_up(plan_.rows.length, teams_.strip_advance) * across_;
+    plan_.rows.items_per_row = make_divisor(per_row_, form_.has_wide_index);
+    teams_.kept_items = per_row_ * nest_.length(1, nest_.first_rank);
+  }
+
   /// A row that takes one step leaves room in the thread for other rows.
   void widen() {
     if (is_small_ || warps_ > 1 || teams_.folded_items > step_items()) return;
     const int states = power_at_most(2 * max_item_state_bytes /
                                      (work_.state_bytes * (form_.lanes_kept ? form_.lanes : 1)));
-    width_ = std::min(
-        {std::max((budget_ + budget_ / 2) / form_.depth, 1), states, tuned_.max_fold_width});
+    const int items = budget_ + budget_ / (is_reduction() ? 4 : 2);
+    width_ = std::min({std::max(items / form_.depth, 1), states,
+                       is_reduction() ? tuned_.max_fold_width : tuned_.max_fold_unroll});
   }
 
   void spread_reduction() {
     // Larger states cost more to combine.
     const int min_steps = tuned_.min_steps * std::max(work_.state_bytes / 4, 1);
     const auto steps = [&] { return divide_up(teams_.folded_items, step_items()); };
-    while (warps_ < warps_per_block() &&
-           steps() >= (kept_blocks() < tuned_.wanted_blocks ? 2 : 2 * min_steps)) {
-      warps_ *= 2;
-    }
+    const auto wants_more_warps = [&] {
+      if (form_.lanes_kept && kept_blocks() >= tuned_.wanted_blocks / 4)
+        return steps() >= 2 * std::max(min_steps, tuned_.min_column_steps);
+      return steps() >= (kept_blocks() < tuned_.wanted_blocks ? 2 : 2 * min_steps);
+    };
+    while (warps_ < warps_per_block() && wants_more_warps()) warps_ *= 2;
     widen();
+    if (form_.lanes_kept && warps_ == 1 && !is_small_) form_.threads = tuned_.short_column_threads;
     form_.takes_one_step = !is_small_ && steps() == 1;
     std::int64_t splits = divide_up(steps(), tuned_.max_steps);
     // A second launch would cost a small reduction more than it saves.
     if (kept_blocks() < tuned_.wanted_blocks / 2 && !is_small_) {
+      const std::int64_t wanted = tuned_.wanted_blocks / (work_.state_bytes > 8 && form_.lanes_kept ? 2 : 1);
       const std::int64_t finishable = std::int64_t{tuned_.max_partials} * along_ * warps_;
-      splits = std::max(splits, std::min({tuned_.wanted_blocks / kept_blocks(), steps() / min_steps,
+      splits = std::max(splits, std::min({wanted / kept_blocks(), steps() / min_steps,
                                           finishable}));
     }
     const std::int64_t split_bytes = teams_.kept_items * results() * work_.state_bytes;
@@ -258,7 +281,7 @@ class team_planner {
       form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, budget_ + budget_ / 4)));
     }
     widen();
-    form_.parks = tuned_.parks_scans && !is_small_ && teams_.folded_items >= min_parked_steps * step_items() &&
+    form_.parks = tuned_.parks_scans && (!form_.lanes_kept || tuned_.parks_columns) && !is_small_ && teams_.folded_items >= min_parked_steps * step_items() &&
                   mailbox_bytes() + parked_bytes() <= max_shared_bytes;
     teams_.split_items = step_items() * (form_.parks ? 2 : 1);
     splits_ = divide_up(teams_.folded_items, teams_.split_items);
@@ -300,9 +323,9 @@ class team_planner {
   void finish() {
     form_.unroll = width_ * form_.depth;
     form_.limits_registers =
-        work_.what != job::kind::scan &&
+        (work_.what != job::kind::scan || form_.parks || (form_.overlaps_strips && tuned_.limits_overlapped)) &&
         form_.unroll * form_.lanes * work_.state_bytes <= max_limited_state_bytes;
-    form_.has_whole_items = plan_.rows.phase_mask == 0 && plan_.rows.length % form_.lanes == 0;
+    form_.has_whole_items = !form_.overlaps_strips && plan_.rows.phase_mask == 0 && plan_.rows.length % form_.lanes == 0;
     teams_.across = make_divisor(across_, false);
     teams_.along = make_divisor(along_, false);
     teams_.groups = warp_size / (across_ * along_);

@@ -110,14 +110,18 @@ class tile_planner {
   bool run(int operation_count) {
     order_axes();
     choose_lanes(operation_count);
+    suit_rows();
     std::int64_t elements = tile_elements();
     for (; elements > 0; elements /= 2) {
       size_tiles(elements);
       place_stages();
       if (plan_.shared_bytes <= max_shared_bytes) break;
     }
-    if (nest_.inputs().size() == 1 && plan_.shared_bytes > tuned_.crowding_tile_bytes)
+    if (nest_.inputs().size() == 1 && plan_.shared_bytes > tuned_.crowding_tile_bytes * form_.threads / tuned_.threads)
       plan_.shared_percent = tuned_.crowded_shared_percent;
+    form_.y_first = tiles_.x_tiles.value > tuned_.max_leading_tiles && tiles_.y_tiles.value > 1 &&
+                    tiles_.y_tiles.value < tiles_.x_tiles.value;
+    form_.prefetches = tiles_.y_tiles.value > 1;
     choose_reaches(plan_);
     form_.unroll = affordable_unroll(plan_, form_.lanes >= 8 ? 1 : tuned_.tile_unroll,
                                      operation_count, tuned_);
@@ -164,6 +168,20 @@ class tile_planner {
     while (!form_.interleaved && form_.lanes > 1 && row < 2 * std::int64_t{form_.lanes})
       form_.lanes /= 2;
     slack_ = align_rows(plan_, tuned_);
+  }
+
+  /// Changes the sizes to aim for, where a lone input's rows are short enough to matter.
+  void suit_rows() {
+    if (nest_.inputs().size() > 1 || form_.x_rank > 1 || form_.inner_rank > 0 || form_.interleaved) return;
+    const std::int64_t row_bytes = tiles_.y_length * staged_size();
+    if (row_bytes < sector_bytes) {
+      tuned_.tile_bytes -= tuned_.tile_bytes / 4;
+    } else if (row_bytes > tuned_.tile_run_bytes && row_bytes <= tuned_.medium_row_bytes && staged_size() >= 4) {
+      tuned_.tile_run_bytes = tuned_.medium_run_bytes;
+      tuned_.tile_run_elements *= 2;
+      tuned_.tile_bytes *= 2;
+      form_.threads *= 2;
+    }
   }
 
   std::int64_t tile_elements() const {
@@ -292,7 +310,7 @@ class tile_planner {
   kernel_form& form_;
   tile_walk& tiles_;
   const tile_axes& axes_;
-  const tuning& tuned_;
+  tuning tuned_;
   std::int64_t slack_ = 0;
 };
 

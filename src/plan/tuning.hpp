@@ -48,6 +48,12 @@ struct tuning {
   int tile_output_bytes = 32768;
   int tile_unroll = 4;
   int strip_shift = 3;
+  /// An input whose rows are up to this long is read in longer runs, by larger blocks.
+  int medium_row_bytes = 4096;
+  int medium_run_bytes = 1024;
+  /// With more tiles than this along x, those beside them along y would run too long after them to
+  /// share sectors in the L2 cache.
+  int max_leading_tiles = 512;
   /// Copies in flight need room in the L1 cache, which eight tiles larger than this would take. On
   /// Hopper, shared memory is then held to this part of the chip's.
   int crowding_tile_bytes = 20 * 1024;
@@ -61,7 +67,10 @@ struct tuning {
   int plain_fold_bytes_in_flight = 128;
   int max_fold_unroll = 8;
   int max_fold_width = 4;
-  int fold_threads = 256;
+  /// Columns that a thread folds alone make short-lived blocks, which are better small.
+  int short_column_threads = 128;
+  /// The steps that columns should keep for each thread, once they have a quarter of the blocks.
+  int min_column_steps = 12;
   /// A reduction with under half this many blocks is split. It is several waves on any GPU, and
   /// being the same on all of them keeps results the same too.
   std::int64_t wanted_blocks = 4096;
@@ -82,6 +91,9 @@ struct tuning {
   int ragged_scan_threads = 512;
   /// A scan's tile waits for those before it, so speed follows the bytes that can wait on chip.
   bool parks_scans = true;
+  bool parks_columns = false;
+  bool overlaps_strips = true;
+  bool limits_overlapped = true;
   int min_resident_threads = 64;
   int resident_elements = 16;
   int max_resident_threads = 512;
