@@ -195,7 +195,7 @@ struct bricks {
     const int result = (blockIdx.x << shift) + (threadIdx.x & ((1 << shift) - 1));
     const bool exists = result < args.common.teams.kept_items;
     auto total = K::identity();
-#pragma unroll 4
+#pragma unroll 8
     for (int split = threadIdx.x >> shift; exists && split < static_cast<int>(args.common.teams.splits.value);
          split += K::threads >> shift) {
       total = K::combine(total, partials(split)[result]);

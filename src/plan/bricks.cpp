@@ -299,8 +299,9 @@ class brick_planner {
     std::int64_t states = is_reduction() || walk.folded_seats > 1 ? walk.seats : 0;
     if (is_scan() && walk.steps > 1) states = walk.seats + 2 * walk.kept_size;
     if (splits > 1) {
-      // As many threads share a result as leaves each a few partial ones.
-      const auto sharing = std::bit_floor(static_cast<u64>(std::clamp<std::int64_t>(splits / 4, 1, threads())));
+      // As many threads share a result as leaves each a few partial ones, read as whole sectors.
+      const std::int64_t side_by_side = std::min(problem_.results, divide_up(sector_bytes, work_.state_bytes));
+      const auto sharing = std::bit_floor(static_cast<u64>(std::clamp<std::int64_t>(splits / 4, 1, threads() / side_by_side)));
       walk.finish_shift = std::countr_zero(static_cast<u64>(threads()) / sharing);
       teams.scratch_bytes = splits * problem_.results * work_.state_bytes;
       plan_.extra_blocks = divide_up(problem_.results, std::int64_t{1} << walk.finish_shift);

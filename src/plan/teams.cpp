@@ -27,9 +27,6 @@ constexpr int max_limited_state_bytes = 192;
 
 constexpr int max_plain_operations = 4;
 
-// A shorter line would leave too much of its last tile empty.
-constexpr int min_parked_steps = 8;
-
 int power_at_most(std::int64_t value) {
   return static_cast<int>(std::bit_floor(static_cast<u64>(std::max<std::int64_t>(value, 1))));
 }
@@ -53,7 +50,7 @@ class team_planner {
     count_items();
     if (form_.lanes_kept) {
       shape_columns();
-      overlap_strips();
+      if (form_.overlaps_strips) overlap_strips();
     } else {
       shape_rows();
     }
@@ -111,6 +108,18 @@ class team_planner {
     form_.lanes = lanes;
   }
 
+  /// Writing part of a sector is slow. So where a scan's rows start anywhere, neighbouring strips
+  /// overlap, and each stores the sectors that begin in its own share. In place, one would overwrite
+  /// what the other reads.
+  bool wants_overlapping_strips() const {
+    const nest_operand& output = nest_.operands[0];
+    return nest_.operands.size() == 2 && nest_.guide == 0 && output.strides[0] == 1 &&
+           nest_.operands[1].origin != output.origin && output.item_size >= 4 && form_.lanes == 1 &&
+           !form_.has_wide_index && per_row_ >= std::int64_t{4} * warp_size &&
+           teams_.folded_items >= tuned_.min_overlapped_rows &&
+           !rows_start_aligned(nest_, 1, sector_bytes / output.item_size);
+  }
+
   /// The states that a thread of a scan holds. Tall ragged columns also get larger blocks here.
   int choose_scan_bytes() {
     if (work_.what != job::kind::scan || !form_.lanes_kept || is_small_ ||
@@ -118,7 +127,8 @@ class team_planner {
       return tuned_.scan_state_bytes;
     }
     if (form_.lanes > 2) return tuned_.column_scan_state_bytes;
-    if (per_row_ <= warp_size || work_.state_bytes * form_.lanes > vector_bytes)
+    form_.overlaps_strips = wants_overlapping_strips();
+    if (form_.overlaps_strips || per_row_ <= warp_size || work_.state_bytes * form_.lanes > vector_bytes)
       return tuned_.scan_state_bytes;
     const int usual_threads = std::exchange(form_.threads, tuned_.ragged_scan_threads);
     return tuned_.scan_state_bytes * usual_threads / form_.threads;
@@ -209,21 +219,10 @@ class team_planner {
         std::min<std::int64_t>(warp_size / across_, divide_up(items, form_.depth)));
   }
 
-  /// Writing part of a sector is slow. So where a scan's rows start anywhere, neighbouring strips
-  /// overlap by a sector, and each stores the sectors that begin in its own share.
   void overlap_strips() {
-    const nest_operand& output = nest_.operands[0];
-    const int sector = sector_bytes / output.item_size;
-    const bool is_in_place = std::ranges::count(nest_.inputs(), output.origin, &nest_operand::origin) > 0;
-    if (!tuned_.overlaps_strips || work_.what != job::kind::scan || is_small_ || is_in_place || form_.has_wide_index || form_.lanes > 1 ||
-        nest_.output_count > 1 || nest_.guide != 0 || output.strides[0] != 1 ||
-        across_ < 3 * sector || per_row_ < std::int64_t{4} * across_ || rows_start_aligned(nest_, 1, sector)) {
-      return;
-    }
-    form_.overlaps_strips = true;
-    teams_.strip_advance = across_ - (sector - 1);
+    teams_.strip_advance = across_ - (sector_bytes / guide().item_size - 1);
     per_row_ = divide_up(plan_.rows.length, teams_.strip_advance) * across_;
-    plan_.rows.items_per_row = make_divisor(per_row_, form_.has_wide_index);
+    plan_.rows.items_per_row = make_divisor(per_row_, false);
     teams_.kept_items = per_row_ * nest_.length(1, nest_.first_rank);
   }
 
@@ -253,7 +252,7 @@ class team_planner {
     std::int64_t splits = divide_up(steps(), tuned_.max_steps);
     // A second launch would cost a small reduction more than it saves.
     if (kept_blocks() < tuned_.wanted_blocks / 2 && !is_small_) {
-      const std::int64_t wanted = tuned_.wanted_blocks / (work_.state_bytes > 8 && form_.lanes_kept ? 2 : 1);
+      const std::int64_t wanted = work_.state_bytes > 8 && form_.lanes_kept ? tuned_.wanted_heavy_blocks : tuned_.wanted_blocks;
       const std::int64_t finishable = std::int64_t{tuned_.max_partials} * along_ * warps_;
       splits = std::max(splits, std::min({wanted / kept_blocks(), steps() / min_steps,
                                           finishable}));
@@ -281,7 +280,7 @@ class team_planner {
       form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, budget_ + budget_ / 4)));
     }
     widen();
-    form_.parks = tuned_.parks_scans && (!form_.lanes_kept || tuned_.parks_columns) && !is_small_ && teams_.folded_items >= min_parked_steps * step_items() &&
+    form_.parks = (!form_.lanes_kept || form_.overlaps_strips) && !is_small_ && teams_.folded_items >= tuned_.min_parked_tiles * step_items() &&
                   mailbox_bytes() + parked_bytes() <= max_shared_bytes;
     teams_.split_items = step_items() * (form_.parks ? 2 : 1);
     splits_ = divide_up(teams_.folded_items, teams_.split_items);
@@ -323,7 +322,7 @@ class team_planner {
   void finish() {
     form_.unroll = width_ * form_.depth;
     form_.limits_registers =
-        (work_.what != job::kind::scan || form_.parks || (form_.overlaps_strips && tuned_.limits_overlapped)) &&
+        (work_.what != job::kind::scan || form_.parks) &&
         form_.unroll * form_.lanes * work_.state_bytes <= max_limited_state_bytes;
     form_.has_whole_items = !form_.overlaps_strips && plan_.rows.phase_mask == 0 && plan_.rows.length % form_.lanes == 0;
     teams_.across = make_divisor(across_, false);

@@ -74,6 +74,8 @@ struct tuning {
   /// A reduction with under half this many blocks is split. It is several waves on any GPU, and
   /// being the same on all of them keeps results the same too.
   std::int64_t wanted_blocks = 4096;
+  /// The same for columns whose states are large, and so cost more to leave and to combine.
+  std::int64_t wanted_heavy_blocks = 1584;
   /// A thread's steps: enough to pay for combining, and few enough to keep sums accurate.
   int min_steps = 4;
   int max_steps = 512;
@@ -89,11 +91,11 @@ struct tuning {
   int scan_state_bytes = 128;
   int column_scan_state_bytes = 256;
   int ragged_scan_threads = 512;
-  /// A scan's tile waits for those before it, so speed follows the bytes that can wait on chip.
-  bool parks_scans = true;
-  bool parks_columns = false;
-  bool overlaps_strips = true;
-  bool limits_overlapped = true;
+  /// A scan's tile waits for those before it, so speed follows the bytes that can wait on chip. A
+  /// line of this many tiles has them doubled, by parking half in shared memory.
+  int min_parked_tiles = 8;
+  /// Ragged columns this tall are worth scanning in strips that overlap.
+  int min_overlapped_rows = 4096;
   int min_resident_threads = 64;
   int resident_elements = 16;
   int max_resident_threads = 512;
@@ -106,12 +108,12 @@ struct tuning {
   /// The shared memory that a brick should take.
   int brick_bytes = 43000;
   /// What the ends of a run cost, as bytes moved. A sector that is written in part costs most.
-  int read_run_cost = 48;
+  int read_run_cost = 28;
   int write_run_cost = 160;
   /// Bricks overlap, to write whole sectors, only if they are this many times as long as the halo.
   int min_halos = 7;
-  /// A reduction over fewer bricks of results than this is split.
-  int wanted_bricks = 2048;
+  /// A reduction over fewer bricks of results than this is split. It is three waves on Hopper.
+  int wanted_bricks = 1980;
 };
 
 /// The values in force. Tests and tuning sweeps change them, while no statement is running.
