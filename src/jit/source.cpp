@@ -112,10 +112,11 @@ std::string kernel_source(const job& work, const plan& chosen) {
   out << entry_renaming(work, template_name(chosen));
   write_includes(out, work, chosen);
   write_custom_code(out, work);
-  out << "namespace ndcuda::detail {\nstruct statement {\n";
+  // The statement's constants must take no GPU memory.
+  out << "namespace ndcuda::detail {\n#define constexpr NDCUDA_CONSTANT\nstruct statement {\n";
   write_constants(out, work, chosen);
   write_program(out, work);
-  out << "};\n";
+  out << "};\n#undef constexpr\n";
   write_entry(out, work, chosen);
   out << "}\n";
   return out.str();

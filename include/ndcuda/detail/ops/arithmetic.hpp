@@ -4,11 +4,15 @@
 #include "ndcuda/detail/ops/promotion.hpp"
 
 /// Declares the name and header by which generated code finds a functor, and the types that it
-/// accepts.
+/// accepts. NVRTC needs none of them, and would make each a variable in the GPU's memory.
+#ifdef __CUDACC_RTC__
+#define NDCUDA_FUNCTOR(functor, accepted) static_assert(true)
+#else
 #define NDCUDA_FUNCTOR(functor, accepted)              \
   static constexpr const char* name = #functor;        \
   static constexpr const char* header = NDCUDA_HEADER; \
   static constexpr domain accepts = domain::accepted
+#endif
 
 #define NDCUDA_HEADER "arithmetic"
 

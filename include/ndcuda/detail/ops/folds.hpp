@@ -23,7 +23,7 @@ using fraction_t = wide_t<floating_t<T>>;
 template <class State>
 struct plain {
   using state = State;
-  static constexpr bool rounds = false;
+  static NDCUDA_CONSTANT bool rounds = false;
   template <class T>
   static state lift(T value) {
     return convert<state>(value);
@@ -33,7 +33,7 @@ struct plain {
 
 template <class State>
 struct adding : plain<State> {
-  static constexpr bool rounds = !is_integer<State>;
+  static NDCUDA_CONSTANT bool rounds = !is_integer<State>;
   static State identity() { return {}; }
   static State combine(State a, State b) { return ops::add{}(a, b); }
 };
@@ -140,7 +140,7 @@ struct locating {
     wide_t<T> value;
     Position position;
   };
-  static constexpr bool rounds = false;
+  static NDCUDA_CONSTANT bool rounds = false;
   static state identity() { return {worst<wide_t<T>, Greatest>(), highest<Position>}; }
   static state lift(T value, Position position) { return {widen<T>(value), position}; }
   static state combine(state a, state b) {
@@ -150,6 +150,11 @@ struct locating {
         ops::is_nan(b.value) | (Greatest ? b.value >= a.value : b.value <= a.value);
     const bool takes_a = a_holds & (!b_holds | (a.position < b.position));
     return {takes_a ? a.value : b.value, takes_a ? a.position : b.position};
+  }
+  /// What `combine` decides, when the order of the positions is known.
+  static bool displaces(wide_t<T> later, wide_t<T> earlier) {
+    const bool holds = Greatest ? earlier >= later : earlier <= later;
+    return !(holds | ops::is_nan(earlier));
   }
   static i64 finish(state best, i64 /*count*/) { return best.position; }
 };
@@ -172,7 +177,7 @@ struct nanmean {
     value total;
     real_t<value> count;
   };
-  static constexpr bool rounds = true;
+  static NDCUDA_CONSTANT bool rounds = true;
   static state identity() { return {}; }
   static state lift(T x) { return ops::is_nan(x) ? state{} : state{convert<value>(x), 1}; }
   static state combine(state a, state b) { return {a.total + b.total, a.count + b.count}; }
@@ -199,7 +204,7 @@ struct variance {
     real squares;
     real count;
   };
-  static constexpr bool rounds = true;
+  static NDCUDA_CONSTANT bool rounds = true;
   static state identity() { return {}; }
   static state lift(T x) { return {convert<value>(x), 0, 1}; }
   static state combine(state a, state b) {
@@ -233,7 +238,7 @@ struct logsumexp {
     value greatest;
     value total;
   };
-  static constexpr bool rounds = true;
+  static NDCUDA_CONSTANT bool rounds = true;
   static state identity() { return {-math::infinity<value>(), 0}; }
   static state lift(T x) { return {convert<value>(x), 1}; }
   static state combine(state a, state b) {

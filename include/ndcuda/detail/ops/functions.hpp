@@ -62,7 +62,7 @@ struct abs {
 
 /// Whether C++ would turn a negative operand into a huge one.
 template <class A, class B>
-inline constexpr bool mixes_signs =
+inline NDCUDA_CONSTANT bool mixes_signs =
     is_one_of<promote_t<A, B>, u32, u64> && (is_signed_integer<A> || is_signed_integer<B>);
 
 template <class Unsigned, class T>

@@ -114,7 +114,7 @@ struct is_within {
 /// Counts a negative index from the end. One that is out of range is recorded, and gives -1.
 struct checked_index {
   NDCUDA_FUNCTOR(checked_index, integers);
-  static constexpr bool has_effect = true;
+  static NDCUDA_CONSTANT bool has_effect = true;
 
   template <class I>
   i64 operator()(I index, i64 extent, u64 record, u64 tag, bool is_live = true) const {
@@ -153,7 +153,7 @@ struct load_at {
 
 struct store_at {
   NDCUDA_FUNCTOR(store_at, numbers);
-  static constexpr bool has_effect = true;
+  static NDCUDA_CONSTANT bool has_effect = true;
 
   template <class T>
   bool operator()(u64 first, i64 offset, i64 span, T value, bool is_live = true) const {
@@ -164,7 +164,7 @@ struct store_at {
 
 struct add_at {
   NDCUDA_FUNCTOR(add_at, numbers);
-  static constexpr bool has_effect = true;
+  static NDCUDA_CONSTANT bool has_effect = true;
 
   template <class T>
   bool operator()(u64 first, i64 offset, i64 span, T value, bool is_live = true) const {

@@ -6,13 +6,14 @@
 namespace ndcuda::detail {
 
 template <class T>
-inline constexpr bool is_signed_integer = is_one_of<T, i8, i16, i32, i64>;
+inline NDCUDA_CONSTANT bool is_signed_integer = is_one_of<T, i8, i16, i32, i64>;
 template <class T>
-inline constexpr bool is_integer = is_signed_integer<T> || is_one_of<T, bool, u8, u16, u32, u64>;
+inline NDCUDA_CONSTANT bool is_integer =
+    is_signed_integer<T> || is_one_of<T, bool, u8, u16, u32, u64>;
 template <class T>
-inline constexpr bool is_small_float = is_one_of<T, f16, bf16>;
+inline NDCUDA_CONSTANT bool is_small_float = is_one_of<T, f16, bf16>;
 template <class T>
-inline constexpr bool is_complex = is_one_of<T, c64, c128>;
+inline NDCUDA_CONSTANT bool is_complex = is_one_of<T, c64, c128>;
 
 /// The element types that an operation accepts.
 enum class domain : u8 { integers, reals, numbers };
@@ -53,9 +54,10 @@ template <class A, class B>
 using common_t = choose_t<is_same<A, B>, A, promote_t<A, B>>;
 
 template <class T>
-inline constexpr T highest = static_cast<T>(~u64{0} >> (64 - 8 * sizeof(T) + is_signed_integer<T>));
+inline NDCUDA_CONSTANT T highest =
+    static_cast<T>(~u64{0} >> (64 - 8 * sizeof(T) + is_signed_integer<T>));
 template <class T>
-inline constexpr T lowest = static_cast<T>(is_signed_integer<T> ? ~highest<T> : 0);
+inline NDCUDA_CONSTANT T lowest = static_cast<T>(is_signed_integer<T> ? ~highest<T> : 0);
 
 template <class To, class From>
 To saturate(From value) {

@@ -45,10 +45,10 @@ inline double lgamma(double x) {
 #endif
 
 template <class T>
-inline constexpr T pi = static_cast<T>(3.14159265358979323846);
+inline NDCUDA_CONSTANT T pi = static_cast<T>(3.14159265358979323846);
 
 template <class T>
-inline constexpr T largest =
+inline NDCUDA_CONSTANT T largest =
     static_cast<T>(sizeof(T) == 4 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023);
 
 template <class T>

@@ -4,6 +4,14 @@
 // needs no standard header on the GPU.
 #pragma once
 
+/// `constexpr`, for a variable whose address is never taken. NVRTC otherwise gives each one a place
+/// in GPU memory, which loading the kernel must then allocate and fill.
+#ifdef __CUDACC_RTC__
+#define NDCUDA_CONSTANT constexpr __attribute__((device_builtin))
+#else
+#define NDCUDA_CONSTANT constexpr
+#endif
+
 namespace ndcuda::detail {
 
 using i8 = signed char;
@@ -17,12 +25,12 @@ using u64 = unsigned long;
 static_assert(sizeof(i64) == 8, "ndcuda needs a platform whose long has 64 bits");
 
 template <class A, class B>
-inline constexpr bool is_same = false;
+inline NDCUDA_CONSTANT bool is_same = false;
 template <class A>
-inline constexpr bool is_same<A, A> = true;
+inline NDCUDA_CONSTANT bool is_same<A, A> = true;
 
 template <class T, class... Choices>
-inline constexpr bool is_one_of = (is_same<T, Choices> || ...);
+inline NDCUDA_CONSTANT bool is_one_of = (is_same<T, Choices> || ...);
 
 template <bool Condition, class Yes, class No>
 struct choose {
@@ -36,7 +44,7 @@ template <bool Condition, class Yes, class No>
 using choose_t = typename choose<Condition, Yes, No>::type;
 
 template <class T>
-inline constexpr bool is_builtin_number =
+inline NDCUDA_CONSTANT bool is_builtin_number =
     is_one_of<T, bool, char, i8, u8, i16, u16, i32, u32, i64, u64, long long, unsigned long long,
               float, double, long double>;
 

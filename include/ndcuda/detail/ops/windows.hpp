@@ -28,7 +28,7 @@ struct taps_inside {
 template <class T, class Sum, int Height = 0, int Width = 0>
 struct window_sum {
   NDCUDA_FUNCTOR(window_sum, numbers);
-  static constexpr bool has_effect = true;  // an idle lane's offset may lie anywhere
+  static NDCUDA_CONSTANT bool has_effect = true;  // an idle lane's offset may lie anywhere
 
   Sum operator()(u64 image, u64 weights, i64 offset, i64 pitch, u64 rows, u64 columns, u64 size,
                  bool is_live = true) const {
