@@ -42,7 +42,7 @@ struct seat {
 template <class K, class Op>
 struct line {
   using T = typename Op::type;
-  static constexpr bool is_near = Op::how == reach::brick;
+  static NDCUDA_CONSTANT bool is_near = Op::how == reach::brick;
   using offset = choose_t<is_near, int, typename K::index>;
 
   __forceinline__ line(const brick<K>& in, const seat<K>& from)
@@ -88,7 +88,7 @@ struct line {
 
 template <int Count>
 struct batch {
-  static constexpr int count = Count;
+  static NDCUDA_CONSTANT int count = Count;
 };
 
 /// Loads a line's elements a batch at a time, and calls `use(batch<count>, lines...)` on each batch.

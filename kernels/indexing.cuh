@@ -12,17 +12,17 @@ namespace ndcuda::detail {
 template <class T, int Slot, int Class, reach How, int Stage, int Roles, u32 OuterAxes>
 struct operand {
   using type = T;
-  static constexpr int slot = Slot;
-  static constexpr int stride_class = Class;
-  static constexpr reach how = How;
-  static constexpr int stage = Stage;
-  static constexpr u32 outer_axes = OuterAxes;
-  static constexpr bool is_output = (Roles & role::output) != 0;
-  static constexpr bool is_index = (Roles & role::index) != 0;
-  static constexpr bool is_stored = is_output && !is_index;
-  static constexpr bool is_read_before = (Roles & role::read_before) != 0;
-  static constexpr bool is_read_after = (Roles & role::read_after) != 0;
-  static constexpr bool is_per_row = (Roles & role::per_row) != 0;
+  static NDCUDA_CONSTANT int slot = Slot;
+  static NDCUDA_CONSTANT int stride_class = Class;
+  static NDCUDA_CONSTANT reach how = How;
+  static NDCUDA_CONSTANT int stage = Stage;
+  static NDCUDA_CONSTANT u32 outer_axes = OuterAxes;
+  static NDCUDA_CONSTANT bool is_output = (Roles & role::output) != 0;
+  static NDCUDA_CONSTANT bool is_index = (Roles & role::index) != 0;
+  static NDCUDA_CONSTANT bool is_stored = is_output && !is_index;
+  static NDCUDA_CONSTANT bool is_read_before = (Roles & role::read_before) != 0;
+  static NDCUDA_CONSTANT bool is_read_after = (Roles & role::read_after) != 0;
+  static NDCUDA_CONSTANT bool is_per_row = (Roles & role::per_row) != 0;
 };
 
 /// jit/arguments.cpp writes these fields in this order. Axis 0 is the innermost.

@@ -11,13 +11,13 @@
 namespace ndcuda::detail {
 
 /// Each word of a state travels with its own ready flag, so no fence is needed.
-inline constexpr u64 ready_flag = u64{1} << 32;
+inline NDCUDA_CONSTANT u64 ready_flag = u64{1} << 32;
 
 template <class K>
 struct lookback {
   using state = typename K::state;
   using states = state[K::results];
-  static constexpr int words = sizeof(states) / 4;
+  static NDCUDA_CONSTANT int words = sizeof(states) / 4;
 
   __forceinline__ volatile u64* entry(int number) const {
     return reinterpret_cast<u64*>(args.teams.scratch) +

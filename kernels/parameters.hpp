@@ -126,14 +126,15 @@ struct brick_walk {
 
 /// What a kernel does with an operand, as bits.
 namespace role {
-inline constexpr int output = 1;
-inline constexpr int index = 2;  ///< Its elements are its own offsets. As an output, it is dropped.
-inline constexpr int read_before = 4;  ///< Before the folds, if there are any.
-inline constexpr int read_after = 8;
-inline constexpr int per_row = 16;  ///< In a resident kernel, it has one element for each row.
+inline NDCUDA_CONSTANT int output = 1;
+/// Its elements are its own offsets. As an output, it is dropped.
+inline NDCUDA_CONSTANT int index = 2;
+inline NDCUDA_CONSTANT int read_before = 4;  ///< Before the folds, if there are any.
+inline NDCUDA_CONSTANT int read_after = 8;
+inline NDCUDA_CONSTANT int per_row = 16;  ///< It has one element for each resident row.
 }  // namespace role
 
 /// The elements that one work item stages in `reach::staged_elements`.
-inline constexpr int elements_per_piece = 4;
+inline NDCUDA_CONSTANT int elements_per_piece = 4;
 
 }  // namespace ndcuda::detail

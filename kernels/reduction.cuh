@@ -10,10 +10,10 @@ template <class K, class... Ops>
 struct reduction {
   using index = typename K::index;
   using state = typename K::state;
-  static constexpr int count = K::width * K::results;
+  static NDCUDA_CONSTANT int count = K::width * K::results;
 
   // Rounding errors grow with the length of a running sum, so long ones are made of short ones.
-  static constexpr int steps_per_run = 16;
+  static NDCUDA_CONSTANT int steps_per_run = 16;
 
   __forceinline__ static void clear(state (&states)[count]) {
 #pragma unroll

@@ -10,7 +10,7 @@ template <class K, class... Ops>
 struct scan {
   using index = typename K::index;
   using state = typename K::state;
-  static constexpr int count = K::width * K::results;
+  static NDCUDA_CONSTANT int count = K::width * K::results;
 
   __forceinline__ cursor<K> locate(int item) const {
     const index position = tile * static_cast<index>(args.teams.split_items) +

@@ -32,9 +32,9 @@ struct tile_span {
 template <class K>
 struct tile {
   using index = typename K::index;
-  static constexpr int first_x = K::inner_rank;
-  static constexpr int first_y = first_x + K::x_rank;
-  static constexpr int first_outer = first_y + K::y_rank;
+  static NDCUDA_CONSTANT int first_x = K::inner_rank;
+  static NDCUDA_CONSTANT int first_y = first_x + K::x_rank;
+  static NDCUDA_CONSTANT int first_outer = first_y + K::y_rank;
 
   /// Elements in a run for each step along y.
   __forceinline__ int inner() const {

@@ -46,7 +46,7 @@ __forceinline__ State combine_all(const State* states) {
 template <class K>
 struct kept_item {
   using index = typename K::index;
-  static constexpr int second_group = K::first_rank;
+  static NDCUDA_CONSTANT int second_group = K::first_rank;
 
   __forceinline__ void find(const fold_arguments<K>& args, index item, bool is_wanted) {
     number = item;
@@ -95,7 +95,7 @@ struct kept_item {
 template <class K>
 struct team {
   using index = typename K::index;
-  static constexpr int warps_per_block = K::threads / 32;
+  static NDCUDA_CONSTANT int warps_per_block = K::threads / 32;
 
   __forceinline__ explicit team(const fold_arguments<K>& arguments) : args(arguments) {
     int group = lane();

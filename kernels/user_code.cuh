@@ -159,7 +159,7 @@ struct element_of<const T&> : element_of<T> {};
 
 template <bool Value>
 struct verdict {
-  static constexpr bool value = Value;
+  static NDCUDA_CONSTANT bool value = Value;
 };
 
 template <class Wanted>
@@ -176,7 +176,7 @@ struct signature {
 template <class T, class Combine, u64 Low, u64 High>
 struct user_fold {
   using state = T;
-  static constexpr bool rounds = !is_integer<T>;
+  static NDCUDA_CONSTANT bool rounds = !is_integer<T>;
 
   static __forceinline__ T identity() {
     const u64 words[] = {Low, High};
