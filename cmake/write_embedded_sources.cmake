@@ -7,6 +7,7 @@ list(LENGTH files count)
 
 set(arrays "")
 set(entries "")
+set(digest "")
 set(index 0)
 string(REPEAT "." 32 line_pattern)
 foreach(file IN LISTS files)
@@ -16,6 +17,7 @@ foreach(file IN LISTS files)
 
   # Character lists, unlike string literals, have no length limit and no delimiter to collide with.
   file(READ "${file}" bytes HEX)
+  string(SHA256 digest "${digest} ${name} ${bytes}")
   string(REGEX REPLACE "(${line_pattern})" "\\1\n" bytes "${bytes}")
   string(REGEX REPLACE "([0-9a-f][0-9a-f])" "'\\\\x\\1'," bytes "${bytes}")
 
@@ -39,6 +41,8 @@ ${entries}}};
 }  // namespace
 
 std::span<const embedded_source> embedded_sources() { return sources; }
+
+const char* embedded_sources_digest() { return \"${digest}\"; }
 
 }  // namespace ndcuda::detail
 ")

@@ -13,8 +13,10 @@
 #include <vector>
 
 #include "jit/disk_cache.hpp"
+#include "jit/kernel_name.hpp"
+#include "support/offline_kernels.hpp"
 #include "support/scratch.hpp"
-#include "support/spaces.hpp"
+#include "support/values.hpp"
 
 namespace {
 
@@ -106,7 +108,7 @@ TEST_F(DiskCache, StaysUnderItsCapByDroppingTheLeastRecentlyUsed) {
   std::ofstream(folder / "notes.txt") << "not ours";
   for (int i = 0; i < 60; ++i) {
     for (const fs::path& path : files())
-      fs::last_write_time(path, fs::last_write_time(path) - std::chrono::seconds(1));
+      fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
     ASSERT_EQ(cache.read("favourite"), value);
     cache.write(std::to_string(i), value);
   }
@@ -147,6 +149,23 @@ TEST_F(DiskCache, TakesItsFolderFromTheEnvironment) {
   EXPECT_EQ(disk_cache::from_environment().folder(), "/chosen");
   const scoped_variable off("NDCUDA_CACHE_MAX_BYTES", "0");
   EXPECT_EQ(disk_cache::from_environment().folder(), "");
+}
+
+// The driver allocates and fills a cubin's variables each time that it loads it.
+TEST(CompiledKernels, HaveNoVariablesInGpuMemory) {
+  using namespace nd::detail;
+  const auto m = counting<nd::space::host, float>({300, 400});
+  const auto check = [](const auto& value) {
+    for_each_gpu_job(access::node(value), [](const job& work) {
+      const std::string source = kernel_source(work, make_plan(work));
+      EXPECT_EQ(compile(source, 90).find(".nv.global"), std::string::npos) << entry_name_in(source);
+    });
+  };
+  check(nd::sqrt(m) * 2 + nd::cast<std::uint8_t>(m));
+  check(nd::transpose(m));
+  check(nd::argmax(m, 0));
+  check(nd::cumsum(m, 1));
+  check(nd::softmax(m, 1));
 }
 
 class KernelCache : public WithFolder<OnGpu> {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "jit/disk_cache.hpp"
 #include "jit/embedded_sources.hpp"
 #include "ndcuda/error.hpp"
 
@@ -121,14 +120,7 @@ std::string compile(const std::string& source, int architecture) {
 }
 
 std::string compiler_version() {
-  static const std::uint64_t headers = [] {
-    std::uint64_t hash = 0;
-    for (const embedded_source& header : embedded_sources()) {
-      hash = checksum(header.text, checksum(header.name, hash));
-    }
-    return hash;
-  }();
-  return text("NVRTC ", nvrtc_version(), " headers ", headers);
+  return text("NVRTC ", nvrtc_version(), " headers ", embedded_sources_digest());
 }
 
 std::string compiler_identity(int architecture) {

@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <iomanip>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -29,16 +30,36 @@ constexpr std::string_view file_prefix =
 // An entry is the checksum of the rest, the key's length, the key, and the value.
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 
-struct file_closer {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-};
-using file_ptr = std::unique_ptr<std::FILE, file_closer>;
+// Marking an entry as used is a write to the disk, so it is not repeated sooner than this.
+constexpr std::time_t recent_seconds = 600;
 
-file_ptr adopt(int descriptor, const char* mode) {
-  file_ptr file(descriptor < 0 ? nullptr : fdopen(descriptor, mode));
-  if (descriptor >= 0 && !file) close(descriptor);
-  return file;
-}
+/// Not a stream, which would double the system calls of a read.
+class open_file {
+ public:
+  explicit open_file(int opened) : descriptor_(opened) {}
+  open_file(const open_file&) = delete;
+  open_file& operator=(const open_file&) = delete;
+  ~open_file() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  int descriptor() const { return descriptor_; }
+
+  /// Calls `read` or `write` until all the bytes have moved. False if they cannot.
+  template <class Call, class Byte>
+  bool move_all(Call call, Byte* bytes, std::size_t count) const {
+    for (std::size_t done = 0; done < count;) {
+      const ssize_t moved = call(descriptor_, bytes + done, count - done);
+      if (moved < 0 && errno == EINTR) continue;
+      if (moved <= 0) return false;
+      done += static_cast<std::size_t>(moved);
+    }
+    return true;
+  }
+
+ private:
+  int descriptor_;
+};
 
 std::string as_bytes(std::uint64_t word) {
   return {reinterpret_cast<const char*>(&word), word_bytes};
@@ -50,12 +71,15 @@ bool is_private(const struct stat& status) {
 }
 
 bool make_private_folder(const fs::path& folder) {
-  std::error_code ignored;
   const fs::path named = folder.has_filename() ? folder : folder.parent_path();
-  fs::create_directories(named.parent_path(), ignored);
-  mkdir(named.c_str(), S_IRWXU);
   struct stat status{};
-  return stat(named.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+  if (stat(named.c_str(), &status) != 0) {
+    std::error_code ignored;
+    fs::create_directories(named.parent_path(), ignored);
+    mkdir(named.c_str(), S_IRWXU);
+    if (stat(named.c_str(), &status) != 0) return false;
+  }
+  return S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
 std::string_view environment(const char* name) {
@@ -98,23 +122,21 @@ fs::path disk_cache::path_of(std::string_view key) const {
 
 std::optional<std::string> disk_cache::read(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
-  const file_ptr file =
-      adopt(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK), "rb");
+  const open_file file(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0 || !S_ISREG(status.st_mode) ||
+  if (file.descriptor() < 0 || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) ||
       !is_private(status) || std::cmp_greater(status.st_size, max_bytes_)) {
     return std::nullopt;
   }
   std::string entry(static_cast<std::size_t>(status.st_size), '\0');
-  if (std::fread(entry.data(), 1, entry.size(), file.get()) != entry.size() ||
-      entry.size() < word_bytes) {
+  if (!file.move_all(::read, entry.data(), entry.size()) || entry.size() < word_bytes) {
     return std::nullopt;
   }
   const std::string_view body = std::string_view(entry).substr(word_bytes);
   const std::string heading = as_bytes(key.size()).append(key);
   if (!entry.starts_with(as_bytes(checksum(body))) || !body.starts_with(heading))
     return std::nullopt;
-  futimens(fileno(file.get()), nullptr);  // marks it as recently used
+  if (std::time(nullptr) - status.st_mtime > recent_seconds) futimens(file.descriptor(), nullptr);
   return std::string(body.substr(heading.size()));
 }
 
@@ -126,10 +148,9 @@ void disk_cache::write(std::string_view key, std::string_view value) const {
   // Renaming a finished file means that no reader sees half of one.
   const fs::path path = path_of(key);
   std::string draft = path.string() + ".XXXXXX";
-  file_ptr file = adopt(mkostemp(draft.data(), O_CLOEXEC), "wb");
-  if (!file) return;
-  const bool is_written = std::fwrite(entry.data(), 1, entry.size(), file.get()) == entry.size() &&
-                          std::fflush(file.get()) == 0;
+  const open_file file(mkostemp(draft.data(), O_CLOEXEC));
+  if (file.descriptor() < 0) return;
+  const bool is_written = file.move_all(::write, entry.data(), entry.size());
   if (!is_written || std::rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());
 
   // Listing a large folder is slow, so do it about once for each 1/64 of the cap that is written.

@@ -12,4 +12,7 @@ struct embedded_source {
 
 std::span<const embedded_source> embedded_sources();
 
+/// A hash of all their names and texts, which the build works out.
+const char* embedded_sources_digest();
+
 }  // namespace ndcuda::detail
