@@ -32,7 +32,7 @@ ndview<T, N, Space> adapt(T* pointer, const std::array<I, N>& shape) {
   const detail::extents<N> extents = detail::integer_list<N>(shape).values;
   detail::check_shape("adapt", extents);
   detail::extents<N> strides{};
-  std::copy_n(detail::dense_layout(extents).strides, N, strides.begin());
+  detail::copy_axes(detail::dense_layout(extents).strides, N, strides.data());
   return adapt<Space>(pointer, extents, strides);
 }
 

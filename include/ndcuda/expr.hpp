@@ -1,7 +1,6 @@
 // Lazy expressions.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -91,7 +90,7 @@ class expr {
   friend struct detail::access;
 
   explicit expr(detail::node_ptr value) : node_(std::move(value)) {
-    std::copy_n(detail::shape_of(*node_).begin(), N, shape_.begin());
+    detail::copy_axes(detail::shape_of(*node_).data(), N, shape_.data());
   }
 
   detail::node_ptr node_;

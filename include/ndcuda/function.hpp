@@ -73,7 +73,7 @@ class reduction {
   auto operator()(const E& e, const std::array<I, K>& axes, Options...) const {
     static_assert(K <= E::rank, "there are more axes in the list than the operand has");
     constexpr bool keeps = detail::keeps_dims<Options...>();
-    return result<E, keeps ? E::rank : E::rank - std::min(K, E::rank)>(detail::reduction_node(
+    return result<E, keeps ? E::rank : E::rank - detail::least(K, E::rank)>(detail::reduction_node(
         op_->name, *op_, detail::integer_list<K>(axes).values, keeps, detail::node_as<T>(e)));
   }
 

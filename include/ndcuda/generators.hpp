@@ -137,7 +137,7 @@ auto arange(Stop stop) {
 template <class T = double>
 auto linspace(double start, double stop, detail::integer count = 50, bool endpoint = true) {
   const auto index = detail::positions<1>("linspace", {count.value}, {1});
-  const std::int64_t steps = std::max<std::int64_t>(count.value - (endpoint ? 1 : 0), 1);
+  const std::int64_t steps = detail::greatest<std::int64_t>(count.value - (endpoint ? 1 : 0), 1);
   const double step = (stop - start) / static_cast<double>(steps);
   return cast<T>(where(index == steps, stop, index * step + start));
 }

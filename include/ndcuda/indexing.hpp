@@ -30,7 +30,7 @@ index_choice choice(indexer call, const I& indices, std::optional<std::int64_t> 
 template <class E, class I>
 constexpr std::size_t taken_rank() {
   static_assert(rank_of<E> > 0, "a rank-0 operand has no axis to index");
-  return std::max<std::size_t>(rank_of<E>, 1) - 1 + rank_of<I>;
+  return greatest(rank_of<E>, std::size_t{1}) - 1 + rank_of<I>;
 }
 
 template <class E, class I>

@@ -1,7 +1,6 @@
 // Joining, shifting, padding and repeating. Each gives an expression, which fuses like any other.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -40,7 +39,7 @@ template <std::size_t AddedAxes, class... E>
 auto join(joiner make, const std::tuple<E...>& parts, std::int64_t axis) {
   static_assert(sizeof...(E) > 0 && (operand<E> && ...),
                 "the parts must be arrays, views or expressions");
-  constexpr std::size_t rank = std::max({rank_of<E>...});
+  constexpr std::size_t rank = greatest(std::size_t{0}, rank_of<E>...);
   static_assert(((rank_of<E> == rank) && ...),
                 "the parts must have one rank: use nd::expand_dims or nd::broadcast");
   check_same_processor<space_of<E>...>();
@@ -133,10 +132,11 @@ auto pad(const E& source, const detail::pad_widths& widths, pad_mode mode = pad_
 template <operand E, detail::whole_number I, std::size_t K>
 auto tile(const E& source, const std::array<I, K>& counts) {
   using namespace detail;
-  constexpr std::size_t rank = std::max(E::rank, K);
+  constexpr std::size_t rank = greatest(E::rank, K);
   const auto with_leading_ones = [](const auto& values) {
     extents<rank> result;
-    std::fill(result.begin(), std::copy_backward(values.begin(), values.end(), result.end()), 1);
+    result.fill(1);
+    copy_axes(values.data(), values.size(), result.data() + (rank - values.size()));
     return result;
   };
   return expr_like<E, rank>(

@@ -1,7 +1,6 @@
 // Slicing. None of it copies: an array or view gives a view, and an expression an expression.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -105,7 +104,7 @@ auto view(E&& source, const S&... slices) {
   static_assert((0 + ... + int{is_same<S, ellipsis_slice>}) <= 1,
                 "nd::ellipsis may appear only once");
   const std::array<slice_item, sizeof...(S)> items = {to_item(slices)...};
-  return relayout<rank_of<E> - std::min(dropped, rank_of<E>) + added>(
+  return relayout<rank_of<E> - least(dropped, rank_of<E>) + added>(
       source, [&](const layout& from) { return sliced(from, items); });
 }
 
@@ -162,7 +161,7 @@ auto flip(E&& source, I axis) {
 template <operand E>
 auto flip(E&& source) {
   detail::extents<detail::rank_of<E>> axes{};
-  std::generate(axes.begin(), axes.end(), [next = 0]() mutable { return next++; });
+  for (std::int64_t next = 0; std::int64_t& axis : axes) axis = next++;
   return flip(source, axes);
 }
 
@@ -218,7 +217,7 @@ template <operand E, detail::whole_number I, std::size_t K>
 auto squeeze(E&& source, const std::array<I, K>& axes) {
   constexpr std::size_t rank = detail::rank_of<E>;
   static_assert(K <= rank, "there are more axes in the list than the operand has");
-  return detail::relayout<rank - std::min(K, rank)>(source, [&](const detail::layout& from) {
+  return detail::relayout<rank - detail::least(K, rank)>(source, [&](const detail::layout& from) {
     return detail::squeezed(from, detail::integer_list<K>(axes).values);
   });
 }
@@ -253,7 +252,7 @@ auto diagonal(E&& source, detail::integer offset = 0, detail::integer first = 0,
               detail::integer second = 1) {
   constexpr std::size_t rank = detail::rank_of<E>;
   static_assert(rank >= 2, "nd::diagonal needs at least two axes");
-  return detail::relayout<std::max<std::size_t>(rank, 1) - 1>(
+  return detail::relayout<detail::greatest(rank, std::size_t{1}) - 1>(
       source, [&](const detail::layout& from) {
         return detail::diagonal_of(from, offset.value, first.value, second.value);
       });

@@ -57,6 +57,10 @@ void broadcast_inputs(node& result) {
 
 }  // namespace
 
+node_ptr::node_ptr(const node_ptr& other) noexcept : shared_(other.shared_) {}
+
+void node_ptr::release() noexcept { std::destroy_at(&shared_); }
+
 // A deep graph would overflow the stack, so the outermost destructor releases all of it in a loop.
 node::~node() {
   if (depth < recursion_limit) return;
@@ -104,14 +108,18 @@ node_ptr index_node(const layout& positions) {
   return result;
 }
 
+node_ptr operation_node(const operation& op, node_ptr first) {
+  return operation_node(op, std::span(&first, 1));
+}
+
+node_ptr operation_node(const operation& op, node_ptr first, node_ptr second) {
+  node_ptr inputs[] = {std::move(first), std::move(second)};
+  return operation_node(op, inputs);
+}
+
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, node_ptr third) {
-  auto result = std::make_shared<node>(node::kind::operation, op.result);
-  result->op = &op;
-  result->inputs[0] = std::move(first);
-  result->inputs[1] = std::move(second);
-  result->inputs[2] = std::move(third);
-  broadcast_inputs(*result);
-  return result;
+  node_ptr inputs[] = {std::move(first), std::move(second), std::move(third)};
+  return operation_node(op, inputs);
 }
 
 node_ptr operation_node(const operation& op, std::span<node_ptr> inputs) {

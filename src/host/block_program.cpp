@@ -12,8 +12,9 @@
 namespace ndcuda::detail {
 namespace {
 
-// A few buffers of this size fit the L1 cache, and a call for each block costs little.
-constexpr std::int64_t block_bytes = 8192;
+// A few buffers of this size fit the L1 cache, and a call for each block costs little. Twice
+// the size keeps each operand's memory idle for longer, and a triad takes half as long again.
+constexpr std::int64_t block_bytes = 4096;
 
 // Elements times instructions. Below this, waking a thread costs more than it saves.
 constexpr std::int64_t work_per_thread = 1 << 17;
@@ -26,10 +27,19 @@ int available_threads() {
 #endif
 }
 
-int widest_value(const job& work) {
-  int widest = 1;
-  for (const instruction& step : work.program) widest = std::max(widest, size_of(step.type));
-  return widest;
+// `bytes = a + b` would otherwise pass through a buffer of ints, a quarter as many to a vector.
+void merge_truncations(list<instruction>& steps) {
+  for (instruction& step : steps) {
+    const bool truncates = step.type >= dtype::int8 && step.type <= dtype::uint16 &&
+                           step.what == instruction::kind::operation &&
+                           step.op->custom == nullptr && public_name(*step.op) == "cast";
+    if (!truncates) continue;
+    const instruction& source = item(steps, step.arguments[0]);
+    const operation* const narrowed = source.op == nullptr ? nullptr : source.op->narrowed;
+    if (narrowed == nullptr || size_of(narrowed->result) != size_of(step.type)) continue;
+    step.arguments = source.arguments;
+    step.op = narrowed;
+  }
 }
 
 }  // namespace
@@ -37,39 +47,82 @@ int widest_value(const job& work) {
 block_program::block_program(const job& source)
     : work(source),
       nest(make_loop_nest(source)),
-      needs(phases_of(source)),
+      steps(source.program, source.program.get_allocator()),
+      needs(source.program.get_allocator()),
       buffer_of(source.program.get_allocator()) {
+  merge_truncations(steps);
+  find_needs(false);
   if (nest.rank > 1) return;
   nest.extents[nest.rank++] = 1;
   for (nest_operand& each : nest.operands) each.strides[1] = 0;
 }
 
-std::int64_t block_program::capacity() const { return block_bytes / widest_value(work); }
+void block_program::find_needs(bool reads_rows) {
+  needs.assign(steps.size(), {});
+  for (const int result : work.results) item(needs, result).after = true;
+  for (std::int64_t value = std::ssize(steps) - 1; value >= 0; --value) {
+    const instruction& step = item(steps, value);
+    if (step.what == instruction::kind::fold) {
+      item(needs, step.arguments[0]).before |= !(reads_rows && is_in_rows(step.arguments[0]));
+      continue;
+    }
+    for (const int used : step.used()) {
+      item(needs, used).before |= item(needs, value).before;
+      item(needs, used).after |= item(needs, value).after;
+    }
+  }
+}
+
+bool block_program::is_in_rows(int value) const {
+  const instruction& step = item(steps, value);
+  if (step.what != instruction::kind::input) return false;
+  const nest_operand& input = nest.inputs()[static_cast<std::size_t>(step.arguments[0])];
+  return !input.is_index && input.strides[0] == 1;
+}
+
+bool block_program::folds_read_rows() const {
+  return std::ranges::all_of(steps, [this](const instruction& step) {
+    return step.what != instruction::kind::fold || is_in_rows(step.arguments[0]);
+  });
+}
+
+int block_program::widest_value() const {
+  int widest = 1;
+  for (std::size_t value = 0; value < steps.size(); ++value) {
+    if (needs[value].before || needs[value].after)
+      widest = std::max(widest, size_of(steps[value].type));
+  }
+  return widest;
+}
+
+std::int64_t block_program::capacity() const { return block_bytes / widest_value(); }
 
 int block_program::threads_for(std::int64_t tasks) const {
   if (writes_by_offset(work)) return 1;  // two offsets may be equal
-  const std::int64_t wanted = nest.size() / divide_up(work_per_thread, std::ssize(work.program));
+  const std::int64_t wanted = nest.size() / divide_up(work_per_thread, std::ssize(steps));
   return static_cast<int>(
       std::clamp<std::int64_t>(std::min(wanted, tasks), 1, available_threads()));
 }
 
 void block_program::assign_buffers() {
-  const std::int64_t count = std::ssize(work.program);
-  list<std::int64_t> last_use(work.program.size(), -1, buffer_of.get_allocator());
+  const std::int64_t buffer_bytes =
+      round_up(block.width * block.height * widest_value(), cache_line);
+  if (work.fold_count > 0 && block.width >= vector_group) find_needs(true);
+
+  const std::int64_t count = std::ssize(steps);
+  list<std::int64_t> last_use(steps.size(), -1, buffer_of.get_allocator());
   // With folds, instructions do not run in program order, so each keeps its buffer.
   for (int value = 0; value < count && work.fold_count == 0; ++value) {
-    for (const int used : item(work.program, value).used()) item(last_use, used) = value;
+    for (const int used : item(steps, value).used()) item(last_use, used) = value;
   }
   for (const int result : work.results) item(last_use, result) = count;
 
   // The table of the values' addresses comes first.
-  const std::int64_t buffer_bytes =
-      round_up(block.width * block.height * widest_value(work), cache_line);
   scratch_bytes = round_up(count * std::int64_t{sizeof(void*)}, cache_line);
   list<std::int64_t> spare(buffer_of.get_allocator());
-  buffer_of.reserve(work.program.size());
+  buffer_of.reserve(steps.size());
   for (int value = 0; value < count; ++value) {
-    const instruction& step = item(work.program, value);
+    const instruction& step = item(steps, value);
     // A scalar's buffer is filled once, so it is never shared.
     if (spare.empty() || step.what == instruction::kind::scalar) {
       buffer_of.push_back(scratch_bytes);
@@ -81,7 +134,7 @@ void block_program::assign_buffers() {
     for (const int used : step.used()) {
       if (item(last_use, used) != value) continue;
       item(last_use, used) = -1;
-      if (item(work.program, used).what != instruction::kind::scalar)
+      if (item(steps, used).what != instruction::kind::scalar)
         spare.push_back(item(buffer_of, used));
     }
   }
@@ -93,8 +146,8 @@ block_worker::block_worker(const block_program& program, std::byte* scratch)
       nest_(program.nest),
       scratch_(scratch),
       values_(reinterpret_cast<const std::byte**>(scratch)) {
-  for (int value = 0; value < std::ssize(work_.program); ++value) {
-    const instruction& step = item(work_.program, value);
+  for (int value = 0; value < std::ssize(program_.steps); ++value) {
+    const instruction& step = item(program_.steps, value);
     values_[value] = buffer(value);
     if (step.what != instruction::kind::scalar) continue;
     const auto* const bits =
@@ -118,33 +171,50 @@ std::int64_t block_worker::move_to(std::int64_t number, int from, int to) {
   return number;
 }
 
-void block_worker::apply(const instruction& step, void* target) const {
-  const void* inputs[max_arity] = {};
-  std::ranges::transform(step.used(), inputs, [this](int used) { return values_[used]; });
-  step.op->run_on_host(target, inputs, shape_.width * shape_.height);
-}
-
 void block_worker::compute(int value, std::byte* target) {
-  const instruction& step = item(work_.program, value);
+  const instruction& step = item(program_.steps, value);
   if (step.what == instruction::kind::input) {
     values_[value] = load(nest_.output_count + step.arguments[0], target);
   } else if (step.what == instruction::kind::operation) {
-    apply(step, target);
+    const void* inputs[max_arity];
+    std::ranges::transform(step.used(), inputs, [this](int used) { return values_[used]; });
+    step.op->run_on_host(target, inputs, shape_.width * shape_.height);
     values_[value] = target;
   }
 }
 
 void block_worker::run_before() {
-  for (int value = 0; value < std::ssize(work_.program); ++value) {
+  for (int value = 0; value < std::ssize(program_.steps); ++value) {
     if (item(program_.needs, value).before) compute(value, buffer(value));
   }
+}
+
+host_rows block_worker::elements_of(const instruction& fold) const {
+  const int value = fold.arguments[0];
+  if (item(program_.needs, value).before)
+    return {values_[value], shape_.width, shape_.width, shape_.height};
+  const int operand = nest_.output_count + item(program_.steps, value).arguments[0];
+  return {address(operand), strides(operand).down, shape_.width, shape_.height};
+}
+
+block_worker::positions block_worker::positions_of(const instruction& fold) const {
+  const instruction* source = &item(program_.steps, fold.arguments[1]);
+  if (source->op != nullptr) source = &item(program_.steps, source->arguments[0]);  // a cast
+  const int operand = nest_.output_count + source->arguments[0];
+  return {nest_.operands[operand].origin + offset(operand), strides(operand)};
+}
+
+std::byte* block_worker::output_rows(int value) const {
+  const bool is_only_output =
+      work_.outputs.size() == 1 && work_.results[0] == value && !nest_.operands[0].is_index;
+  return is_only_output && (strides(0).across == 1 || shape_.width == 1) ? address(0) : nullptr;
 }
 
 void block_worker::run_after() {
   // With several outputs, one may be an input that a later instruction still needs.
   const bool writes_directly =
       work_.outputs.size() == 1 && !nest_.operands[0].is_index && strides(0).is_dense(shape_);
-  for (int value = 0; value < std::ssize(work_.program); ++value) {
+  for (int value = 0; value < std::ssize(program_.steps); ++value) {
     if (!item(program_.needs, value).after) continue;
     compute(value, writes_directly && value == work_.results[0] ? address(0) : buffer(value));
   }
@@ -193,7 +263,7 @@ void block_worker::detach_results() {
   for (const int result : work_.results) {
     if (values_[result] == buffer(result)) continue;
     copy_block(buffer(result), dense, values_[result], dense, shape_,
-               size_of(item(work_.program, result).type));
+               size_of(item(program_.steps, result).type));
     values_[result] = buffer(result);
   }
 }

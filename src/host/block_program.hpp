@@ -20,6 +20,9 @@ struct block_program {
   /// The elements that a block should hold, so that its buffers stay in the L1 cache.
   std::int64_t capacity() const;
 
+  /// Whether each fold takes its elements straight from rows in memory, given a wide enough block.
+  bool folds_read_rows() const;
+
   /// Lays out one thread's buffers, once `block` is chosen.
   void assign_buffers();
 
@@ -28,10 +31,17 @@ struct block_program {
 
   const job& work;
   loop_nest nest;
+  list<instruction> steps;  ///< The job's program, with truncations merged into their operations.
+  /// What is computed into buffers. That leaves out positions, and rows that folds read in place.
   list<phases> needs;
   block_shape block{};
   list<std::int64_t> buffer_of;  ///< Each instruction's offset in a thread's scratch.
   std::int64_t scratch_bytes = 0;
+
+ private:
+  void find_needs(bool reads_rows);
+  bool is_in_rows(int value) const;
+  int widest_value() const;
 };
 
 /// One thread's progress through blocks.
@@ -52,8 +62,19 @@ class block_worker {
   /// Computes what the folds need.
   void run_before();
 
-  /// Applies an operation, or lifts a fold's elements.
-  void apply(const instruction& step, void* target) const;
+  /// The block of a fold's elements, once `run_before` has run.
+  host_rows elements_of(const instruction& fold) const;
+
+  /// The positions that go with them.
+  struct positions {
+    std::int64_t first;
+    block_strides strides;
+  };
+  positions positions_of(const instruction& fold) const;
+
+  /// Where a value's rows go, if it is the only output and they are dense. Otherwise null.
+  std::byte* output_rows(int value) const;
+  std::int64_t output_pitch() const { return strides(0).down; }
 
   /// Computes and stores the outputs. The folds' results must be in their buffers.
   void run_after();

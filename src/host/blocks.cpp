@@ -1,6 +1,7 @@
 #include "host/blocks.hpp"
 
-#include <array>
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -30,12 +31,60 @@ void copy_row(Item* to, std::int64_t to_stride, const Item* from, std::int64_t f
             std::memmove(to, from, static_cast<std::size_t>(count) * sizeof(Item)));
       case 2:
         return gather_row<Item, 2>(to, from, count);
+      case 3:
+        return gather_row<Item, 3>(to, from, count);
       default:
         break;
     }
   }
 #pragma GCC unroll 4
   for (std::int64_t i = 0; i < count; ++i) to[i * to_stride] = from[i * from_stride];
+}
+
+constexpr std::size_t tile_bytes = 16;
+
+/// Turns a square of words whose rows are one vector each. Interleaving the upper rows with the
+/// lower ones, once for each bit of the side, does it.
+template <class Word, std::size_t... I>
+void turn_tile(std::byte* to, std::int64_t to_pitch, const std::byte* from, std::int64_t from_pitch,
+               std::index_sequence<I...> /*lanes*/) {
+  // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from a dependent alias
+  typedef Word row __attribute__((vector_size(tile_bytes)));
+  constexpr std::size_t side = sizeof...(I);
+  row rows[side];
+  (std::memcpy(&rows[I], from + std::int64_t{I} * from_pitch, tile_bytes), ...);
+#pragma GCC unroll 4
+  for (std::size_t bit = 1; bit < side; bit *= 2) {
+    const row before[side] = {rows[I]...};
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < side / 2; ++i) {
+      const row upper = before[i];
+      const row lower = before[i + side / 2];
+      rows[2 * i] = __builtin_shufflevector(upper, lower, (I / 2 + I % 2 * side)...);
+      rows[2 * i + 1] = __builtin_shufflevector(upper, lower, ((I + side) / 2 + I % 2 * side)...);
+    }
+  }
+  (std::memcpy(to + std::int64_t{I} * to_pitch, &rows[I], tile_bytes), ...);
+}
+
+/// Copies columns that are dense in `from` to rows that are dense in `to`, if a tile fits.
+template <class Word>
+bool copy_turned(std::byte* to, std::int64_t to_down, const std::byte* from,
+                 std::int64_t from_across, block_shape shape) {
+  constexpr std::int64_t size = sizeof(Word);
+  constexpr std::int64_t side = tile_bytes / size;
+  if (shape.width < side || shape.height < side) return false;
+  // The last tile along each side moves back to fit, and copies some elements again.
+  for (std::int64_t next_column = 0; next_column < shape.width; next_column += side) {
+    const std::int64_t column = std::min(next_column, shape.width - side);
+    for (std::int64_t next_row = 0; next_row < shape.height; next_row += side) {
+      const std::int64_t row = std::min(next_row, shape.height - side);
+      turn_tile<Word>(to + (row * to_down + column) * size, to_down * size,
+                      from + (column * from_across + row) * size, from_across * size,
+                      std::make_index_sequence<side>{});
+    }
+  }
+  return true;
 }
 
 template <class Word, int Words = 1>
@@ -45,6 +94,11 @@ void copy_items(std::byte* to, block_strides to_strides, const std::byte* from,
   struct [[gnu::packed, gnu::may_alias]] item {
     Word words[Words];
   };
+  if (Words == 1 && to_strides.across == 1 && from_strides.down == 1 &&
+      std::abs(from_strides.across) > 1 &&
+      copy_turned<Word>(to, to_strides.down, from, from_strides.across, shape)) {
+    return;
+  }
   if (shape.width < short_row && shape.height > shape.width) {
     std::swap(shape.width, shape.height);
     std::swap(to_strides.across, to_strides.down);

@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "base/integers.hpp"
 #include "layout/strides.hpp"
 
 namespace ndcuda::detail {
 namespace {
+
+constexpr std::int64_t max_joined_width = std::int64_t{vector_group} * vector_group;
+
+// A wide scan sums this many rows by themselves. Adding the total before them last keeps small
+// elements from vanishing in it.
+constexpr std::int64_t scan_run_rows = 64;
 
 std::int64_t share_of_row(const block_program& program, const instruction& step) {
   return step.what == instruction::kind::fold
@@ -21,21 +28,33 @@ std::int64_t states_bytes(const block_program& program) {
                   cache_line);
 }
 
-void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  std::memcpy(to, from, static_cast<std::size_t>(bytes));
+// Locating needs the positions of one row, or of the few that are joined into a wider one.
+std::int64_t positions_bytes(const block_program& program) {
+  const std::int64_t count = std::max<std::int64_t>(program.block.width, max_joined_width);
+  return round_up(count * std::int64_t{sizeof(std::int64_t)}, cache_line);
 }
+
+void copy_bytes(std::byte* to, const void* from, std::int64_t bytes) {
+  std::memmove(to, from, static_cast<std::size_t>(bytes));
+}
+
+const std::byte* row_of(const host_rows& rows, std::int64_t number, int item_size) {
+  return static_cast<const std::byte*>(rows.first) + number * rows.pitch * item_size;
+}
+
+bool is_dense(const host_rows& rows) { return rows.pitch == rows.width || rows.height == 1; }
 
 }  // namespace
 
 std::int64_t fold_worker::row_bytes(const block_program& program) {
   std::int64_t bytes = 0;
-  for (const instruction& step : program.work.program) bytes += share_of_row(program, step);
+  for (const instruction& step : program.steps) bytes += share_of_row(program, step);
   return bytes;
 }
 
 std::int64_t fold_worker::own_bytes(const block_program& program, const fold_blocks& blocks) {
   const auto rows = static_cast<std::int64_t>(std::bit_width(static_cast<u64>(blocks.folded))) + 1;
-  return states_bytes(program) + rows * row_bytes(program);
+  return states_bytes(program) + positions_bytes(program) + rows * row_bytes(program);
 }
 
 fold_worker::fold_worker(const block_program& program, const fold_blocks& blocks,
@@ -46,13 +65,16 @@ fold_worker::fold_worker(const block_program& program, const fold_blocks& blocks
       count_(count_along(program.work.shape, program.work.folded_axes)),
       row_bytes_(row_bytes(program)),
       states_(scratch + program.scratch_bytes),
-      rows_(states_ + states_bytes(program)),
+      positions_(reinterpret_cast<std::int64_t*>(states_ + states_bytes(program))),
+      rows_(states_ + states_bytes(program) + positions_bytes(program)),
       partials_(partials) {
   std::int64_t offset = 0;
-  for (int value = 0; value < std::ssize(program.work.program); ++value) {
-    const instruction& step = item(program.work.program, value);
-    if (step.what == instruction::kind::fold)
-      folds_.push_back({value, &step, step.op->fold, offset});
+  for (int value = 0; value < std::ssize(program.steps); ++value) {
+    const instruction& step = item(program.steps, value);
+    if (step.what == instruction::kind::fold) {
+      const int item_size = size_of(item(program.steps, step.arguments[0]).type);
+      folds_.push_back({value, &step, step.op->fold, offset, item_size});
+    }
     offset += share_of_row(program, step);
   }
 }
@@ -65,23 +87,71 @@ std::int64_t fold_worker::split_begin(std::int64_t split) const {
   return std::min(split * divide_up(blocks_.folded, blocks_.splits), blocks_.folded);
 }
 
-void fold_worker::combine(const fold& each, std::byte* into, const std::byte* other,
-                          std::int64_t count) const {
-  const void* const both[] = {into, other};
-  each.loops->combine(into, both, count);
+std::int64_t fold_worker::lift(const fold& each, std::byte* states, const host_rows& elements) {
+  const std::int64_t joined = is_dense(elements) ? elements.height : 1;
+  for (std::int64_t row = 0; row < elements.height; row += joined) {
+    const void* const from = row_of(elements, row, each.item_size);
+    each.step->op->run_on_host(states + row * elements.width * each.loops->state_size, &from,
+                               joined * elements.width);
+  }
+  return elements.height;
 }
 
-void fold_worker::fold_block(std::int64_t folded, std::byte* total) {
+std::int64_t fold_worker::lift_by_fours(const fold& each, std::byte* states,
+                                        const host_rows& elements) {
+  const auto [first, pitch, width, height] = elements;
+  const std::int64_t fours = height / 4;
+  const std::int64_t joined = is_dense(elements) ? fours : 1;
+  const auto at = [&](std::int64_t row) { return row_of(elements, row, each.item_size); };
+  for (std::int64_t row = 0; row < 4 * fours; row += 4 * joined) {
+    const void* const from[] = {at(row), at(row + joined), at(row + 2 * joined),
+                                at(row + 3 * joined)};
+    each.loops->lift_four(states, from, joined * width);
+    states += joined * width * each.loops->state_size;
+  }
+  return height % 4 == 0 ? fours
+                         : fours + lift(each, states, {at(4 * fours), pitch, width, height % 4});
+}
+
+std::int64_t fold_worker::locate(const fold& each, std::byte* states,
+                                 const host_rows& elements) const {
+  const auto [first, strides] = worker_.positions_of(*each.step);
+  const std::int64_t width = elements.width;
+  // Takes `count` groups of `joined` rows, each group as one row, in the order of their positions.
+  const auto locate_groups = [&](std::int64_t row, std::int64_t joined, std::int64_t count) {
+    const std::int64_t step = strides.down < 0 ? -joined : joined;
+    if (strides.down < 0) row += (count - 1) * joined;
+    fill_positions(positions_, first + row * strides.down, strides, {width, joined});
+    each.loops->locate(
+        states,
+        {row_of(elements, row, each.item_size), step * elements.pitch, joined * width, count},
+        positions_, step * strides.down);
+    states += joined * width * each.loops->state_size;
+  };
+  // Narrow rows are joined until they fill whole vectors.
+  const std::int64_t filling = vector_group / std::gcd(width, vector_group);
+  const bool joins = width < vector_group && is_dense(elements) && elements.height >= 4 * filling;
+  const std::int64_t joined = joins ? filling : 1;
+  const std::int64_t rest = elements.height % joined;
+  locate_groups(0, joined, elements.height / joined);
+  if (rest > 0) locate_groups(elements.height - rest, 1, rest);
+  return joined + (rest > 0 ? 1 : 0);
+}
+
+void fold_worker::fold_block(std::int64_t folded, std::byte* totals) {
   worker_.move_to(folded, 1, blocks_.first_kept);
   worker_.run_before();
-  const std::int64_t width = worker_.shape().width;
   for (const fold& each : folds_) {
-    const std::int64_t pitch = width * each.loops->state_size;
-    worker_.apply(*each.step, states_);
-    for (std::int64_t height = worker_.shape().height; height > 1; height -= height / 2) {
-      combine(each, states_, states_ + (height - height / 2) * pitch, height / 2 * width);
+    const host_rows elements = worker_.elements_of(*each.step);
+    const std::int64_t pitch = elements.width * each.loops->state_size;
+    std::byte* const total = totals + each.offset;
+    std::int64_t height = each.loops->locate != nullptr ? locate(each, states_, elements)
+                                                        : lift_by_fours(each, states_, elements);
+    if (height == 1) copy_bytes(total, states_, pitch);
+    for (; height > 1; height -= height / 2) {
+      each.combine(height == 2 ? total : states_, states_, states_ + (height - height / 2) * pitch,
+                   height / 2 * elements.width);
     }
-    copy_bytes(total + each.offset, states_, pitch);
   }
 }
 
@@ -94,8 +164,8 @@ void fold_worker::fold_rows(std::int64_t begin, std::int64_t end, const Produce&
     const int wanted = next + 1 == end ? 1 : std::popcount(static_cast<u64>(next + 1 - begin));
     for (; size > wanted; --size) {
       for (const fold& each : folds_) {
-        combine(each, row(size - 2) + each.offset, row(size - 1) + each.offset,
-                worker_.shape().width);
+        std::byte* const total = row(size - 2) + each.offset;
+        each.combine(total, total, row(size - 1) + each.offset, worker_.shape().width);
       }
     }
   }
@@ -127,27 +197,59 @@ void fold_worker::reduce(std::int64_t kept) {
   worker_.run_after();
 }
 
+// Row 0 holds the total before the current run of rows, and row 1 the run's own.
+bool fold_worker::scan_block(const fold& each, std::int64_t rows_before, bool follows_split) {
+  host_rows states = worker_.elements_of(*each.step);
+  const std::int64_t width = states.width;
+  const int size = each.loops->state_size;
+  if (item(program_.steps, each.step->arguments[0]).type != each.step->type) {
+    states = {states_, width, width, lift(each, states_, states)};
+  }
+  const bool is_wide = width >= vector_group;
+  std::byte* const output = worker_.output_rows(each.value);
+  const bool stores = output != nullptr && (is_wide || worker_.output_pitch() == width);
+  std::byte* const results = stores ? output : worker_.buffer(each.value);
+  const std::int64_t pitch = (stores ? worker_.output_pitch() : width) * size;
+  std::byte* const before = row(0) + each.offset;
+
+  if (!is_wide) {
+    each.loops->scan(results, states, follows_split || rows_before > 0 ? before : nullptr);
+    copy_bytes(before, results + (states.height - 1) * pitch, width * size);
+    return stores;
+  }
+  std::byte* const run = row(1) + each.offset;
+  for (std::int64_t i = 0; i < states.height; ++i) {
+    const std::int64_t number = rows_before + i;
+    std::byte* const result = results + i * pitch;
+    if (number % scan_run_rows == 0) {
+      copy_bytes(run, row_of(states, i, size), width * size);
+    } else {
+      each.combine(run, run, row_of(states, i, size), width);
+    }
+    if (follows_split || number >= scan_run_rows) {
+      each.combine(result, before, run, width);
+    } else {
+      copy_bytes(result, run, width * size);
+    }
+    if ((number + 1) % scan_run_rows == 0) copy_bytes(before, result, width * size);
+  }
+  return stores;
+}
+
 void fold_worker::scan_split(std::int64_t task) {
   const std::int64_t split = task % blocks_.splits;
   move_to_kept(task / blocks_.splits);
   fold_rows(task - split, task, [this](std::int64_t earlier, std::byte* total) {
     copy_bytes(total, partials_ + earlier * row_bytes_, row_bytes_);
   });
+  std::int64_t rows_before = 0;
   for (std::int64_t folded = split_begin(split); folded < split_begin(split + 1); ++folded) {
     worker_.move_to(folded, 1, blocks_.first_kept);
     worker_.run_before();
-    const auto [width, height] = worker_.shape();
-    for (const fold& each : folds_) {
-      const std::int64_t pitch = width * each.loops->state_size;
-      std::byte* const carry = row(0) + each.offset;
-      worker_.apply(*each.step, states_);
-      each.loops->accumulate(states_, width * height, width);
-      // Adding the carry last keeps small elements from vanishing in a large total.
-      if (folded > 0) each.loops->prepend(states_, carry, width, height);
-      copy_bytes(carry, states_ + (height - 1) * pitch, pitch);
-      each.loops->finish(worker_.buffer(each.value), states_, width * height, count_);
-    }
-    worker_.run_after();
+    bool is_stored = false;
+    for (const fold& each : folds_) is_stored = scan_block(each, rows_before, split > 0);
+    if (!is_stored) worker_.run_after();
+    rows_before += worker_.shape().height;
   }
 }
 

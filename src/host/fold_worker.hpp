@@ -35,13 +35,27 @@ class fold_worker {
     const instruction* step;
     const folding* loops;
     std::int64_t offset;  // in a row
+    int item_size;        // of its elements
+
+    void combine(std::byte* into, const void* a, const void* b, std::int64_t count) const {
+      const void* const both[] = {a, b};
+      loops->combine(into, both, count);
+    }
   };
 
   void move_to_kept(std::int64_t kept);
   std::int64_t split_begin(std::int64_t split) const;
   std::byte* row(std::int64_t number) const { return rows_ + number * row_bytes_; }
-  void combine(const fold& each, std::byte* into, const std::byte* other, std::int64_t count) const;
-  void fold_block(std::int64_t folded, std::byte* total);
+
+  // These leave rows of states, and return how many.
+  static std::int64_t lift(const fold& each, std::byte* states, const host_rows& elements);
+  static std::int64_t lift_by_fours(const fold& each, std::byte* states, const host_rows& elements);
+  std::int64_t locate(const fold& each, std::byte* states, const host_rows& elements) const;
+
+  void fold_block(std::int64_t folded, std::byte* totals);
+
+  /// Returns whether it has stored the output too. `rows_before` counts those of this task.
+  bool scan_block(const fold& each, std::int64_t rows_before, bool follows_split);
 
   /// Combines the rows that `produce(i, row)` gives for [begin, end) into row 0.
   template <class Produce>
@@ -54,6 +68,7 @@ class fold_worker {
   std::int64_t count_;
   std::int64_t row_bytes_;
   std::byte* states_;  // of one fold, for a whole block
+  std::int64_t* positions_;
   std::byte* rows_;
   std::byte* partials_;
 };

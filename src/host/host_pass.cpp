@@ -81,6 +81,12 @@ void host_pass::choose_fold_blocks() {
     // A long row is contiguous on its own, so it needs no gathering.
     block.width =
         block.height >= capacity / 8 ? 1 : std::min(nest.extents[0], capacity / block.height);
+  } else if (nest.extents[0] >= vector_group && program_.folds_read_rows()) {
+    // Rows that are read in place fill no buffer, and long ones suit the prefetcher.
+    // A scan's are shorter, to leave more strips for the threads.
+    const bool is_scan = program_.work.what == job::kind::scan;
+    block.width = std::min(nest.extents[0], is_scan ? capacity / 2 : capacity);
+    block.height = std::min(nest.extents[1], min_fold_height * capacity / block.width);
   } else {
     block.width = std::min(nest.extents[0], capacity / std::min(min_fold_height, nest.extents[1]));
     block.height = std::min(nest.extents[1], capacity / block.width);

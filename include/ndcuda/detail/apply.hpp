@@ -1,7 +1,6 @@
 // Builds the typed expression that applies a functor to arguments.
 #pragma once
 
-#include <algorithm>
 #include <type_traits>
 
 #include "ndcuda/detail/handles.hpp"
@@ -56,7 +55,7 @@ template <class Functor, class Precision, class... A>
 auto apply_at(const A&... values) {
   check_same_processor<space_of<A>...>();
   using space = joint_space<space_of<A>...>;
-  constexpr std::size_t rank = std::max({rank_of<A>...});
+  constexpr std::size_t rank = greatest(rank_of<A>...);
   if constexpr (check_domain<Functor, entering_t<A, Precision>...>()) {
     using result = decltype(Functor{}(entering_t<A, Precision>{}...));
     return access::make_expr<expr<public_t<result>, rank, space>>(

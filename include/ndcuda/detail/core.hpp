@@ -9,6 +9,7 @@
 #include <string>
 
 #include "ndcuda/detail/layout.hpp"
+#include "ndcuda/detail/node_ptr.hpp"
 #include "ndcuda/element.hpp"
 #include "ndcuda/space.hpp"
 
@@ -16,9 +17,6 @@ namespace ndcuda::detail {
 
 class storage;
 using storage_ptr = std::shared_ptr<storage>;
-
-struct node;
-using node_ptr = std::shared_ptr<const node>;
 
 /// An array or view with its type erased. It borrows from the handle that made it.
 struct array_ref {
@@ -73,16 +71,37 @@ void note_destruction(const storage_ptr* owner) noexcept;
 /// Applies a functor to `count` dense elements. The output may be exactly one of the inputs.
 using host_loop = void (*)(void* output, const void* const* inputs, std::int64_t count);
 
+/// The loops take this many elements at a time. A fixed trip count lets g++ vectorise at -O2, where
+/// it will not add a remainder loop itself.
+inline constexpr int vector_group = 16;
+
+/// Rows of dense elements, `pitch` elements apart.
+struct host_rows {
+  const void* first;
+  std::int64_t pitch;
+  std::int64_t width;
+  std::int64_t height;
+};
+
 /// A fold's loops over dense states, for the CPU.
 struct folding {
   int state_size;
   void (*clear)(void* state);
   host_loop combine;
-  /// Combines each state with the one `lag` before it, in order.
-  void (*accumulate)(void* states, std::int64_t count, std::int64_t lag);
-  /// Combines a row of states with each of `height` rows that follow it.
-  void (*prepend)(void* states, const void* row, std::int64_t width, std::int64_t height);
   void (*finish)(void* output, const void* states, std::int64_t count, std::int64_t folded);
+
+  // A fold of elements alone has these two.
+
+  /// Lifts an element from each of four inputs, and combines them in pairs.
+  host_loop lift_four = nullptr;
+  /// Scans down each column of states, with `before`, if it is not null, combined into each result.
+  void (*scan)(void* output, const host_rows& states, const void* before) = nullptr;
+
+  /// A fold of elements and positions has this one, and no other way to lift them. It gives each
+  /// column's state. `positions` are the first row's, and `step`, which is not negative, is what
+  /// each row adds.
+  void (*locate)(void* states, const host_rows& elements, const std::int64_t* positions,
+                 std::int64_t step) = nullptr;
 };
 
 inline constexpr int max_arity = 8;
@@ -100,6 +119,8 @@ struct operation {
   bool has_effect = false;  ///< On the GPU, it is also told whether its lane holds an element.
   const folding* fold = nullptr;
   const custom_code* custom = nullptr;  ///< The GPU's code, if that is not in detail/ops.
+  /// For one that promotes small integers: the same, truncated to the size of the smallest.
+  const operation* narrowed = nullptr;
 };
 
 node_ptr array_node(const array_ref& array);
@@ -108,9 +129,11 @@ node_ptr scalar_node(dtype type, const void* value, int_span shape);
 /// An int64 expression whose value is the position that `positions` gives each index.
 node_ptr index_node(const layout& positions);
 
-/// Broadcasts the inputs together. Inputs past the operation's arity are null.
-node_ptr operation_node(const operation& op, node_ptr first, node_ptr second = nullptr,
-                        node_ptr third = nullptr);
+/// Broadcasts the inputs together. With default arguments, each caller would compile the
+/// destruction of the nulls.
+node_ptr operation_node(const operation& op, node_ptr first);
+node_ptr operation_node(const operation& op, node_ptr first, node_ptr second);
+node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, node_ptr third);
 
 /// The same for any arity. It moves from the inputs.
 node_ptr operation_node(const operation& op, std::span<node_ptr> inputs);
@@ -118,6 +141,7 @@ node_ptr operation_node(const operation& op, std::span<node_ptr> inputs);
 /// These take the name of the user's call, for errors about the axes.
 node_ptr reduction_node(const char* name, const operation& op, int_span axes, bool keeps_axes,
                         node_ptr value, node_ptr position = nullptr);
+/// The fold's state must be its result, and lifting must only convert.
 node_ptr scan_node(const char* name, const operation& op, std::int64_t axis, node_ptr value);
 
 /// Each element's row-major position among `axes`.

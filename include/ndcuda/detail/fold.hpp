@@ -8,59 +8,11 @@
 #include <utility>
 
 #include "ndcuda/detail/apply.hpp"
+#include "ndcuda/detail/fold_loops.hpp"
 #include "ndcuda/detail/ops/folds.hpp"
 #include "ndcuda/expr.hpp"
 
 namespace ndcuda::detail {
-
-template <class Fold, class... In>
-struct fold_loops {
-  using state = typename Fold::state;
-  using result = decltype(Fold::finish(state{}, 0));
-
-  struct lifting {
-    state operator()(In... values) const { return Fold::lift(values...); }
-  };
-  struct combining {
-    state operator()(state a, state b) const { return Fold::combine(a, b); }
-  };
-
-  static void clear(void* states) { *static_cast<state*>(states) = Fold::identity(); }
-
-  static void accumulate(void* states, std::int64_t count, std::int64_t lag) {
-    auto* const each = static_cast<state*>(states);
-    for (std::int64_t i = lag; i < count; ++i) each[i] = Fold::combine(each[i - lag], each[i]);
-  }
-
-  static void prepend(void* states, const void* row, std::int64_t width, std::int64_t height) {
-    auto* const each = static_cast<state*>(states);
-    for (std::int64_t column = 0; column < width; ++column) {
-      const state before = static_cast<const state*>(row)[column];
-      for (std::int64_t i = column; i < width * height; i += width)
-        each[i] = Fold::combine(before, each[i]);
-    }
-  }
-
-  static void finish(void* output, const void* states, std::int64_t count, std::int64_t folded) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      static_cast<result*>(output)[i] = Fold::finish(static_cast<const state*>(states)[i], folded);
-    }
-  }
-
-  static constexpr folding loops = {
-      sizeof(state), &clear,   &run_block<combining, state, state, state>,
-      &accumulate,   &prepend, &finish};
-
-  static constexpr operation descriptor = {
-      .name = Fold::name,
-      .header = Fold::header,
-      .id = operation_id(Fold::name, {dtype_of<result>, dtype_of<In>...}),
-      .result = dtype_of<result>,
-      .arity = static_cast<int>(sizeof...(In)),
-      .run_on_host = &run_block<lifting, state, In...>,
-      .fold = &loops,
-  };
-};
 
 struct keep_dims_tag {};
 
@@ -79,7 +31,7 @@ struct reduced_axes {
     using in = kernel_t<typename E::value_type>;
     using fold_type = Fold<in, kernel_t<typename Position::value_type>...>;
     static_assert(K <= E::rank, "there are more axes in the list than the operand has");
-    constexpr std::size_t rank = Keep ? E::rank : E::rank - std::min(K, E::rank);
+    constexpr std::size_t rank = Keep ? E::rank : E::rank - least(K, E::rank);
     if constexpr (check_domain<fold_type, in>()) {
       using loops = fold_loops<fold_type, in, kernel_t<typename Position::value_type>...>;
       return access::make_expr<

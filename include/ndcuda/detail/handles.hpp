@@ -1,7 +1,6 @@
 // Uniform access to what arrays, views, expressions and scalars hold.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -91,8 +90,8 @@ struct access {
     View result;
     result.owner_ = std::move(owner);
     result.data_ = element_count(elements.extents()) == 0 ? base : base + elements.offset;
-    std::copy_n(elements.shape, View::rank, result.shape_.begin());
-    std::copy_n(elements.strides, View::rank, result.strides_.begin());
+    copy_axes(elements.shape, View::rank, result.shape_.data());
+    copy_axes(elements.strides, View::rank, result.strides_.data());
     return result;
   }
 

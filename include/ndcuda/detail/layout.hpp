@@ -49,6 +49,23 @@ inline std::int64_t element_count(int_span shape) {
   return count;
 }
 
+// These stand in for <algorithm>, which takes longer to parse than the arrays' own headers.
+
+template <class T, class... More>
+constexpr T greatest(T value, More... more) {
+  ((value = value < more ? more : value), ...);
+  return value;
+}
+
+template <class T>
+constexpr T least(T a, T b) {
+  return b < a ? b : a;
+}
+
+inline void copy_axes(const std::int64_t* from, std::size_t count, std::int64_t* to) {
+  for (std::size_t axis = 0; axis < count; ++axis) to[axis] = from[axis];
+}
+
 /// Throws unless the extents are non-negative and their product fits 64 bits.
 void check_shape(const char* operation, int_span shape);
 

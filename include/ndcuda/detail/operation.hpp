@@ -17,14 +17,25 @@
 
 namespace ndcuda::detail {
 
+// Blocks read their operands in turns, and some in several places at once, which the hardware's
+// prefetcher follows poorly. Narrow elements would ask for each cache line several times.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_beyond([[maybe_unused]] const T* group) {
+  if constexpr (sizeof(T) >= 4) {
+    constexpr std::uintptr_t distance = 8192;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the array
+    const auto* ahead = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(group) + distance);
+    __builtin_prefetch(ahead, 0, 2);
+  }
+}
+
 template <class Functor, class Result, class... In>
 void apply_elementwise(Result* output, std::int64_t count, const In*... inputs) {
-  // A fixed trip count lets g++ vectorise at -O2, where it will not add a remainder loop itself.
-  constexpr std::int64_t group = 16;
   std::int64_t first = 0;
-  for (; first + group <= count; first += group) {
+  for (; first + vector_group <= count; first += vector_group) {
+    (prefetch_beyond(inputs + first), ...);
     NDCUDA_INDEPENDENT_ITERATIONS
-    for (std::int64_t i = 0; i < group; ++i) {
+    for (std::int64_t i = 0; i < vector_group; ++i) {
       output[first + i] = convert<Result>(Functor{}(inputs[first + i]...));
     }
   }
@@ -48,6 +59,28 @@ constexpr std::uint64_t operation_id(const char* name, std::initializer_list<dty
   return hash;
 }
 
+template <class Functor, class Result, class... In>
+inline constexpr operation narrowed_operation_for = {
+    .name = Functor::name,
+    .header = Functor::header,
+    .id = 0,  // only the CPU runs it
+    .result = dtype_of<Result>,
+    .arity = static_cast<int>(sizeof...(In)),
+    .run_on_host = &run_block<Functor, Result, In...>,
+};
+
+template <class Functor, class Result, class... In>
+constexpr const operation* find_narrowed() {
+  constexpr bool has_bytes = (is_one_of<In, i8, u8> || ...);
+  if constexpr (!is_same<Result, i32> || requires { Functor::has_effect; }) {
+    return nullptr;
+  } else if constexpr (has_bytes || (is_one_of<In, i16, u16> || ...)) {
+    return &narrowed_operation_for<Functor, choose_t<has_bytes, u8, u16>, In...>;
+  } else {
+    return nullptr;
+  }
+}
+
 /// `Result` and `In` are kernel types.
 template <class Functor, class Result, class... In>
 inline constexpr operation operation_for = {
@@ -58,6 +91,7 @@ inline constexpr operation operation_for = {
     .arity = static_cast<int>(sizeof...(In)),
     .run_on_host = &run_block<Functor, Result, In...>,
     .has_effect = requires { Functor::has_effect; },
+    .narrowed = find_narrowed<Functor, Result, In...>(),
 };
 
 /// Converts a node of element type `From` to `To`.

@@ -1,0 +1,130 @@
+// Turns a fold and its operand types into a descriptor, with the typed loops that the CPU runs.
+#pragma once
+
+#include <cstdint>
+
+#include "ndcuda/detail/operation.hpp"
+
+namespace ndcuda::detail {
+
+template <class Fold>
+struct state_loops {
+  using state = typename Fold::state;
+  using result = decltype(Fold::finish(state{}, 0));
+
+  struct combining {
+    state operator()(state a, state b) const { return Fold::combine(a, b); }
+  };
+
+  static void clear(void* states) { *static_cast<state*>(states) = Fold::identity(); }
+
+  static void finish(void* output, const void* states, std::int64_t count, std::int64_t folded) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      static_cast<result*>(output)[i] = Fold::finish(static_cast<const state*>(states)[i], folded);
+    }
+  }
+
+  static constexpr folding common = {sizeof(state), &clear,
+                                     &run_block<combining, state, state, state>, &finish};
+};
+
+template <class Fold, class... In>
+struct lifting_loops;
+
+template <class Fold, class In>
+struct lifting_loops<Fold, In> {
+  using state = typename Fold::state;
+
+  struct lifting {
+    state operator()(In value) const { return Fold::lift(value); }
+    state operator()(In a, In b, In c, In d) const {
+      return Fold::combine(Fold::combine(Fold::lift(a), Fold::lift(b)),
+                           Fold::combine(Fold::lift(c), Fold::lift(d)));
+    }
+  };
+
+  static void scan(void* output, const host_rows& states, const void* before) {
+    const auto [first, pitch, width, height] = states;
+    for (std::int64_t column = 0; column < width; ++column) {
+      const state* const from = static_cast<const state*>(first) + column;
+      const state earlier = before == nullptr ? state{} : static_cast<const state*>(before)[column];
+      state total = *from;
+      for (std::int64_t row = 0;;) {
+        static_cast<state*>(output)[row * width + column] =
+            before == nullptr ? total : Fold::combine(earlier, total);
+        if (++row == height) break;
+        total = Fold::combine(total, from[row * pitch]);
+      }
+    }
+  }
+
+  static constexpr host_loop lift = &run_block<lifting, state, In>;
+
+  static constexpr folding added_to(folding loops) {
+    loops.lift_four = &run_block<lifting, state, In, In, In, In>;
+    loops.scan = &scan;
+    return loops;
+  }
+};
+
+template <class Fold, class In, class Position>
+struct lifting_loops<Fold, In, Position> {
+  using state = typename Fold::state;
+
+  // Values and rows are kept apart and chosen without branches, so that columns are vectorised.
+  template <int Columns>
+  static void locate_columns(state* states, const In* from, const host_rows& elements,
+                             const std::int64_t* positions, std::int64_t step) {
+    wide_t<In> best[Columns];
+    i32 best_row[Columns] = {};
+    for (int i = 0; i < Columns; ++i) best[i] = widen<In>(from[i]);
+    for (i32 row = 1; row < elements.height; ++row) {
+      from += elements.pitch;
+      for (int i = 0; i < Columns; ++i) {
+        const wide_t<In> next = widen<In>(from[i]);
+        const bool wins = Fold::displaces(next, best[i]);
+        best[i] = wins ? next : best[i];
+        best_row[i] = (best_row[i] & (i32{wins} - 1)) | (row & -i32{wins});
+      }
+    }
+    for (int i = 0; i < Columns; ++i)
+      states[i] = {best[i], static_cast<Position>(positions[i] + best_row[i] * step)};
+  }
+
+  static void locate(void* states, const host_rows& elements, const std::int64_t* positions,
+                     std::int64_t step) {
+    auto* const to = static_cast<state*>(states);
+    const auto* const from = static_cast<const In*>(elements.first);
+    std::int64_t i = 0;
+    for (; i + vector_group <= elements.width; i += vector_group)
+      locate_columns<vector_group>(to + i, from + i, elements, positions + i, step);
+    for (; i < elements.width; ++i)
+      locate_columns<1>(to + i, from + i, elements, positions + i, step);
+  }
+
+  static constexpr host_loop lift = nullptr;
+
+  static constexpr folding added_to(folding loops) {
+    loops.locate = &locate;
+    return loops;
+  }
+};
+
+template <class Fold, class... In>
+struct fold_loops {
+  using result = typename state_loops<Fold>::result;
+
+  static constexpr folding loops = lifting_loops<Fold, In...>::added_to(state_loops<Fold>::common);
+
+  static constexpr operation descriptor = {
+      .name = Fold::name,
+      .header = Fold::header,
+      .id = operation_id(Fold::name, {dtype_of<result>, dtype_of<In>...}),
+      .result = dtype_of<result>,
+      .arity = static_cast<int>(sizeof...(In)),
+      .run_on_host = lifting_loops<Fold, In...>::lift,
+      .fold = &loops,
+  };
+};
+
+}  // namespace ndcuda::detail
