@@ -43,8 +43,13 @@ class bounded_vector {
   const T* end() const { return items_ + size_; }
 
  private:
+  // Apart from `grow`, which would otherwise be too large to inline.
+  [[noreturn, gnu::noinline]] static void throw_full() {
+    throw std::length_error("ndcuda: an internal list is full");
+  }
+
   T* grow() {
-    if (size_ == Capacity) throw std::length_error("ndcuda: an internal list is full");
+    if (size_ == Capacity) throw_full();
     return items_ + size_++;
   }
 

@@ -196,6 +196,7 @@ int lowering::add_uniform(const node& leaf) {
   // Equal scalars stay apart, or a kernel would depend on which values happen to be equal.
   const auto number = static_cast<int>(result_.scalars.size());
   result_.scalars.push_back(leaf.value);
+  result_.scalar_leaves.push_back(&leaf);
   result_.program.push_back(
       {instruction::kind::scalar, leaf.type, {number, addressed, -1}, nullptr});
   return static_cast<int>(result_.program.size()) - 1;

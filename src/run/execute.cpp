@@ -110,7 +110,7 @@ void run_on_gpu(schedule& planned, const statement_key* key) {
     counters.launches.add();
   }
   if (key != nullptr && passes.size() == 1 && temporaries.empty()) {
-    key->remember(passes[0].main_launch(), passes[0].arguments());
+    key->remember(planned.jobs[0], passes[0].main_launch(), passes[0].arguments());
   }
   if (has_checks && checks_each_launch() && !is_capturing()) line.synchronize("checking indices");
 }

@@ -1,5 +1,6 @@
 // Each thread remembers how its last few small elementwise statements were launched. A loop that
-// repeats one exactly then skips scheduling and planning, which take a quarter as long as a launch.
+// repeats one, with any scalars, then skips scheduling and planning, which take a quarter as long
+// as a launch.
 #pragma once
 
 #include <cstdint>
@@ -7,28 +8,40 @@
 
 #include "base/bounded_vector.hpp"
 #include "cuda/launch.hpp"
-#include "graph/node.hpp"
+#include "graph/job.hpp"
 #include "memory/submit.hpp"
 
 namespace ndcuda::detail {
 
-/// Everything on which a statement's checks, plan and arguments depend.
+/// Everything on which a statement's checks, plan and arguments depend. The scalars' values are
+/// kept apart, since only the arguments depend on them.
 class statement_key {
  public:
   static constexpr int max_words = 96;
+  static constexpr int max_scalars = 24;
 
   /// Throws `stale_error` as scheduling would.
   explicit statement_key(std::span<const assignment> statement);
+
+  struct recalled {
+    const kernel_launch* launch = nullptr;  ///< Null if the statement is not remembered.
+    std::span<const std::uint64_t> arguments;
+  };
+
+  /// The launch, with this statement's scalars. It is valid until the thread's next statement.
+  recalled recall() const;
 
   /// Launches the statement and returns true, if it is remembered.
   bool launch_again() const;
 
   /// For a statement that turned out to be one launch with no temporary.
-  void remember(const kernel_launch& launch, std::span<const std::uint64_t> arguments) const;
+  void remember(const job& work, const kernel_launch& launch,
+                std::span<const std::uint64_t> arguments) const;
 
  private:
   // These return false for what is too large or is not elementwise on one GPU.
   bool add_value(const node& value);
+  bool add_scalar(const node& leaf);
   bool add_texture(const node& leaf);
   bool add_array(storage* memory, const std::byte* first, dtype type, int_span shape,
                  const std::int64_t* strides, use what);
@@ -38,6 +51,7 @@ class statement_key {
   void add(Word word);
 
   bounded_vector<std::uint64_t, max_words> words_;
+  bounded_vector<const node*, max_scalars> scalars_;  // each once, and no textures
   bounded_vector<storage_use, max_words / 2> uses_;
   std::uint64_t hash_ = 0;
   int device_ = 0;
