@@ -20,11 +20,22 @@ dtype type_of(const job& work, int operand) {
       .type;
 }
 
-/// Also the name of the family's header, and of its function.
-const char* template_name(const plan& chosen) {
+const char* family_name(const plan& chosen) {
   static constexpr std::array names = {"strided",   "strided", "tiled",
                                        "reduction", "scan",    "resident", "bricks"};
   return names.at(static_cast<std::size_t>(chosen.kernel_family()));
+}
+
+bool takes_one_vector_each(const plan& chosen) {
+  return chosen.kernel_family() == family::contiguous && chosen.form.unroll == 1 &&
+         std::ranges::none_of(chosen.nest.operands, &nest_operand::is_index) &&
+         std::ranges::all_of(chosen.operands,
+                             [](const operand_form& each) { return each.how == reach::aligned; });
+}
+
+/// The name of the kernel's header, and of its function.
+const char* template_name(const plan& chosen) {
+  return takes_one_vector_each(chosen) ? "vectors" : family_name(chosen);
 }
 
 int roles_of(const plan& chosen, int operand) {
@@ -109,7 +120,7 @@ std::string kernel_source(const job& work, const plan& chosen) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
   out << std::boolalpha;
-  out << entry_renaming(work, template_name(chosen));
+  out << entry_renaming(work, family_name(chosen));
   write_includes(out, work, chosen);
   write_custom_code(out, work);
   // The statement's constants must take no GPU memory.
