@@ -11,7 +11,7 @@ extern "C" [[gnu::weak]] void omp_set_num_threads(int count);
 namespace {
 
 template <class T>
-using host_matrix = nd::host_ndarray<T, 2>;
+using cpu_matrix = nd::host_ndarray<T, 2>;
 
 constexpr std::array<std::int64_t, 2> block_edge_shapes[] = {
     {1, 1},   {3, 16},   {7, 17},    {70, 15},   {135, 33}, {1, 5000},
@@ -19,8 +19,8 @@ constexpr std::array<std::int64_t, 2> block_edge_shapes[] = {
 
 /// Small whole numbers, so that there are ties and every sum is exact.
 template <class T>
-host_matrix<T> whole_numbers(const std::array<std::int64_t, 2>& shape) {
-  auto result = host_matrix<T>::from_shape(shape);
+cpu_matrix<T> whole_numbers(const std::array<std::int64_t, 2>& shape) {
+  auto result = cpu_matrix<T>::from_shape(shape);
   std::mt19937 random(static_cast<unsigned>(shape[0]));
   for (T& element : result) element = static_cast<T>(static_cast<int>(random() % 200) - 100);
   return result;
@@ -31,8 +31,8 @@ template <class T, class Prepare, class Check>
 void for_each_host_layout(const Prepare& prepare, const Check& check) {
   for (const auto& [rows, columns] : block_edge_shapes) {
     SCOPED_TRACE(testing::Message() << rows << " x " << columns);
-    host_matrix<T> dense = whole_numbers<T>({rows, columns});
-    host_matrix<T> padded = whole_numbers<T>({rows, columns + 3});
+    cpu_matrix<T> dense = whole_numbers<T>({rows, columns});
+    cpu_matrix<T> padded = whole_numbers<T>({rows, columns + 3});
     prepare(dense);
     for (const nd::host_view<const T, 2>& view : std::vector<nd::host_view<const T, 2>>{
              dense, nd::view(padded, nd::all(), nd::range(1, -2)), nd::flip(dense, 0),
@@ -45,7 +45,7 @@ void for_each_host_layout(const Prepare& prepare, const Check& check) {
 
 template <class T, class Check>
 void for_each_host_layout(const Check& check) {
-  for_each_host_layout<T>([](host_matrix<T>& /*unchanged*/) {}, check);
+  for_each_host_layout<T>([](cpu_matrix<T>& /*unchanged*/) {}, check);
 }
 
 template <class View>
@@ -70,8 +70,8 @@ TEST(HostLoops, SumAndScanAlongEitherAxis) {
 
 TEST(HostLoops, ScanInPlace) {
   for (const auto& shape : block_edge_shapes) {
-    host_matrix<float> a = whole_numbers<float>(shape);
-    host_matrix<float> expected = a;
+    cpu_matrix<float> a = whole_numbers<float>(shape);
+    cpu_matrix<float> expected = a;
     for (std::int64_t i = shape[1]; i < a.size(); ++i)
       expected.data()[i] += expected.data()[i - shape[1]];
     a = nd::cumsum(a, 0);
@@ -105,7 +105,7 @@ TEST(HostLoops, LocateTheFirstExtremeOrNaN) {
   const auto check = [](const auto& a) { check_column_extremes(a); };
   for_each_host_layout<std::int8_t>(check);
   for_each_host_layout<float>(
-      [](host_matrix<float>& a) {
+      [](cpu_matrix<float>& a) {
         for (std::int64_t i = a.size() / 2; i < a.size(); i += 97) a.data()[i] = std::nanf("");
       },
       check);
@@ -128,13 +128,13 @@ TEST(HostLoops, TruncateOnlyTheLastResult) {
   const auto b = nd::eval(nd::cast<std::uint8_t>(nd::flip(a)));
   const auto words = nd::eval(nd::cast<std::int16_t>(a * 300));
   const auto product = a * b;
-  const host_matrix<std::uint8_t> low = product;
-  const host_matrix<std::uint8_t> high = product >> 8;
-  const host_matrix<std::int8_t> mean = (a + b) / 2;
-  const host_matrix<std::int16_t> wider = product;
-  const host_matrix<std::uint16_t> squares = words * words;
-  host_matrix<int> whole = nd::zeros<int>(a.shape());
-  host_matrix<std::uint8_t> in_place = b;
+  const cpu_matrix<std::uint8_t> low = product;
+  const cpu_matrix<std::uint8_t> high = product >> 8;
+  const cpu_matrix<std::int8_t> mean = (a + b) / 2;
+  const cpu_matrix<std::int16_t> wider = product;
+  const cpu_matrix<std::uint16_t> squares = words * words;
+  cpu_matrix<int> whole = nd::zeros<int>(a.shape());
+  cpu_matrix<std::uint8_t> in_place = b;
   nd::assign(nd::outputs(in_place, whole), in_place * a, in_place * a);
   for (std::int64_t i = 0; i < a.size(); ++i) {
     const int x = a.data()[i];  // NOLINT(bugprone-signed-char-misuse): it is a number
@@ -153,7 +153,7 @@ TEST(HostLoops, TheBitsDoNotDependOnTheThreads) {
   if (omp_set_num_threads == nullptr) GTEST_SKIP() << "needs OpenMP";
   const int usual = omp_get_max_threads();
   for (const std::int64_t columns : {3, 40, 2500}) {
-    const host_matrix<float> a = nd::sin(whole_numbers<float>({600000 / columns, columns}));
+    const cpu_matrix<float> a = nd::sin(whole_numbers<float>({600000 / columns, columns}));
     const auto results = [&](int threads) {
       omp_set_num_threads(threads);
       return std::vector{values_of(nd::sum(a, 0)), values_of(nd::sum(a, 1)),
