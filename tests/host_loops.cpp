@@ -149,6 +149,21 @@ TEST(HostLoops, TruncateOnlyTheLastResult) {
   }
 }
 
+template <class T>
+void check_square_roots() {
+  for (const std::int64_t count : {1, 2, 3, 4, 7, 2055}) {
+    const auto a = whole_numbers<T>({1, count});
+    numbers expected;
+    for (const T element : a) expected.emplace_back(std::sqrt(element));
+    EXPECT_TRUE(holds(nd::sqrt(a), expected));
+  }
+}
+
+TEST(HostLoops, SquareRootsAreTheCLibrarys) {
+  check_square_roots<float>();
+  check_square_roots<double>();
+}
+
 TEST(HostLoops, TheBitsDoNotDependOnTheThreads) {
   if (omp_set_num_threads == nullptr) GTEST_SKIP() << "needs OpenMP";
   const int usual = omp_get_max_threads();

@@ -12,7 +12,7 @@ struct state_loops {
   using state = typename Fold::state;
   using result = decltype(Fold::finish(state{}, 0));
 
-  struct combining {
+  struct combining : prefetching {
     state operator()(state a, state b) const { return Fold::combine(a, b); }
   };
 
@@ -35,7 +35,7 @@ template <class Fold, class In>
 struct lifting_loops<Fold, In> {
   using state = typename Fold::state;
 
-  struct lifting {
+  struct lifting : prefetching {
     state operator()(In value) const { return Fold::lift(value); }
     state operator()(In a, In b, In c, In d) const {
       return Fold::combine(Fold::combine(Fold::lift(a), Fold::lift(b)),

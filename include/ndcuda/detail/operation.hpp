@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <type_traits>
 #include <utility>
 
 #include "ndcuda/detail/core.hpp"
@@ -17,8 +18,11 @@
 
 namespace ndcuda::detail {
 
-// Blocks read their operands in turns, and some in several places at once, which the hardware's
-// prefetcher follows poorly. Narrow elements would ask for each cache line several times.
+/// The base of functors that read several parts of one array at once. The hardware's prefetcher
+/// follows those poorly, though it does better than this one on plain elementwise math.
+struct prefetching {};
+
+// Narrow elements would ask for each cache line several times.
 template <class T>
 [[gnu::always_inline]] inline void prefetch_beyond([[maybe_unused]] const T* group) {
   if constexpr (sizeof(T) >= 4) {
@@ -33,7 +37,7 @@ template <class Functor, class Result, class... In>
 void apply_elementwise(Result* output, std::int64_t count, const In*... inputs) {
   std::int64_t first = 0;
   for (; first + vector_group <= count; first += vector_group) {
-    (prefetch_beyond(inputs + first), ...);
+    if constexpr (std::is_base_of_v<prefetching, Functor>) (prefetch_beyond(inputs + first), ...);
     NDCUDA_INDEPENDENT_ITERATIONS
     for (std::int64_t i = 0; i < vector_group; ++i) {
       output[first + i] = convert<Result>(Functor{}(inputs[first + i]...));
@@ -49,6 +53,12 @@ void run_block(void* output, const void* const* inputs, std::int64_t count) {
                                static_cast<const In*>(inputs[I])...);
   }(std::index_sequence_for<In...>{});
 }
+
+// A compiler will not vectorise these, because the C functions may set errno.
+template <>
+void run_block<ops::sqrt_of, f32, f32>(void* output, const void* const* inputs, std::int64_t count);
+template <>
+void run_block<ops::sqrt_of, f64, f64>(void* output, const void* const* inputs, std::int64_t count);
 
 // FNV-1a.
 constexpr std::uint64_t operation_id(const char* name, std::initializer_list<dtype> types) {
