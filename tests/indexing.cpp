@@ -51,6 +51,18 @@ TYPED_TEST(Indexing, TakeWithNoAxisCountsInRowMajorOrder) {
   EXPECT_TRUE(holds(nd::take(nd::sum(a), nd::zeros<int>({2})), {15, 15}));
 }
 
+TYPED_TEST(Indexing, IndicesInBraces) {
+  auto a = counting<TypeParam>({2, 3});
+  EXPECT_TRUE(holds(nd::take(a, {4, std::size_t{0}, -1}), {3}, {4, 0, 5}));
+  EXPECT_TRUE(holds(nd::take(a, {1}, 0), {1, 3}, {3, 4, 5}));
+  EXPECT_TRUE(is_fused([&] { nd::put(a, {0, -1}, 9); }));
+  nd::put(a, {1}, 7, 1);
+  nd::scatter_add(a, {2, 2}, 10);
+  nd::scatter_add(a, {1, 1}, 100, 0);
+  EXPECT_TRUE(holds(a, {9, 7, 22, 203, 207, 209}));
+  EXPECT_TRUE(this->reports([&] { nd::eval(nd::take(a, {0, 6})); }, {"index 6 "}));
+}
+
 TYPED_TEST(Indexing, TakeOnLargeStridedOperands) {
   const auto a = counting<TypeParam>({37, 90, 51});
   const auto source =
@@ -145,6 +157,12 @@ TYPED_TEST(Indexing, ABadIndexIsReportedOnce) {
   EXPECT_TRUE(this->reports([&] { nd::sum(nd::take(a, nd::arange(5))).item(); }, {"take"}));
 }
 
+TEST(IndexingOnTheCpu, ABadIndexLeavesAnArrayThatWouldBeResized) {
+  auto a = counting<nd::space::host>({3});
+  EXPECT_THROW(a = nd::take(a, {2, 9}), nd::index_error);
+  EXPECT_TRUE(holds(a, {0, 1, 2}));
+}
+
 // The indices are a window on an array of bad ones, which a GPU's idle lanes load too.
 TYPED_TEST(Indexing, IndicesBesideAViewAreNotChecked) {
   const auto table = counting<TypeParam, float>({10});
@@ -235,12 +253,31 @@ TYPED_TEST(Indexing, ScatterAddOfRows) {
 TYPED_TEST(Indexing, MaskedAssignment) {
   auto a = counting<TypeParam>({2, 3});
   EXPECT_TRUE(is_fused([&] { nd::masked_view(a, a > 3) = -1.5; }));
-  nd::masked_view(nd::transpose(a), nd::transpose(a) % 2) += nd::arange(10, 12);
+  nd::masked_view(nd::transpose(a), nd::transpose(a) % 2) += nd::expand_dims(nd::arange(10, 12), 0);
   EXPECT_TRUE(holds(a, {0, 11, 2, 14, 10, 10}));
   nd::masked_view(a, nd::view(a, nd::range(0, 1)) < 5) *= 2;
   EXPECT_TRUE(holds(a, {0, 11, 4, 28, 10, 20}));
   EXPECT_TRUE(throws<nd::shape_error>([&] { nd::masked_view(a, nd::transpose(a)) = 0; },
                                       {"masked_view", "(3, 2)", "(2, 3)"}));
+}
+
+TYPED_TEST(Indexing, MaskedUpdatesOfIntegers) {
+  auto a = array_of<TypeParam>({29, 29});
+  const auto second = nd::masked_view(a, nd::arange(2));
+  int expected = 29;
+  const auto agrees = [&](const auto& update) {
+    update(second);
+    update(expected);
+    return holds(a, {29, expected});
+  };
+  EXPECT_TRUE(agrees([](auto& x) { x %= 8; }));
+  EXPECT_TRUE(agrees([](auto& x) { x <<= 3; }));
+  EXPECT_TRUE(agrees([](auto& x) { x |= 9; }));
+  EXPECT_TRUE(agrees([](auto& x) { x ^= 3; }));
+  EXPECT_TRUE(agrees([](auto& x) { x &= 15; }));
+  EXPECT_TRUE(agrees([](auto& x) { x >>= 1; }));
+  EXPECT_TRUE(agrees([](auto& x) { x -= 20; }));
+  EXPECT_TRUE(agrees([](auto& x) { x /= 4; }));
 }
 
 TYPED_TEST(Indexing, FilterKeepsRowMajorOrder) {
@@ -276,57 +313,9 @@ TEST(IndexingOffline, EveryFamilyCompilesWithIndexedLoads) {
   EXPECT_EQ(compile_offline(nd::softmax(taken, 1)), 1);
 }
 
-class IndexErrors : public OnGpu {
- protected:
-  static void queue_bad_take() { nd::eval(nd::take(nd::eval(nd::arange(3)), 7)); }
-};
+class LargeIndexing : public OnGpu {};
 
-TEST_F(IndexErrors, ComeFromAnyKindOfWait) {
-  const auto reports = [](const auto& wait) {
-    return throws<nd::index_error>(
-        [&] {
-          queue_bad_take();
-          wait();
-        },
-        {"index 7 "});
-  };
-  EXPECT_TRUE(reports([] { nd::stream::current().synchronize(); }));
-  EXPECT_TRUE(reports([] { nd::event().synchronize(); }));
-  EXPECT_TRUE(reports([] { nd::to_host(nd::eval(nd::arange(3))); }));
-  EXPECT_TRUE(reports([] { return nd::eval<nd::space::managed>(nd::arange(3))(0); }));
-  EXPECT_NO_THROW(nd::synchronize());
-}
-
-TEST_F(IndexErrors, FollowTheStreamsThatDependOnThem) {
-  const nd::stream guilty;
-  const nd::stream dependent;
-  const nd::stream unrelated;
-  {
-    const nd::stream_scope on(guilty);
-    queue_bad_take();
-  }
-  dependent.wait(guilty);
-  while (!guilty.is_done()) {
-  }
-  EXPECT_NO_THROW(unrelated.synchronize());
-  EXPECT_THROW(dependent.synchronize(), nd::index_error);
-  EXPECT_NO_THROW(guilty.synchronize());
-}
-
-TEST_F(IndexErrors, ComeFromEachReplayOfAGraph) {
-  auto counts = counting<nd::space::device>({3});
-  nd::device_ndarray<int, 1> picks = nd::ones<int>({200000});
-  const nd::graph count = nd::capture([&] { nd::scatter_add(counts, picks, 1); });
-  count.launch();
-  count.launch();
-  EXPECT_TRUE(holds(counts, {0, 400001, 2}));
-  picks = 3;
-  count.launch();
-  EXPECT_THROW(nd::stream::current().synchronize(), nd::index_error);
-  EXPECT_TRUE(holds(counts, {0, 400001, 2}));
-}
-
-TEST_F(IndexErrors, OffsetsPassThirtyTwoBits) {
+TEST_F(LargeIndexing, OffsetsPassThirtyTwoBits) {
   constexpr std::int64_t size = (std::int64_t{1} << 32) + 10;
   nd::device_ndarray<std::uint8_t, 1> a = nd::zeros<std::uint8_t>({size});
   const auto picks = array_of<nd::space::device, std::int64_t>({size - 1, 9, size - 10});

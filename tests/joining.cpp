@@ -1,9 +1,11 @@
 // concatenate, stack, roll, pad, tile, repeat, diff, meshgrid and triangles, against their
 // formulas.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "support/formulas.hpp"
@@ -56,9 +58,18 @@ TYPED_TEST(Joining, ConcatenateAndStackStridedOperands) {
 
 TYPED_TEST(Joining, AContainerOfManyParts) {
   std::vector<nd::ndarray<int, 1, TypeParam>> parts;
+  parts.reserve(70);
   for (int i = 0; i < 70; ++i) parts.emplace_back(nd::arange(3 * i, 3 * i + 3));
   EXPECT_TRUE(follows(nd::concatenate(parts), {210}, [](auto i) { return i; }));
   EXPECT_TRUE(follows(nd::stack(parts, 1), {3, 70}, [](auto i, auto j) { return 3 * j + i; }));
+}
+
+TYPED_TEST(Joining, PartsInBraces) {
+  const auto a = array_of<TypeParam>({1, 2});
+  const auto b = array_of<TypeParam>({3, 4});
+  const auto joined = nd::concatenate({a, b});
+  EXPECT_TRUE(holds(joined, {1, 2, 3, 4}));
+  EXPECT_TRUE(holds(nd::stack({a + 4, -b}, 1), {2, 2}, {5, -3, 6, -4}));
 }
 
 TYPED_TEST(Joining, PartsThatDoNotFitAreRefused) {
@@ -135,6 +146,16 @@ TYPED_TEST(Joining, PadEachAxisAndSliceTheResult) {
   }));
 }
 
+TYPED_TEST(Joining, PadWidthsFromContainers) {
+  const nd::ndarray<int, 2, TypeParam> a = {{7}};
+  EXPECT_TRUE(holds(nd::pad(a, std::array{1, 0}), {2, 2}, {0, 0, 0, 7}));
+  const std::vector<std::pair<std::size_t, int>> pairs = {{0, 1}, {2, 0}};
+  EXPECT_TRUE(holds(nd::pad(a, pairs), {2, 3}, {0, 0, 7, 0, 0, 0}));
+  EXPECT_TRUE(holds(nd::pad(a, std::array{std::array{0, 0}, std::array{0, 1}}), {1, 2}, {7, 0}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::pad(a, std::vector<std::pair<int, int>>(17)); },
+                                      {"pad", "16 pairs"}));
+}
+
 TYPED_TEST(Joining, BadWidthsAndCountsAreRefused) {
   const auto a = counting<TypeParam>({2, 0, 3});
   const auto refuses = [](const auto& action, std::initializer_list<std::string_view> words) {
@@ -148,6 +169,8 @@ TYPED_TEST(Joining, BadWidthsAndCountsAreRefused) {
   EXPECT_TRUE(refuses([&] { nd::repeat(a, std::int64_t{1} << 62, 0); }, {"repeat", "too long"}));
   EXPECT_TRUE(refuses([&] { nd::repeat(a, nd::arange(3), 0); }, {"3 counts", "axis 0"}));
   EXPECT_TRUE(refuses([&] { nd::repeat(a, nd::arange(-1, 1), 0); }, {"repeat", "-1"}));
+  const auto wrapping = array_of<TypeParam, std::int64_t>({INT64_MAX, INT64_MAX, 4});
+  EXPECT_TRUE(refuses([&] { nd::repeat(a, wrapping, 2); }, {"repeat", "too long"}));
   EXPECT_TRUE(refuses([&] { nd::diff(a, -1); }, {"diff", "-1"}));
 }
 
@@ -166,6 +189,16 @@ TYPED_TEST(Joining, TileAndRepeat) {
   EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::tile(nd::arange(2), 3)), {0, 1, 0, 1, 0, 1}));
   EXPECT_TRUE(
       holds(nd::repeat(nd::flatten(small), array_of<TypeParam>({0, 2, 0, 3}), 0), {1, 1, 3, 3, 3}));
+}
+
+TYPED_TEST(Joining, RepeatWithListedCountsOrNoAxis) {
+  const auto a = counting<TypeParam>({2, 2});
+  EXPECT_TRUE(holds(nd::repeat(a, {2, 1}, 1), {2, 3}, {0, 0, 1, 2, 2, 3}));
+  EXPECT_TRUE(holds(nd::repeat(a, std::vector<std::size_t>{0, 2}, 0), {2, 2}, {2, 3, 2, 3}));
+  EXPECT_TRUE(holds(nd::repeat(nd::transpose(a), 2), {8}, {0, 0, 2, 2, 1, 1, 3, 3}));
+  EXPECT_TRUE(holds(nd::repeat(a, {1, 0, 0, 2}), {3}, {0, 3, 3}));
+  EXPECT_TRUE(holds(nd::repeat(a, nd::flatten(a)), {6}, {1, 2, 2, 3, 3, 3}));
+  EXPECT_TRUE(holds(nd::repeat(nd::view(a, nd::range(1, 2)), {2}, 0), {2, 2}, {2, 3, 2, 3}));
 }
 
 TYPED_TEST(Joining, Diff) {

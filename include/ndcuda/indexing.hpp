@@ -27,6 +27,11 @@ index_choice choice(indexer call, const I& indices, std::optional<std::int64_t> 
   return {call, node_as<wide>(indices), axis};
 }
 
+template <std::size_t K>
+auto listed(const braced<K>& indices) {
+  return access::make_expr<generated<std::int64_t, 1>>(listed_node(to_extents(indices)));
+}
+
 template <class E, class I>
 constexpr std::size_t taken_rank() {
   static_assert(rank_of<E> > 0, "a rank-0 operand has no axis to index");
@@ -75,18 +80,38 @@ class masked_elements {
 
   template <argument E>
   void operator=(const E& value) const {  // NOLINT(misc-unconventional-assign-operator)
-    check_same_processor<space_of<View>, space_of<E>>();
+    check_value<E>();
     elements_ = where(mask_, expr_like<View, rank_of<E>>(node_as<value_type>(value)), elements_);
   }
 
   // clang-format off
-  template <argument E> void operator+=(const E& value) const { *this = elements_ + value; }
-  template <argument E> void operator-=(const E& value) const { *this = elements_ - value; }
-  template <argument E> void operator*=(const E& value) const { *this = elements_ * value; }
-  template <argument E> void operator/=(const E& value) const { *this = elements_ / value; }
+  template <argument E> void operator+=(const E& value) const { update<ops::add>(value); }
+  template <argument E> void operator-=(const E& value) const { update<ops::subtract>(value); }
+  template <argument E> void operator*=(const E& value) const { update<ops::multiply>(value); }
+  template <argument E> void operator/=(const E& value) const { update<ops::divide>(value); }
+  template <argument E> void operator%=(const E& value) const { update<ops::modulo>(value); }
+  template <argument E> void operator&=(const E& value) const { update<ops::bitwise_and>(value); }
+  template <argument E> void operator|=(const E& value) const { update<ops::bitwise_or>(value); }
+  template <argument E> void operator^=(const E& value) const { update<ops::bitwise_xor>(value); }
+  template <argument E> void operator<<=(const E& value) const { update<ops::left_shift>(value); }
+  template <argument E> void operator>>=(const E& value) const { update<ops::right_shift>(value); }
   // clang-format on
 
  private:
+  template <class E>
+  static constexpr void check_value() {
+    check_same_processor<space_of<View>, space_of<E>>();
+    static_assert(rank_of<E> == 0 || rank_of<E> == View::rank,
+                  "the value must be a scalar or have the array's rank: use nd::expand_dims, or "
+                  "nd::put(a, nd::flatnonzero(mask), values) for one value per chosen element");
+  }
+
+  template <class Functor, class E>
+  void update(const E& value) const {
+    check_value<E>();
+    *this = elementwise<Functor>(elements_, value);
+  }
+
   View elements_;
   mask_type mask_;
 };
@@ -107,6 +132,17 @@ auto take(const E& source, const I& indices) {
   using namespace detail;
   return expr_like<E, rank_of<I>, I>(
       taken_node(access::node(source), choice(indexer::take, indices, std::nullopt)));
+}
+
+/// The same with the indices in braces: `take(a, {0, 2})`.
+template <operand E, std::size_t K>
+auto take(const E& source, const detail::braced<K>& indices, detail::integer axis) {
+  return ndcuda::take(source, detail::listed(indices), axis);
+}
+
+template <operand E, std::size_t K>
+auto take(const E& source, const detail::braced<K>& indices) {
+  return ndcuda::take(source, detail::listed(indices));
 }
 
 /// Each line along `axis` has indices of its own, as `argsort` gives them. The other axes
@@ -134,6 +170,17 @@ void put(A&& destination, const I& indices, const V& values) {
                                            std::nullopt);
 }
 
+/// The same with the indices in braces.
+template <detail::stored A, std::size_t K, detail::argument V>
+void put(A&& destination, const detail::braced<K>& indices, const V& values, detail::integer axis) {
+  ndcuda::put(destination, detail::listed(indices), values, axis);
+}
+
+template <detail::stored A, std::size_t K, detail::argument V>
+void put(A&& destination, const detail::braced<K>& indices, const V& values) {
+  ndcuda::put(destination, detail::listed(indices), values);
+}
+
 /// As `put`, to the elements that `take_along_axis` would read.
 template <detail::stored A, operand I, detail::argument V>
 void put_along_axis(A&& destination, const I& indices, const V& values, detail::integer axis) {
@@ -157,8 +204,21 @@ void scatter_add(A&& destination, const I& indices, const V& values) {
                                            values, std::nullopt);
 }
 
-/// A destination for `=`, `+=`, `-=`, `*=` and `/=` that changes only the elements where the mask
-/// is non-zero: `masked_view(a, a < 0) = 0`. The value broadcasts to the whole array.
+/// The same with the indices in braces.
+template <detail::stored A, std::size_t K, detail::argument V>
+void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values,
+                 detail::integer axis) {
+  ndcuda::scatter_add(destination, detail::listed(indices), values, axis);
+}
+
+template <detail::stored A, std::size_t K, detail::argument V>
+void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values) {
+  ndcuda::scatter_add(destination, detail::listed(indices), values);
+}
+
+/// A destination for `=`, `+=` and their kin that changes only the elements where the mask is
+/// non-zero: `masked_view(a, a < 0) = 0`. The value has rank 0 or the array's, and broadcasts to
+/// the whole array, not to the chosen elements.
 template <detail::stored A, operand Mask>
 [[nodiscard]] auto masked_view(A&& destination, const Mask& mask) {
   detail::check_mask<A, Mask>();

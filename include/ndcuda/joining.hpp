@@ -12,6 +12,7 @@
 
 #include "ndcuda/copy.hpp"
 #include "ndcuda/detail/indexed.hpp"
+#include "ndcuda/detail/pad_widths.hpp"
 #include "ndcuda/generators.hpp"
 #include "ndcuda/reductions.hpp"
 
@@ -31,6 +32,12 @@ template <class Parts>
 concept operand_list = requires(const Parts& parts) {
   { *std::begin(parts) } -> operand;
   std::size(parts);
+};
+
+template <class List>
+concept integer_container = !operand<List> && requires(const List& list) {
+  requires whole_number<std::remove_cvref_t<decltype(*std::begin(list))>>;
+  std::size(list);
 };
 
 using joiner = node_ptr (*)(std::span<const node_ptr>, std::int64_t);
@@ -59,21 +66,6 @@ auto join(joiner make, const Parts& parts, std::int64_t axis) {
   return expr_like<part_type, rank_of<part_type> + AddedAxes>(make({nodes.get(), count}, axis));
 }
 
-/// A width for every side, `{before, after}` for every axis, or such a pair for each axis.
-class pad_widths {
- public:
-  template <whole_number I>
-  pad_widths(I width) : all_(width, width) {}
-  pad_widths(integer before, integer after) : all_(before, after) {}
-  pad_widths(std::initializer_list<margins> each) : each_(each) {}
-
-  std::span<const margins> pairs() const { return each_.empty() ? std::span(&all_, 1) : each_; }
-
- private:
-  margins all_ = {0, 0};
-  std::span<const margins> each_;
-};
-
 /// Keeps the elements whose column less their row passes `test`, and zeroes the rest.
 template <class E, class Test>
 auto triangle(const E& source, const Test& test) {
@@ -98,9 +90,21 @@ auto concatenate(const Parts& parts, detail::integer axis = 0) {
   return detail::join<0>(&detail::concatenated_node, parts, axis.value);
 }
 
+/// The same for parts of one type in braces. Braces copy arrays, which `xtuple` does not.
+template <operand E>
+auto concatenate(std::initializer_list<E> parts, detail::integer axis = 0) {
+  return detail::join<0>(&detail::concatenated_node, parts, axis.value);
+}
+
 /// Joins parts of one shape along a new axis, which becomes axis `axis` of the result.
 template <class Parts>
 auto stack(const Parts& parts, detail::integer axis = 0) {
+  return detail::join<1>(&detail::stacked_node, parts, axis.value);
+}
+
+/// The same for parts of one type in braces. Braces copy arrays, which `xtuple` does not.
+template <operand E>
+auto stack(std::initializer_list<E> parts, detail::integer axis = 0) {
   return detail::join<1>(&detail::stacked_node, parts, axis.value);
 }
 
@@ -157,10 +161,10 @@ auto tile(const E& source, I count) {
 }
 
 /// Repeats each element along an axis.
-template <operand E>
-auto repeat(const E& source, detail::integer count, detail::integer axis) {
+template <operand E, detail::whole_number I>
+auto repeat(const E& source, I count, detail::integer axis) {
   using namespace detail;
-  return expr_like<E>(repeated_node(access::node(source), count.value, axis.value));
+  return expr_like<E>(repeated_node(access::node(source), integer(count).value, axis.value));
 }
 
 /// The same with a count for each index of the axis. It waits for the GPU, to learn their sum.
@@ -175,9 +179,38 @@ auto repeat(const E& source, const Counts& counts, detail::integer axis) {
       expr_like<expr<std::int64_t, 1, home>>(node_as<std::int64_t>(counts));
   const auto ends = eval(cumsum(each));
   const std::int64_t least = ends.size() == 0 ? 0 : amin(each).item();
-  const std::int64_t total = ends.size() == 0 ? 0 : view(ends, -1).item();
+  // A running sum turns negative when it first wraps, whatever it ends as.
+  const std::int64_t total =
+      ends.size() == 0 ? 0 : where(amin(ends) < 0, highest<i64>, view(ends, -1)).item();
   return access::make_expr<expr<value_of<E>, E::rank, home>>(
       repeated_node(access::node(source), access::node(ends), least, total, axis.value));
+}
+
+/// The same with the counts in a container, or in braces.
+template <operand E, detail::integer_container Counts>
+auto repeat(const E& source, const Counts& counts, detail::integer axis) {
+  using namespace detail;
+  auto each = host_ndarray<std::int64_t, 1>::from_shape({std::size(counts)});
+  std::transform(std::begin(counts), std::end(counts), each.data(),
+                 [](integer count) { return count.value; });
+  return ndcuda::repeat(source, to<home_space<space_of<E>>>(each), axis);
+}
+
+template <operand E, std::size_t K>
+auto repeat(const E& source, const detail::braced<K>& counts, detail::integer axis) {
+  return ndcuda::repeat(source, detail::to_extents(counts), axis);
+}
+
+/// With no axis, the elements are repeated in row-major order, as a vector.
+template <operand E, class Counts>
+  requires detail::argument<Counts> || detail::integer_container<Counts>
+auto repeat(const E& source, const Counts& counts) {
+  return ndcuda::repeat(flatten(expr(source)), counts, 0);
+}
+
+template <operand E, std::size_t K>
+auto repeat(const E& source, const detail::braced<K>& counts) {
+  return ndcuda::repeat(source, detail::to_extents(counts));
 }
 
 /// Differences of neighbours along an axis, taken `order` times. For bool, it is whether they

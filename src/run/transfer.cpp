@@ -3,18 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <unordered_set>
-#include <vector>
 
 #include "base/counters.hpp"
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/faults.hpp"
+#include "cuda/pointers.hpp"
 #include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 #include "run/staging.hpp"
 
@@ -48,9 +49,7 @@ block block_of(const node& array) {
 }
 
 block new_block(memory_kind side, const layout& packed, dtype type) {
-  auto [owner, data] =
-      allocate(runs_on_gpu(side) ? memory_kind::device : memory_kind::host, packed, type);
-  counters.temporaries.add();
+  auto [owner, data] = allocate_temporary(side, packed, type);
   return {std::move(owner), static_cast<std::byte*>(data), type, packed};
 }
 
@@ -62,17 +61,9 @@ void assign(const array_ref& destination, node_ptr value, memory_kind where) {
 /// The GPU of some array under `value`, or the current one if there is none.
 int device_under(const node& value) {
   if (device_count() <= 1) return current_device();
-  std::vector<const node*> waiting = {&value};
-  std::unordered_set<const node*> seen;
-  while (!waiting.empty()) {
-    const node& next = *waiting.back();
-    waiting.pop_back();
-    if (next.memory) return next.memory->device();
-    for (const node_ptr& input : next.inputs) {
-      if (input && seen.insert(input.get()).second) waiting.push_back(input.get());
-    }
-  }
-  return current_device();
+  const node* const stored =
+      find_node(value, [](const node& each) { return each.memory != nullptr; });
+  return stored != nullptr ? stored->memory->device() : current_device();
 }
 
 block packed_source(const node_ptr& value, const layout& packed, memory_kind from) {
@@ -96,10 +87,8 @@ node_ptr without_repeats(const node_ptr& value) {
 }
 
 bool is_pageable(const block& on_cpu) {
-  if (on_cpu.owner->kind() != memory_kind::host) return false;
-  cudaPointerAttributes found{};
-  check_cuda(cudaPointerGetAttributes(&found, on_cpu.data), "copy");
-  return found.type == cudaMemoryTypeUnregistered;
+  return on_cpu.owner->kind() == memory_kind::host &&
+         place_of_pointer(on_cpu.data, "copy").kind == memory_kind::host;
 }
 
 void queue_copy(void* to, const void* from, std::int64_t bytes, const timeline& line) {
@@ -201,7 +190,7 @@ void transfer(const assignment& copy, memory_kind to, memory_kind from) {
   refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
   const bool is_upload = runs_on_gpu(to);
   const trace_range traced(is_upload ? "upload" : "download");
-  (is_upload ? upload : download)(copy, completion::waited_for);
+  with_faults_postponed([&] { (is_upload ? upload : download)(copy, completion::waited_for); });
   release_some_finished();
 }
 
@@ -270,8 +259,8 @@ void read_item(const node_ptr& value, memory_kind from, void* item) {
   const storage_use read = use_of(source.ref(), use::read);
   timeline& line = current_timeline(device);
   submit(line, {&read, 1}, [&] { queue_copy(item, source.data, source.bytes(), line); });
-  line.synchronize("item");
   counters.bytes_to_host.add(source.bytes());
+  line.synchronize("item");
   release_some_finished();
 }
 
