@@ -15,7 +15,7 @@ struct scan {
   using state = typename K::state;
   static NDCUDA_CONSTANT int count = K::width * K::results;
 
-  static constexpr int halves = K::parks ? 2 : 1;
+  static NDCUDA_CONSTANT int halves = K::parks ? 2 : 1;
 
   __forceinline__ cursor<K> locate(int half, int item) const {
     const int slice = (mine.warp() * halves + half) * K::depth + item % K::depth;

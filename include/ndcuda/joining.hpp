@@ -191,8 +191,7 @@ template <operand E, detail::integer_container Counts>
 auto repeat(const E& source, const Counts& counts, detail::integer axis) {
   using namespace detail;
   auto each = host_ndarray<std::int64_t, 1>::from_shape({std::size(counts)});
-  std::transform(std::begin(counts), std::end(counts), each.data(),
-                 [](integer count) { return count.value; });
+  for (std::int64_t* next = each.data(); const integer count : counts) *next++ = count.value;
   return ndcuda::repeat(source, to<home_space<space_of<E>>>(each), axis);
 }
 
