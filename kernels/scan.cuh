@@ -13,9 +13,9 @@ template <class K, class... Ops>
 struct scan {
   using index = typename K::index;
   using state = typename K::state;
-  static constexpr int count = K::width * K::results;
+  static NDCUDA_CONSTANT int count = K::width * K::results;
 
-  static constexpr int halves = K::parks ? 2 : 1;
+  static NDCUDA_CONSTANT int halves = K::parks ? 2 : 1;
 
   __forceinline__ cursor<K> locate(int half, int item) const {
     const int slice = (mine.warp() * halves + half) * K::depth + item % K::depth;

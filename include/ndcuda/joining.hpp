@@ -1,7 +1,6 @@
 // Joining, shifting, padding and repeating. Each gives an expression, which fuses like any other.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -47,7 +46,7 @@ template <std::size_t AddedAxes, class... E>
 auto join(joiner make, const std::tuple<E...>& parts, std::int64_t axis) {
   static_assert(sizeof...(E) > 0 && (operand<E> && ...),
                 "the parts must be arrays, views or expressions");
-  constexpr std::size_t rank = std::max({rank_of<E>...});
+  constexpr std::size_t rank = greatest(std::size_t{0}, rank_of<E>...);
   static_assert(((rank_of<E> == rank) && ...),
                 "the parts must have one rank: use nd::expand_dims or nd::broadcast");
   check_same_processor<space_of<E>...>();
@@ -137,10 +136,11 @@ auto pad(const E& source, const detail::pad_widths& widths, pad_mode mode = pad_
 template <operand E, detail::whole_number I, std::size_t K>
 auto tile(const E& source, const std::array<I, K>& counts) {
   using namespace detail;
-  constexpr std::size_t rank = std::max(E::rank, K);
+  constexpr std::size_t rank = greatest(E::rank, K);
   const auto with_leading_ones = [](const auto& values) {
     extents<rank> result;
-    std::fill(result.begin(), std::copy_backward(values.begin(), values.end(), result.end()), 1);
+    result.fill(1);
+    copy_axes(values.data(), values.size(), result.data() + (rank - values.size()));
     return result;
   };
   return expr_like<E, rank>(
@@ -191,8 +191,7 @@ template <operand E, detail::integer_container Counts>
 auto repeat(const E& source, const Counts& counts, detail::integer axis) {
   using namespace detail;
   auto each = host_ndarray<std::int64_t, 1>::from_shape({std::size(counts)});
-  std::transform(std::begin(counts), std::end(counts), each.data(),
-                 [](integer count) { return count.value; });
+  for (std::int64_t* next = each.data(); const integer count : counts) *next++ = count.value;
   return ndcuda::repeat(source, to<home_space<space_of<E>>>(each), axis);
 }
 
