@@ -51,7 +51,7 @@ std::vector<double> naive_fold(const fold_case& each, const std::vector<double>&
 
 void expect_matches_naive_loop(const fold_case& each, memory_kind where, bool is_tuned_for_large) {
   std::optional<tuning_scope> tuned;
-  if (is_tuned_for_large) tuned.emplace(each.has_wide_index);
+  if (is_tuned_for_large) tuned.emplace(each.has_wide_index, each.brick_bytes);
   with_types(each, [&]<class In, class Out>(In, Out) {
     const int_list shape = each.result_shape();
     const auto input = small_numbers<In>(each.shape, each.input, 1);
@@ -100,6 +100,10 @@ INSTANTIATE_TEST_SUITE_P(KernelFamiliesRandom, FoldFamilies,
                          testing::ValuesIn(random_fold_cases(0, 60)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(MoreRandom, FoldFamilies, testing::ValuesIn(random_fold_cases(60, 340)),
+                         testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(KernelFamiliesBricks, FoldFamilies,
+                         testing::ValuesIn(in_bricks(random_fold_cases(400, 80))),
                          testing::PrintToStringParamName());
 
 using SmallFolds = OnGpu;

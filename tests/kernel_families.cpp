@@ -14,7 +14,7 @@ std::vector<T> random_buffer(const kernel_case& each, const arrangement& how, un
 }
 
 void expect_matches_naive_loop(const kernel_case& each, memory_kind where) {
-  const tuning_scope tuned(each.has_wide_index);
+  const tuning_scope tuned(each.has_wide_index, each.brick_bytes);
   with_types(each, [&]<class In, class Out>(In, Out) {
     const auto first = random_buffer<In>(each, each.first, 1);
     const auto second = random_buffer<In>(each, each.second, 2);
@@ -62,6 +62,10 @@ INSTANTIATE_TEST_SUITE_P(KernelFamiliesRandom, KernelFamilies,
                          testing::ValuesIn(random_cases(0, 100)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(MoreRandom, KernelFamilies, testing::ValuesIn(random_cases(100, 500)),
+                         testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(KernelFamiliesBricks, KernelFamilies,
+                         testing::ValuesIn(in_bricks(random_cases(600, 80))),
                          testing::PrintToStringParamName());
 
 TEST(HostBlocks, MatchANaiveLoop) {

@@ -50,7 +50,7 @@ template <class Visit>
 void with_named_plans(Visit visit) {
   const auto visit_all = [&](const auto& cases) {
     for (const auto& each : cases) {
-      const tuning_scope tuned(each.has_wide_index);
+      const tuning_scope tuned(each.has_wide_index, each.brick_bytes);
       with_plan(each, [&](const job& work, const plan& chosen) { visit(each, work, chosen); });
     }
   };
@@ -66,14 +66,14 @@ TEST(Planner, NamedCasesReachEveryFamilyAndEveryWayToLoad) {
     families.insert(chosen.kernel_family());
     for (const operand_form& operand : chosen.operands) reaches.insert(operand.how);
   });
-  EXPECT_EQ(families.size(), 6U);
-  EXPECT_EQ(reaches.size(), static_cast<std::size_t>(reach::staged_elements) + 1);
+  EXPECT_EQ(families.size(), 7U);
+  EXPECT_EQ(reaches.size(), static_cast<std::size_t>(reach::brick) + 1);
 }
 
 TEST(Planner, RandomPlansCoverTheirElementsWithinTheHardwareLimits) {
   for (unsigned seed = 0; seed < 5000; ++seed) {
     const kernel_case each = random_kernel_case(seed);
-    const tuning_scope tuned(each.has_wide_index);
+    const tuning_scope tuned(each.has_wide_index, each.brick_bytes);
     with_plan(each, [&](const job& work, const plan& chosen) {
       const kernel_form& form = chosen.form;
       const std::int64_t items =
@@ -102,6 +102,30 @@ TEST(Planner, ReductionsStayWithinTheirScratchAndSharedMemory) {
   }
 }
 
+TEST(Planner, BricksCoverTheirElementsWithinSharedMemory) {
+  int plans = 0;
+  const auto check = [&](const job& work, const plan& chosen) {
+    if (!chosen.form.is_bricks) return;
+    ++plans;
+    EXPECT_LE(chosen.shared_bytes, max_shared_bytes);
+    for (int axis = 0; axis < chosen.nest.rank; ++axis) {
+      const std::int64_t halo = axis == chosen.form.halo_axis ? chosen.bricks.walk.halo : 0;
+      const std::int64_t advance = chosen.bricks.axes[axis].size.value - halo;
+      const std::int64_t covered = chosen.bricks.axes[axis].brick.count.value * advance + halo;
+      EXPECT_GE(covered, chosen.nest.extents[axis]) << describe(chosen);
+      EXPECT_LT(covered - advance, chosen.nest.extents[axis]) << describe(chosen);
+    }
+    if (work.what != job::kind::reduction) return;
+    EXPECT_LE(chosen.teams.scratch_bytes, 4 << 20);
+  };
+  for (unsigned seed = 0; seed < 2000; ++seed) {
+    const tuning_scope tuned(false, 3000 + static_cast<int>(seed) * 20);
+    with_plan(random_kernel_case(seed), check);
+    with_plan(random_fold_case(seed), check);
+  }
+  EXPECT_GT(plans, 2000);
+}
+
 TEST(Planner, EqualKeysMeanEqualSources) {
   std::map<std::vector<std::uint64_t>, std::string> sources;
   std::size_t count = 0;
@@ -113,7 +137,7 @@ TEST(Planner, EqualKeysMeanEqualSources) {
     ++count;
   };
   for (unsigned seed = 0; seed < 5000; ++seed) {
-    const tuning_scope tuned(seed % 8 == 0);
+    const tuning_scope tuned(seed % 8 == 0, seed % 3 == 0 ? 9000 : 0);
     with_plan(random_kernel_case(seed), check);
     with_plan(random_fold_case(seed), check);
   }

@@ -21,6 +21,7 @@ struct fold_case {
   arrangement output = {};
   arrangement addend = {};
   bool has_wide_index = false;
+  int brick_bytes = 0;  // if set, bricks of this size serve it
 
   bool reduces() const { return statement <= fold_statement::argmax; }
 
@@ -61,6 +62,28 @@ inline std::vector<fold_case> named_fold_cases() {
       {"resident_rows", centred, 4, {11, 5003}, {1}, {}, "resident kernel"},
       {"resident_short_rows", centred, 2, {1003, 10}, {1}, {}, "resident kernel"},
       {"resident_channels", centred, 4, {3, 5, 1003}, {1}, {}, "resident kernel"},
+      {"brick_sums",
+       sum,
+       1,
+       {3001, 5, 37},
+       {0},
+       {.axes = {1, 0, 2}},
+       "bricks kernel",
+       {},
+       {},
+       false,
+       9000},
+      {"brick_scans",
+       cumsum,
+       4,
+       {7, 1301, 9},
+       {1},
+       {.axes = {0, 2, 1}},
+       "bricks kernel",
+       {},
+       {},
+       false,
+       9000},
   };
 }
 

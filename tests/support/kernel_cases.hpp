@@ -80,6 +80,7 @@ struct kernel_case {
   arrangement second;
   std::string expected = {};  // part of the plan's description
   bool has_wide_index = false;
+  int brick_bytes = 0;  // if set, bricks of this size serve it
 };
 
 inline std::ostream& operator<<(std::ostream& out, const kernel_case& each) {
@@ -89,14 +90,26 @@ inline std::ostream& operator<<(std::ostream& out, const kernel_case& each) {
 /// Lets arrays of a few elements reach the kernels that are meant for large ones.
 class tuning_scope {
  public:
-  explicit tuning_scope(bool has_wide_index) {
+  explicit tuning_scope(bool has_wide_index, int brick_bytes = 0) {
     ndcuda::detail::current_tuning.small_elements = 0;
     if (has_wide_index) ndcuda::detail::current_tuning.narrow_index_limit = 0;
+    if (brick_bytes == 0) return;
+    ndcuda::detail::current_tuning.forces_bricks = true;
+    ndcuda::detail::current_tuning.brick_bytes = brick_bytes;
+    ndcuda::detail::current_tuning.min_halos = 2;
+    ndcuda::detail::current_tuning.wanted_bricks = 16;
   }
   tuning_scope(const tuning_scope&) = delete;
   tuning_scope& operator=(const tuning_scope&) = delete;
   ~tuning_scope() { ndcuda::detail::current_tuning = {}; }
 };
+
+/// The same cases, for small bricks and large ones in turn.
+template <class Case>
+std::vector<Case> in_bricks(std::vector<Case> cases) {
+  for (std::size_t i = 0; i < cases.size(); ++i) cases[i].brick_bytes = i % 2 == 0 ? 5000 : 40000;
+  return cases;
+}
 
 inline std::vector<kernel_case> named_kernel_cases() {
   const arrangement turned = {.axes = {1, 0}};
@@ -159,6 +172,26 @@ inline std::vector<kernel_case> named_kernel_cases() {
        "interleaved"},
       {"transposed_pixels", 1, 1, {131, 401, 3}, {}, {.axes = {1, 0, 2}}, {}, "tiled kernel"},
       {"short_axes", 4, 4, {5, 6, 7, 9, 11}, {}, {.axes = {4, 2, 3, 1, 0}}, {}, "tiled kernel"},
+      {"overlapping_bricks",
+       1,
+       1,
+       {131, 3, 701},
+       {.offset = 3},
+       {.axes = {2, 1, 0}, .flipped = 5},
+       {},
+       "bricks kernel",
+       false,
+       20000},
+      {"bricks_into_steps",
+       2,
+       2,
+       {37, 9, 101},
+       {.step = 2},
+       {.axes = {1, 2, 0}},
+       {},
+       "bricks kernel",
+       true,
+       6000},
   };
 }
 

@@ -1,0 +1,79 @@
+// Awkward layouts that are large enough for the planner to choose its rarer kernels unprompted.
+#include <cstdint>
+
+#include "support/effects.hpp"
+#include "support/spaces.hpp"
+
+namespace {
+
+class LargeLayouts : public OnGpu {
+ protected:
+  /// Small numbers in no pattern, so that sums are exact in any order.
+  template <class T, std::size_t N>
+  static nd::host_ndarray<T, N> digits(const std::int64_t (&shape)[N]) {
+    static nd::random::engine source(5);
+    return nd::random::randint<int>(std::to_array(shape), 0, 4, source);
+  }
+
+  /// Runs `formula` on both processors, whose loops have nothing in common.
+  template <class Formula, class... Arrays>
+  static testing::AssertionResult agrees_with_host(const char* family, const Formula& formula,
+                                                   const Arrays&... arrays) {
+    const auto on_gpu = formula(nd::to_device(arrays)...);
+    const auto result = nd::eval(on_gpu);
+    if (auto planned = mentions(nd::explain(result, on_gpu), {family}); !planned) return planned;
+    const std::int64_t wrong = nd::count_nonzero(nd::to_host(result) != formula(arrays...)).item();
+    return testing::AssertionResult(wrong == 0) << wrong << " elements differ";
+  }
+};
+
+TEST_F(LargeLayouts, ReductionsOfInputsThatDisagree) {
+  const auto a = digits<float>({2101, 2101});
+  EXPECT_TRUE(agrees_with_host(
+      "bricks", [](const auto& x) { return nd::sum(x - nd::transpose(x) * 2, 1); }, a));
+  EXPECT_TRUE(agrees_with_host(
+      "bricks",
+      [](const auto& x) { return nd::argmax(x * nd::transpose(x) + nd::arange(2101) % 1999); }, a));
+  const auto on_gpu = nd::to_device(a);
+  const double expected = nd::variance(nd::cast<double>(a + nd::transpose(a))).item();
+  EXPECT_NEAR(nd::variance(on_gpu + nd::transpose(on_gpu)).item(), expected, 1e-5);
+}
+
+TEST_F(LargeLayouts, BytesInShortRuns) {
+  const auto a = digits<std::uint8_t>({61, 37, 45, 43});
+  const auto turned = [](const auto& x) { return nd::flip(nd::transpose(x, {2, 0, 3, 1}), 2); };
+  EXPECT_TRUE(agrees_with_host("bricks", [&](const auto& x) { return nd::expr(turned(x)); }, a));
+  EXPECT_TRUE(agrees_with_host("bricks", [&](const auto& x) { return nd::sum(x, {0, 2}); }, a));
+  EXPECT_TRUE(
+      agrees_with_host("bricks", [&](const auto& x) { return nd::cumsum(turned(x), 1); }, a));
+}
+
+// Bricks overlap here, so each computes elements that its neighbour has already updated.
+TEST_F(LargeLayouts, AnUpdateInPlaceHappensOnce) {
+  const auto a = digits<std::int16_t>({2111, 2099});
+  const auto b = digits<std::int16_t>({2099, 2111});
+  auto updated = nd::to_device(a);
+  const auto addend = nd::flip(nd::transpose(nd::to_device(b)), 0);
+  EXPECT_TRUE(mentions(nd::explain(updated, updated + addend), {"bricks"}));
+  updated += addend;
+  EXPECT_TRUE(nd::all(nd::to_host(updated) == a + nd::flip(nd::transpose(b), 0)).item());
+}
+
+TEST_F(LargeLayouts, TallRaggedColumnsAreScannedOnceInPlaceOrNot) {
+  const auto down = [](const auto& x) { return nd::cumsum(x, -2); };
+  EXPECT_TRUE(agrees_with_host("scan", down, digits<double>({2, 4500, 131})));
+  const auto a = digits<float>({9001, 301});
+  EXPECT_TRUE(agrees_with_host("scan", down, a));
+  auto scanned = nd::to_device(a);
+  scanned = down(scanned);
+  EXPECT_TRUE(nd::all(nd::to_host(scanned) == down(a)).item());
+}
+
+TEST_F(LargeLayouts, TransposesOfMediumAndOfVeryManyRows) {
+  const auto turned = [](const auto& x) { return nd::expr(nd::transpose(x)); };
+  EXPECT_TRUE(agrees_with_host("512 threads", turned, digits<float>({301, 5, 411})));
+  EXPECT_TRUE(agrees_with_host("tiled", turned, digits<nd::half>({40001, 389})));
+  EXPECT_TRUE(agrees_with_host("tiled", turned, digits<std::uint8_t>({2001, 2103})));
+}
+
+}  // namespace
