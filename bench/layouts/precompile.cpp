@@ -9,11 +9,11 @@
 #include <set>
 #include <thread>
 
+#include "graph/schedule.hpp"
 #include "jit/compiler.hpp"
 #include "jit/disk_cache.hpp"
 #include "jit/source.hpp"
 #include "layouts/workspace.hpp"
-#include "run/gpu_pass.hpp"
 
 namespace bench::layouts {
 namespace {
@@ -24,8 +24,7 @@ std::set<std::string> kernel_sources(std::span<const statement> statements) {
   for (const statement& work : statements) {
     const core::assignment bound = pretended.bind(work);
     std::pmr::monotonic_buffer_resource arena;
-    core::schedule planned = core::make_schedule({&bound, 1}, pretended.where(), &arena);
-    core::add_scratch(planned);
+    const core::schedule planned = core::make_schedule({&bound, 1}, pretended.where(), &arena);
     for (const core::job& each : planned.jobs) {
       sources.insert(core::kernel_source(each, core::make_plan(each)));
     }

@@ -91,7 +91,6 @@ int device_of(schedule& planned) {
 }
 
 void run_on_gpu(schedule& planned, const statement_key* key) {
-  add_scratch(planned);
   const int device = device_of(planned);
   const device_guard on(device);
   timeline& line = current_timeline(device);

@@ -6,7 +6,6 @@
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
 #include "plan/plan.hpp"
-#include "run/gpu_pass.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -22,6 +21,15 @@ const char* purpose_of(const temporary& each) {
       "blocks share partial results",
   };
   return purposes.at(static_cast<std::size_t>(each.why));
+}
+
+/// Lists the scratch that running the jobs on a GPU would allocate.
+void add_scratch(schedule& planned) {
+  for (const job& work : planned.jobs) {
+    const std::int64_t bytes = make_plan(work).teams.scratch_bytes;
+    if (bytes > 0)
+      planned.add_temporary(temporary::reason::scratch, dtype::uint8, dense_layout({&bytes, 1}));
+  }
 }
 
 }  // namespace

@@ -5,23 +5,13 @@
 #include "jit/custom_code.hpp"
 #include "jit/kernel_cache.hpp"
 #include "jit/source.hpp"
+#include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 #include "plan/plan.hpp"
 
 namespace ndcuda::detail {
 
-void add_scratch(schedule& planned) {
-  for (job& work : planned.jobs) {
-    if (work.what == job::kind::elementwise) continue;
-    // The plan will be the same once the temporaries exist, since they are aligned as null is.
-    const std::int64_t bytes = make_plan(work).teams.scratch_bytes;
-    if (bytes == 0) continue;
-    work.scratch.push_back(
-        planned.add_temporary(temporary::reason::scratch, dtype::uint8, dense_layout({&bytes, 1})));
-  }
-}
-
-gpu_pass::gpu_pass(const job& work, int device) : arguments_(work.program.get_allocator()) {
+gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocator()) {
   const plan chosen = make_plan(work);
   const int architecture = architecture_of(device);
   list<std::uint64_t> key(work.program.get_allocator());
@@ -32,6 +22,16 @@ gpu_pass::gpu_pass(const job& work, int device) : arguments_(work.program.get_al
   } catch (const compile_error&) {
     check_custom_code(work, architecture);
     throw;
+  }
+
+  if (const std::int64_t bytes = chosen.teams.scratch_bytes; bytes > 0) {
+    const allocation block =
+        allocate_temporary(memory_kind::device, dense_layout({&bytes, 1}), dtype::uint8);
+    scratch_ = block.owner;
+    job_operand& scratch = work.scratch.emplace_back();
+    scratch.what = job_operand::kind::temporary;
+    scratch.memory = block.owner.get();
+    scratch.data = static_cast<std::byte*>(block.data);
   }
 
   arguments_.reserve(64);

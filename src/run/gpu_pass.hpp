@@ -5,16 +5,14 @@
 #include <span>
 
 #include "cuda/launch.hpp"
-#include "graph/schedule.hpp"
+#include "graph/job.hpp"
 
 namespace ndcuda::detail {
 
-/// Adds the temporaries in which blocks will leave partial results.
-void add_scratch(schedule& planned);
-
 class gpu_pass {
  public:
-  gpu_pass(const job& work, int device);
+  /// Gives the job the scratch in which its blocks will leave partial results, if they do.
+  gpu_pass(job& work, int device);
 
   void launch(cudaStream_t on);
 
@@ -24,6 +22,7 @@ class gpu_pass {
 
  private:
   kernel_launch main_;
+  storage_ptr scratch_;
   unsigned extra_blocks_ = 0;
   bool extra_comes_first_ = false;
   list<std::uint64_t> arguments_;
