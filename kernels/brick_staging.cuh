@@ -41,8 +41,8 @@ struct brick {
     for (int axis = 0; axis < K::rank; ++axis) {
       const auto full = static_cast<index>(args.axes[axis].size.value);
       const index advance = full - (axis == K::halo_axis ? static_cast<index>(args.walk.halo) : 0);
-      first[axis] =
-          advance * digit_of(has_bit(K::folded_axes, axis) ? step : kept_number, args.axes[axis].brick);
+      first[axis] = advance * digit_of(has_bit(K::folded_axes, axis) ? step : kept_number,
+                                       args.axes[axis].brick);
       corner.step(args.common, axis, first[axis]);
       const index left = static_cast<index>(args.common.extents[axis].value) - first[axis];
       size[axis] = has_bit(K::spanned_axes, axis) ? static_cast<int>(min(full, left)) : 1;
@@ -101,7 +101,8 @@ struct brick {
       }
       char* const start = far_start + static_cast<i64>(far) * item_size;
       // Both halves of a sector are stored by one instruction.
-      const int skew = Op::is_output ? static_cast<int>(reinterpret_cast<u64>(start)) & 31 : near & 15;
+      const int skew =
+          Op::is_output ? static_cast<int>(reinterpret_cast<u64>(start)) & 31 : near & 15;
       const int byte = 16 * piece - skew;
       int begin = 0;
       int end = length;
@@ -111,8 +112,8 @@ struct brick {
     }
   }
 
-  /// Writing part of a sector is slow. So neighbouring bricks overlap by a halo, and each run passes
-  /// from one to the next at a sector's boundary.
+  /// Writing part of a sector is slow. So neighbouring bricks overlap by a halo, and each run
+  /// passes from one to the next at a sector's boundary.
   __forceinline__ void trim_to_sectors(int skew, int& begin, int& end) const {
     constexpr int axis = K::halo_axis;
     const int halo = static_cast<int>(args.walk.halo_bytes);
@@ -124,7 +125,9 @@ struct brick {
   template <class Op>
   __forceinline__ void fill() const {
     if constexpr (Op::how == reach::brick && !Op::is_stored) {
-      for_each_chunk<Op>([](int near, const char* far, int, int) { start_copy<16, copy_route::bypassing>(near, far); });
+      for_each_chunk<Op>([](int near, const char* far, int, int) {
+        start_copy<16, copy_route::bypassing>(near, far);
+      });
     }
   }
 
@@ -136,7 +139,8 @@ struct brick {
         const bool is_whole = begin <= 0 && end >= 16;
         store_chunk(far, whole, is_whole);
         if constexpr (sizeof(typename Op::type) < 16) {
-          if (!is_whole) store_part<typename Op::type>(near, far, whole, max(begin, 0), min(end, 16));
+          if (!is_whole)
+            store_part<typename Op::type>(near, far, whole, max(begin, 0), min(end, 16));
         }
       });
     }
@@ -157,7 +161,8 @@ struct brick {
       const int tail = max(end & ~3, head_end);
 #pragma unroll
       for (int i = 0; i < 4 - sizeof(T); i += sizeof(T)) {
-        if (begin + i < head_end) store_chunk(far + begin + i, shared_at<T>(near + begin + i), true);
+        if (begin + i < head_end)
+          store_chunk(far + begin + i, shared_at<T>(near + begin + i), true);
         if (tail + i < end) store_chunk(far + tail + i, shared_at<T>(near + tail + i), true);
       }
     }

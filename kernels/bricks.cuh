@@ -91,7 +91,8 @@ struct batch {
   static NDCUDA_CONSTANT int count = Count;
 };
 
-/// Loads a line's elements a batch at a time, and calls `use(batch<count>, lines...)` on each batch.
+/// Loads a line's elements a batch at a time, and calls `use(batch<count>, lines...)` on each
+/// batch.
 template <class K, class Use, class... Ops>
 __forceinline__ void walk_line(const brick<K>& in, int reach, Use use, line<K, Ops>... lines) {
   const int step = static_cast<int>(in.args.walk.line_step);
@@ -140,7 +141,8 @@ struct bricks {
     const auto add = [&](auto size, auto&... lines) {
       decltype(K::identity()) lifted[decltype(size)::count];
 #pragma unroll
-      for (int i = 0; i < size.count; ++i) lifted[i] = K::lift(args.common.scalars, true, lines.values[i]...);
+      for (int i = 0; i < size.count; ++i)
+        lifted[i] = K::lift(args.common.scalars, true, lines.values[i]...);
       total = K::combine(total, combine_all<K, decltype(size)::count>(lifted));
     };
     walk_line(in, from.reach, add, line<K, Ops>(in, from)...);
@@ -189,14 +191,16 @@ struct bricks {
            split * args.common.teams.kept_items;
   }
 
-  /// The launch after a split one. Each block takes a few results, and its threads share the splits.
+  /// The launch after a split one. Each block takes a few results, and its threads share the
+  /// splits.
   __forceinline__ void finish_splits() const {
     const int shift = static_cast<int>(args.walk.finish_shift);
     const int result = (blockIdx.x << shift) + (threadIdx.x & ((1 << shift) - 1));
     const bool exists = result < args.common.teams.kept_items;
     auto total = K::identity();
 #pragma unroll 8
-    for (int split = threadIdx.x >> shift; exists && split < static_cast<int>(args.common.teams.splits.value);
+    for (int split = threadIdx.x >> shift;
+         exists && split < static_cast<int>(args.common.teams.splits.value);
          split += K::threads >> shift) {
       total = K::combine(total, partials(split)[result]);
     }
@@ -281,8 +285,8 @@ struct bricks {
 #pragma unroll
           for (int i = 0; i < size.count; ++i) {
             running = K::combine(running, K::lift(args.common.scalars, true, lines.values[i]...));
-            K::finish(args.common.scalars, true, args.common.teams.count, K::combine(before, running),
-                      lines.values[i]...);
+            K::finish(args.common.scalars, true, args.common.teams.count,
+                      K::combine(before, running), lines.values[i]...);
             (lines.store(i), ...);
           }
         };

@@ -20,7 +20,7 @@ enum class reach : u8 {
   staged_runs,      ///< by vectors along each of its rows,
   staged_block,     ///< by vectors along the whole tile, whose rows are neighbours in memory,
   staged_elements,  ///< or an element at a time.
-  brick,  ///< Through its copy of a brick, in shared memory.
+  brick,            ///< Through its copy of a brick, in shared memory.
 };
 
 constexpr bool is_staged(reach how) { return how >= reach::staged_runs; }
@@ -79,9 +79,9 @@ struct team_walk {
   divisor kept_blocks;
   divisor splits;  ///< The blocks that share one kept item: a reduction's parts, or a scan's tiles.
   i64 split_items;
-  i64 radix_shift;  ///< See kernels/lookback.cuh.
+  i64 radix_shift;    ///< See kernels/lookback.cuh.
   i64 strip_advance;  ///< From one strip of columns to the next, where they overlap.
-  i64 parking_base;  ///< The byte of shared memory where a scan parks half of its tile.
+  i64 parking_base;   ///< The byte of shared memory where a scan parks half of its tile.
   char* scratch;
   i64 scratch_bytes;
   i64 is_extra_launch;  ///< The one that ends a split reduction, or prepares a scan. Keep it last.

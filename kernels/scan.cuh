@@ -1,8 +1,8 @@
 // The scan family. A team scans one tile in registers, so each element is read and written once.
 // Each warp takes a stretch of the tile, in `depth` slices of one item for each of its members.
 //
-// A kernel that `parks` takes twice as much: it scans the first half of each stretch, and leaves it in
-// shared memory while it scans the second.
+// A kernel that `parks` takes twice as much: it scans the first half of each stretch, and leaves it
+// in shared memory while it scans the second.
 #pragma once
 
 #include "kernels/lookback.cuh"
@@ -19,8 +19,8 @@ struct scan {
 
   __forceinline__ cursor<K> locate(int half, int item) const {
     const int slice = (mine.warp() * halves + half) * K::depth + item % K::depth;
-    const index position = tile * static_cast<index>(args.teams.split_items) +
-                           slice * mine.along() + mine.member;
+    const index position =
+        tile * static_cast<index>(args.teams.split_items) + slice * mine.along() + mine.member;
     return kept[item / K::depth].folded(args, position,
                                         position < static_cast<index>(args.teams.folded_items));
   }
@@ -93,7 +93,8 @@ struct scan {
   }
 
   __forceinline__ state& parked(int i) const {
-    return reinterpret_cast<state*>(shared_bytes + args.teams.parking_base)[i * K::threads + threadIdx.x];
+    return reinterpret_cast<state*>(shared_bytes +
+                                    args.teams.parking_base)[i * K::threads + threadIdx.x];
   }
 
   __forceinline__ void finish(int half, const state (&before)[count]) {
@@ -104,9 +105,9 @@ struct scan {
         states[i] = K::combine(before[i % K::results], half + 1 < halves ? parked(i) : states[i]);
       }
       cursor<K> at = locate(half, item);
-      if constexpr (K::overlaps_strips) at.keep_if(at.exists && kept[item / K::depth].stores(args, at));
-      finish_item(args, at, states + item * K::lanes,
-                  result_fragment<Ops, K::lanes>{}...);
+      if constexpr (K::overlaps_strips)
+        at.keep_if(at.exists && kept[item / K::depth].stores(args, at));
+      finish_item(args, at, states + item * K::lanes, result_fragment<Ops, K::lanes>{}...);
     }
   }
 

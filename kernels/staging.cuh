@@ -104,7 +104,8 @@ struct tile {
     const int run = start<Op>() + row * pitch<Op>();
     const int byte = 16 * piece - (run & 15);
     if (byte + 16 > y.begin * step && byte < y.end * step) {
-      start_copy<16, K::prefetches ? copy_route::prefetching : copy_route::cached>(swizzled<Op>(run + byte), run_address<Op>(row) + byte);
+      start_copy<16, K::prefetches ? copy_route::prefetching : copy_route::cached>(
+          swizzled<Op>(run + byte), run_address<Op>(row) + byte);
     }
   }
 

@@ -81,8 +81,10 @@ struct kept_item {
 
   /// Where strips overlap, whether this one stores the sector that holds an element of the output.
   __forceinline__ bool stores(const fold_arguments<K>& args, const cursor<K>& at) const {
-    const int sector_start = side - static_cast<int>(at.guide_element(args, column) % (32 / K::guide_size));
-    return sector_start < static_cast<int>(args.teams.strip_advance) && (sector_start >= 0 || column == side);
+    const int sector_start =
+        side - static_cast<int>(at.guide_element(args, column) % (32 / K::guide_size));
+    return sector_start < static_cast<int>(args.teams.strip_advance) &&
+           (sector_start >= 0 || column == side);
   }
 
   /// Where its results go.

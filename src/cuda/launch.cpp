@@ -32,7 +32,8 @@ void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
     return (attributes[config.numAttrs++] = {.id = id, .pad = {}, .val = {}}).val;
   };
   if (may_start_early) {
-    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed = 1;
+    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
+        1;
   }
   if (shared_percent != 0) {
     add(cudaLaunchAttributePreferredSharedMemoryCarveout).sharedMemCarveout = shared_percent;

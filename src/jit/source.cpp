@@ -22,8 +22,8 @@ dtype type_of(const job& work, int operand) {
 }
 
 const char* family_name(const plan& chosen) {
-  static constexpr std::array names = {"strided",   "strided", "tiled",
-                                       "reduction", "scan",    "resident", "bricks"};
+  static constexpr std::array names = {"strided", "strided",  "tiled", "reduction",
+                                       "scan",    "resident", "bricks"};
   return names.at(static_cast<std::size_t>(chosen.kernel_family()));
 }
 
@@ -71,7 +71,8 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", inside_slots = " << form.inside_slots << ", width = unroll / depth"
       << ", results = " << (form.lanes_kept ? form.lanes : 1) << ";\n"
       << "  static constexpr int operands = " << chosen.operands.size()
-      << ", classes = " << chosen.classes.size() << ", staged = " << chosen.stages.size() + chosen.bricks.stages.size()
+      << ", classes = " << chosen.classes.size()
+      << ", staged = " << chosen.stages.size() + chosen.bricks.stages.size()
       << ", scalar_words = " << scalar_words(work) << ";\n"
       << "  static constexpr int guide = " << nest.guide
       << ", guide_class = " << chosen.operands[nest.guide].stride_class
@@ -79,19 +80,23 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << "  static constexpr bool unrolls_rows = " << form.unrolls_rows
       << ", interleaved = " << form.interleaved << ", lanes_kept = " << form.lanes_kept
       << ", has_whole_items = " << form.has_whole_items
-      << ", takes_one_step = " << form.takes_one_step
-      << ", parks = " << form.parks << ", overlaps_strips = " << form.overlaps_strips << ", y_first = " << form.y_first << ", prefetches = " << form.prefetches << ", reads_by_offset = " << !work.addressed.empty() << ";\n";
+      << ", takes_one_step = " << form.takes_one_step << ", parks = " << form.parks
+      << ", overlaps_strips = " << form.overlaps_strips << ", y_first = " << form.y_first
+      << ", prefetches = " << form.prefetches << ", reads_by_offset = " << !work.addressed.empty()
+      << ";\n";
   if (!form.is_bricks) return;
-  out << "  static constexpr int line_axis = " << form.line_axis << ", halo_axis = " << form.halo_axis << ";\n"
+  out << "  static constexpr int line_axis = " << form.line_axis
+      << ", halo_axis = " << form.halo_axis << ";\n"
       << "  static constexpr u32 spanned_axes = " << form.spanned_axes
       << ", folded_axes = " << form.folded_axes << ";\n"
       << "  static constexpr bool scans = " << (work.what == job::kind::scan) << ";\n";
 }
 
 void write_entry(std::ostream& out, const job& work, const plan& chosen) {
-  const char* const prefix = chosen.form.is_bricks ? "brick_" : work.what != job::kind::elementwise ? "fold_"
-                             : chosen.form.is_tiled              ? "tiled_"
-                                                                 : "";
+  const char* const prefix = chosen.form.is_bricks                 ? "brick_"
+                             : work.what != job::kind::elementwise ? "fold_"
+                             : chosen.form.is_tiled                ? "tiled_"
+                                                                   : "";
   out << "extern \"C\" __global__ void __launch_bounds__(statement::threads"
       << (chosen.form.limits_registers ? ", 1024 / statement::threads) " : ") ") << entry_name
       << "(const __grid_constant__ " << prefix << "arguments<statement> args) {\n  run_"
@@ -144,9 +149,11 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
                           form.x_rank, form.y_rank, chosen.nest.first_rank, chosen.nest.rank));
   key.push_back(packed<10>(form.threads / 32, chosen.nest.guide, form.inside_slots,
                            work.outputs.size(), work.inputs.size()));
-  key.push_back(work.program.size() << 16 | packed<4>(form.parks, form.overlaps_strips, form.y_first, form.prefetches));
+  key.push_back(work.program.size() << 16 |
+                packed<4>(form.parks, form.overlaps_strips, form.y_first, form.prefetches));
   if (form.is_bricks) {
-    key.push_back(packed<20>(form.spanned_axes, form.folded_axes) << 16 | packed<8>(form.line_axis, form.halo_axis));
+    key.push_back(packed<20>(form.spanned_axes, form.folded_axes) << 16 |
+                  packed<8>(form.line_axis, form.halo_axis));
     for (const operand_form& each : chosen.operands) key.push_back(each.outer_axes);
   }
   for (int i = 0; i < chosen.operands.size(); ++i) {

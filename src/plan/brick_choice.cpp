@@ -75,7 +75,9 @@ class plan_facts {
       return has_slow_loads || has_tiny_items || !(form.has_whole_items || has_long_rows);
     }
     const std::int64_t longest = form.what == job::kind::scan ? 8 : short_row_elements;
-    const bool is_private = !form.lanes_kept && (form.what == job::kind::scan || (row <= private_row_elements && nest_.first_rank == 1));
+    const bool is_private =
+        !form.lanes_kept &&
+        (form.what == job::kind::scan || (row <= private_row_elements && nest_.first_rank == 1));
     return form.lanes == 1 && !guide.is_index && guide.strides[0] == 1 &&
            guide.item_size < vector_bytes && row < longest && !is_private;
   }

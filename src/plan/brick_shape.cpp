@@ -44,13 +44,16 @@ double cost_per_element(const brick_problem& problem, const axis_values& size) {
   for (const brick_operand& array : problem.operands) {
     const runs parts = runs_of(array, size);
     const int ends = array.is_output ? problem.tuned.write_run_cost : problem.tuned.read_run_cost;
-    bytes += real(parts.count * (parts.bytes + ends)) / real(array.is_per_result ? counts.steps : 1);
+    bytes +=
+        real(parts.count * (parts.bytes + ends)) / real(array.is_per_result ? counts.steps : 1);
   }
-  if (splits > 1) bytes += real(2 * splits * counts.kept_size * problem.state_bytes) / real(counts.steps);
+  if (splits > 1)
+    bytes += real(2 * splits * counts.kept_size * problem.state_bytes) / real(counts.steps);
 
   std::int64_t line = 1;
   for (int axis = 0; axis < problem.nest.rank; ++axis) {
-    if (problem.folded_axes == 0 || problem.is_folded(axis)) line = std::max(line, item(size, axis));
+    if (problem.folded_axes == 0 || problem.is_folded(axis))
+      line = std::max(line, item(size, axis));
   }
   const double each = bytes / real(counts.kept_size * counts.folded_size) + seat_cost / real(line);
   return each * (1 + starving_blocks / real(counts.kept_bricks * splits));
@@ -171,7 +174,8 @@ brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& 
       item(added.byte_strides, axis) = std::abs(array.strides[axis]) * array.item_size;
     // An output is staged only if it has runs with no gaps, which fill whole chunks.
     std::int64_t run = array.item_size;
-    for (const int axis : added.order) run *= item(added.byte_strides, axis) == run ? nest.extents[axis] : 1;
+    for (const int axis : added.order)
+      run *= item(added.byte_strides, axis) == run ? nest.extents[axis] : 1;
     added.is_staged = !added.is_per_result && (!added.is_output || run >= sector_bytes);
   }
 }

@@ -84,8 +84,11 @@ class brick_planner {
     const std::int64_t stride = item(output.byte_strides, *cut);
     const std::int64_t halo = divide_up(sector_bytes - output.item_size, stride);
     std::int64_t& size = item(size_, *cut);
-    if (runs_of(output, size_).bytes != size * stride || size < problem_.tuned.min_halos * halo) return;
-    const auto keeps_sectors = [&](int axis) { return item(output.byte_strides, axis) % sector_bytes == 0; };
+    if (runs_of(output, size_).bytes != size * stride || size < problem_.tuned.min_halos * halo)
+      return;
+    const auto keeps_sectors = [&](int axis) {
+      return item(output.byte_strides, axis) % sector_bytes == 0;
+    };
     if (nest_.operands[0].origin % sector_bytes == 0 && size * stride % sector_bytes == 0 &&
         std::all_of(cut + 1, output.order.end(), keeps_sectors)) {
       return;
@@ -204,14 +207,16 @@ class brick_planner {
     for (int axis = 0; axis < nest_.rank; ++axis) {
       if (problem_.folded_axes != 0 && !problem_.is_folded(axis)) continue;
       const std::int64_t extent = item(size_, axis);
-      for (std::int64_t wanted = 1; wanted <= std::min<std::int64_t>(extent, threads()); wanted *= 2) {
+      for (std::int64_t wanted = 1; wanted <= std::min<std::int64_t>(extent, threads());
+           wanted *= 2) {
         // An odd length keeps the stretches of a row in different banks.
         const std::int64_t length = divide_up(extent, wanted) | (is_scan() && wanted > 1 ? 1 : 0);
         axis_values seats = size_;
         item(seats, axis) = is_scan() ? divide_up(extent, length) : wanted;
         const std::int64_t count = seat_count(seats);
-        const bool has_room = (count - counts_.kept_size) * work_.state_bytes <=
-                              std::max<std::int64_t>(spare_state_bytes, threads() * work_.state_bytes);
+        const bool has_room =
+            (count - counts_.kept_size) * work_.state_bytes <=
+            std::max<std::int64_t>(spare_state_bytes, threads() * work_.state_bytes);
         if (!has_room || (problem_.folded_axes != 0 && length > max_folded_line)) continue;
         const double instructions = instructions_for(axis, length, seats);
         if (instructions < least) {
@@ -269,7 +274,8 @@ class brick_planner {
         added.partial_stride = std::exchange(results_before, results_before * nest_.extents[axis]);
     }
     for (const std::uint32_t axes : {folded, ~folded})
-      set_digits(&brick_axis::brick, brick_order(), axes, [this](int axis) { return bricks_along(axis); });
+      set_digits(&brick_axis::brick, brick_order(), axes,
+                 [this](int axis) { return bricks_along(axis); });
     const auto seats_along = [&](int axis) { return item(seats_, axis); };
     set_digits(&brick_axis::seat, seat_order_, ~0U, seats_along);
     // The states of the results come first, in the output's order, and then those of later seats.
@@ -300,8 +306,10 @@ class brick_planner {
     if (is_scan() && walk.steps > 1) states = walk.seats + 2 * walk.kept_size;
     if (splits > 1) {
       // As many threads share a result as leaves each a few partial ones, read as whole sectors.
-      const std::int64_t side_by_side = std::min(problem_.results, divide_up(sector_bytes, work_.state_bytes));
-      const auto sharing = std::bit_floor(static_cast<u64>(std::clamp<std::int64_t>(splits / 4, 1, threads() / side_by_side)));
+      const std::int64_t side_by_side =
+          std::min(problem_.results, divide_up(sector_bytes, work_.state_bytes));
+      const auto sharing = std::bit_floor(
+          static_cast<u64>(std::clamp<std::int64_t>(splits / 4, 1, threads() / side_by_side)));
       walk.finish_shift = std::countr_zero(static_cast<u64>(threads()) / sharing);
       teams.scratch_bytes = splits * problem_.results * work_.state_bytes;
       plan_.extra_blocks = divide_up(problem_.results, std::int64_t{1} << walk.finish_shift);
@@ -333,7 +341,8 @@ bool plan_bricks(plan& chosen, const job& work, const tuning& tuned) {
   if (staged == 0 || staged > max_staged || !may_read_chunks) return false;
 
   // The model of shared memory is rough, and a fold's seats may be too many for their states.
-  for (std::int64_t bytes = tuned.brick_bytes; bytes >= tuned.brick_bytes / 8; bytes = bytes * 3 / 4) {
+  for (std::int64_t bytes = tuned.brick_bytes; bytes >= tuned.brick_bytes / 8;
+       bytes = bytes * 3 / 4) {
     plan bricks = chosen;
     bricks.form.is_bricks = bricks.form.has_whole_items = true;
     bricks.form.folded_axes = problem.folded_axes;

@@ -87,7 +87,8 @@ std::int64_t align_rows(plan& chosen, const tuning& tuned) {
 }
 
 std::int64_t allowed_scratch(const loop_nest& nest, const tuning& tuned) {
-  return std::max(nest.size() / 101 * nest.operands[nest.guide].item_size, tuned.free_scratch_bytes);
+  return std::max(nest.size() / 101 * nest.operands[nest.guide].item_size,
+                  tuned.free_scratch_bytes);
 }
 
 void choose_reaches(plan& chosen) {

@@ -50,7 +50,8 @@ bool needs_wide_index(const plan& chosen, const tuning& tuned) {
 
 bool sums_windows(const job& work) {
   return std::ranges::any_of(work.program, [](const instruction& step) {
-    return step.op != nullptr && step.op->custom == nullptr && std::string_view(step.op->header) == "windows";
+    return step.op != nullptr && step.op->custom == nullptr &&
+           std::string_view(step.op->header) == "windows";
   });
 }
 
@@ -78,11 +79,12 @@ plan unshaped_plan(const job& work, const tuning& tuned) {
 
 void consider_bricks(plan& chosen, const job& work, const tuning& tuned) {
   if (work.what == job::kind::resident) return;
-  if (!tuned.forces_bricks && (!work.addressed.empty() || !would_gain_from_bricks(chosen, tuned))) return;
+  if (!tuned.forces_bricks && (!work.addressed.empty() || !would_gain_from_bricks(chosen, tuned)))
+    return;
   plan bricks = unshaped_plan(work, tuned);
   // A scan's block takes whole lines, so there must be enough of those.
-  if (plan_bricks(bricks, work, tuned) &&
-      (tuned.forces_bricks || work.what != job::kind::scan || bricks.blocks >= tuned.min_scan_bricks)) {
+  if (plan_bricks(bricks, work, tuned) && (tuned.forces_bricks || work.what != job::kind::scan ||
+                                           bricks.blocks >= tuned.min_scan_bricks)) {
     chosen = bricks;
   }
 }
@@ -117,14 +119,19 @@ plan make_plan(const job& work, const tuning& tuned) {
 }
 
 std::string describe(const plan& chosen) {
-  static constexpr std::array families = {"contiguous", "strided", "tiled",
-                                          "reduction",  "scan",    "resident", "bricks"};
-  static constexpr std::array reaches = {
-      "one element for all lanes", "aligned vectors",
-      "shifted vectors",           "reversed vectors",
-      "neighbouring elements",     "strided elements",
-      "gathered elements",         "tile, filled by rows of vectors",
-      "tile, filled as one block", "tile, filled by elements", "brick"};
+  static constexpr std::array families = {"contiguous", "strided",  "tiled", "reduction",
+                                          "scan",       "resident", "bricks"};
+  static constexpr std::array reaches = {"one element for all lanes",
+                                         "aligned vectors",
+                                         "shifted vectors",
+                                         "reversed vectors",
+                                         "neighbouring elements",
+                                         "strided elements",
+                                         "gathered elements",
+                                         "tile, filled by rows of vectors",
+                                         "tile, filled as one block",
+                                         "tile, filled by elements",
+                                         "brick"};
   const loop_nest& nest = chosen.nest;
   const kernel_form& form = chosen.form;
   const auto axes = [&](const std::int64_t* values) {
@@ -143,9 +150,11 @@ std::string describe(const plan& chosen) {
   }
   if (form.is_bricks) {
     std::int64_t sizes[max_loops];
-    std::ranges::transform(chosen.bricks.axes, sizes, [](const auto& axis) { return axis.size.value; });
-    out += text("\n  bricks of ", axes(sizes), ", in ", chosen.shared_bytes, " bytes of shared memory; ",
-                chosen.bricks.walk.seats, " lines along loop ", form.line_axis);
+    std::ranges::transform(chosen.bricks.axes, sizes,
+                           [](const auto& axis) { return axis.size.value; });
+    out += text("\n  bricks of ", axes(sizes), ", in ", chosen.shared_bytes,
+                " bytes of shared memory; ", chosen.bricks.walk.seats, " lines along loop ",
+                form.line_axis);
   } else if (form.what != job::kind::elementwise) {
     out += text("\n  teams of ", chosen.teams.along.value << chosen.teams.warp_shift,
                 " threads on the ", form.lanes_kept ? "outer" : "inner",

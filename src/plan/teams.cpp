@@ -109,8 +109,8 @@ class team_planner {
   }
 
   /// Writing part of a sector is slow. So where a scan's rows start anywhere, neighbouring strips
-  /// overlap, and each stores the sectors that begin in its own share. In place, one would overwrite
-  /// what the other reads.
+  /// overlap, and each stores the sectors that begin in its own share. In place, one would
+  /// overwrite what the other reads.
   bool wants_overlapping_strips() const {
     const nest_operand& output = nest_.operands[0];
     return nest_.operands.size() == 2 && nest_.guide == 0 && output.strides[0] == 1 &&
@@ -128,7 +128,8 @@ class team_planner {
     }
     if (form_.lanes > 2) return tuned_.column_scan_state_bytes;
     form_.overlaps_strips = wants_overlapping_strips();
-    if (form_.overlaps_strips || per_row_ <= warp_size || work_.state_bytes * form_.lanes > vector_bytes)
+    if (form_.overlaps_strips || per_row_ <= warp_size ||
+        work_.state_bytes * form_.lanes > vector_bytes)
       return tuned_.scan_state_bytes;
     const int usual_threads = std::exchange(form_.threads, tuned_.ragged_scan_threads);
     return tuned_.scan_state_bytes * usual_threads / form_.threads;
@@ -148,8 +149,11 @@ class team_planner {
       if (moves_in_lanes(i) && nest_.operands[i].strides[0] != 0)
         bytes += nest_.operands[i].item_size;
     }
-    const bool is_plain = work_.state_bytes <= guide().item_size && work_.operation_count <= max_plain_operations;
-    const int reduced = (is_plain ? tuned_.plain_fold_bytes_in_flight : tuned_.fold_bytes_in_flight) / (std::max(bytes, 1) * form_.lanes);
+    const bool is_plain =
+        work_.state_bytes <= guide().item_size && work_.operation_count <= max_plain_operations;
+    const int reduced =
+        (is_plain ? tuned_.plain_fold_bytes_in_flight : tuned_.fold_bytes_in_flight) /
+        (std::max(bytes, 1) * form_.lanes);
     const int scanned = choose_scan_bytes() / (work_.state_bytes * form_.lanes);
     const int wanted = is_reduction() ? std::min(reduced, tuned_.max_fold_unroll)
                        : work_.what == job::kind::scan
@@ -252,10 +256,12 @@ class team_planner {
     std::int64_t splits = divide_up(steps(), tuned_.max_steps);
     // A second launch would cost a small reduction more than it saves.
     if (kept_blocks() < tuned_.wanted_blocks / 2 && !is_small_) {
-      const std::int64_t wanted = work_.state_bytes > 8 && form_.lanes_kept ? tuned_.wanted_heavy_blocks : tuned_.wanted_blocks;
+      const std::int64_t wanted = work_.state_bytes > 8 && form_.lanes_kept
+                                      ? tuned_.wanted_heavy_blocks
+                                      : tuned_.wanted_blocks;
       const std::int64_t finishable = std::int64_t{tuned_.max_partials} * along_ * warps_;
-      splits = std::max(splits, std::min({wanted / kept_blocks(), steps() / min_steps,
-                                          finishable}));
+      splits =
+          std::max(splits, std::min({wanted / kept_blocks(), steps() / min_steps, finishable}));
     }
     const std::int64_t split_bytes = teams_.kept_items * results() * work_.state_bytes;
     const std::int64_t allowed = allowed_scratch(nest_, tuned_);
@@ -280,7 +286,8 @@ class team_planner {
       form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, budget_ + budget_ / 4)));
     }
     widen();
-    form_.parks = (!form_.lanes_kept || form_.overlaps_strips) && !is_small_ && teams_.folded_items >= tuned_.min_parked_tiles * step_items() &&
+    form_.parks = (!form_.lanes_kept || form_.overlaps_strips) && !is_small_ &&
+                  teams_.folded_items >= tuned_.min_parked_tiles * step_items() &&
                   mailbox_bytes() + parked_bytes() <= max_shared_bytes;
     teams_.split_items = step_items() * (form_.parks ? 2 : 1);
     splits_ = divide_up(teams_.folded_items, teams_.split_items);
@@ -324,7 +331,8 @@ class team_planner {
     form_.limits_registers =
         (work_.what != job::kind::scan || form_.parks) &&
         form_.unroll * form_.lanes * work_.state_bytes <= max_limited_state_bytes;
-    form_.has_whole_items = !form_.overlaps_strips && plan_.rows.phase_mask == 0 && plan_.rows.length % form_.lanes == 0;
+    form_.has_whole_items = !form_.overlaps_strips && plan_.rows.phase_mask == 0 &&
+                            plan_.rows.length % form_.lanes == 0;
     teams_.across = make_divisor(across_, false);
     teams_.along = make_divisor(along_, false);
     teams_.groups = warp_size / (across_ * along_);

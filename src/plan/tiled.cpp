@@ -117,7 +117,8 @@ class tile_planner {
       place_stages();
       if (plan_.shared_bytes <= max_shared_bytes) break;
     }
-    if (nest_.inputs().size() == 1 && plan_.shared_bytes > tuned_.crowding_tile_bytes * form_.threads / tuned_.threads)
+    if (nest_.inputs().size() == 1 &&
+        plan_.shared_bytes > tuned_.crowding_tile_bytes * form_.threads / tuned_.threads)
       plan_.shared_percent = tuned_.crowded_shared_percent;
     form_.y_first = tiles_.x_tiles.value > tuned_.max_leading_tiles && tiles_.y_tiles.value > 1 &&
                     tiles_.y_tiles.value < tiles_.x_tiles.value;
@@ -172,11 +173,13 @@ class tile_planner {
 
   /// Changes the sizes to aim for, where a lone input's rows are short enough to matter.
   void suit_rows() {
-    if (nest_.inputs().size() > 1 || form_.x_rank > 1 || form_.inner_rank > 0 || form_.interleaved) return;
+    if (nest_.inputs().size() > 1 || form_.x_rank > 1 || form_.inner_rank > 0 || form_.interleaved)
+      return;
     const std::int64_t row_bytes = tiles_.y_length * staged_size();
     if (row_bytes < sector_bytes) {
       tuned_.tile_bytes -= tuned_.tile_bytes / 4;
-    } else if (row_bytes > tuned_.tile_run_bytes && row_bytes <= tuned_.medium_row_bytes && staged_size() >= 4) {
+    } else if (row_bytes > tuned_.tile_run_bytes && row_bytes <= tuned_.medium_row_bytes &&
+               staged_size() >= 4) {
       tuned_.tile_run_bytes = tuned_.medium_run_bytes;
       tuned_.tile_run_elements *= 2;
       tuned_.tile_bytes *= 2;

@@ -61,8 +61,8 @@ struct tuning {
   /// An axis that is innermost for every operand joins the tile if it is shorter than this.
   int narrow_inner_bytes = 64;
 
-  /// Bytes that a thread of a reduction loads in one step, in at most so many items and rows. States
-  /// that are no larger than the elements leave registers for more.
+  /// Bytes that a thread of a reduction loads in one step, in at most so many items and rows.
+  /// States that are no larger than the elements leave registers for more.
   int fold_bytes_in_flight = 64;
   int plain_fold_bytes_in_flight = 128;
   int max_fold_unroll = 8;
