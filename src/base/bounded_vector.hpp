@@ -23,10 +23,10 @@ class bounded_vector {
     return *this;
   }
 
-  T& push_back(const T& item) { return *new (grow()) T(item); }
+  T& push_back(const T& item) { return *new (static_cast<void*>(grow())) T(item); }
 
   /// Appends a default-initialised item.
-  T& extend() { return *new (grow()) T; }
+  T& extend() { return *new (static_cast<void*>(grow())) T; }
 
   void pop_back() { --size_; }
   void clear() { size_ = 0; }
