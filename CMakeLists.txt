@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(ndcuda VERSION 0.1.0 DESCRIPTION "Typed N-dimensional GPU arrays for C++20" LANGUAGES CXX)
+
+file(STRINGS include/ndcuda/version.hpp version REGEX "^#define")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(ndcuda VERSION ${version} DESCRIPTION "Typed N-dimensional GPU arrays for C++20" LANGUAGES CXX)
 
 option(NDCUDA_WERROR "Treat compiler warnings as errors" OFF)
 option(NDCUDA_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -57,8 +57,8 @@ void add_indexed_rows() {
   NDCUDA_ADD("convolve3", 2, y = convolve(a, eval(view(w, range(0, 3), range(0, 3)))));
   NDCUDA_ADD("convolve5", 2, y = convolve(a, w));
   NDCUDA_ADD("scatter_add_rows", 3, scatter_add(y, picks, a, 0));
-  NDCUDA_ADD("histogram", 1, histogram(a, 256, 0, 1));
-  NDCUDA_ADD("filter", 1.5, filter(a, a < 0.5));
+  NDCUDA_ADD("histogram", 1, auto counts = histogram(a, 256, 0, 1));
+  NDCUDA_ADD("filter", 1.5, auto kept = filter(a, a < 0.5));
   NDCUDA_ADD("rand", 1, y = nd::random::rand<float>(a.shape()));
   NDCUDA_ADD("randn", 1, y = nd::random::randn<float>(a.shape()));
 }

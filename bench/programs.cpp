@@ -122,7 +122,7 @@ measurement race_black_scholes(const contest& race) {
   example::options::prices puts;
   return race.run("2^23 options, and 64 x 2^20 paths", puts, 1e-5, [&] {
     book.price(calls, puts);
-    book.simulate_calls(64, 1 << 20);
+    static_cast<void>(book.simulate_calls(64, 1 << 20));
   });
 }
 

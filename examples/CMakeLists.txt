@@ -35,7 +35,7 @@ if(CUDAToolkit_NVCC_EXECUTABLE AND NOT NDCUDA_CUDA_FETCHED)
 endif()
 
 include("${PROJECT_SOURCE_DIR}/cmake/testing/environment.cmake")
-foreach(name IN ITEMS demo any_tensor own_functions warp with_cub with_nvcc tune_transpose
+foreach(name IN ITEMS demo any_tensor own_functions pipeline warp with_cub with_nvcc tune_transpose
                        wave black_scholes kmeans image_prep conjugate_gradient radar)
   if(TARGET ndcuda_test_binaries AND TARGET ndcuda_example_${name})
     add_dependencies(ndcuda_test_binaries ndcuda_example_${name})

@@ -23,7 +23,8 @@ target_link_libraries(ndcuda_test_options INTERFACE
 
 function(ndcuda_add_test_executable target)
   add_executable(${target} ${ARGN})
-  ndcuda_enable_warnings(${target})
+  # Tests of errors discard the results of calls that should throw.
+  ndcuda_enable_warnings(${target} -Wno-unused-result)
   # Compiling the tests takes longer than running them.
   target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O0>)
   target_link_libraries(${target} PRIVATE ndcuda_test_options ndcuda::xtensor)

@@ -16,6 +16,10 @@ static_assert(std::is_nothrow_move_constructible_v<int_matrix<nd::space::device>
 static_assert(std::is_nothrow_move_assignable_v<int_matrix<nd::space::device>>);
 static_assert(std::is_nothrow_swappable_v<int_matrix<nd::space::device>>);
 
+// So that functions can be overloaded on rank.
+static_assert(std::is_convertible_v<nd::expr<int, 2>, int_matrix<nd::space::device>>);
+static_assert(!std::is_convertible_v<nd::expr<int, 1>, int_matrix<nd::space::device>>);
+
 template <class Space>
 using Storage = InSpace<Space>;
 TYPED_TEST_SUITE(Storage, AllSpaces);

@@ -175,6 +175,19 @@ TEST(RandomArguments, BadOnesAreRefusedAndTakeNoDraw) {
   EXPECT_EQ(engine.draws(), 0U);
 }
 
+TEST(RandomArguments, AnEngineMayFollowTheShape) {
+  nd::random::engine brief(7);
+  nd::random::engine full(7);
+  const auto same = [](const auto& a, const auto& b) {
+    return nd::all(nd::to_host(a == b)).item();
+  };
+  EXPECT_TRUE(same(nd::random::rand<float>({9}, brief), nd::random::rand<float>({9}, 0, 1, full)));
+  EXPECT_TRUE(
+      same(nd::random::randn<float>({9}, brief), nd::random::randn<float>({9}, 0, 1, full)));
+  EXPECT_TRUE(same(nd::random::randint<std::int8_t>({9}, brief),
+                   nd::random::randint<std::int8_t>({9}, 0, 127, full)));
+}
+
 TEST(RandomOffline, EveryDistributionCompiles) {
   EXPECT_EQ(compile_offline(nd::random::rand<nd::half>({9}) + nd::random::randint<int>({9}) +
                             nd::random::randn<std::complex<double>>({9}) +

@@ -24,6 +24,7 @@ void copy_anywhere(A& destination, const E& source) {
 /// between the CPU and the GPU has finished with the CPU's side when it returns.
 template <detail::stored A, detail::argument E>
 void copy(A&& destination, const E& source) {
+  detail::check_not_temporary<A>();
   detail::copy_anywhere(destination, source);
 }
 
@@ -32,6 +33,7 @@ void copy(A&& destination, const E& source) {
 /// Later use of either side through ndcuda, on any stream or the CPU, waits for the copy.
 template <detail::stored A, operand E>
 void copy_async(A&& destination, const E& source) {
+  detail::check_not_temporary<A>();
   using to_space = detail::space_of<A>;
   using from_space = detail::space_of<E>;
   constexpr bool is_upload =

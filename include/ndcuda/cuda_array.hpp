@@ -110,6 +110,7 @@ void copy(cuda_array<T, N, Channels, Layers>& destination, const E& source) {
 template <class A, class T, std::size_t N, int Channels, layering Layers>
   requires(!detail::is_cuda_array<std::remove_cvref_t<A>>)
 void copy(A&& destination, const cuda_array<T, N, Channels, Layers>& source) {
+  detail::check_not_temporary<A>();
   const detail::texel_block& block = detail::texel_access::block("copy", source);
   if constexpr (detail::stored<A> && detail::gpu_space<detail::space_of<A>>) {
     if (detail::try_copy_texels(block, detail::use::read, detail::access::ref(destination))) return;

@@ -9,7 +9,7 @@
 
 namespace ndcuda {
 
-/// `dtype::boolean`, `int8` to `uint64`, `float16`, `brain_float16`, `float32`, `float64`,
+/// `dtype::boolean`, `int8` to `uint64`, `float16`, `bfloat16`, `float32`, `float64`,
 /// `complex64` or `complex128`.
 using detail::dtype;
 

@@ -23,7 +23,7 @@ namespace detail {
 // clang-format off
 enum class dtype : u8 {
   boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64,
-  float16, brain_float16, float32, float64, complex64, complex128
+  float16, bfloat16, float32, float64, complex64, complex128
 };
 // clang-format on
 

@@ -53,6 +53,7 @@ namespace ndcuda::fft {
   }                                                                                  \
   template <detail::stored A, operand E>                                             \
   void function##_into(A&& destination, const E& source, const settings& how = {}) { \
+    detail::check_not_temporary<A>();                                                \
     detail::write_fft<detail::fft_kind::kind>(                                       \
         destination, source, detail::fft_request_for(#function, default_axes, how)); \
   }

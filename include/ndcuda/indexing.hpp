@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 #include "ndcuda/assign.hpp"
 #include "ndcuda/detail/indexed.hpp"
@@ -46,8 +47,9 @@ constexpr void check_one_index_each() {
 }
 
 template <std::size_t Rank, class A, class I, class V>
-void scatter_into(indexer call, A& destination, const I& indices, const V& values,
+void scatter_into(indexer call, A&& destination, const I& indices, const V& values,
                   std::optional<std::int64_t> axis) {
+  check_not_temporary<A>();
   check_same_processor<space_of<A>, space_of<I>, space_of<V>>();
   static_assert(is_writable<A>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
@@ -159,61 +161,61 @@ auto take_along_axis(const E& source, const I& indices, detail::integer axis) {
 /// one of their values stays.
 template <detail::stored A, detail::argument I, detail::argument V>
 void put(A&& destination, const I& indices, const V& values, detail::integer axis) {
-  detail::scatter_into<detail::taken_rank<A, I>()>(detail::indexer::put, destination, indices,
-                                                   values, axis.value);
+  detail::scatter_into<detail::taken_rank<A, I>()>(
+      detail::indexer::put, std::forward<A>(destination), indices, values, axis.value);
 }
 
 /// With no axis, the indices are row-major positions.
 template <detail::stored A, detail::argument I, detail::argument V>
 void put(A&& destination, const I& indices, const V& values) {
-  detail::scatter_into<detail::rank_of<I>>(detail::indexer::put, destination, indices, values,
-                                           std::nullopt);
+  detail::scatter_into<detail::rank_of<I>>(detail::indexer::put, std::forward<A>(destination),
+                                           indices, values, std::nullopt);
 }
 
 /// The same with the indices in braces.
 template <detail::stored A, std::size_t K, detail::argument V>
 void put(A&& destination, const detail::braced<K>& indices, const V& values, detail::integer axis) {
-  ndcuda::put(destination, detail::listed(indices), values, axis);
+  ndcuda::put(std::forward<A>(destination), detail::listed(indices), values, axis);
 }
 
 template <detail::stored A, std::size_t K, detail::argument V>
 void put(A&& destination, const detail::braced<K>& indices, const V& values) {
-  ndcuda::put(destination, detail::listed(indices), values);
+  ndcuda::put(std::forward<A>(destination), detail::listed(indices), values);
 }
 
 /// As `put`, to the elements that `take_along_axis` would read.
 template <detail::stored A, operand I, detail::argument V>
 void put_along_axis(A&& destination, const I& indices, const V& values, detail::integer axis) {
   detail::check_one_index_each<A, I>();
-  detail::scatter_into<I::rank>(detail::indexer::put_along_axis, destination, indices, values,
-                                axis.value);
+  detail::scatter_into<I::rank>(detail::indexer::put_along_axis, std::forward<A>(destination),
+                                indices, values, axis.value);
 }
 
 /// As `put`, but every value is added, in the destination's type. The GPU adds them in no fixed
 /// order, so the last bits of floating sums may vary from run to run.
 template <detail::stored A, detail::argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values, detail::integer axis) {
-  detail::scatter_into<detail::taken_rank<A, I>()>(detail::indexer::scatter_add, destination,
-                                                   indices, values, axis.value);
+  detail::scatter_into<detail::taken_rank<A, I>()>(
+      detail::indexer::scatter_add, std::forward<A>(destination), indices, values, axis.value);
 }
 
 /// With no axis, the indices are row-major positions.
 template <detail::stored A, detail::argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values) {
-  detail::scatter_into<detail::rank_of<I>>(detail::indexer::scatter_add, destination, indices,
-                                           values, std::nullopt);
+  detail::scatter_into<detail::rank_of<I>>(
+      detail::indexer::scatter_add, std::forward<A>(destination), indices, values, std::nullopt);
 }
 
 /// The same with the indices in braces.
 template <detail::stored A, std::size_t K, detail::argument V>
 void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values,
                  detail::integer axis) {
-  ndcuda::scatter_add(destination, detail::listed(indices), values, axis);
+  ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values, axis);
 }
 
 template <detail::stored A, std::size_t K, detail::argument V>
 void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values) {
-  ndcuda::scatter_add(destination, detail::listed(indices), values);
+  ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values);
 }
 
 /// A destination for `=`, `+=` and their kin that changes only the elements where the mask is
@@ -221,6 +223,7 @@ void scatter_add(A&& destination, const detail::braced<K>& indices, const V& val
 /// the whole array, not to the chosen elements.
 template <detail::stored A, operand Mask>
 [[nodiscard]] auto masked_view(A&& destination, const Mask& mask) {
+  detail::check_not_temporary<A>();
   detail::check_mask<A, Mask>();
   detail::check_mask_shape("masked_view", destination.shape(), mask.shape());
   return detail::masked_elements(view(destination), detail::node_as<bool>(mask));

@@ -90,6 +90,7 @@ void matmul_into(D&& destination, const A& a, const B& b, precision mode = preci
   namespace algebra = detail::algebra;
   constexpr auto rule = algebra::product_rule::matmul;
   using product = algebra::promoted<A, B>;
+  detail::check_not_temporary<D>();
   algebra::check_on_gpu<D>();
   static_assert(detail::is_writable<D>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");

@@ -40,7 +40,7 @@ constexpr bool check_owner_rank() {
 /// Assigning the same shape keeps the storage. Moving, swapping and assigning another shape rebind
 /// the array, and leave its views and expressions with the old storage.
 template <class T, std::size_t N, class Space>
-class ndarray {
+class [[nodiscard]] ndarray {
   static_assert(detail::check_parameters<T, N, Space>());
   using braces = std::initializer_list<detail::nested_list<T, (N > 0 ? N - 1 : 0)>>;
 
@@ -92,7 +92,7 @@ class ndarray {
 
   /// Evaluates into a new row-major array, converting the elements.
   template <operand E>
-  ndarray(const E& value) {
+  explicit(E::rank != N) ndarray(const E& value) {
     *this = value;
   }
 
@@ -147,9 +147,7 @@ class ndarray {
   // Otherwise xtensor's `filter(a, mask) = 0` would compile, and change nothing.
   template <detail::argument E>
   void operator=(const E&) && {  // NOLINT(misc-unconventional-assign-operator)
-    static_assert(
-        !detail::argument<E>,
-        "writing to a temporary array is lost: name it, or use nd::masked_view or nd::put");
+    detail::check_not_temporary<ndarray>();
   }
 
   /// Exchanges the storage. No element moves.
@@ -173,8 +171,12 @@ class ndarray {
   bool is_contiguous(order kind = order::row_major) const { return elements_.is_contiguous(kind); }
 
   template <detail::scalar S>
-  void fill(S value) {
+  void fill(S value) & {
     *this = value;
+  }
+  template <detail::scalar S>
+  void fill(S) && {
+    detail::check_not_temporary<ndarray>();
   }
 
   T item() const { return elements_.item(); }

@@ -32,4 +32,5 @@
 #include "ndcuda/slicing.hpp"
 #include "ndcuda/space.hpp"
 #include "ndcuda/stream.hpp"
+#include "ndcuda/version.hpp"
 #endif

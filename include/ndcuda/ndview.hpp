@@ -18,7 +18,7 @@ namespace ndcuda {
 /// A window on an array's storage, which it keeps alive. `const T` makes it read-only; as with
 /// `std::span`, a const view of non-const elements can still write.
 template <class T, std::size_t N, class Space>
-class ndview {
+class [[nodiscard]] ndview {
   static_assert(detail::check_parameters<std::remove_const_t<T>, N, Space>());
 
   template <class A>

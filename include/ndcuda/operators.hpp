@@ -14,8 +14,7 @@ namespace detail {
 /// `A` is a reference unless the destination is a temporary.
 template <class Functor, class A, class B>
 void update(A& destination, const B& value) {
-  static_assert(!is_array<A>,
-                "writing to a temporary array is lost: name it, or use nd::masked_view or nd::put");
+  check_not_temporary<A>();
   static_assert(stored<A>,
                 "an expression has no elements to update: write e = e + x, or use an array");
   if constexpr (stored<A>) write_through(destination, elementwise<Functor>(destination, value));

@@ -102,6 +102,17 @@ auto rand(const detail::braced<N>& shape, std::type_identity_t<T> lower = 0,
   return random::rand<T>(detail::to_extents(shape), lower, upper, source);
 }
 
+/// The same in [0, 1).
+template <class T, detail::whole_number I, std::size_t N>
+auto rand(const std::array<I, N>& shape, engine& source) {
+  return random::rand<T>(shape, 0, 1, source);
+}
+
+template <class T, std::size_t N>
+auto rand(const detail::braced<N>& shape, engine& source) {
+  return random::rand<T>(detail::to_extents(shape), source);
+}
+
 /// Normal numbers, real or complex. The two parts of a complex one share the variance equally.
 template <class T, detail::whole_number I, std::size_t N>
 auto randn(const std::array<I, N>& shape, std::type_identity_t<T> mean = T(0), double std_dev = 1,
@@ -121,11 +132,21 @@ auto randn(const detail::braced<N>& shape, std::type_identity_t<T> mean = T(0), 
   return random::randn<T>(detail::to_extents(shape), mean, std_dev, source);
 }
 
+/// The same with a mean of 0 and a deviation of 1.
+template <class T, detail::whole_number I, std::size_t N>
+auto randn(const std::array<I, N>& shape, engine& source) {
+  return random::randn<T>(shape, T(0), 1, source);
+}
+
+template <class T, std::size_t N>
+auto randn(const detail::braced<N>& shape, engine& source) {
+  return random::randn<T>(detail::to_extents(shape), source);
+}
+
 /// Uniform integers in [lower, upper). `upper` may be one more than T can hold.
-template <class T, detail::whole_number I, std::size_t N, detail::whole_number Lower = int,
-          detail::whole_number Upper = T>
-auto randint(const std::array<I, N>& shape, Lower lower = 0,
-             Upper upper = std::numeric_limits<T>::max(),
+template <class T, detail::whole_number I, std::size_t N, detail::whole_number Lower,
+          detail::whole_number Upper>
+auto randint(const std::array<I, N>& shape, Lower lower, Upper upper,
              engine& source = get_default_random_engine()) {
   static_assert(detail::whole_number<T>, "nd::random::randint gives integers: use rand for floats");
   using limits = std::numeric_limits<T>;
@@ -140,11 +161,22 @@ auto randint(const std::array<I, N>& shape, Lower lower = 0,
       first);
 }
 
-template <class T, std::size_t N, detail::whole_number Lower = int, detail::whole_number Upper = T>
-auto randint(const detail::braced<N>& shape, Lower lower = 0,
-             Upper upper = std::numeric_limits<T>::max(),
-             engine& source = get_default_random_engine()) {
-  return random::randint<T>(detail::to_extents(shape), lower, upper, source);
+/// The same from 0 to below the greatest T.
+template <class T, detail::whole_number I, std::size_t N>
+auto randint(const std::array<I, N>& shape, engine& source = get_default_random_engine()) {
+  return random::randint<T>(shape, 0, std::numeric_limits<T>::max(), source);
+}
+
+template <class T, detail::whole_number I, std::size_t N, detail::whole_number Bound>
+auto randint(const std::array<I, N>& shape, Bound, engine& source = get_default_random_engine()) {
+  static_assert(!detail::whole_number<Bound>,
+                "a lone bound is the upper one in NumPy and the lower one in xtensor: give both");
+  return random::randint<T>(shape, source);
+}
+
+template <class T, std::size_t N, class... Rest>
+auto randint(const detail::braced<N>& shape, Rest&&... rest) {
+  return random::randint<T>(detail::to_extents(shape), std::forward<Rest>(rest)...);
 }
 
 /// Raw bits in an unsigned type: the low ones of each element's Philox block.

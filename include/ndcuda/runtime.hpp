@@ -12,7 +12,7 @@ bool gpu_available() noexcept;
 /// nothing without a GPU. Memory that was dropped while in use is released before this returns.
 void synchronize();
 
-/// Totals over all threads since the process started. Subtract two to measure a stretch of code.
+/// Totals over all threads since the process started. Read them before and after a piece of code.
 struct statistics {
   std::int64_t launches = 0;         ///< GPU kernels launched, and passes run on the CPU.
   std::int64_t compilations = 0;     ///< Kernels compiled.

@@ -67,6 +67,7 @@ auto as_xtensor(A&& array) {
 /// Writes an xtensor expression into the elements of `destination`, broadcasting and converting.
 template <detail::stored A, detail::xt_expression X>
 void copy(A&& destination, const X& source) {
+  detail::check_not_temporary<A>();
   static_assert(detail::is_writable<std::remove_reference_t<A>>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
   static_assert(

@@ -28,7 +28,7 @@ constexpr std::array<spelling, 15> spellings = {{
     {dtype::int64, "i8", 0},
     {dtype::uint64, "u8", 1},
     {dtype::float16, "f2", 2},
-    {dtype::brain_float16, "", 4},
+    {dtype::bfloat16, "", 4},
     {dtype::float32, "f4", 2},
     {dtype::float64, "f8", 2},
     {dtype::complex64, "c8", 5},

@@ -167,7 +167,8 @@ int_span shape_of(const node& value) { return value.shape(); }
 void check_fresh(const node& array) {
   if (!array.memory || array.memory->write_count() == array.write_count) return;
   throw stale_error(text("stale expression: its ", array.type, " operand of shape ", array.shape(),
-                         " has been written since the expression was. Keep the old values with "
+                         ", or another part of that array, has been written since the expression "
+                         "was. Keep the old values with "
                          "nd::eval, or update several arrays at once with nd::assign"));
 }
 

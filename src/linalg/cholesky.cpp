@@ -49,7 +49,7 @@ void factor_cholesky(const array_ref& lower, const node_ptr& a) {
   const auto is_above = diagonal_numbers(n, n) > 0;
   with_type(lower.type, [&]<class T>(T zero) {
     matrix_stack<T> work(where(is_above, zero, as_stack<T>(a)));
-    checked_magnitudes(call, work.components());  // cuSOLVER lets some NaNs through
+    static_cast<void>(checked_magnitudes(call, work.components()));  // cuSOLVER misses some NaNs
     status_codes status(work.count());
     const solver_lease solver(call.name());
     if (suits_batched_routine(work.count(), n)) {

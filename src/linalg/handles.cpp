@@ -153,7 +153,7 @@ cudaDataType cuda_type(dtype type) {
   switch (type) {
     case dtype::float16:
       return CUDA_R_16F;
-    case dtype::brain_float16:
+    case dtype::bfloat16:
       return CUDA_R_16BF;
     case dtype::float32:
       return CUDA_R_32F;

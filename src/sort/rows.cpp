@@ -32,7 +32,7 @@ std::uint64_t infinity_of(dtype type) {
   switch (type) {
     case dtype::float16:
       return 0x7c00;
-    case dtype::brain_float16:
+    case dtype::bfloat16:
       return 0x7f80;
     case dtype::float32:
       return 0x7f80'0000;

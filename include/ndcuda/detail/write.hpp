@@ -11,6 +11,13 @@ template <class A>
 inline constexpr bool is_writable =
     !std::is_const_v<std::remove_pointer_t<decltype(std::declval<A&>().data())>>;
 
+/// `A` is deduced from `A&& destination`, so it is a reference unless that is a temporary.
+template <class A>
+constexpr void check_not_temporary() {
+  static_assert(!is_array<A>,
+                "writing to a temporary array is lost: name it, or use nd::masked_view or nd::put");
+}
+
 /// Pairs a destination, which keeps its shape, with the value to broadcast into it.
 template <stored A, argument E>
 assignment assignment_into(A& destination, const E& value) {

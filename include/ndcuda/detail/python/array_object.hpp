@@ -181,7 +181,7 @@ inline nb::object array_interface(array_state& state, bool is_for_cuda) {
 inline PyObject* numpy_method(PyObject* self, PyObject* positional, PyObject* named) noexcept {
   if (!nb::hasattr(self, "__array_interface__")) {
     PyErr_SetString(PyExc_TypeError,
-                    state_of(self).array.type == dtype::brain_float16
+                    state_of(self).array.type == dtype::bfloat16
                         ? "NumPy has no bfloat16: cast the array first"
                         : "NumPy cannot reach device memory: numpy.from_dlpack(a, device='cpu') "
                           "copies it");
