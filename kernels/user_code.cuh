@@ -41,7 +41,7 @@ constexpr float __builtin_nanf(const char* /*payload*/) { return NAN; }
   NDCUDA_UNARY_MATH(X) X(lgamma, ) X(logb, ) X(ilogb, ) X(lround, ) X(llround, ) X(lrint, )     \
   X(llrint, ) X(isfinite, ) X(isinf, ) X(isnan, ) X(signbit, ) X(frexp, ) X(ldexp, ) X(modf, )  \
   X(scalbn, ) X(scalbln, )
-#define NDCUDA_CMATH_PAIRS(X) NDCUDA_BINARY_MATH(X) X(nextafter, )
+#define NDCUDA_CMATH_PAIRS(X) NDCUDA_BINARY_MATH(X) X(pow, ) X(nextafter, )
 // clang-format on
 
 // Hides CUDA's global overloads, for which pow(float, int) is a float, from an NDCUDA_FUNCTION.

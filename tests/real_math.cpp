@@ -172,6 +172,14 @@ TYPED_TEST(RealMath, IntegersComputeInDouble) {
                     {std::numbers::sqrt2, std::sqrt(16777217.0)}));
 }
 
+TYPED_TEST(RealMath, PowersOfIntegersSurviveConversion) {
+  const auto bases = array_of<TypeParam>({3, 5, -7, 10, 11, 0});
+  const auto exponents = array_of<TypeParam>({1, 3, 17, 15, 2, 0});
+  EXPECT_TRUE(holds(nd::cast<std::int64_t>(nd::pow(bases, exponents)),
+                    {3, 125, -232'630'513'987'207, 1'000'000'000'000'000, 121, 1}));
+  EXPECT_NEAR(nd::view(nd::pow(bases, -1), 1).item(), 0.2, 1e-15);
+}
+
 TYPED_TEST(RealMath, RoundBreaksTiesAwayFromZeroAndRintToEven) {
   const auto ties = array_of<TypeParam, float>({-2.5, 0.5, 1.5, 2.5});
   EXPECT_TRUE(holds(nd::round(ties), {-3, 1, 2, 3}));

@@ -28,11 +28,13 @@ namespace ndcuda {
 NDCUDA_UNARY_MATH(NDCUDA_FROM_CMATH)
 #undef NDCUDA_FROM_CMATH
 #define NDCUDA_FROM_CMATH(function, accepted) NDCUDA_BINARY(function, function##_of)
-/// As in <cmath>: pow, which takes complex operands too; and atan2, hypot, fmod, remainder, fmax,
-/// fmin, fdim and copysign.
+/// As in <cmath>: atan2, hypot, fmod, remainder, fmax, fmin, fdim and copysign.
 NDCUDA_BINARY_MATH(NDCUDA_FROM_CMATH)
 #undef NDCUDA_FROM_CMATH
 
+/// A real or complex power. That of two integers is a `double`, and exact if it is whole and below
+/// 2^50.
+NDCUDA_BINARY(pow, pow_of)
 /// The logarithm of the gamma function's magnitude.
 NDCUDA_UNARY(lgamma, lgamma_of)
 /// The magnitude. Integers stay integers, and complex values become real.

@@ -35,6 +35,21 @@ NDCUDA_UNARY(lgamma, reals)
 NDCUDA_BINARY_MATH(NDCUDA_BINARY)
 #undef NDCUDA_BINARY
 
+struct pow_of {
+  NDCUDA_FUNCTOR(pow_of, numbers);
+  template <class A, class B>
+  auto operator()(A a, B b) const {
+    using R = floating_t<promote_t<A, B>>;
+    using math::pow;
+    const auto power = convert<R>(pow(widen<R>(a), widen<R>(b)));
+    // The GPU's can fall just short of a whole number, which a conversion would then cut.
+    if constexpr (is_integer<A> && is_integer<B>) {
+      if (!is_negative(b)) return math::rint(power);
+    }
+    return power;
+  }
+};
+
 struct fma {
   NDCUDA_FUNCTOR(fma, reals);
   template <class A, class B, class C>

@@ -18,8 +18,8 @@
   X(floor, reals) X(trunc, reals) X(round, reals) X(nearbyint, reals) X(rint, reals)            \
   X(fabs, reals)
 #define NDCUDA_BINARY_MATH(X)                                                                   \
-  X(pow, numbers) X(atan2, reals) X(hypot, reals) X(fmod, reals) X(remainder, reals)            \
-  X(fmax, reals) X(fmin, reals) X(fdim, reals) X(copysign, reals)
+  X(atan2, reals) X(hypot, reals) X(fmod, reals) X(remainder, reals) X(fmax, reals)             \
+  X(fmin, reals) X(fdim, reals) X(copysign, reals)
 // clang-format on
 
 namespace ndcuda::detail::math {
@@ -29,6 +29,7 @@ NDCUDA_UNARY_MATH(NDCUDA_USING)
 NDCUDA_BINARY_MATH(NDCUDA_USING)
 #undef NDCUDA_USING
 using ::fma;
+using ::pow;
 
 #ifdef __CUDACC_RTC__
 using ::lgamma;
