@@ -44,8 +44,9 @@ TEST_F(LargeLayouts, BytesInShortRuns) {
   const auto turned = [](const auto& x) { return nd::flip(nd::transpose(x, {2, 0, 3, 1}), 2); };
   EXPECT_TRUE(agrees_with_host("bricks", [&](const auto& x) { return nd::expr(turned(x)); }, a));
   EXPECT_TRUE(agrees_with_host("bricks", [&](const auto& x) { return nd::sum(x, {0, 2}); }, a));
-  EXPECT_TRUE(
-      agrees_with_host("bricks", [&](const auto& x) { return nd::cumsum(turned(x), 1); }, a));
+  EXPECT_TRUE(agrees_with_host(
+      "bricks", [&](const auto& x) { return nd::cumsum(turned(x), 1); },
+      digits<std::uint8_t>({61, 137, 45, 83})));
 }
 
 // Bricks overlap here, so each computes elements that its neighbour has already updated.
@@ -57,6 +58,14 @@ TEST_F(LargeLayouts, AnUpdateInPlaceHappensOnce) {
   EXPECT_TRUE(mentions(nd::explain(updated, updated + addend), {"bricks"}));
   updated += addend;
   EXPECT_TRUE(nd::all(nd::to_host(updated) == a + nd::flip(nd::transpose(b), 0)).item());
+}
+
+TEST_F(LargeLayouts, BricksScanInPlace) {
+  const auto a = digits<float>({20001, 45, 5});
+  auto scanned = nd::to_device(a);
+  EXPECT_TRUE(mentions(nd::explain(scanned, nd::cumsum(scanned, 1)), {"bricks"}));
+  scanned = nd::cumsum(scanned, 1);
+  EXPECT_TRUE(nd::all(nd::to_host(scanned) == nd::cumsum(a, 1)).item());
 }
 
 TEST_F(LargeLayouts, TallRaggedColumnsAreScannedOnceInPlaceOrNot) {

@@ -78,6 +78,8 @@ class brick_planner {
   void choose_halo() {
     const brick_operand& output = problem_.operands[0];
     if (nest_.output_count > 1 || !output.is_output || !output.is_staged) return;
+    // A scan reads whole lines, so in place it would read what its neighbour has stored.
+    if (is_scan() && nest_.is_in_place()) return;
     const int* const cut = std::ranges::find_if(
         output.order, [&](int axis) { return item(size_, axis) < nest_.extents[axis]; });
     if (cut == output.order.end() || problem_.is_folded(*cut)) return;

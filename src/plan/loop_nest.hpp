@@ -1,6 +1,7 @@
 // A job's loops in their simplest form, which both back ends start from.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -41,6 +42,13 @@ struct loop_nest {
 
   std::span<const nest_operand> inputs() const {
     return {operands.begin() + output_count, operands.end()};
+  }
+
+  /// Whether the first output is also an input.
+  bool is_in_place() const {
+    return std::ranges::any_of(inputs(), [this](const nest_operand& input) {
+      return !input.is_index && input.origin == operands[0].origin;
+    });
   }
 
   /// Axis i becomes what axis `order[i]` was.

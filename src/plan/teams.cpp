@@ -114,7 +114,7 @@ class team_planner {
   bool wants_overlapping_strips() const {
     const nest_operand& output = nest_.operands[0];
     return nest_.operands.size() == 2 && nest_.guide == 0 && output.strides[0] == 1 &&
-           nest_.operands[1].origin != output.origin && output.item_size >= 4 && form_.lanes == 1 &&
+           !nest_.is_in_place() && output.item_size >= 4 && form_.lanes == 1 &&
            !form_.has_wide_index && per_row_ >= std::int64_t{4} * warp_size &&
            teams_.folded_items >= tuned_.min_overlapped_rows &&
            !rows_start_aligned(nest_, 1, sector_bytes / output.item_size);
