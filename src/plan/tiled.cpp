@@ -50,7 +50,8 @@ void lengthen(tile_axes& axes, const loop_nest& nest, const tuning& tuned) {
   };
   for (int next = axes.x.back() + 1;
        next < nest.rank && !has(axes.y, next) && is_short(axes.x, 0) &&
-       nest.operands[0].is_uniform(nest.extents, 0, next + 1);
+       (nest.operands[0].is_uniform(nest.extents, 0, next + 1) ||
+        inner * length_of(nest, axes.x) < tuned.min_tile_row);
        ++next) {
     axes.x.push_back(next);
   }

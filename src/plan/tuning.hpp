@@ -43,6 +43,8 @@ struct tuning {
   /// Inputs and outputs move in runs of about this size, and short axes are joined to reach it.
   int tile_run_bytes = 256;
   int tile_run_elements = 128;
+  /// Output rows shorter than this are joined even across gaps, so that a warp stores neighbours.
+  int min_tile_row = 32;
   /// Staged bytes in a tile, and output bytes.
   int tile_bytes = 16384;
   int tile_output_bytes = 32768;
