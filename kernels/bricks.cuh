@@ -61,7 +61,9 @@ struct line {
     }
 #pragma unroll
     for (int axis = 0; axis < K::rank; ++axis) position += from.at[axis] * stride(axis);
-    step = stride(K::line_axis) * static_cast<int>(in.args.walk.line_step);
+    // A constant step becomes part of each access, which halves the instructions.
+    constexpr bool is_constant = is_near && Op::line_stride != varying_stride;
+    step = K::line_step * (is_constant ? Op::line_stride * int{sizeof(T)} : stride(K::line_axis));
   }
 
   __forceinline__ void load(int i) {
@@ -94,8 +96,8 @@ struct batch {
 /// Loads a line's elements a batch at a time, and calls `use(batch<count>, lines...)` on each
 /// batch.
 template <class K, class Use, class... Ops>
-__forceinline__ void walk_line(const brick<K>& in, int reach, Use use, line<K, Ops>... lines) {
-  const int step = static_cast<int>(in.args.walk.line_step);
+__forceinline__ void walk_line(int reach, Use use, line<K, Ops>... lines) {
+  constexpr int step = K::line_step;
   const auto take = [&](auto size) {
 #pragma unroll
     for (int i = 0; i < size.count; ++i) (lines.load(i), ...);
@@ -145,7 +147,7 @@ struct bricks {
         lifted[i] = K::lift(args.common.scalars, true, lines.values[i]...);
       total = K::combine(total, combine_all<K, decltype(size)::count>(lifted));
     };
-    walk_line(in, from.reach, add, line<K, Ops>(in, from)...);
+    walk_line(from.reach, add, line<K, Ops>(in, from)...);
     return total;
   }
 
@@ -161,7 +163,7 @@ struct bricks {
           (lines.store(i), ...);
         }
       };
-      walk_line(in, from.reach, compute, line<K, Ops>(in, from)...);
+      walk_line(from.reach, compute, line<K, Ops>(in, from)...);
     });
     drain(in);
   }
@@ -290,7 +292,7 @@ struct bricks {
             (lines.store(i), ...);
           }
         };
-        walk_line(in, from.reach, scan, line<K, Ops>(in, from)...);
+        walk_line(from.reach, scan, line<K, Ops>(in, from)...);
         if (step + 1 < steps && from.segment + 1 == segments)
           column[(segments + 1 - step % 2) * width] = K::combine(before, running);
       });

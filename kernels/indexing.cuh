@@ -9,7 +9,8 @@
 namespace ndcuda::detail {
 
 /// Operands with equal strides share a class, and so share their index arithmetic.
-template <class T, int Slot, int Class, reach How, int Stage, int Roles, u32 OuterAxes>
+template <class T, int Slot, int Class, reach How, int Stage, int Roles, u32 OuterAxes,
+          int LineStride>
 struct operand {
   using type = T;
   static NDCUDA_CONSTANT int slot = Slot;
@@ -17,6 +18,7 @@ struct operand {
   static NDCUDA_CONSTANT reach how = How;
   static NDCUDA_CONSTANT int stage = Stage;
   static NDCUDA_CONSTANT u32 outer_axes = OuterAxes;
+  static NDCUDA_CONSTANT int line_stride = LineStride;
   static NDCUDA_CONSTANT bool is_output = (Roles & role::output) != 0;
   static NDCUDA_CONSTANT bool is_index = (Roles & role::index) != 0;
   static NDCUDA_CONSTANT bool is_stored = is_output && !is_index;

@@ -112,10 +112,8 @@ struct brick_stage {
 
 struct brick_walk {
   i64 seats;
-  // Along the line axis: from one seat to the next, from one element of a line to the next, and
-  // from a line's start to its end.
+  // Along the line axis: from one seat to the next, and from a line's start to its end.
   i64 line_gap;
-  i64 line_step;
   i64 line_reach;
   i64 steps;      ///< The bricks along the folded axes.
   i64 kept_size;  ///< Of a brick.
@@ -135,6 +133,9 @@ inline NDCUDA_CONSTANT int read_before = 4;  ///< Before the folds, if there are
 inline NDCUDA_CONSTANT int read_after = 8;
 inline NDCUDA_CONSTANT int per_row = 16;  ///< It has one element for each resident row.
 }  // namespace role
+
+/// An operand's stride along a brick's lines, unless that is compiled in.
+inline NDCUDA_CONSTANT int varying_stride = 2;
 
 /// The elements that one work item stages in `reach::staged_elements`.
 inline NDCUDA_CONSTANT int elements_per_piece = 4;

@@ -86,7 +86,7 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ";\n";
   if (!form.is_bricks) return;
   out << "  static constexpr int line_axis = " << form.line_axis
-      << ", halo_axis = " << form.halo_axis << ";\n"
+      << ", line_step = " << form.line_step << ", halo_axis = " << form.halo_axis << ";\n"
       << "  static constexpr u32 spanned_axes = " << form.spanned_axes
       << ", folded_axes = " << form.folded_axes << ";\n"
       << "  static constexpr bool scans = " << (work.what == job::kind::scan) << ";\n";
@@ -105,7 +105,8 @@ void write_entry(std::ostream& out, const job& work, const plan& chosen) {
     const operand_form& form = chosen.operands[i];
     out << ",\n      operand<" << type_name(type_of(work, i)) << ", " << i << ", "
         << form.stride_class << ", reach(" << static_cast<int>(form.how) << "), " << form.stage
-        << ", " << roles_of(chosen, i) << ", " << form.outer_axes << ">";
+        << ", " << roles_of(chosen, i) << ", " << form.outer_axes << ", " << form.line_stride
+        << ">";
   }
   out << ">(args);\n}\n";
 }
@@ -152,9 +153,10 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
   key.push_back(work.program.size() << 16 |
                 packed<4>(form.parks, form.overlaps_strips, form.y_first, form.prefetches));
   if (form.is_bricks) {
-    key.push_back(packed<20>(form.spanned_axes, form.folded_axes) << 16 |
-                  packed<8>(form.line_axis, form.halo_axis));
-    for (const operand_form& each : chosen.operands) key.push_back(each.outer_axes);
+    key.push_back(packed<20>(form.spanned_axes, form.folded_axes, form.line_step));
+    key.push_back(packed<8>(form.line_axis, form.halo_axis));
+    for (const operand_form& each : chosen.operands)
+      key.push_back(packed<32>(each.outer_axes, each.line_stride));
   }
   for (int i = 0; i < chosen.operands.size(); ++i) {
     const operand_form& each = chosen.operands[i];

@@ -48,6 +48,8 @@ class brick_planner {
       if (array.is_staged) place_stage(array);
     }
     if (!choose_lines()) return false;
+    for (const brick_operand& array : problem_.operands)
+      plan_.operands[array.number].line_stride = line_stride_of(array, plan_.form.line_axis);
     number_axes();
     spread();
     return used_ <= max_shared_bytes;
@@ -182,12 +184,21 @@ class brick_planner {
     return element_count({seats.data(), static_cast<std::size_t>(nest_.rank)});
   }
 
+  /// Only the commonest strides are compiled in, or each new shape would need a kernel.
+  int line_stride_of(const brick_operand& array, int axis) const {
+    const std::int64_t stride = nest_.operands[array.number].strides[axis];
+    return array.is_staged && std::abs(stride) <= 1 ? static_cast<int>(stride) : varying_stride;
+  }
+
   /// Lines of `length` elements. A scan's are stretches, and the others take turns.
   double instructions_for(int axis, std::int64_t length, const axis_values& seats) const {
     std::int64_t each = work_.operation_count + 1;
     for (const brick_operand& array : problem_.operands) {
       if (array.is_staged) {
         const std::int64_t* strides = bricks_.stages[plan_.operands[array.number].stage].strides;
+        const int stride = line_stride_of(array, axis);
+        if (stride == 0) continue;  // one load serves a whole batch
+        if (stride != varying_stride) --each;
         each += 3 * bank_passes(strides, array.item_size, seats, axis, is_scan() ? length : 1);
       } else if (!array.is_per_result) {
         // A direct store wants a warp's threads side by side.
@@ -226,7 +237,7 @@ class brick_planner {
           seats_ = seats;
           plan_.form.line_axis = axis;
           bricks_.walk.line_gap = is_scan() ? length : 1;
-          bricks_.walk.line_step = is_scan() ? 1 : wanted;
+          plan_.form.line_step = is_scan() ? 1 : static_cast<int>(wanted);
           bricks_.walk.line_reach = is_scan() ? length : extent;
         }
         if (count >= std::int64_t{2} * threads()) break;

@@ -44,6 +44,7 @@ struct kernel_form {
   int x_rank = 0;
   int y_rank = 0;
   int line_axis = 0;
+  int line_step = 1;  ///< From one element of a line to the next.
   int halo_axis = -1;
   std::uint32_t spanned_axes = 0;  ///< Those along which a brick has several elements.
   std::uint32_t folded_axes = 0;
@@ -54,6 +55,7 @@ struct operand_form {
   int stride_class = 0;
   int stage = 0;
   std::uint32_t outer_axes = 0;  ///< Those that lead from one of its runs in a brick to another.
+  int line_stride = varying_stride;
   bool is_read_before = false;
   bool is_read_after = false;
   bool is_per_row = false;
