@@ -82,6 +82,12 @@ struct line {
     }
   }
 
+  __forceinline__ void advance(int count) {
+    position += count * step;
+    // Or the optimiser keeps a position for each element of a batch, in up to twice the registers.
+    if constexpr (is_near) hide_from_optimiser(position);
+  }
+
   char* origin;
   offset position;
   offset step;
@@ -102,7 +108,7 @@ __forceinline__ void walk_line(int reach, Use use, line<K, Ops>... lines) {
 #pragma unroll
     for (int i = 0; i < size.count; ++i) (lines.load(i), ...);
     use(size, lines...);
-    ((lines.position += size.count * lines.step), ...);
+    (lines.advance(size.count), ...);
     reach -= size.count * step;
   };
 #pragma unroll 1

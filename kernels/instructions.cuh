@@ -29,6 +29,8 @@ __forceinline__ void follow_previous_kernel() {
 #endif
 }
 
+__forceinline__ void hide_from_optimiser(int& value) { asm volatile("" : "+r"(value)); }
+
 // Global loads and stores are predicated by hand. Given branches, the optimiser repeats the address
 // arithmetic inside each of them, and splits vectors to share code between them.
 #define NDCUDA_IF(condition, instruction) \
