@@ -49,6 +49,11 @@ TEST_F(LargeLayouts, BytesInShortRuns) {
       digits<std::uint8_t>({61, 137, 45, 83})));
 }
 
+TEST_F(LargeLayouts, ShortOutputRowsThatEndInsideSectors) {
+  const auto turned = [](const auto& x) { return nd::expr(nd::transpose(x, {2, 3, 1, 4, 0})); };
+  EXPECT_TRUE(agrees_with_host("bricks", turned, digits<float>({21, 131, 37, 9, 5})));
+}
+
 // Bricks overlap here, so each computes elements that its neighbour has already updated.
 TEST_F(LargeLayouts, AnUpdateInPlaceHappensOnce) {
   const auto a = digits<std::int16_t>({2111, 2099});

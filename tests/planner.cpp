@@ -126,6 +126,19 @@ TEST(Planner, BricksCoverTheirElementsWithinSharedMemory) {
   EXPECT_GT(plans, 2000);
 }
 
+TEST(Planner, BricksReplaceTilesThatWouldWriteSectorsInPart) {
+  const auto family_for = [](std::int64_t row) {
+    const arrangement turned = {.axes = {4, 2, 0, 1, 3}};
+    family result{};
+    with_plan(kernel_case{"", 4, 4, {37, 9, 131, 5, row}, {}, turned, turned},
+              [&](const job&, const plan& chosen) { result = chosen.kernel_family(); });
+    return result;
+  };
+  EXPECT_EQ(family_for(21), family::bricks);
+  EXPECT_EQ(family_for(24), family::tiled);
+  EXPECT_EQ(family_for(41), family::tiled);
+}
+
 TEST(Planner, EqualKeysMeanEqualSources) {
   std::map<std::vector<std::uint64_t>, std::string> sources;
   std::size_t count = 0;

@@ -19,6 +19,9 @@ constexpr std::int64_t min_line_elements = 3;
 // Masking the ends of a row of small items costs little once the row is this long.
 constexpr std::int64_t long_small_row_bytes = 4096;
 
+// Shorter rows than this mostly write parts of sectors.
+constexpr std::int64_t short_output_row_bytes = 128;
+
 class plan_facts {
  public:
   explicit plan_facts(const plan& chosen) : plan_(chosen), nest_(chosen.nest) {}
@@ -47,7 +50,19 @@ class plan_facts {
     });
   }
 
+  /// Whether tiles would write rows of a few sectors, which the output's next axis continues.
+  bool cuts_output_runs() const {
+    const nest_operand& output = nest_.operands[0];
+    const int next = plan_.form.inner_rank + plan_.form.x_rank;
+    const std::int64_t row = nest_.length(0, next);
+    return plan_.form.is_tiled && !plan_.form.interleaved && output.strides[0] == 1 &&
+           row * output.item_size < short_output_row_bytes &&
+           row * output.item_size % sector_bytes != 0 &&
+           output.is_uniform(nest_.extents, 0, next + 1);
+  }
+
   bool favour_elementwise_bricks() const {
+    if (cuts_output_runs()) return true;
     const bool has_small_output = nest_.operands[0].item_size < 4;
     return has_small_output && has_input([&](const nest_operand& input, reach how) {
              const bool has_short_runs = plan_.tiles.y_length * input.item_size < bank_row_bytes ||
