@@ -199,7 +199,9 @@ class brick_planner {
         const int stride = line_stride_of(array, axis);
         if (stride == 0) continue;  // one load serves a whole batch
         if (stride != varying_stride) --each;
-        each += 3 * bank_passes(strides, array.item_size, seats, axis, is_scan() ? length : 1);
+        const std::int64_t passes =
+            bank_passes(strides, array.item_size, seats, axis, is_scan() ? length : 1);
+        each += 3 * passes;
       } else if (!array.is_per_result) {
         // A direct store wants a warp's threads side by side.
         each += axis == seat_order_[0] ? 4 * divide_up(warp_size, item(seats, axis)) : 4;
@@ -212,7 +214,8 @@ class brick_planner {
     if (is_scan() && segments > 1) per_warp = 2 * per_warp + 4 * segments;
     // Idle warps cost no instructions, but they hide no latency either.
     const std::int64_t warps = divide_up(count, warp_size);
-    return static_cast<double>(per_warp * (2 * warps + round_up(count, threads()) / warp_size));
+    const std::int64_t with_idle = round_up(count, threads()) / warp_size;
+    return static_cast<double>(per_warp * (2 * warps + with_idle));
   }
 
   bool choose_lines() {
@@ -229,7 +232,7 @@ class brick_planner {
         const std::int64_t count = seat_count(seats);
         const bool has_room =
             (count - counts_.kept_size) * work_.state_bytes <=
-            std::max<std::int64_t>(spare_state_bytes, threads() * work_.state_bytes);
+            std::max<std::int64_t>(spare_state_bytes, std::int64_t{threads()} * work_.state_bytes);
         if (!has_room || (problem_.folded_axes != 0 && length > max_folded_line)) continue;
         const double instructions = instructions_for(axis, length, seats);
         if (instructions < least) {

@@ -246,7 +246,7 @@ class team_planner {
     const auto steps = [&] { return divide_up(teams_.folded_items, step_items()); };
     const auto wants_more_warps = [&] {
       if (form_.lanes_kept && kept_blocks() >= tuned_.wanted_blocks / 4)
-        return steps() >= 2 * std::max(min_steps, tuned_.min_column_steps);
+        return steps() / 2 >= std::max(min_steps, tuned_.min_column_steps);
       return steps() >= (kept_blocks() < tuned_.wanted_blocks ? 2 : 2 * min_steps);
     };
     while (warps_ < warps_per_block() && wants_more_warps()) warps_ *= 2;
