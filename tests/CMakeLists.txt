@@ -21,13 +21,17 @@ target_compile_definitions(ndcuda_test_options INTERFACE
 target_link_libraries(ndcuda_test_options INTERFACE
   ndcuda::ndcuda ndcuda::cuda ndcuda::cccl ndcuda::dlpack Threads::Threads)
 
-function(ndcuda_add_test_executable target)
-  add_executable(${target} ${ARGN})
+function(ndcuda_compile_as_test target optimisation)
   # Tests of errors discard the results of calls that should throw.
   ndcuda_enable_warnings(${target} -Wno-unused-result)
-  # Compiling the tests takes longer than running them.
-  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O0>)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:${optimisation}>)
   target_link_libraries(${target} PRIVATE ndcuda_test_options ndcuda::xtensor)
+endfunction()
+
+function(ndcuda_add_test_executable target)
+  add_executable(${target} ${ARGN})
+  # Compiling most tests takes longer than running them.
+  ndcuda_compile_as_test(${target} -O0)
   add_dependencies(ndcuda_test_binaries ${target})
 endfunction()
 
@@ -49,9 +53,23 @@ else()
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 endif()
 if(sources)
+  # These spend their time in naive loops, which run ten times as fast when optimised.
+  set(sweep_pattern "(^|/)(fold_families|kernel_families|sizes)\\.cpp$")
+  set(sweeps ${sources})
+  list(FILTER sweeps INCLUDE REGEX "${sweep_pattern}")
+  list(FILTER sources EXCLUDE REGEX "${sweep_pattern}")
+
   ndcuda_add_test_executable(ndcuda_tests ${sources})
   target_link_libraries(ndcuda_tests PRIVATE GTest::gmock GTest::gtest_main)
-  ndcuda_batch_tests(ndcuda_tests)
+  if(sources)
+    ndcuda_batch_tests(ndcuda_tests)
+  endif()
+  if(sweeps)
+    add_library(ndcuda_test_sweeps OBJECT ${sweeps})
+    ndcuda_compile_as_test(ndcuda_test_sweeps -O1)
+    target_link_libraries(ndcuda_test_sweeps PRIVATE GTest::gmock)
+    target_link_libraries(ndcuda_tests PRIVATE ndcuda_test_sweeps)
+  endif()
   # A few sources build faster without the programs, which only these two run.
   if(programs AND sources MATCHES "kernel_cache|process_exit")
     add_dependencies(ndcuda_tests ${programs})
@@ -75,6 +93,7 @@ if(NDCUDA_BUILD_BENCHMARKS AND NOT NDCUDA_TEST_SOURCES)
   ndcuda_add_googletest_suites(ndcuda_layout_tools_tests)
 endif()
 
+ndcuda_precompile_for_misuse()
 file(GLOB misuse_sources CONFIGURE_DEPENDS misuse/*.cpp)
 foreach(source IN LISTS misuse_sources)
   ndcuda_add_misuse_tests("${source}")

@@ -1,5 +1,5 @@
 # Test step: SOURCE must fail to compile with CASE_<CASE> defined, and with the expected message.
-# With an empty CASE it must compile.
+# With an empty CASE it must compile, with no help from the header PRECOMPILED.
 cmake_minimum_required(VERSION 3.25)
 
 list(TRANSFORM INCLUDES PREPEND -I)
@@ -15,7 +15,8 @@ if(NOT text MATCHES "defined\\(CASE_${CASE}\\) *// expect: *([^\n]*[^\n ])")
 endif()
 set(expected "${CMAKE_MATCH_1}")
 
-execute_process(COMMAND ${compile} -DCASE_${CASE} ERROR_VARIABLE output RESULT_VARIABLE failed)
+execute_process(COMMAND ${compile} -include "${PRECOMPILED}" -DCASE_${CASE}
+                ERROR_VARIABLE output RESULT_VARIABLE failed)
 if(NOT failed)
   message(FATAL_ERROR "CASE_${CASE} compiled. It should fail with: ${expected}")
 elseif(NOT output MATCHES "${expected}")

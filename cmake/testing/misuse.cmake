@@ -1,4 +1,17 @@
-# Must-not-compile tests. A source holds branches of this form, and compiles when none is chosen:
+# Must-not-compile tests.
+
+set(ndcuda_misuse_header "${CMAKE_CURRENT_BINARY_DIR}/misuse_core.hpp")
+
+# Parsing the core once for all cases makes each about four times as quick.
+function(ndcuda_precompile_for_misuse)
+  file(CONFIGURE OUTPUT "${ndcuda_misuse_header}" CONTENT "#include <ndcuda/ndcuda.hpp>\n")
+  add_test(NAME misuse.precompile COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -w
+    "-I${PROJECT_SOURCE_DIR}/include" -x c++-header "${ndcuda_misuse_header}"
+    -o "${ndcuda_misuse_header}.gch")
+  set_tests_properties(misuse.precompile PROPERTIES LABELS misuse FIXTURES_SETUP misuse_header)
+endfunction()
+
+# A source holds branches of this form, and compiles when none is chosen:
 #   #if defined(CASE_name)  // expect: regular expression
 function(ndcuda_add_misuse_tests source)
   cmake_path(GET source STEM topic)
@@ -25,8 +38,9 @@ function(ndcuda_add_misuse_tests source)
     endif()
     add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}"
       "-DCXX=${CMAKE_CXX_COMPILER}" "-DFLAGS=${no_echo}" "-DINCLUDES=${includes}"
-      "-DSOURCE=${source}" "-DCASE=${case}"
+      "-DSOURCE=${source}" "-DCASE=${case}" "-DPRECOMPILED=${ndcuda_misuse_header}"
       -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_misuse.cmake")
-    set_tests_properties(${name} PROPERTIES LABELS misuse ENVIRONMENT LC_ALL=C)
+    set_tests_properties(${name} PROPERTIES
+      LABELS misuse ENVIRONMENT LC_ALL=C FIXTURES_REQUIRED misuse_header)
   endforeach()
 endfunction()

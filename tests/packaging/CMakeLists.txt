@@ -7,6 +7,16 @@ function(ndcuda_add_packaging_test name)
     LABELS packaging TIMEOUT 900 ENVIRONMENT "${ndcuda_test_environment}")
 endfunction()
 
+# Slow, and mostly covered by the other tests.
+function(ndcuda_mark_exhaustive)
+  list(TRANSFORM ARGN PREPEND packaging.)
+  foreach(test IN LISTS ARGN)
+    if(TEST ${test})
+      set_property(TEST ${test} APPEND PROPERTY LABELS exhaustive)
+    endif()
+  endforeach()
+endfunction()
+
 function(ndcuda_leave_out name needed)
   message(STATUS "Leaving out the test packaging.${name}, which needs ${needed}")
 endfunction()
@@ -56,7 +66,7 @@ endif()
 
 # Other compilers
 
-function(ndcuda_add_headers_test compiler each_alone)
+function(ndcuda_add_headers_test name each_alone)
   get_target_property(xtensor ndcuda::xtensor INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(dlpack ndcuda::dlpack INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(cccl ndcuda::cccl INTERFACE_INCLUDE_DIRECTORIES)
@@ -68,16 +78,19 @@ function(ndcuda_add_headers_test compiler each_alone)
   list(REMOVE_ITEM folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
   string(JOIN "$<SEMICOLON>" dependencies ${folders})
   string(JOIN "$<SEMICOLON>" command ${ARGN})
-  ndcuda_add_packaging_test(headers.${compiler} COMMAND "${CMAKE_COMMAND}"
+  ndcuda_add_packaging_test(headers.${name} COMMAND "${CMAKE_COMMAND}"
     "-DCOMPILE=${command}" -DEACH_ALONE=${each_alone} "-DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include"
     -DHAS_NANOBIND=${NDCUDA_BUILD_PYTHON}
-    "-DDEPENDENCIES=${dependencies}" "-DSOURCE=${CMAKE_CURRENT_BINARY_DIR}/headers_${compiler}.cpp"
+    "-DDEPENDENCIES=${dependencies}" "-DSOURCE=${CMAKE_CURRENT_BINARY_DIR}/headers_${name}.cpp"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/compile_headers.cmake")
 endfunction()
 
 ndcuda_provide_tool(clang clang++)
 if(clang)
-  ndcuda_add_headers_test(clang ON "${clang}" -std=c++20 -fsyntax-only -Wall -Wextra -Werror)
+  set(check_with_clang "${clang}" -std=c++20 -fsyntax-only -Wall -Wextra -Werror)
+  ndcuda_add_headers_test(clang OFF ${check_with_clang})
+  ndcuda_add_headers_test(each_alone ON ${check_with_clang})
+  ndcuda_mark_exhaustive(headers.each_alone)
 else()
   ndcuda_leave_out(headers.clang "clang 19 or later")
 endif()
@@ -124,4 +137,5 @@ if(xtensor_sources)
   ndcuda_add_xtensor_test(0.24.3 0.7.2) # Debian 12's
   ndcuda_add_xtensor_test(0.25.0 0.7.7)
   ndcuda_add_xtensor_test(0.26.0 0.8.2)
+  ndcuda_mark_exhaustive(xtensor_0.25 xtensor_0.25.build xtensor_0.26 xtensor_0.26.build)
 endif()

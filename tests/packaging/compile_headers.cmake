@@ -1,5 +1,5 @@
 # Test step: every public header, and a program that uses them, must pass the command COMPILE.
-# With EACH_ALONE, each header must also pass by itself.
+# With EACH_ALONE, each header must pass by itself instead.
 cmake_minimum_required(VERSION 3.25)
 
 file(GLOB_RECURSE headers RELATIVE "${INCLUDE_DIR}" "${INCLUDE_DIR}/*.hpp")
@@ -22,9 +22,10 @@ function(compile)
   endif()
 endfunction()
 
-compile(${headers} "${CMAKE_CURRENT_LIST_DIR}/consumer/main.cpp")
 if(EACH_ALONE)
   foreach(header IN LISTS headers)
     compile(${header})
   endforeach()
+else()
+  compile(${headers} "${CMAKE_CURRENT_LIST_DIR}/consumer/main.cpp")
 endif()

@@ -23,6 +23,12 @@ template <class Space>
 class InSpace
     : public std::conditional_t<std::is_same_v<Space, nd::space::host>, testing::Test, OnGpu> {};
 
+// The linter would read the same lines again for each space.
+#ifdef __clang_analyzer__
+using BothProcessors = testing::Types<nd::space::device>;
+using AllSpaces = testing::Types<nd::space::host>;
+#else
 using BothProcessors = testing::Types<nd::space::host, nd::space::device>;
 using AllSpaces =
     testing::Types<nd::space::host, nd::space::device, nd::space::pinned, nd::space::managed>;
+#endif
