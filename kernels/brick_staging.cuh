@@ -3,6 +3,7 @@
 // An operand's part of a brick is a set of runs of neighbouring bytes, gaps included, which move as
 // aligned 16-byte chunks. Its copy keeps the operand's own strides within a run, and between runs
 // has strides that are equal modulo 16, so each element's address stays linear in its coordinates.
+// Long runs of an input are equal modulo 128 too, or copying them would take twice the requests.
 #pragma once
 
 #include "kernels/teams.cuh"
@@ -25,9 +26,16 @@ __forceinline__ int digit_of(int number, const digit& which) {
   return split_off(number, which.count);
 }
 
-template <class T>
-__forceinline__ chunk<sizeof(T)>& shared_at(int byte) {
-  return *reinterpret_cast<chunk<sizeof(T)>*>(shared_bytes + byte);
+/// Neighbouring bytes of an operand, in shared memory and in global memory.
+struct brick_run {
+  int near;
+  char* far;
+  int length;
+  bool exists;
+};
+
+__forceinline__ int sector_skew(const brick_run& run) {
+  return static_cast<int>(reinterpret_cast<u64>(run.far)) & 31;
 }
 
 template <class K>
@@ -58,8 +66,9 @@ struct brick {
 
   template <class Op>
   __forceinline__ int near_corner() const {
-    return static_cast<int>(args.stages[Op::stage].base) +
-           static_cast<int>(reinterpret_cast<u64>(far_corner<Op>()) & 15);
+    return shared_address(static_cast<int>(args.stages[Op::stage].base)) +
+           static_cast<int>(reinterpret_cast<u64>(far_corner<Op>()) &
+                            args.stages[Op::stage].phase_mask);
   }
 
   template <class Op>
@@ -67,13 +76,10 @@ struct brick {
     return static_cast<int>(args.near_strides[Op::stage][axis]);
   }
 
-  /// Calls `move(shared byte, address, begin, end)` for each chunk. [begin, end) is the part of the
-  /// run to move, counted from the chunk.
-  template <class Op, class Move>
-  __forceinline__ void for_each_chunk(Move move) const {
-    constexpr int item_size = sizeof(typename Op::type);
+  template <class Op>
+  __forceinline__ brick_run first_run() const {
     int lowest = 0;
-    int length = item_size;
+    int length = sizeof(typename Op::type);
 #pragma unroll
     for (int axis = 0; axis < K::rank; ++axis) {
       if (!has_bit(K::spanned_axes & ~Op::outer_axes, axis)) continue;
@@ -81,75 +87,114 @@ struct brick {
       lowest += min(reach, 0);
       length += abs(reach);
     }
-    const brick_stage& stage = args.stages[Op::stage];
-    const int near_start = near_corner<Op>() + lowest;
-    char* const far_start = far_corner<Op>() + lowest;
-#pragma unroll 2
-    for (int work = threadIdx.x; work < static_cast<int>(stage.chunks); work += K::threads) {
-      int run = work;
-      const int piece = Op::outer_axes == 0 ? work : split_off(run, stage.pieces);
-      int near = near_start;
-      index far = 0;
-      bool exists = true;
-#pragma unroll
-      for (int axis = 0; axis < K::rank; ++axis) {
-        if (!has_bit(Op::outer_axes, axis)) continue;
-        const int at = Op::outer_axes >> axis == 1 ? run : split_off(run, args.axes[axis].size);
-        exists = exists && at < size[axis];
-        near += at * near_stride<Op>(axis);
-        far += at * static_cast<index>(args.common.strides[Op::stride_class][axis]);
-      }
-      char* const start = far_start + static_cast<i64>(far) * item_size;
-      // Both halves of a sector are stored by one instruction.
-      const int skew =
-          Op::is_output ? static_cast<int>(reinterpret_cast<u64>(start)) & 31 : near & 15;
-      const int byte = 16 * piece - skew;
-      int begin = 0;
-      int end = length;
-      if constexpr (Op::is_output && K::halo_axis >= 0) trim_to_sectors(skew, begin, end);
-      if (exists && byte < end && (!Op::is_output || byte + 16 > begin))
-        move(near + byte, start + byte, begin - byte, end - byte);
-    }
+    brick_run run = {near_corner<Op>() + lowest, far_corner<Op>() + lowest, length, true};
+    // Or their terms are added up again for each chunk.
+    hide_from_optimiser(run.near);
+    hide_from_optimiser(run.far);
+    hide_from_optimiser(run.length);
+    return run;
   }
 
-  /// Writing part of a sector is slow. So neighbouring bricks overlap by a halo, and each run
-  /// passes from one to the next at a sector's boundary.
-  __forceinline__ void trim_to_sectors(int skew, int& begin, int& end) const {
-    constexpr int axis = K::halo_axis;
-    const int halo = static_cast<int>(args.walk.halo_bytes);
-    if (first[axis] > 0) begin = halo - ((skew + halo) & 31);
-    if (first[axis] + size[axis] < static_cast<index>(args.common.extents[axis].value))
-      end -= (skew + end) & 31;
+  /// Moves from the first run to another.
+  template <class Op>
+  __forceinline__ brick_run later_run(brick_run run, int number) const {
+    index far = 0;
+#pragma unroll
+    for (int axis = 0; axis < K::rank; ++axis) {
+      if (!has_bit(Op::outer_axes, axis)) continue;
+      const int at = Op::outer_axes >> axis == 1 ? number : split_off(number, args.axes[axis].size);
+      run.exists = run.exists && at < size[axis];
+      run.near += at * near_stride<Op>(axis);
+      far += at * static_cast<index>(args.common.strides[Op::stride_class][axis]);
+    }
+    run.far += static_cast<i64>(far) * int{sizeof(typename Op::type)};
+    return run;
+  }
+
+  /// Calls `move(run, byte)` for each chunk of each run, and for some on either side of them.
+  template <class Op, class Move>
+  __forceinline__ void for_each_piece(Move move) const {
+    const brick_stage& stage = args.stages[Op::stage];
+    const brick_run first_of_all = first_run<Op>();
+#pragma unroll 1
+    for (int work = threadIdx.x; work < static_cast<int>(stage.chunks); work += 2 * K::threads) {
+#pragma unroll
+      for (int i = 0; i < 2; ++i) {
+        int number = work + i * K::threads;
+        const int piece = Op::outer_axes == 0 ? number : split_off(number, stage.pieces);
+        const brick_run run = later_run<Op>(first_of_all, number);
+        // Both halves of a sector are stored by one instruction.
+        const int skew = Op::is_output ? sector_skew(run) : run.near & 15;
+        move(run, 16 * piece - skew);
+      }
+    }
   }
 
   template <class Op>
   __forceinline__ void fill() const {
     if constexpr (Op::how == reach::brick && !Op::is_stored) {
-      for_each_chunk<Op>([](int near, const char* far, int, int) {
-        start_copy<16, copy_route::bypassing>(near, far);
+      for_each_piece<Op>([](const brick_run& run, int byte) {
+        start_copy<16, copy_route::bypassing>(run.near + byte, run.far + byte,
+                                              run.exists && byte < run.length);
       });
     }
   }
 
+  /// The bytes [begin, end) of an output's run that this brick stores.
+  ///
+  /// Writing part of a sector is slow. So neighbouring bricks overlap by a halo, and each run
+  /// passes from one to the next at a sector's boundary.
+  struct stored_bytes {
+    __forceinline__ stored_bytes(const brick& in, const brick_run& run)
+        : skew(sector_skew(run)), end(run.length) {
+      if constexpr (constexpr int axis = K::halo_axis; axis >= 0) {
+        const int halo = static_cast<int>(in.args.walk.halo_bytes);
+        if (in.first[axis] > 0) begin = halo - ((skew + halo) & 31);
+        if (in.first[axis] + in.size[axis] < static_cast<index>(in.args.common.extents[axis].value))
+          end -= (skew + end) & 31;
+      }
+    }
+
+    int skew;  ///< Of the run in its sector.
+    int begin = 0;
+    int end;
+  };
+
   template <class Op>
   __forceinline__ void drain() const {
     if constexpr (Op::how == reach::brick && Op::is_stored) {
-      for_each_chunk<Op>([](int near, char* far, int begin, int end) {
-        const chunk<16> whole = shared_at<chunk<16>>(near);
-        const bool is_whole = begin <= 0 && end >= 16;
-        store_chunk(far, whole, is_whole);
-        if constexpr (sizeof(typename Op::type) < 16) {
-          if (!is_whole)
-            store_part<typename Op::type>(near, far, whole, max(begin, 0), min(end, 16));
-        }
+      for_each_piece<Op>([this](const brick_run& run, int byte) {
+        const stored_bytes own(*this, run);
+        if (run.exists && byte >= own.begin && byte <= own.end - 16)
+          store_chunk(run.far + byte, shared_at<chunk<16>>(run.near + byte), true);
       });
+      if constexpr (sizeof(typename Op::type) < 16) drain_ends<Op>();
+    }
+  }
+
+  /// Stores the chunks that runs cut. Among the whole ones, they would hold up every warp.
+  template <class Op>
+  __forceinline__ void drain_ends() const {
+    const brick_run first_of_all = first_run<Op>();
+#pragma unroll 1
+    for (int work = threadIdx.x; work < 2 * static_cast<int>(args.stages[Op::stage].runs);
+         work += K::threads) {
+      const brick_run run = later_run<Op>(first_of_all, work >> 1);
+      const stored_bytes own(*this, run);
+      const bool is_tail = (work & 1) != 0;
+      const int byte = ((own.skew + (is_tail ? own.end : own.begin)) & ~15) - own.skew;
+      const bool is_cut = is_tail ? byte >= own.begin && byte < own.end : byte < own.begin;
+      if (run.exists && is_cut) {
+        store_part<typename Op::type>(run.near + byte, run.far + byte, max(own.begin - byte, 0),
+                                      min(own.end - byte, 16));
+      }
     }
   }
 
   /// The words inside [begin, end), and then the elements on either side of them.
   template <class T>
-  __forceinline__ static void store_part(int near, char* far, const chunk<16>& whole, int begin,
-                                         int end) {
+  __forceinline__ static void store_part(int near, char* far, int begin, int end) {
+    const chunk<16> whole = shared_at<chunk<16>>(near);
     constexpr int word = sizeof(T) == 8 ? 8 : 4;
     chunk<word> words[16 / word];
     memcpy(words, &whole, 16);

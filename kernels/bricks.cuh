@@ -206,15 +206,24 @@ struct bricks {
     const int result = (blockIdx.x << shift) + (threadIdx.x & ((1 << shift) - 1));
     const bool exists = result < args.common.teams.kept_items;
     auto total = K::identity();
-#pragma unroll 8
-    for (int split = threadIdx.x >> shift;
-         exists && split < static_cast<int>(args.common.teams.splits.value);
-         split += K::threads >> shift) {
-      total = K::combine(total, partials(split)[result]);
+    // Few threads do this, so each must have many loads in flight.
+    constexpr int count = sizeof(total) <= 8 ? 8 : sizeof(total) <= 16 ? 4 : 2;
+    const int splits = static_cast<int>(args.common.teams.splits.value);
+    const int sharing = K::threads >> shift;
+#pragma unroll 1
+    for (int first = threadIdx.x >> shift; exists && first < splits; first += count * sharing) {
+      decltype(total) loaded[count];
+#pragma unroll
+      for (int i = 0; i < count; ++i) {
+        const int split = first + i * sharing;
+        const auto stored = partials(min(split, splits - 1))[result];
+        loaded[i] = split < splits ? stored : K::identity();
+      }
+      total = K::combine(total, combine_all<K, count>(loaded));
     }
     states()[threadIdx.x] = total;
     __syncthreads();
-    fold_rows(K::threads >> shift, 1 << shift);
+    fold_rows(sharing, 1 << shift);
     if (!exists || threadIdx.x >> shift != 0) return;
     constexpr int first_kept = has_bit(K::folded_axes, 0) ? K::first_rank : 0;
     constexpr int end_kept = first_kept == 0 ? K::first_rank : K::rank;

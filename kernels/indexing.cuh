@@ -49,11 +49,12 @@ template <class Index>
 __forceinline__ Index split_off(Index& position, const divisor& by) {
   const Index whole = position;
   if constexpr (sizeof(Index) == 4) {
-    position = (__umulhi(whole, static_cast<u32>(by.magic)) + whole) >> static_cast<u32>(by.shift);
+    position = static_cast<Index>(wide_product(whole, static_cast<u32>(by.magic)) >> by.shift);
+    return whole + position * by.negated;
   } else {
-    position = (__umul64hi(whole, by.magic) + whole) >> static_cast<u32>(by.shift);
+    position = (__umul64hi(whole, by.magic) + whole) >> by.shift;
+    return whole - position * by.value;
   }
-  return whole - position * static_cast<Index>(by.value);
 }
 
 /// An offset in elements for each stride class. Those that go unused cost nothing.

@@ -30,6 +30,21 @@ __forceinline__ void follow_previous_kernel() {
 }
 
 __forceinline__ void hide_from_optimiser(int& value) { asm volatile("" : "+r"(value)); }
+__forceinline__ void hide_from_optimiser(char*& address) { asm volatile("" : "+l"(address)); }
+
+/// Stops the optimiser from taking a sum apart, but lets it merge equal ones.
+__forceinline__ void keep_as_term(int& value) { asm("" : "+r"(value)); }
+
+/// Written in C++, this would become a full 64-bit multiplication.
+__forceinline__ u64 wide_product(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  u64 product;
+  asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+  return product;
+#else
+  return u64{a} * b;
+#endif
+}
 
 // Global loads and stores are predicated by hand. Given branches, the optimiser repeats the address
 // arithmetic inside each of them, and splits vectors to share code between them.
@@ -86,7 +101,16 @@ __forceinline__ void store_chunk(void* to, chunk<Bytes> raw, bool is_wanted) {
 #endif
 }
 
-#undef NDCUDA_IF
+/// Where a byte of `shared_bytes` is in the shared window. Adding offsets to this once saves
+/// instructions in every access that follows.
+__forceinline__ int shared_address(int byte) {
+  return static_cast<int>(__cvta_generic_to_shared(shared_bytes)) + byte;
+}
+
+template <class T>
+__forceinline__ chunk<sizeof(T)>& shared_at(int address) {
+  return *static_cast<chunk<sizeof(T)>*>(__cvta_shared_to_generic(static_cast<u32>(address)));
+}
 
 enum class copy_route {
   cached,
@@ -94,13 +118,13 @@ enum class copy_route {
   bypassing,    ///< Skips the L1 cache. That is slower, unless shared memory has left little of it.
 };
 
-/// Starts a copy to shared memory. From sm_80 it needs no register, and the thread moves on.
+/// Starts a copy to a shared address. From sm_80 it needs no register, and the thread moves on.
 template <int Bytes, copy_route Route = copy_route::cached>
-__forceinline__ void start_copy(int to, const char* from) {
+__forceinline__ void start_copy(int to, const char* from, bool is_wanted) {
 #if __CUDA_ARCH__ >= 800
-  const u32 address = static_cast<u32>(__cvta_generic_to_shared(shared_bytes)) + to;
-#define NDCUDA_COPY(route) \
-  asm volatile("cp.async." route " [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes))
+#define NDCUDA_COPY(route)                                                               \
+  asm volatile(NDCUDA_IF("%3", "cp.async." route " [%0], [%1], %2")::"r"(to), "l"(from), \
+               "n"(Bytes), "r"(static_cast<int>(is_wanted)))
   if constexpr (Route == copy_route::bypassing) {
     NDCUDA_COPY("cg.shared.global");
   } else if constexpr (Route == copy_route::prefetching) {
@@ -111,9 +135,10 @@ __forceinline__ void start_copy(int to, const char* from) {
 #undef NDCUDA_COPY
   if constexpr (Bytes >= 4) return;
 #endif
-  *reinterpret_cast<chunk<Bytes>*>(shared_bytes + to) =
-      *reinterpret_cast<const chunk<Bytes>*>(from);
+  if (is_wanted) shared_at<chunk<Bytes>>(to) = *reinterpret_cast<const chunk<Bytes>*>(from);
 }
+
+#undef NDCUDA_IF
 
 /// Waits for the whole block's copies.
 __forceinline__ void finish_copies() {

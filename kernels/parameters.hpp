@@ -1,6 +1,7 @@
 // What the planner tells a kernel. Both the host compiler and NVRTC compile this.
 //
-// Every field is 8 bytes wide, so the host can lay out a kernel's arguments by appending them.
+// Every struct is whole 8-byte words, so the host can lay out a kernel's arguments by appending
+// them.
 #pragma once
 
 #include "ndcuda/detail/ops/scalars.hpp"
@@ -25,11 +26,13 @@ enum class reach : u8 {
 
 constexpr bool is_staged(reach how) { return how >= reach::staged_runs; }
 
-/// Division by multiplication, for dividends below 2^31 or 2^63: (mulhi(n, magic) + n) >> shift.
+/// Division by multiplication. The quotient is `n * magic >> shift` for dividends below 2^31, and
+/// `(mulhi(n, magic) + n) >> shift` for those below 2^63.
 struct divisor {
   i64 value;
   u64 magic;
-  i64 shift;
+  i32 shift;
+  i32 negated;  ///< The value's negative, which saves an instruction in each narrow remainder.
 };
 
 /// A row is one run of the lane axes. An item is one thread's lanes of a row.
@@ -106,8 +109,10 @@ struct brick_axis {
 /// One operand's copy of a brick.
 struct brick_stage {
   i64 base;        ///< The byte of shared memory after which the corner lies.
-  divisor pieces;  ///< The most chunks that a run touches.
+  divisor pieces;  ///< The most chunks in a run, or in the sectors of an output's run.
+  i64 phase_mask;  ///< The address bits that the copy shares with the operand.
   i64 chunks;
+  i64 runs;
 };
 
 struct brick_walk {

@@ -51,6 +51,9 @@ struct reduction {
       const bool may_be_cut = i == 0 || i + 1 == K::unroll || (!K::lanes_kept && K::first_rank > 1);
       if (may_be_cut) is_inside = is_inside && loader.at[i].has_all();
     }
+    // A warp at the end of a row would take both paths, and so wait for memory twice.
+    if constexpr (!K::lanes_kept && !K::takes_one_step)
+      is_inside = __all_sync(0xffffffff, is_inside);
     if (!is_inside) return absorb(totals, loader);
 
     // Most steps come here, and need no masks. The states' counts are then constants too.
@@ -64,22 +67,24 @@ struct reduction {
     const index end = min((split + 1) * share, static_cast<index>(args.teams.folded_items));
     const index step = K::depth * mine.size();
     index first = split * share + mine.rank();
+    // Along rows, a warp's threads vote in each step, so they must take as many.
+    const index warp_end = end + (K::lanes_kept ? 0 : mine.member);
     if constexpr (K::takes_one_step) {
       take_step(totals, first, end);
     } else if constexpr (K::rounds) {
 #pragma unroll 1
-      while (first < end) {
+      while (first < warp_end) {
         state run[count];
         clear(run);
 #pragma unroll 1
-        for (int i = 0; i < steps_per_run && first < end; ++i, first += step)
+        for (int i = 0; i < steps_per_run && first < warp_end; ++i, first += step)
           take_step(run, first, end);
 #pragma unroll
         for (int i = 0; i < count; ++i) totals[i] = K::combine(totals[i], run[i]);
       }
     } else {
 #pragma unroll 1
-      for (; first < end; first += step) take_step(totals, first, end);
+      for (; first < warp_end; first += step) take_step(totals, first, end);
     }
   }
 

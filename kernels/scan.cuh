@@ -18,11 +18,34 @@ struct scan {
   static NDCUDA_CONSTANT int halves = K::parks ? 2 : 1;
 
   __forceinline__ cursor<K> locate(int half, int item) const {
-    const int slice = (mine.warp() * halves + half) * K::depth + item % K::depth;
-    const index position =
-        tile * static_cast<index>(args.teams.split_items) + slice * mine.along() + mine.member;
-    return kept[item / K::depth].folded(args, position,
-                                        position < static_cast<index>(args.teams.folded_items));
+    const int slice = half * K::depth + item % K::depth;
+    const index first = tile * static_cast<index>(args.teams.split_items) +
+                        mine.warp() * halves * K::depth * mine.along() + mine.member;
+    const index left = static_cast<index>(args.teams.folded_items) - first;
+    if constexpr (K::lanes_kept) {
+      return down_column(kept[item / K::depth].folded(args, first, true), slice, left);
+    } else {
+      return kept[item / K::depth].folded(args, first + slice * mine.along(),
+                                          slice * mine.along() < left);
+    }
+  }
+
+  /// All but the step and one comparison is the same for each slice, and so is computed once.
+  __forceinline__ cursor<K> down_column(cursor<K> at, int slice, index rows_left) const {
+    constexpr index most_rows = 32 * halves * K::depth;
+    int slices = at.has_any() ? static_cast<int>(max(min(rows_left, most_rows), index{0})) : 0;
+    slices += mine.along() - 1;
+    if constexpr (!K::is_one_deep) split_off(slices, args.teams.along);
+    keep_as_term(slices);
+#pragma unroll
+    for (int c = 0; c < K::classes; ++c) {
+      index step = mine.along() * static_cast<index>(args.strides[c][K::first_rank]);
+      if constexpr (sizeof(index) == 4) keep_as_term(step);
+      at.row.of[c] += slice * step;
+    }
+    at.keep_if(slice < slices);
+    at.is_whole = at.is_whole || K::lanes == 1;
+    return at;
   }
 
   /// The state that carries result `result` of an item: when lanes are scanned, the last one's.
@@ -66,14 +89,14 @@ struct scan {
       state& own = total_of(item, i % K::results);
       if (half > 0 || item % K::depth > 0) own = K::combine(carry, own);
       if constexpr (K::lanes > K::results) {
-        const state previous = state_of(mine.neighbour(-1), own);
+        const state previous = K::is_one_deep ? own : state_of(mine.neighbour(-1), own);
         const state before = mine.member == 0 ? carry : previous;
 #pragma unroll
         for (int lane = item * K::lanes; lane < (item + 1) * K::lanes - 1; ++lane) {
           states[lane] = K::combine(before, states[lane]);
         }
       }
-      carry = state_of(mine.neighbour(mine.along() - 1 - mine.member), own);
+      carry = K::is_one_deep ? own : state_of(mine.neighbour(mine.along() - 1 - mine.member), own);
     }
   }
 
@@ -106,7 +129,7 @@ struct scan {
       }
       cursor<K> at = locate(half, item);
       if constexpr (K::overlaps_strips)
-        at.keep_if(at.exists && kept[item / K::depth].stores(args, at));
+        at.keep_if(kept[item / K::depth].stores(args, at) && at.exists);
       finish_item(args, at, states + item * K::lanes, result_fragment<Ops, K::lanes>{}...);
     }
   }

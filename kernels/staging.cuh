@@ -63,7 +63,7 @@ struct tile {
   __forceinline__ int start() const {
     const int skew =
         Op::how == reach::staged_elements ? 0 : reinterpret_cast<u64>(run_address<Op>(0)) & 15;
-    return static_cast<int>(args.stages[Op::stage].base) + skew;
+    return shared_address(static_cast<int>(args.stages[Op::stage].base)) + skew;
   }
 
   template <class Op>
@@ -73,6 +73,7 @@ struct tile {
 
   template <class Op>
   __forceinline__ int swizzled(int byte) const {
+    if constexpr (!K::swizzles) return byte;
     const stage& where = args.stages[Op::stage];
     return byte ^
            ((byte >> static_cast<int>(where.swizzle_shift)) & static_cast<int>(where.swizzle_mask));
@@ -103,10 +104,9 @@ struct tile {
     const int step = inner() * sizeof(typename Op::type);
     const int run = start<Op>() + row * pitch<Op>();
     const int byte = 16 * piece - (run & 15);
-    if (byte + 16 > y.begin * step && byte < y.end * step) {
-      start_copy<16, K::prefetches ? copy_route::prefetching : copy_route::cached>(
-          swizzled<Op>(run + byte), run_address<Op>(row) + byte);
-    }
+    start_copy<16, K::prefetches ? copy_route::prefetching : copy_route::cached>(
+        swizzled<Op>(run + byte), run_address<Op>(row) + byte,
+        byte + 16 > y.begin * step && byte < y.end * step);
   }
 
   template <class Op>
@@ -116,10 +116,9 @@ struct tile {
 #pragma unroll
     for (int i = 0; i < elements_per_piece; ++i) {
       const int element = piece + i * pieces;
-      if (element >= y.begin * inner() && element < y.end * inner()) {
-        start_copy<size>(swizzled<Op>(start<Op>() + row * pitch<Op>() + element * size),
-                         run + static_cast<i64>(element * run_stride<Op>()) * size);
-      }
+      start_copy<size>(swizzled<Op>(start<Op>() + row * pitch<Op>() + element * size),
+                       run + static_cast<i64>(element * run_stride<Op>()) * size,
+                       element >= y.begin * inner() && element < y.end * inner());
     }
   }
 
@@ -132,17 +131,22 @@ struct tile {
 #pragma unroll 4
     for (int byte = ((first + x.begin * pitch<Op>()) & ~15) + 16 * threadIdx.x; byte < end;
          byte += 16 * K::threads) {
-      start_copy<16>(swizzled<Op>(byte), source + byte);
+      start_copy<16>(swizzled<Op>(byte), source + byte, true);
     }
   }
 
-  /// Element `element` of row `row`.
+  /// Before swizzling.
   template <class Op>
-  __forceinline__ typename Op::type at(int row, int element) const {
+  __forceinline__ int address_of(int row, int element) const {
+    int address = start<Op>() + row * pitch<Op>() + element * int{sizeof(typename Op::type)};
+    keep_as_term(address);
+    return address;
+  }
+
+  template <class Op>
+  __forceinline__ typename Op::type at(int address) const {
     using T = typename Op::type;
-    const int byte = start<Op>() + row * pitch<Op>() + element * sizeof(T);
-    return same_bits<T>(
-        *reinterpret_cast<const chunk<sizeof(T)>*>(shared_bytes + swizzled<Op>(byte)));
+    return same_bits<T>(shared_at<T>(swizzled<Op>(address)));
   }
 
   const tiled_arguments<K>& args;

@@ -81,10 +81,11 @@ struct kept_item {
 
   /// Where strips overlap, whether this one stores the sector that holds an element of the output.
   __forceinline__ bool stores(const fold_arguments<K>& args, const cursor<K>& at) const {
-    const int sector_start =
-        side - static_cast<int>(at.guide_element(args, column) % (32 / K::guide_size));
-    return sector_start < static_cast<int>(args.teams.strip_advance) &&
-           (sector_start >= 0 || column == side);
+    constexpr int per_sector = 32 / K::guide_size;
+    // The first strip also has the sector that starts before the row.
+    const int margin = column == side ? per_sector : 0;
+    const u32 sector_start = side + margin - at.guide_element(args, column) % per_sector;
+    return sector_start < static_cast<u32>(args.teams.strip_advance + margin);
   }
 
   /// Where its results go.
@@ -114,7 +115,7 @@ struct team {
   __forceinline__ explicit team(const fold_arguments<K>& arguments) : args(arguments) {
     int group = lane();
     const int side = K::lanes_kept ? split_off(group, args.teams.across) : 0;
-    member = split_off(group, args.teams.along);
+    member = K::is_one_deep ? 0 : split_off(group, args.teams.along);
     seat = group * across() + side;
     is_active = group < static_cast<int>(args.teams.groups);
   }
@@ -123,7 +124,9 @@ struct team {
   __forceinline__ int across() const {
     return K::lanes_kept ? static_cast<int>(args.teams.across.value) : 1;
   }
-  __forceinline__ int along() const { return static_cast<int>(args.teams.along.value); }
+  __forceinline__ int along() const {
+    return K::is_one_deep ? 1 : static_cast<int>(args.teams.along.value);
+  }
   __forceinline__ int seats() const { return static_cast<int>(args.teams.groups) * across(); }
   __forceinline__ int warp_shift() const {
     return K::width == 1 ? static_cast<int>(args.teams.warp_shift) : 0;

@@ -42,22 +42,25 @@ struct tile_loader {
   __forceinline__ void fetch(int slot, Values& values) const {
     if constexpr (is_staged(Op::how)) {
 #pragma unroll
-      for (int i = 0; i < K::lanes; ++i) values[i] = staged_value<Op>(slot, position[slot] + i);
+      for (int i = 0; i < K::lanes; ++i)
+        values[i] = source.template at<Op>(address_of<Op>(slot, i));
     } else {
       load<Op, K>(source.args, at[slot], values);
     }
   }
 
   template <class Op>
-  __forceinline__ typename Op::type staged_value(int slot, int lane) const {
+  __forceinline__ int address_of(int slot, int i) const {
+    int lane = position[slot] + i;
     if constexpr (K::interleaved) {
       const int row = split_off(lane, source.args.tiles.inner);
-      return source.template at<Op>(row, lane);
+      return source.template address_of<Op>(row, lane);
     } else if constexpr (K::inner_rank > 0) {
       const int channel = split_off(lane, source.args.tiles.inner);
-      return source.template at<Op>(lane, y[slot] * source.inner() + channel);
+      return source.template address_of<Op>(lane, y[slot] * source.inner() + channel);
     } else {
-      return source.template at<Op>(lane, y[slot]);
+      return source.template address_of<Op>(position[slot], y[slot]) +
+             i * source.template pitch<Op>();
     }
   }
 

@@ -180,8 +180,9 @@ TEST(Planner, DivisorsDivideExactly) {
     const u64 by = std::max<u64>((random() & most) >> random() % bits, 1);
     const u64 dividend = round % 5 == 0 ? most : random() & most;
     const divisor made = make_divisor(static_cast<i64>(by), is_wide);
-    const auto high = static_cast<u64>(u128{dividend} * made.magic >> (bits + 1));
-    ASSERT_EQ((high + dividend) >> made.shift, dividend / by) << dividend << " / " << by;
+    const u64 scaled = is_wide ? static_cast<u64>(u128{dividend} * made.magic >> 64) + dividend
+                               : dividend * static_cast<u32>(made.magic);
+    ASSERT_EQ(scaled >> made.shift, dividend / by) << dividend << " / " << by;
   }
 }
 

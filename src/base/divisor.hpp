@@ -15,8 +15,8 @@ inline divisor make_divisor(std::int64_t value, bool is_wide) {
   const auto shift = static_cast<int>(std::bit_width(by - 1));
   const u64 excess = (u64{1} << shift) - by;
   __extension__ using u128 = unsigned __int128;
-  const u64 magic = is_wide ? static_cast<u64>((u128{excess} << 64) / by) : (excess << 32) / by;
-  return {value, magic + 1, shift};
+  if (is_wide) return {value, static_cast<u64>((u128{excess} << 64) / by) + 1, shift, 0};
+  return {value, (excess << 31) / by + (u64{1} << 31) + 1, shift + 31, static_cast<i32>(-value)};
 }
 
 }  // namespace ndcuda::detail

@@ -30,7 +30,7 @@ node_ptr stepped(node_ptr offset, node_ptr steps, std::int64_t stride) {
 node_ptr quotient_of(node_ptr position, std::int64_t divisor) {
   const auto by = make_divisor(divisor, true);
   return applied<ops::quotient, i64, u64, i64>(
-      {std::move(position), constant(by.magic), constant(by.shift)});
+      {std::move(position), constant(by.magic), constant(i64{by.shift})});
 }
 
 node_ptr remainder_of(node_ptr position, std::int64_t period, std::int64_t highest_position) {

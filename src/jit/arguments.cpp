@@ -40,7 +40,7 @@ void append_arguments(list<std::uint64_t>& words, const job& work, const plan& c
   for (int axis = 0; axis + 1 < nest.rank; ++axis) {
     append(words, make_divisor(nest.extents[axis], chosen.form.has_wide_index));
   }
-  append(words, divisor{nest.extents[nest.rank - 1], 0, 0});  // nothing is divided by the outermost
+  append(words, divisor{nest.extents[nest.rank - 1], 0, 0, 0});  // nothing is divided by the last
   for (const int operand : chosen.classes) {
     for (int axis = 0; axis < nest.rank; ++axis)
       append(words, nest.operands[operand].strides[axis]);

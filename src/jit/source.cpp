@@ -82,7 +82,8 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", has_whole_items = " << form.has_whole_items
       << ", takes_one_step = " << form.takes_one_step << ", parks = " << form.parks
       << ", overlaps_strips = " << form.overlaps_strips << ", y_first = " << form.y_first
-      << ", prefetches = " << form.prefetches << ", reads_by_offset = " << !work.addressed.empty()
+      << ", prefetches = " << form.prefetches << ", swizzles = " << form.swizzles
+      << ", is_one_deep = " << form.is_one_deep << ", reads_by_offset = " << !work.addressed.empty()
       << ";\n";
   if (!form.is_bricks) return;
   out << "  static constexpr int line_axis = " << form.line_axis
@@ -150,8 +151,9 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
                           form.x_rank, form.y_rank, chosen.nest.first_rank, chosen.nest.rank));
   key.push_back(packed<10>(form.threads / 32, chosen.nest.guide, form.inside_slots,
                            work.outputs.size(), work.inputs.size()));
-  key.push_back(work.program.size() << 16 |
-                packed<4>(form.parks, form.overlaps_strips, form.y_first, form.prefetches));
+  key.push_back(work.program.size() << 16 | packed<2>(form.parks, form.overlaps_strips,
+                                                      form.y_first, form.prefetches, form.swizzles,
+                                                      form.is_one_deep));
   if (form.is_bricks) {
     key.push_back(packed<20>(form.spanned_axes, form.folded_axes, form.line_step));
     key.push_back(packed<8>(form.line_axis, form.halo_axis));

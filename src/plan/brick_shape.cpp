@@ -1,6 +1,7 @@
 #include "plan/brick_shape.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <limits>
 
@@ -19,7 +20,7 @@ constexpr double starving_blocks = 300;
 constexpr int max_trades = 4;
 
 // A run's room in shared memory also covers the chunks at its ends, and the padding.
-constexpr std::int64_t run_margin = 32;
+constexpr std::int64_t run_margin = 24;
 
 // The states of a longer line would lose accuracy, and its block would take too long.
 constexpr std::int64_t max_steps_in_split = 128;
@@ -29,7 +30,7 @@ std::int64_t shared_bytes_of(const brick_problem& problem, const axis_values& si
   for (const brick_operand& array : problem.operands) {
     if (!array.is_staged) continue;
     const runs parts = runs_of(array, size);
-    bytes += parts.count * (parts.bytes + run_margin);
+    bytes += parts.count * (parts.bytes + run_margin + phase_of(array, parts) / 2);
   }
   const brick_counts counts = counts_of(problem, size);
   const int rows = problem.what == job::kind::reduction ? 1 : counts.steps > 1 ? 3 : 0;
@@ -43,9 +44,8 @@ double cost_per_element(const brick_problem& problem, const axis_values& size) {
   double bytes = brick_cost;
   for (const brick_operand& array : problem.operands) {
     const runs parts = runs_of(array, size);
-    const int ends = array.is_output ? problem.tuned.write_run_cost : problem.tuned.read_run_cost;
-    bytes +=
-        real(parts.count * (parts.bytes + ends)) / real(array.is_per_result ? counts.steps : 1);
+    bytes += real(parts.count * (parts.bytes + array.run_cost)) /
+             real(array.is_per_result ? counts.steps : 1);
   }
   if (splits > 1)
     bytes += real(2 * splits * counts.kept_size * problem.state_bytes) / real(counts.steps);
@@ -55,7 +55,10 @@ double cost_per_element(const brick_problem& problem, const axis_values& size) {
     if (problem.folded_axes == 0 || problem.is_folded(axis))
       line = std::max(line, item(size, axis));
   }
-  const double each = bytes / real(counts.kept_size * counts.folded_size) + seat_cost / real(line);
+  const double full = real(counts.kept_size * counts.folded_size);
+  const double mean = real(problem.nest.size()) / real(counts.kept_bricks * counts.steps);
+  // A brick that the array's edge cuts short still takes about half the time for what it lacks.
+  const double each = (bytes / full + seat_cost / real(line)) * (1 + full / mean) / 2;
   return each * (1 + starving_blocks / real(counts.kept_bricks * splits));
 }
 
@@ -81,6 +84,38 @@ class brick_search {
   }
 
   const axis_values& best() const { return size_; }
+  double cost() const { return cost_; }
+
+  /// Doubles the runs of whichever operand loses most at their ends, while the brick fits.
+  void lengthen_runs() {
+    for (int axis = costliest_cut(); axis >= 0; axis = costliest_cut()) {
+      const axis_values grown = scaled(size_, axis, 8);
+      if (grown == size_ || shared_bytes_of(problem_, grown) > shared_bytes_) break;
+      size_ = grown;
+    }
+    cost_ = cost_of(size_);
+  }
+
+  void improve() {
+    grow(8);
+    for (int turn = 0; turn < max_trades && trade(); ++turn) grow(8);
+    grow(6);
+    grow(5);
+  }
+
+ private:
+  int costliest_cut() const {
+    std::int64_t greatest = 0;
+    int chosen = -1;
+    for (const brick_operand& array : problem_.operands) {
+      const int cut = first_cut(problem_.nest, array, size_);
+      const std::int64_t cost = runs_of(array, size_).count * array.run_cost;
+      if (cut < 0 || array.is_per_result || cost <= greatest) continue;
+      greatest = cost;
+      chosen = cut;
+    }
+    return chosen;
+  }
 
   /// Scales one axis after another by so many quarters: each time, the one that gains most for its
   /// growth.
@@ -120,7 +155,6 @@ class brick_search {
     return size_ != start;
   }
 
- private:
   axis_values scaled(axis_values size, int axis, int quarters) const {
     item(size, axis) = even_cut(problem_, axis, divide_up(item(size, axis) * quarters, 4));
     return size;
@@ -161,6 +195,9 @@ brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& 
   if (what == job::kind::reduction) {
     most_splits = std::max<std::int64_t>(allowed_scratch(nest, tuned) / (results * state_bytes), 1);
   }
+  const bool has_bytes = std::ranges::count(nest.operands, 1, &nest_operand::item_size) > 0;
+  const int read_cost = has_bytes ? tuned.byte_read_run_cost : tuned.read_run_cost;
+  const int write_cost = has_bytes ? tuned.byte_write_run_cost : tuned.write_run_cost;
   for (int number = 0; number < nest.operands.size(); ++number) {
     const nest_operand& array = nest.operands[number];
     if (array.is_index) continue;
@@ -169,6 +206,7 @@ brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& 
     added.item_size = array.item_size;
     added.is_output = number < nest.output_count;
     added.is_per_result = what == job::kind::reduction && !chosen.operands[number].is_read_before;
+    added.run_cost = added.is_output ? write_cost : read_cost;
     added.order = order_of(nest, array);
     for (int axis = 0; axis < nest.rank; ++axis)
       item(added.byte_strides, axis) = std::abs(array.strides[axis]) * array.item_size;
@@ -202,6 +240,18 @@ runs runs_of(const brick_operand& array, const axis_values& size) {
   return result;
 }
 
+int phase_of(const brick_operand& array, const runs& parts) {
+  if (array.is_output) return vector_bytes;
+  const std::int64_t most = std::clamp<std::int64_t>(parts.bytes / 2, vector_bytes, bank_row_bytes);
+  return static_cast<int>(std::bit_floor(static_cast<u64>(most)));
+}
+
+int first_cut(const loop_nest& nest, const brick_operand& array, const axis_values& size) {
+  const int* const cut = std::ranges::find_if(
+      array.order, [&](int axis) { return item(size, axis) < nest.extents[axis]; });
+  return cut == array.order.end() ? -1 : *cut;
+}
+
 brick_counts counts_of(const brick_problem& problem, const axis_values& size) {
   brick_counts counts;
   for (int axis = 0; axis < problem.nest.rank; ++axis) {
@@ -214,12 +264,13 @@ brick_counts counts_of(const brick_problem& problem, const axis_values& size) {
 }
 
 axis_values choose_brick(const brick_problem& problem, std::int64_t shared_bytes) {
-  brick_search search(problem, shared_bytes);
-  search.grow(8);
-  for (int turn = 0; turn < max_trades && search.trade(); ++turn) search.grow(8);
-  search.grow(6);
-  search.grow(5);
-  return search.best();
+  // Either start alone gets stuck on some layouts.
+  brick_search from_one(problem, shared_bytes);
+  brick_search from_long_runs = from_one;
+  from_long_runs.lengthen_runs();
+  from_one.improve();
+  from_long_runs.improve();
+  return (from_one.cost() < from_long_runs.cost() ? from_one : from_long_runs).best();
 }
 
 }  // namespace ndcuda::detail

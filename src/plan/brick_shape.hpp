@@ -21,6 +21,7 @@ struct brick_operand {
   bool is_output;
   bool is_staged;
   bool is_per_result;
+  int run_cost;  ///< Of each run's ends, as bytes moved.
   axis_order order;
   axis_values byte_strides;  ///< Without their signs.
 };
@@ -50,6 +51,12 @@ struct runs {
   std::uint32_t outer_axes = 0;
 };
 runs runs_of(const brick_operand& array, const axis_values& size);
+
+/// The modulus to which a run's copy should keep its address. A larger one needs more room.
+int phase_of(const brick_operand& array, const runs& parts);
+
+/// The first of an operand's axes that a brick does not span, or -1.
+int first_cut(const loop_nest& nest, const brick_operand& array, const axis_values& size);
 
 struct brick_counts {
   std::int64_t kept_size = 1;

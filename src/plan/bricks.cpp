@@ -26,6 +26,12 @@ constexpr int max_batched_operations = 16;
 // A longer running sum would lose accuracy.
 constexpr std::int64_t max_folded_line = 128;
 
+/// How the runs of an operand's copy lie apart.
+struct spacing {
+  int phase;  ///< The modulus to which they keep their addresses.
+  int padding;
+};
+
 class brick_planner {
  public:
   brick_planner(plan& chosen, const brick_problem& problem, const job& work,
@@ -82,8 +88,7 @@ class brick_planner {
     if (nest_.output_count > 1 || !output.is_output || !output.is_staged) return;
     // A scan reads whole lines, so in place it would read what its neighbour has stored.
     if (is_scan() && nest_.is_in_place()) return;
-    const int* const cut = std::ranges::find_if(
-        output.order, [&](int axis) { return item(size_, axis) < nest_.extents[axis]; });
+    const int* const cut = std::ranges::find(output.order, first_cut(nest_, output, size_));
     if (cut == output.order.end() || problem_.is_folded(*cut)) return;
     const std::int64_t stride = item(output.byte_strides, *cut);
     const std::int64_t halo = divide_up(sector_bytes - output.item_size, stride);
@@ -140,7 +145,7 @@ class brick_planner {
   }
 
   /// Sets the strides of an operand's copy, and returns the bytes from its lowest to its highest.
-  std::int64_t lay_out(const nest_operand& array, const runs& parts, std::int64_t padding,
+  std::int64_t lay_out(const nest_operand& array, const runs& parts, spacing between,
                        std::int64_t* strides) const {
     std::int64_t bytes = parts.bytes;
     for (const int axis : seat_order_) {
@@ -148,11 +153,33 @@ class brick_planner {
       strides[axis] = item(size_, axis) == 1 ? 0 : own;
       if (!has_axis(parts.outer_axes, axis)) continue;
       // Neighbouring runs may share no chunk.
-      const std::int64_t least = bytes + vector_bytes - array.item_size + std::exchange(padding, 0);
-      strides[axis] = least + ((own - least) & (vector_bytes - 1));
+      const std::int64_t least =
+          bytes + vector_bytes - array.item_size + std::exchange(between.padding, 0);
+      strides[axis] = least + ((own - least) & (between.phase - 1));
       bytes += (item(size_, axis) - 1) * strides[axis];
     }
     return bytes;
+  }
+
+  /// Gives up some of the phase where that spreads the runs over more banks.
+  spacing choose_spacing(const brick_operand& operand, const runs& parts) const {
+    const int wanted = phase_of(operand, parts);
+    spacing best = {wanted, 0};
+    int fewest = std::numeric_limits<int>::max();
+    for (int phase = wanted; phase >= vector_bytes && parts.count > 1; phase /= 2) {
+      // Shared memory limits small items, and wider ones can spare it a pass.
+      const int spare = phase < wanted && operand.item_size >= 4 ? 1 : 0;
+      for (const int padding : {0, phase}) {
+        if (fewest <= 1 + spare) return best;
+        axis_values strides{};
+        lay_out(nest_.operands[operand.number], parts, {phase, padding}, strides.data());
+        const int passes = bank_passes(strides.data(), operand.item_size, size_);
+        if (passes + spare >= fewest) continue;
+        fewest = passes;
+        best = {phase, padding};
+      }
+    }
+    return best;
   }
 
   void place_stage(const brick_operand& operand) {
@@ -164,20 +191,16 @@ class brick_planner {
     form.outer_axes = parts.outer_axes;
     staged_brick& placed = bricks_.stages.extend();
 
-    const auto passes_with = [&](std::int64_t padding) {
-      lay_out(array, parts, padding, placed.strides);
-      return bank_passes(placed.strides, array.item_size, size_);
-    };
-    const bool pads = parts.count > 1 && passes_with(vector_bytes) < passes_with(0);
-    const std::int64_t bytes = lay_out(array, parts, pads ? vector_bytes : 0, placed.strides);
+    const auto [phase, padding] = choose_spacing(operand, parts);
+    const std::int64_t bytes = lay_out(array, parts, {phase, padding}, placed.strides);
     std::int64_t below = 0;  // what flipped axes put before the corner
     for (int axis = 0; axis < nest_.rank; ++axis)
       below -= std::min<std::int64_t>(placed.strides[axis], 0) * (item(size_, axis) - 1);
     const int unit = operand.is_output ? sector_bytes : vector_bytes;
     const std::int64_t pieces = round_up(parts.bytes + unit - array.item_size, unit) / vector_bytes;
-    placed.stage = {used_ + round_up(below, vector_bytes), make_divisor(pieces, false),
-                    pieces * parts.count};
-    used_ = round_up(placed.stage.base + vector_bytes + bytes - below, vector_bytes);
+    placed.stage = {round_up(used_ + below, phase), make_divisor(pieces, false), phase - 1,
+                    pieces * parts.count, parts.count};
+    used_ = round_up(placed.stage.base + phase + bytes - below, vector_bytes);
   }
 
   std::int64_t seat_count(const axis_values& seats) const {
@@ -270,9 +293,8 @@ class brick_planner {
       if (std::ranges::count(order, axis) == 0) order.push_back(axis);
     };
     for (const brick_operand& array : problem_.operands) {
-      const int* const cut = std::ranges::find_if(
-          array.order, [&](int axis) { return item(size_, axis) < nest_.extents[axis]; });
-      if (cut != array.order.end() && !array.is_per_result) add(*cut);
+      const int cut = first_cut(nest_, array, size_);
+      if (cut >= 0 && !array.is_per_result) add(cut);
     }
     for (const int axis : seat_order_) add(axis);
     return order;

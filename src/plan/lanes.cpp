@@ -78,8 +78,9 @@ bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t eleme
 std::int64_t align_rows(plan& chosen, const tuning& tuned) {
   const nest_operand& output = chosen.nest.operands[0];
   chosen.rows.length = chosen.nest.length(0, chosen.form.lane_rank);
+  const int long_bytes = chosen.form.is_tiled ? tuned.aligned_tile_row_bytes : tuned.long_row_bytes;
   const bool is_long =
-      output.strides[0] == 1 && chosen.rows.length * output.item_size >= tuned.long_row_bytes;
+      output.strides[0] == 1 && chosen.rows.length * output.item_size >= long_bytes;
   const std::int64_t alignment =
       std::max(chosen.form.lanes, is_long ? tuned.store_alignment / output.item_size : 1);
   const bool is_aligned = rows_start_aligned(chosen.nest, chosen.form.lane_rank, alignment);

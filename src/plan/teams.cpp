@@ -144,16 +144,15 @@ class team_planner {
     teams_.kept_items = form_.lanes_kept ? first : second;
     teams_.folded_items = form_.lanes_kept ? second : first;
 
-    int bytes = 0;
     for (int i = nest_.output_count; i < nest_.operands.size(); ++i) {
       if (moves_in_lanes(i) && nest_.operands[i].strides[0] != 0)
-        bytes += nest_.operands[i].item_size;
+        loaded_bytes_ += nest_.operands[i].item_size;
     }
     const bool is_plain =
         work_.state_bytes <= guide().item_size && work_.operation_count <= max_plain_operations;
     const int reduced =
         (is_plain ? tuned_.plain_fold_bytes_in_flight : tuned_.fold_bytes_in_flight) /
-        (std::max(bytes, 1) * form_.lanes);
+        (std::max(loaded_bytes_, 1) * form_.lanes);
     const int scanned = choose_scan_bytes() / (work_.state_bytes * form_.lanes);
     const int wanted = is_reduction() ? std::min(reduced, tuned_.max_fold_unroll)
                        : work_.what == job::kind::scan
@@ -201,8 +200,11 @@ class team_planner {
 
   void shape_columns() {
     const std::int64_t kept = teams_.kept_items;
-    across_ = static_cast<int>(
-        per_row_ <= warp_size / 2 ? per_row_ : divide_up(kept, divide_up(kept, warp_size)));
+    // The guide's rows may run on, where only another operand keeps them from merging.
+    const std::int64_t run =
+        guide().is_uniform(nest_.extents, 0, nest_.first_rank) ? kept : per_row_;
+    across_ =
+        static_cast<int>(run <= warp_size / 2 ? run : divide_up(kept, divide_up(kept, warp_size)));
     // Narrower strips make taller tiles for a scan, and more blocks for a reduction.
     const bool wants_narrow =
         is_reduction()
@@ -210,7 +212,7 @@ class team_planner {
             : teams_.folded_items > std::int64_t{budget_} * warps_per_block();
     const int strip =
         (is_reduction() ? tuned_.reduction_strip_bytes : tuned_.scan_strip_bytes) / item_bytes();
-    if (wants_narrow && per_row_ > strip && strip > 0 && strip < warp_size) across_ = strip;
+    if (wants_narrow && run > strip && strip > 0 && strip < warp_size) across_ = strip;
 
     const std::int64_t items = teams_.folded_items;
     form_.depth =
@@ -240,6 +242,27 @@ class team_planner {
                        is_reduction() ? tuned_.max_fold_width : tuned_.max_fold_unroll});
   }
 
+  /// A last step that is nearly empty waits for memory as long as a full one.
+  void balance_steps() {
+    const std::int64_t slices = divide_up(teams_.folded_items, std::int64_t{along_} * warps_);
+    if (is_small_ || slices <= form_.depth || slices > std::int64_t{4} * budget_) return;
+    const bool has_spare_registers = budget_ == tuned_.max_fold_unroll &&
+                                     loaded_bytes_ * form_.lanes < vector_bytes &&
+                                     work_.state_bytes <= 8;
+    const int most = budget_ + (has_spare_registers ? budget_ / 2 : 0);
+    form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, most)));
+  }
+
+  /// Rounds a number of splits, where their blocks make few waves, so that the last is nearly full.
+  std::int64_t in_whole_waves(std::int64_t splits) const {
+    constexpr std::int64_t many_waves = 4;
+    const std::int64_t wave = tuned_.wave_threads / form_.threads;
+    std::int64_t waves = std::max<std::int64_t>(splits * kept_blocks() / wave, 1);
+    if (waves >= many_waves) return splits;
+    while (waves < many_waves && waves * wave % kept_blocks() > wave / 4) ++waves;
+    return waves * wave / kept_blocks();
+  }
+
   void spread_reduction() {
     // Larger states cost more to combine.
     const int min_steps = tuned_.min_steps * std::max(work_.state_bytes / 4, 1);
@@ -247,9 +270,12 @@ class team_planner {
     const auto wants_more_warps = [&] {
       if (form_.lanes_kept && kept_blocks() >= tuned_.wanted_blocks / 4)
         return steps() / 2 >= std::max(min_steps, tuned_.min_column_steps);
-      return steps() >= (kept_blocks() < tuned_.wanted_blocks ? 2 : 2 * min_steps);
+      const std::int64_t wanted =
+          form_.lanes_kept ? tuned_.wanted_blocks : tuned_.wanted_row_blocks;
+      return steps() >= (kept_blocks() < wanted ? 2 : 2 * min_steps);
     };
     while (warps_ < warps_per_block() && wants_more_warps()) warps_ *= 2;
+    balance_steps();
     widen();
     if (form_.lanes_kept && warps_ == 1 && !is_small_) form_.threads = tuned_.short_column_threads;
     form_.takes_one_step = !is_small_ && steps() == 1;
@@ -260,8 +286,9 @@ class team_planner {
                                       ? tuned_.wanted_heavy_blocks
                                       : tuned_.wanted_blocks;
       const std::int64_t finishable = std::int64_t{tuned_.max_partials} * along_ * warps_;
-      splits =
-          std::max(splits, std::min({wanted / kept_blocks(), steps() / min_steps, finishable}));
+      const std::int64_t own =
+          in_whole_waves(std::min(wanted / kept_blocks(), steps() / min_steps));
+      splits = std::max(splits, std::min({own, steps() / tuned_.min_steps, finishable}));
     }
     const std::int64_t split_bytes = teams_.kept_items * results() * work_.state_bytes;
     const std::int64_t allowed = allowed_scratch(nest_, tuned_);
@@ -286,8 +313,10 @@ class team_planner {
       form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, budget_ + budget_ / 4)));
     }
     widen();
+    // Inputs that outweigh the states would spill registers in a kernel that parks.
     form_.parks = (!form_.lanes_kept || form_.overlaps_strips) && !is_small_ &&
                   teams_.folded_items >= tuned_.min_parked_tiles * step_items() &&
+                  loaded_bytes_ <= work_.state_bytes &&
                   mailbox_bytes() + parked_bytes() <= max_shared_bytes;
     teams_.split_items = step_items() * (form_.parks ? 2 : 1);
     splits_ = divide_up(teams_.folded_items, teams_.split_items);
@@ -333,6 +362,7 @@ class team_planner {
         form_.unroll * form_.lanes * work_.state_bytes <= max_limited_state_bytes;
     form_.has_whole_items = !form_.overlaps_strips && plan_.rows.phase_mask == 0 &&
                             plan_.rows.length % form_.lanes == 0;
+    form_.is_one_deep = along_ == 1 && !is_small_;
     teams_.across = make_divisor(across_, false);
     teams_.along = make_divisor(along_, false);
     teams_.groups = warp_size / (across_ * along_);
@@ -353,7 +383,8 @@ class team_planner {
   const tuning& tuned_;
   bool is_small_ = false;
   std::int64_t per_row_ = 0;
-  int budget_ = 1;  // the items that a thread should hold at once
+  int loaded_bytes_ = 0;  // for each element
+  int budget_ = 1;        // the items that a thread should hold at once
   int across_ = 1;
   int along_ = 1;
   int warps_ = 1;

@@ -118,15 +118,14 @@ class tile_planner {
       place_stages();
       if (plan_.shared_bytes <= max_shared_bytes) break;
     }
-    if (nest_.inputs().size() == 1 &&
-        plan_.shared_bytes > tuned_.crowding_tile_bytes * form_.threads / tuned_.threads)
+    if (plan_.shared_bytes > tuned_.crowding_tile_bytes * form_.threads / tuned_.threads)
       plan_.shared_percent = tuned_.crowded_shared_percent;
     form_.y_first = tiles_.x_tiles.value > tuned_.max_leading_tiles && tiles_.y_tiles.value > 1 &&
                     tiles_.y_tiles.value < tiles_.x_tiles.value;
     form_.prefetches = tiles_.y_tiles.value > 1;
+    form_.swizzles = std::ranges::any_of(plan_.stages, &stage::swizzle_mask);
     choose_reaches(plan_);
-    form_.unroll = affordable_unroll(plan_, form_.lanes >= 8 ? 1 : tuned_.tile_unroll,
-                                     operation_count, tuned_);
+    choose_unroll(operation_count);
     plan_.blocks =
         tiles_.x_tiles.value * tiles_.y_tiles.value * nest_.length(first_outer(), nest_.rank);
     return elements > 0;
@@ -237,6 +236,14 @@ class tile_planner {
         make_divisor(form_.interleaved ? 1 : divide_up(crossed_length, tiles_.x_step), false);
     tiles_.y_tiles = make_divisor(
         divide_up(form_.interleaved ? crossed_length : tiles_.y_length, y_step), false);
+  }
+
+  /// An idle slot costs as many instructions as a busy one.
+  void choose_unroll(int operation_count) {
+    const int most = affordable_unroll(plan_, form_.lanes >= 8 ? 1 : tuned_.tile_unroll,
+                                       operation_count, tuned_);
+    const std::int64_t slots = divide_up(plan_.rows.items, form_.threads);
+    form_.unroll = static_cast<int>(divide_up(slots, divide_up(slots, most)));
   }
 
   reach staging_of(const nest_operand& input) const {

@@ -35,8 +35,9 @@ struct tuning {
 
   /// Rows this long are walked one by one. Shorter ones are joined where the output allows it.
   int long_row_bytes = 1024;
-  /// The boundary to which a long row's stores are aligned.
+  /// The boundary to which the stores of a long row are aligned, and in a tile of a shorter one.
   int store_alignment = 32;
+  int aligned_tile_row_bytes = 256;
 
   /// Transposed planes with fewer elements than this stay in the L1 cache without a tile.
   int min_tile_elements = 512;
@@ -76,7 +77,13 @@ struct tuning {
   /// A reduction with under half this many blocks is split. It is several waves on any GPU, and
   /// being the same on all of them keeps results the same too.
   std::int64_t wanted_blocks = 4096;
-  /// The same for columns whose states are large, and so cost more to leave and to combine.
+  /// Rows that have this many blocks get more warps only if each is left with many steps.
+  std::int64_t wanted_row_blocks = 2112;
+  /// The threads that Hopper runs at once, at 64 registers. A split reduction of a few such waves
+  /// takes whole ones, since a last wave of a few blocks leaves the memory idle.
+  int wave_threads = 132 * 1024;
+  /// As `wanted_blocks`, for columns whose states are large, and so cost more to leave and to
+  /// combine.
   std::int64_t wanted_heavy_blocks = 1584;
   /// A thread's steps: enough to pay for combining, and few enough to keep sums accurate.
   int min_steps = 4;
@@ -104,14 +111,17 @@ struct tuning {
 
   /// Tests set this, to send every statement that bricks can serve to them.
   bool forces_bricks = false;
-  /// Planning bricks takes 10 to 20 microseconds, which a smaller statement would not win back.
+  /// Planning bricks takes tens of microseconds, which a smaller statement would not win back.
   std::int64_t min_brick_elements = 1 << 22;
   int min_scan_bricks = 600;
   /// The shared memory that a brick should take.
   int brick_bytes = 43000;
   /// What the ends of a run cost, as bytes moved. A sector that is written in part costs most.
-  int read_run_cost = 28;
-  int write_run_cost = 160;
+  int read_run_cost = 48;
+  int write_run_cost = 112;
+  /// The same where items are single bytes, and instructions count for more than memory.
+  int byte_read_run_cost = 28;
+  int byte_write_run_cost = 160;
   /// Bricks overlap, to write whole sectors, only if they are this many times as long as the halo.
   int min_halos = 7;
   /// A reduction over fewer bricks of results than this is split. It is three waves on Hopper.
