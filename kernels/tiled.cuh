@@ -40,13 +40,43 @@ struct tile_loader {
 
   template <class Op, class Values>
   __forceinline__ void fetch(int slot, Values& values) const {
-    if constexpr (is_staged(Op::how)) {
+    if constexpr (is_staged(Op::how) && K::rotates) {
+      fetch_rotated<Op>(slot, values);
+    } else if constexpr (is_staged(Op::how)) {
 #pragma unroll
       for (int i = 0; i < K::lanes; ++i)
         values[i] = source.template at<Op>(address_of<Op>(slot, i));
     } else {
       load<Op, K>(source.args, at[slot], values);
     }
+  }
+
+  /// A strip reads every fourth bank. Where each row moves back by its own amount, a warp's four
+  /// strips would meet in those, so each starts at the word of its item that has banks to itself.
+  template <class Op, class Values>
+  __forceinline__ void fetch_rotated(int slot, Values& values) const {
+    constexpr int per_word = K::lanes / 4;
+    const int first = address_of<Op>(slot, 0);
+    const int pitch = source.template pitch<Op>();
+    // The banks from one word to the next are odd, and so their own inverse modulo 4.
+    const int turn = (static_cast<int>(threadIdx.x >> 3) - (first >> 2)) * (per_word * pitch >> 2);
+    chunk<16> item;
+#pragma unroll
+    for (int word = 0; word < 4; ++word) {
+      const int start = first + ((word + turn) & 3) * (per_word * pitch);
+      typename Op::type part[per_word];
+#pragma unroll
+      for (int i = 0; i < per_word; ++i) part[i] = source.template at<Op>(start + i * pitch);
+      memcpy(&item.words[word], part, 4);
+    }
+#pragma unroll
+    for (int by = 1; by <= 2; ++by) {
+      const chunk<16> before = item;
+#pragma unroll
+      for (int word = 0; word < 4; ++word)
+        item.words[word] = (turn & by) != 0 ? before.words[(word - by) & 3] : before.words[word];
+    }
+    memcpy(values, &item, 16);
   }
 
   template <class Op>

@@ -54,6 +54,30 @@ TEST_F(LargeLayouts, ShortOutputRowsThatEndInsideSectors) {
   EXPECT_TRUE(agrees_with_host("bricks", turned, digits<float>({21, 131, 37, 9, 5})));
 }
 
+TEST_F(LargeLayouts, InputsThatEachRunAlongAnotherAxis) {
+  const auto sum = [](const auto& x) {
+    return nd::transpose(x, {0, 2, 1}) + nd::transpose(x, {2, 1, 0}) * 4;
+  };
+  EXPECT_TRUE(agrees_with_host("bricks", sum, digits<float>({167, 167, 167})));
+}
+
+TEST_F(LargeLayouts, RaggedRowsAndColumns) {
+  const auto a = digits<float>({3001, 1421});
+  EXPECT_TRUE(agrees_with_host("bricks", [](const auto& x) { return nd::sum(x, 1); }, a));
+  EXPECT_TRUE(agrees_with_host("reduction", [](const auto& x) { return nd::argmax(x, 1); }, a));
+
+  const auto on_gpu = nd::to_device(a);
+  const auto variances = nd::eval(nd::variance(on_gpu, {0}));
+  EXPECT_TRUE(mentions(nd::explain(variances, nd::variance(on_gpu, {0})), {"bricks"}));
+  const auto expected = nd::variance(nd::cast<double>(a), {0});
+  EXPECT_LT(nd::amax(nd::abs(nd::to_host(variances) - expected)).item(), 1e-5);
+}
+
+TEST_F(LargeLayouts, ShortColumnsOfBytes) {
+  const auto down = [](const auto& x) { return nd::sum(x, 0); };
+  EXPECT_TRUE(agrees_with_host("bricks", down, digits<std::uint8_t>({2, 2200001})));
+}
+
 // Bricks overlap here, so each computes elements that its neighbour has already updated.
 TEST_F(LargeLayouts, AnUpdateInPlaceHappensOnce) {
   const auto a = digits<std::int16_t>({2111, 2099});

@@ -139,6 +139,42 @@ TEST(Planner, BricksReplaceTilesThatWouldWriteSectorsInPart) {
   EXPECT_EQ(family_for(41), family::tiled);
 }
 
+TEST(Planner, BricksServeInputsThatRunAlongDifferentAxes) {
+  const auto family_for = [](const arrangement& second) {
+    family result{};
+    with_plan(kernel_case{"", 4, 4, {256, 256, 256}, {}, {.axes = {0, 2, 1}}, second},
+              [&](const job&, const plan& chosen) { result = chosen.kernel_family(); });
+    return result;
+  };
+  EXPECT_EQ(family_for({.axes = {2, 1, 0}}), family::bricks);
+  EXPECT_EQ(family_for({.axes = {2, 0, 1}}), family::tiled);
+}
+
+TEST(Planner, BricksKeepLongRunsAtTheirPlaceInACacheLine) {
+  const fold_case each = {"", fold_statement::sum, 4, {1001, 5, 1421}, {0, 2}};
+  with_plan(each, [](const job&, const plan& chosen) {
+    ASSERT_EQ(chosen.bricks.stages.size(), 1);
+    const staged_brick& copy = chosen.bricks.stages[0];
+    const nest_operand& input = chosen.nest.operands[chosen.nest.guide];
+    EXPECT_EQ(copy.stage.phase_mask, 127);
+    EXPECT_EQ(copy.stage.base % 128, 0);
+    for (int axis = 0; axis < chosen.nest.rank; ++axis) {
+      if (chosen.bricks.axes[axis].size.value == 1) continue;
+      EXPECT_EQ((copy.strides[axis] - 4 * input.strides[axis]) % 128, 0);
+    }
+  });
+}
+
+TEST(Planner, ASplitOfFewWavesTakesWholeOnes) {
+  for (const std::int64_t length : {20'000'000, 25'000'000, 40'000'000}) {
+    with_plan(fold_case{"", fold_statement::sum, 4, {length}, {0}},
+              [&](const job&, const plan& chosen) {
+                const std::int64_t wave = current_tuning.wave_threads / chosen.form.threads;
+                EXPECT_GT((chosen.blocks - 1) % wave, wave / 2) << length;
+              });
+  }
+}
+
 TEST(Planner, EqualKeysMeanEqualSources) {
   std::map<std::vector<std::uint64_t>, std::string> sources;
   std::size_t count = 0;

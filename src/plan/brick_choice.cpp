@@ -19,19 +19,58 @@ constexpr std::int64_t min_line_elements = 3;
 // Masking the ends of a row of small items costs little once the row is this long.
 constexpr std::int64_t long_small_row_bytes = 4096;
 
+// In a ragged row shorter than this, a good share of a team's steps need masks.
+constexpr std::int64_t long_ragged_row_elements = 100'000;
+
 // Shorter rows than this mostly write parts of sectors.
 constexpr std::int64_t short_output_row_bytes = 128;
 
+// Threads further apart than this do not find each other's sectors in the L1 cache.
+constexpr std::int64_t neighbouring_elements = 64;
+
+// A fold with more than these takes too many instructions to gain from better loads.
+constexpr int max_light_state_bytes = 8;
+constexpr int max_light_operations = 4;
+
+// The stores of a column's results weigh on its time below the first height, and scans of ragged
+// columns fill their tiles badly between the second and the third.
+constexpr std::int64_t short_column = 64;
+constexpr std::int64_t tall_column = 128;
+constexpr std::int64_t very_tall_column = 1024;
+
 class plan_facts {
  public:
-  explicit plan_facts(const plan& chosen) : plan_(chosen), nest_(chosen.nest) {}
+  plan_facts(const plan& chosen, const job& work)
+      : plan_(chosen), nest_(chosen.nest), form_(chosen.form), work_(work) {}
+
+  bool favour_bricks() const {
+    if (form_.what == job::kind::elementwise) {
+      return has_crossed_input(neighbouring_elements) || gathers_small_items() ||
+             (form_.is_tiled && (cuts_output_runs() || has_poor_tiles()));
+    }
+    if (plan_.teams.count < min_line_elements && !form_.lanes_kept) return false;
+    if (has_crossed_input(0) || stores_columns_badly()) return true;
+    if (plan_.teams.count < min_line_elements) return false;
+    if (form_.what == job::kind::reduction ? masks_many_steps() || loads_heavy_columns_singly()
+                                           : scans_across_sectors()) {
+      return true;
+    }
+    return has_input([](const nest_operand& input, reach) { return input.item_size < 4; })
+               ? folds_small_items_slowly()
+               : folds_short_rows_singly();
+  }
+
+ private:
+  const nest_operand& output() const { return nest_.operands[0]; }
+  const nest_operand& guide() const { return nest_.operands[nest_.guide]; }
+  std::int64_t row() const { return nest_.extents[0]; }
 
   /// Whether some input that is read for each element passes `test(operand, reach)`.
   template <class Test>
   bool has_input(const Test& test) const {
     for (int i = nest_.output_count; i < nest_.operands.size(); ++i) {
       const bool is_per_result =
-          plan_.form.what == job::kind::reduction && !plan_.operands[i].is_read_before;
+          form_.what == job::kind::reduction && !plan_.operands[i].is_read_before;
       if (!nest_.operands[i].is_index && !is_per_result &&
           test(nest_.operands[i], plan_.operands[i].how)) {
         return true;
@@ -40,74 +79,119 @@ class plan_facts {
     return false;
   }
 
-  /// Whether neighbouring threads read different sectors of some input, and use little of each.
-  bool has_crossed_input() const {
-    return has_input([&](const nest_operand& input, reach) {
+  /// Whether neighbouring threads read different sectors of some input, and the rest of each is
+  /// read more than `distance` elements later.
+  bool has_crossed_input(std::int64_t distance) const {
+    return has_input([&](const nest_operand& input, reach how) {
       const int fastest = fastest_axis(nest_, input);
-      return input.item_size < vector_bytes && fastest > 0 &&
+      return !is_staged(how) && fastest > 0 && nest_.length(0, fastest) > distance &&
              std::abs(input.strides[0]) * input.item_size > sector_bytes / 4 &&
              std::abs(input.strides[fastest]) * input.item_size < sector_bytes;
     });
   }
 
-  /// Whether tiles would write rows of a few sectors, which the output's next axis continues.
-  bool cuts_output_runs() const {
-    const nest_operand& output = nest_.operands[0];
-    const int next = plan_.form.inner_rank + plan_.form.x_rank;
-    const std::int64_t row = nest_.length(0, next);
-    return plan_.form.is_tiled && !plan_.form.interleaved && output.strides[0] == 1 &&
-           row * output.item_size < short_output_row_bytes &&
-           row * output.item_size % sector_bytes != 0 &&
-           output.is_uniform(nest_.extents, 0, next + 1);
-  }
-
-  bool favour_elementwise_bricks() const {
-    if (cuts_output_runs()) return true;
-    const bool has_small_output = nest_.operands[0].item_size < 4;
-    return has_small_output && has_input([&](const nest_operand& input, reach how) {
-             const bool has_short_runs = plan_.tiles.y_length * input.item_size < bank_row_bytes ||
-                                         plan_.form.inner_rank > 0;
+  bool gathers_small_items() const {
+    return output().item_size < 4 && has_input([&](const nest_operand& input, reach how) {
              return input.item_size < 4 &&
                     (how == reach::gathered || how == reach::staged_elements ||
                      (how == reach::strided && input.item_size == 1) ||
-                     (how == reach::staged_runs && has_short_runs));
+                     (how == reach::staged_runs &&
+                      (form_.inner_rank > 0 ||
+                       plan_.tiles.y_length * input.item_size < bank_row_bytes)));
            });
   }
 
-  bool favour_folding_bricks() const {
-    if (plan_.teams.count < min_line_elements) return false;
-    if (has_crossed_input()) return true;
-    const kernel_form& form = plan_.form;
-    const nest_operand& guide = nest_.operands[nest_.guide];
-    const std::int64_t row = nest_.extents[0];
-    if (has_input([](const nest_operand& input, reach) { return input.item_size < 4; })) {
-      const bool has_slow_loads = has_input([](const nest_operand& input, reach how) {
-        return input.item_size < 4 && how != reach::aligned && how != reach::shifted &&
-               how != reach::splat;
-      });
-      const bool has_long_rows = !form.lanes_kept && row * guide.item_size >= long_small_row_bytes;
-      const bool has_tiny_items = form.lanes * guide.item_size < 4;
-      return has_slow_loads || has_tiny_items || !(form.has_whole_items || has_long_rows);
-    }
-    const std::int64_t longest = form.what == job::kind::scan ? 8 : short_row_elements;
-    const bool is_private =
-        !form.lanes_kept &&
-        (form.what == job::kind::scan || (row <= private_row_elements && nest_.first_rank == 1));
-    return form.lanes == 1 && !guide.is_index && guide.strides[0] == 1 &&
-           guide.item_size < vector_bytes && row < longest && !is_private;
+  /// Whether tiles would write rows of a few sectors, which the output's next axis continues.
+  bool cuts_output_runs() const {
+    const int next = form_.inner_rank + form_.x_rank;
+    const std::int64_t bytes = nest_.length(0, next) * output().item_size;
+    return !form_.interleaved && output().strides[0] == 1 && bytes < short_output_row_bytes &&
+           bytes % sector_bytes != 0 && output().is_uniform(nest_.extents, 0, next + 1);
   }
 
- private:
+  /// Whether short axes leave a tile little to do, or have it filled in pieces of a sector.
+  bool has_poor_tiles() const {
+    if (output().strides[0] != 1) return false;
+    const std::int64_t staged_items =
+        nest_.size() / plan_.blocks / form_.lanes * plan_.stages.size();
+    if (staged_items < std::int64_t{2} * form_.threads) return true;
+    const std::int64_t run = nest_.length(0, form_.inner_rank) * plan_.tiles.y_length;
+    const bool joins_rows = form_.x_rank > 1 && !form_.interleaved && plan_.stages.size() == 1 &&
+                            row() * output().item_size < std::int64_t{2} * sector_bytes;
+    return has_input([&](const nest_operand& input, reach how) {
+      return is_staged(how) && how != reach::staged_block &&
+             (run * input.item_size < sector_bytes ||
+              (how == reach::staged_elements && input.item_size == 4 && joins_rows));
+    });
+  }
+
+  bool stores_columns_badly() const {
+    return form_.what == job::kind::reduction && form_.lanes_kept && !output().is_index &&
+           plan_.teams.count < short_column &&
+           (output().strides[0] != 1 || form_.lanes * output().item_size > vector_bytes);
+  }
+
+  /// Whether a light reduction's rows are ragged, or just one vector long.
+  bool masks_many_steps() const {
+    if (form_.lanes_kept || form_.lanes == 1 || work_.state_bytes > max_light_state_bytes ||
+        work_.operation_count > max_light_operations ||
+        std::ranges::any_of(nest_.inputs(), &nest_operand::is_index)) {
+      return false;
+    }
+    if (row() == form_.lanes && nest_.first_rank > 1) {
+      return !has_input([](const nest_operand&, reach how) { return how != reach::aligned; });
+    }
+    return !form_.has_whole_items && nest_.inputs().size() == 1 && row() < long_ragged_row_elements;
+  }
+
+  /// Large states leave a thread too few registers to keep enough 4-byte loads in flight.
+  bool loads_heavy_columns_singly() const {
+    return form_.lanes_kept && form_.lanes == 1 && guide().strides[0] == 1 &&
+           guide().item_size == 4 && work_.state_bytes > max_light_state_bytes &&
+           plan_.teams.count >= very_tall_column;
+  }
+
+  /// Whether a scan's stores run backwards, or cut many sectors.
+  bool scans_across_sectors() const {
+    if (output().strides[0] == -1) return true;
+    const std::int64_t bytes = row() * output().item_size;
+    if (!form_.lanes_kept || form_.lanes > 1 || bytes % sector_bytes == 0) return false;
+    const std::int64_t height = plan_.teams.count;
+    if (height < short_column) return bytes < short_output_row_bytes;
+    return height > tall_column && height < very_tall_column && nest_.inputs().size() <= 2 &&
+           !has_input([](const nest_operand& input, reach) { return input.item_size < 4; });
+  }
+
+  bool folds_small_items_slowly() const {
+    const bool has_slow_loads = has_input([](const nest_operand& input, reach how) {
+      return input.item_size < 4 && how != reach::aligned && how != reach::shifted &&
+             how != reach::splat;
+    });
+    const bool has_long_rows =
+        !form_.lanes_kept && row() * guide().item_size >= long_small_row_bytes;
+    const bool has_tiny_items = form_.lanes * guide().item_size < 4;
+    return has_slow_loads || has_tiny_items || !(form_.has_whole_items || has_long_rows);
+  }
+
+  bool folds_short_rows_singly() const {
+    const bool is_scan = form_.what == job::kind::scan;
+    const bool is_private =
+        !form_.lanes_kept && (is_scan || (row() <= private_row_elements && nest_.first_rank == 1));
+    return form_.lanes == 1 && !guide().is_index && guide().strides[0] == 1 &&
+           guide().item_size < vector_bytes && row() < (is_scan ? 8 : short_row_elements) &&
+           !is_private;
+  }
+
   const plan& plan_;
   const loop_nest& nest_;
+  const kernel_form& form_;
+  const job& work_;
 };
 
 }  // namespace
 
-bool would_gain_from_bricks(const plan& chosen, const tuning& tuned) {
-  if (chosen.nest.size() < tuned.min_brick_elements) return false;
-  return chosen.form.what == job::kind::elementwise ? plan_facts(chosen).favour_elementwise_bricks()
-                                                    : plan_facts(chosen).favour_folding_bricks();
+bool would_gain_from_bricks(const plan& chosen, const job& work, const tuning& tuned) {
+  return chosen.nest.size() >= tuned.min_brick_elements && plan_facts(chosen, work).favour_bricks();
 }
 
 }  // namespace ndcuda::detail

@@ -13,7 +13,6 @@ namespace {
 
 // The costs are in bytes of memory traffic.
 constexpr double seat_cost = 10;
-constexpr double brick_cost = 3000;
 // With this many blocks, the GPU's time doubles, because too few of them are in flight.
 constexpr double starving_blocks = 300;
 
@@ -41,7 +40,7 @@ double cost_per_element(const brick_problem& problem, const axis_values& size) {
   const auto real = [](std::int64_t count) { return static_cast<double>(count); };
   const brick_counts counts = counts_of(problem, size);
   const std::int64_t splits = problem.splits_for(counts.kept_bricks, counts.steps);
-  double bytes = brick_cost;
+  double bytes = problem.tuned.brick_cost;
   for (const brick_operand& array : problem.operands) {
     const runs parts = runs_of(array, size);
     bytes += real(parts.count * (parts.bytes + array.run_cost)) /

@@ -58,7 +58,7 @@ class brick_planner {
       plan_.operands[array.number].line_stride = line_stride_of(array, plan_.form.line_axis);
     number_axes();
     spread();
-    return used_ <= max_shared_bytes;
+    return used_ <= problem_.tuned.max_brick_bytes;
   }
 
  private:
@@ -380,7 +380,7 @@ bool plan_bricks(plan& chosen, const job& work, const tuning& tuned) {
 
   // The model of shared memory is rough, and a fold's seats may be too many for their states.
   for (std::int64_t bytes = tuned.brick_bytes; bytes >= tuned.brick_bytes / 8;
-       bytes = bytes * 3 / 4) {
+       bytes = bytes * 7 / 8) {
     plan bricks = chosen;
     bricks.form.is_bricks = bricks.form.has_whole_items = true;
     bricks.form.folded_axes = problem.folded_axes;

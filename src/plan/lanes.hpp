@@ -39,7 +39,7 @@ void plan_teams(plan& chosen, const job& work, const tuning& tuned);
 bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);
 
 /// Judges a finished plan of another family.
-bool would_gain_from_bricks(const plan& chosen, const tuning& tuned);
+bool would_gain_from_bricks(const plan& chosen, const job& work, const tuning& tuned);
 
 /// Changes nothing and returns false where bricks cannot serve.
 bool plan_bricks(plan& chosen, const job& work, const tuning& tuned);

@@ -79,7 +79,8 @@ plan unshaped_plan(const job& work, const tuning& tuned) {
 
 void consider_bricks(plan& chosen, const job& work, const tuning& tuned) {
   if (work.what == job::kind::resident) return;
-  if (!tuned.forces_bricks && (!work.addressed.empty() || !would_gain_from_bricks(chosen, tuned)))
+  if (!tuned.forces_bricks &&
+      (!work.addressed.empty() || !would_gain_from_bricks(chosen, work, tuned)))
     return;
   plan bricks = unshaped_plan(work, tuned);
   // A scan's block takes whole lines, so there must be enough of those.

@@ -28,6 +28,7 @@ struct kernel_form {
   bool y_first = false;  ///< Neighbouring blocks take tiles along y, not x.
   bool prefetches = false;
   bool swizzles = false;
+  bool rotates = false;
   bool is_one_deep = false;  ///< A team has one thread in each of its warps.
   bool has_wide_index = false;
   bool unrolls_rows = false;

@@ -124,6 +124,7 @@ class tile_planner {
                     tiles_.y_tiles.value < tiles_.x_tiles.value;
     form_.prefetches = tiles_.y_tiles.value > 1;
     form_.swizzles = std::ranges::any_of(plan_.stages, &stage::swizzle_mask);
+    form_.rotates = is_limited_by_banks();
     choose_reaches(plan_);
     choose_unroll(operation_count);
     plan_.blocks =
@@ -236,6 +237,14 @@ class tile_planner {
         make_divisor(form_.interleaved ? 1 : divide_up(crossed_length, tiles_.x_step), false);
     tiles_.y_tiles = make_divisor(
         divide_up(form_.interleaved ? crossed_length : tiles_.y_length, y_step), false);
+  }
+
+  /// Wider items, and statements with more inputs, run out of something else first.
+  bool is_limited_by_banks() const {
+    const bool has_uneven_strips = slack_ > 0 && tiles_.strip_shift == 3 && !form_.swizzles &&
+                                   !form_.interleaved && form_.inner_rank == 0;
+    return has_uneven_strips && nest_.inputs().size() == 1 && staged_size() < 4 &&
+           form_.lanes * staged_size() == vector_bytes;
   }
 
   /// An idle slot costs as many instructions as a busy one.

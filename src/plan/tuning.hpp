@@ -114,8 +114,12 @@ struct tuning {
   /// Planning bricks takes tens of microseconds, which a smaller statement would not win back.
   std::int64_t min_brick_elements = 1 << 22;
   int min_scan_bricks = 600;
-  /// The shared memory that a brick should take.
-  int brick_bytes = 43000;
+  /// The shared memory that a brick should take, and may. With more, only four blocks would share
+  /// one of Hopper's multiprocessors.
+  int brick_bytes = 45000;
+  int max_brick_bytes = 45568;
+  /// What starting a brick costs, as bytes moved.
+  int brick_cost = 8000;
   /// What the ends of a run cost, as bytes moved. A sector that is written in part costs most.
   int read_run_cost = 48;
   int write_run_cost = 112;
@@ -124,8 +128,8 @@ struct tuning {
   int byte_write_run_cost = 160;
   /// Bricks overlap, to write whole sectors, only if they are this many times as long as the halo.
   int min_halos = 7;
-  /// A reduction over fewer bricks of results than this is split. It is three waves on Hopper.
-  int wanted_bricks = 1980;
+  /// A reduction over fewer bricks of results than this is split. It is five waves on Hopper.
+  int wanted_bricks = 3300;
 };
 
 /// The values in force. Tests and tuning sweeps change them, while no statement is running.
