@@ -3,7 +3,8 @@
 // An operand's part of a brick is a set of runs of neighbouring bytes, gaps included, which move as
 // aligned 16-byte chunks. Its copy keeps the operand's own strides within a run, and between runs
 // has strides that are equal modulo 16, so each element's address stays linear in its coordinates.
-// Long runs of an input are equal modulo 128 too, or copying them would take twice the requests.
+// An input's longer runs keep up to seven address bits, unless that crowds the banks: a copy whose
+// two sides differ in those takes up to three times the requests to the L2 cache.
 #pragma once
 
 #include "kernels/teams.cuh"

@@ -272,6 +272,13 @@ TEST_P(Nvrtc, CompilesEveryOperation) {
   expect_operations_compile<std::complex<float>>(GetParam());
 }
 
+TEST_P(Nvrtc, CompilesRaggedTransposesOfSmallItems) {
+  const auto bytes = nd::host_ndarray<std::uint8_t, 2>::from_shape({1003, 1201});
+  const auto halves = nd::host_ndarray<nd::half, 2>::from_shape({1003, 1201});
+  expect_compiles(nd::expr(nd::transpose(bytes)), GetParam());
+  expect_compiles(nd::expr(nd::transpose(halves)), GetParam());
+}
+
 TEST_P(Nvrtc, CompilesEveryFold) {
   const auto x = nd::host_ndarray<nd::half, 2>::from_shape({3, 4});
   const auto z = nd::host_ndarray<std::complex<double>, 2>::from_shape({3, 4});

@@ -65,18 +65,24 @@ class plan_facts {
   const nest_operand& guide() const { return nest_.operands[nest_.guide]; }
   std::int64_t row() const { return nest_.extents[0]; }
 
-  /// Whether some input that is read for each element passes `test(operand, reach)`.
+  /// How many of the inputs that are read for each element pass `test(operand, reach)`.
   template <class Test>
-  bool has_input(const Test& test) const {
+  int count_inputs(const Test& test) const {
+    int count = 0;
     for (int i = nest_.output_count; i < nest_.operands.size(); ++i) {
       const bool is_per_result =
           form_.what == job::kind::reduction && !plan_.operands[i].is_read_before;
       if (!nest_.operands[i].is_index && !is_per_result &&
           test(nest_.operands[i], plan_.operands[i].how)) {
-        return true;
+        ++count;
       }
     }
-    return false;
+    return count;
+  }
+
+  template <class Test>
+  bool has_input(const Test& test) const {
+    return count_inputs(test) > 0;
   }
 
   /// Whether neighbouring threads read different sectors of some input, and the rest of each is
@@ -141,7 +147,8 @@ class plan_facts {
     if (row() == form_.lanes && nest_.first_rank > 1) {
       return !has_input([](const nest_operand&, reach how) { return how != reach::aligned; });
     }
-    return !form_.has_whole_items && nest_.inputs().size() == 1 && row() < long_ragged_row_elements;
+    return !form_.has_whole_items && row() < long_ragged_row_elements &&
+           count_inputs([](const nest_operand&, reach) { return true; }) == 1;
   }
 
   /// Large states leave a thread too few registers to keep enough 4-byte loads in flight.
