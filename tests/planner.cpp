@@ -5,6 +5,7 @@
 #include <set>
 
 #include "graph/schedule.hpp"
+#include "jit/arguments.hpp"
 #include "jit/compiler.hpp"
 #include "jit/source.hpp"
 #include "plan/plan.hpp"
@@ -163,6 +164,37 @@ TEST(Planner, BricksKeepLongRunsAtTheirPlaceInACacheLine) {
       EXPECT_EQ((copy.strides[axis] - 4 * input.strides[axis]) % 128, 0);
     }
   });
+}
+
+TEST(Planner, RememberedBricksAreThoseThatASearchFinds) {
+  const auto launch_for = [](const auto& each) {
+    list<std::uint64_t> words;
+    with_plan(each, [&](const job& work, const plan& chosen) {
+      append_kernel_key(words, work, chosen);
+      append_arguments(words, work, chosen);
+    });
+    return words;
+  };
+  const auto check = [&](const auto& before, const auto& each) {
+    const tuning_scope tuned(false, 9000);
+    launch_for(before);
+    const auto remembered = launch_for(each);
+    ++current_tuning.min_brick_elements;  // any change makes the planner forget
+    EXPECT_EQ(remembered, launch_for(each)) << each;
+  };
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    const kernel_case before = random_kernel_case(seed);
+    kernel_case moved = before;
+    moved.first.offset += 1;
+    moved.output.offset += seed % 2;
+    check(before, moved);
+
+    const fold_case folded = random_fold_case(seed);
+    fold_case other = folded;
+    other.input.offset += 3;
+    if (folded.statement == fold_statement::argmax) other.statement = fold_statement::sum;
+    check(folded, other);
+  }
 }
 
 TEST(Planner, ASplitOfFewWavesTakesWholeOnes) {

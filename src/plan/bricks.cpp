@@ -371,12 +371,12 @@ class brick_planner {
 
 }  // namespace
 
-bool plan_bricks(plan& chosen, const job& work, const tuning& tuned) {
+std::optional<plan> search_bricks(const plan& chosen, const job& work, const tuning& tuned) {
   const brick_problem problem(chosen, work, tuned);
   const auto staged = std::ranges::count(problem.operands, true, &brick_operand::is_staged);
   const bool may_read_chunks =
       std::ranges::all_of(chosen.nest.inputs(), &nest_operand::has_readable_ends);
-  if (staged == 0 || staged > max_staged || !may_read_chunks) return false;
+  if (staged == 0 || staged > max_staged || !may_read_chunks) return std::nullopt;
 
   // The model of shared memory is rough, and a fold's seats may be too many for their states.
   for (std::int64_t bytes = tuned.brick_bytes; bytes >= tuned.brick_bytes / 8;
@@ -387,10 +387,9 @@ bool plan_bricks(plan& chosen, const job& work, const tuning& tuned) {
     bricks.rows.length = 1;
     if (!brick_planner(bricks, problem, work, bytes).run()) continue;
     bricks.reason = "no other family would move these layouts in long runs";
-    chosen = bricks;
-    return true;
+    return bricks;
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace ndcuda::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "plan/plan.hpp"
 
@@ -43,5 +44,9 @@ bool would_gain_from_bricks(const plan& chosen, const job& work, const tuning& t
 
 /// Changes nothing and returns false where bricks cannot serve.
 bool plan_bricks(plan& chosen, const job& work, const tuning& tuned);
+
+/// What `plan_bricks` does when it remembers no such layout. Whatever this reads must be in the key
+/// in brick_memory.cpp.
+std::optional<plan> search_bricks(const plan& chosen, const job& work, const tuning& tuned);
 
 }  // namespace ndcuda::detail

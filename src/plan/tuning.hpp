@@ -130,6 +130,8 @@ struct tuning {
   int min_halos = 7;
   /// A reduction over fewer bricks of results than this is split. It is five waves on Hopper.
   int wanted_bricks = 3300;
+
+  bool operator==(const tuning&) const = default;
 };
 
 /// The values in force. Tests and tuning sweeps change them, while no statement is running.
