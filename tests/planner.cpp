@@ -46,6 +46,12 @@ void with_plan(const fold_case& each, Visit visit) {
   });
 }
 
+family family_of(const kernel_case& each) {
+  family result{};
+  with_plan(each, [&](const job&, const plan& chosen) { result = chosen.kernel_family(); });
+  return result;
+}
+
 /// Calls `visit(case, job, plan)` for the named cases of both kinds.
 template <class Visit>
 void with_named_plans(Visit visit) {
@@ -130,10 +136,7 @@ TEST(Planner, BricksCoverTheirElementsWithinSharedMemory) {
 TEST(Planner, BricksReplaceTilesThatWouldWriteSectorsInPart) {
   const auto family_for = [](std::int64_t row) {
     const arrangement turned = {.axes = {4, 2, 0, 1, 3}};
-    family result{};
-    with_plan(kernel_case{"", 4, 4, {37, 9, 131, 5, row}, {}, turned, turned},
-              [&](const job&, const plan& chosen) { result = chosen.kernel_family(); });
-    return result;
+    return family_of({"", 4, 4, {37, 9, 131, 5, row}, {}, turned, turned});
   };
   EXPECT_EQ(family_for(21), family::bricks);
   EXPECT_EQ(family_for(24), family::tiled);
@@ -142,10 +145,7 @@ TEST(Planner, BricksReplaceTilesThatWouldWriteSectorsInPart) {
 
 TEST(Planner, BricksServeInputsThatRunAlongDifferentAxes) {
   const auto family_for = [](const arrangement& second) {
-    family result{};
-    with_plan(kernel_case{"", 4, 4, {256, 256, 256}, {}, {.axes = {0, 2, 1}}, second},
-              [&](const job&, const plan& chosen) { result = chosen.kernel_family(); });
-    return result;
+    return family_of({"", 4, 4, {256, 256, 256}, {}, {.axes = {0, 2, 1}}, second});
   };
   EXPECT_EQ(family_for({.axes = {2, 1, 0}}), family::bricks);
   EXPECT_EQ(family_for({.axes = {2, 0, 1}}), family::tiled);

@@ -1,6 +1,8 @@
 // Rounding and hashing of integers.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 
 namespace ndcuda::detail {
@@ -12,6 +14,17 @@ constexpr std::int64_t divide_up(std::int64_t dividend, std::int64_t divisor) {
 
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return divide_up(value, multiple) * multiple;
+}
+
+/// The size of each part, when a positive total is cut evenly into the fewest of at most `most`.
+constexpr std::int64_t even_share(std::int64_t total, std::int64_t most) {
+  return divide_up(total, divide_up(total, most));
+}
+
+/// The greatest power of two up to `value`, or 1.
+constexpr int power_at_most(std::int64_t value) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 1))));
 }
 
 constexpr std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t word) {

@@ -55,9 +55,7 @@ class plan_facts {
                                            : scans_across_sectors()) {
       return true;
     }
-    return has_input([](const nest_operand& input, reach) { return input.item_size < 4; })
-               ? folds_small_items_slowly()
-               : folds_short_rows_singly();
+    return has_small_input() ? folds_small_items_slowly() : folds_short_rows_singly();
   }
 
  private:
@@ -83,6 +81,10 @@ class plan_facts {
   template <class Test>
   bool has_input(const Test& test) const {
     return count_inputs(test) > 0;
+  }
+
+  bool has_small_input() const {
+    return has_input([](const nest_operand& input, reach) { return input.item_size < 4; });
   }
 
   /// Whether neighbouring threads read different sectors of some input, and the rest of each is
@@ -166,7 +168,7 @@ class plan_facts {
     const std::int64_t height = plan_.teams.count;
     if (height < short_column) return bytes < short_output_row_bytes;
     return height > tall_column && height < very_tall_column && nest_.inputs().size() <= 2 &&
-           !has_input([](const nest_operand& input, reach) { return input.item_size < 4; });
+           !has_small_input();
   }
 
   bool folds_small_items_slowly() const {

@@ -45,9 +45,9 @@ struct brick_memory {
 
 }  // namespace
 
-bool plan_bricks(plan& chosen, const job& work, const tuning& tuned) {
+std::optional<plan> plan_bricks(const plan& unshaped, const job& work, const tuning& tuned) {
   static auto* const memory = new brick_memory;  // never destroyed, so that statics may use it
-  const brick_key key = key_of(chosen, work);
+  const brick_key key = key_of(unshaped, work);
   const std::scoped_lock lock(memory->mutex);
   if (memory->tuned != tuned) {
     memory->tuned = tuned;
@@ -56,14 +56,11 @@ bool plan_bricks(plan& chosen, const job& work, const tuning& tuned) {
   auto known = memory->plans.find(key);
   if (known == memory->plans.end()) {
     if (memory->plans.size() == max_remembered) memory->plans.clear();
-    known = memory->plans.emplace(key, search_bricks(chosen, work, tuned)).first;
+    known = memory->plans.emplace(key, search_bricks(unshaped, work, tuned)).first;
   }
-  const std::optional<plan>& found = known->second;
-  if (!found) return false;
-  const loop_nest with_own_addresses = chosen.nest;
-  chosen = *found;
-  chosen.nest = with_own_addresses;
-  return true;
+  std::optional<plan> found = known->second;
+  if (found) found->nest = unshaped.nest;  // which has this statement's addresses
+  return found;
 }
 
 }  // namespace ndcuda::detail

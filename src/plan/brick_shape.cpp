@@ -1,7 +1,6 @@
 #include "plan/brick_shape.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <limits>
 
@@ -64,7 +63,7 @@ double cost_per_element(const brick_problem& problem, const axis_values& size) {
 /// An extent of about `wanted` that cuts the axis evenly, and keeps whole sectors where it can.
 std::int64_t even_cut(const brick_problem& problem, int axis, std::int64_t wanted) {
   const std::int64_t extent = problem.nest.extents[axis];
-  const std::int64_t even = divide_up(extent, divide_up(extent, wanted));
+  const std::int64_t even = even_share(extent, wanted);
   std::int64_t unit = 1;
   for (const brick_operand& array : problem.operands) {
     const std::int64_t sector = sector_bytes / array.item_size;
@@ -241,8 +240,7 @@ runs runs_of(const brick_operand& array, const axis_values& size) {
 
 int phase_of(const brick_operand& array, const runs& parts) {
   if (array.is_output) return vector_bytes;
-  const std::int64_t most = std::clamp<std::int64_t>(parts.bytes / 2, vector_bytes, bank_row_bytes);
-  return static_cast<int>(std::bit_floor(static_cast<u64>(most)));
+  return power_at_most(std::clamp<std::int64_t>(parts.bytes / 2, vector_bytes, bank_row_bytes));
 }
 
 int first_cut(const loop_nest& nest, const brick_operand& array, const axis_values& size) {

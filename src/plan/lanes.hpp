@@ -42,8 +42,8 @@ bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);
 /// Judges a finished plan of another family.
 bool would_gain_from_bricks(const plan& chosen, const job& work, const tuning& tuned);
 
-/// Changes nothing and returns false where bricks cannot serve.
-bool plan_bricks(plan& chosen, const job& work, const tuning& tuned);
+/// Empty where bricks cannot serve.
+std::optional<plan> plan_bricks(const plan& unshaped, const job& work, const tuning& tuned);
 
 /// What `plan_bricks` does when it remembers no such layout. Whatever this reads must be in the key
 /// in brick_memory.cpp.

@@ -82,11 +82,11 @@ void consider_bricks(plan& chosen, const job& work, const tuning& tuned) {
   if (!tuned.forces_bricks &&
       (!work.addressed.empty() || !would_gain_from_bricks(chosen, work, tuned)))
     return;
-  plan bricks = unshaped_plan(work, tuned);
+  const std::optional<plan> bricks = plan_bricks(unshaped_plan(work, tuned), work, tuned);
   // A scan's block takes whole lines, so there must be enough of those.
-  if (plan_bricks(bricks, work, tuned) && (tuned.forces_bricks || work.what != job::kind::scan ||
-                                           bricks.blocks >= tuned.min_scan_bricks)) {
-    chosen = bricks;
+  if (bricks && (tuned.forces_bricks || work.what != job::kind::scan ||
+                 bricks->blocks >= tuned.min_scan_bricks)) {
+    chosen = *bricks;
   }
 }
 

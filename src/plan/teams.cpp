@@ -27,10 +27,6 @@ constexpr int max_limited_state_bytes = 192;
 
 constexpr int max_plain_operations = 4;
 
-int power_at_most(std::int64_t value) {
-  return static_cast<int>(std::bit_floor(static_cast<u64>(std::max<std::int64_t>(value, 1))));
-}
-
 class team_planner {
  public:
   team_planner(plan& chosen, const job& work, const tuning& tuned)
@@ -203,8 +199,7 @@ class team_planner {
     // The guide's rows may run on, where only another operand keeps them from merging.
     const std::int64_t run =
         guide().is_uniform(nest_.extents, 0, nest_.first_rank) ? kept : per_row_;
-    across_ =
-        static_cast<int>(run <= warp_size / 2 ? run : divide_up(kept, divide_up(kept, warp_size)));
+    across_ = static_cast<int>(run <= warp_size / 2 ? run : even_share(kept, warp_size));
     // Narrower strips make taller tiles for a scan, and more blocks for a reduction.
     const bool wants_narrow =
         is_reduction()
@@ -250,7 +245,7 @@ class team_planner {
                                      loaded_bytes_ * form_.lanes < vector_bytes &&
                                      work_.state_bytes <= 8;
     const int most = budget_ + (has_spare_registers ? budget_ / 2 : 0);
-    form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, most)));
+    form_.depth = static_cast<int>(even_share(slices, most));
   }
 
   /// Rounds a number of splits, where their blocks make few waves, so that the last is nearly full.
@@ -310,7 +305,7 @@ class team_planner {
     // A line a little longer than a few tiles would leave the last one nearly empty.
     const std::int64_t slices = divide_up(teams_.folded_items, std::int64_t{along_} * warps_);
     if (slices > budget_ && slices < std::int64_t{4} * budget_ && !is_small_ && !form_.lanes_kept) {
-      form_.depth = static_cast<int>(divide_up(slices, divide_up(slices, budget_ + budget_ / 4)));
+      form_.depth = static_cast<int>(even_share(slices, budget_ + budget_ / 4));
     }
     widen();
     // Inputs that outweigh the states would spill registers in a kernel that parks.

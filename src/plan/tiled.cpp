@@ -93,8 +93,7 @@ std::optional<tile_axes> find_axes(const loop_nest& nest, int inner_rank, const 
 
 /// Splits a length evenly into steps that are multiples of `unit` and at most about `most`.
 std::int64_t balanced_step(std::int64_t length, std::int64_t most, std::int64_t unit) {
-  const std::int64_t count = divide_up(length, std::max(most / unit, std::int64_t{1}) * unit);
-  return round_up(divide_up(length, count), unit);
+  return round_up(even_share(length, std::max(most / unit, std::int64_t{1}) * unit), unit);
 }
 
 class tile_planner {
@@ -252,7 +251,7 @@ class tile_planner {
     const int most = affordable_unroll(plan_, form_.lanes >= 8 ? 1 : tuned_.tile_unroll,
                                        operation_count, tuned_);
     const std::int64_t slots = divide_up(plan_.rows.items, form_.threads);
-    form_.unroll = static_cast<int>(divide_up(slots, divide_up(slots, most)));
+    form_.unroll = static_cast<int>(even_share(slots, most));
   }
 
   reach staging_of(const nest_operand& input) const {
