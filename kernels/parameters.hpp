@@ -68,6 +68,7 @@ struct stage {
   // Byte `a` is kept at `a ^ ((a >> swizzle_shift) & swizzle_mask)`, to spread columns over banks.
   i64 swizzle_shift;
   i64 swizzle_mask;
+  i64 jump;  ///< Added to the rows past the end of the first x axis.
 };
 
 /// How the threads of a reduction or scan share its items. See kernels/teams.cuh.
@@ -81,7 +82,7 @@ struct team_walk {
   i64 count;  ///< The elements that go into each result.
   divisor kept_blocks;
   divisor splits;  ///< The blocks that share one kept item: a reduction's parts, or a scan's tiles.
-  i64 split_items;
+  i64 split_items;    ///< From the first item of one split to that of the next.
   i64 radix_shift;    ///< See kernels/lookback.cuh.
   i64 strip_advance;  ///< From one strip of columns to the next, where they overlap.
   i64 parking_base;   ///< The byte of shared memory where a scan parks half of its tile.

@@ -63,9 +63,12 @@ struct reduction {
   }
 
   __forceinline__ void fold_items(state (&totals)[count], index split) const {
+    const index items = static_cast<index>(args.teams.folded_items);
     const index share = static_cast<index>(args.teams.split_items);
-    const index end = min((split + 1) * share, static_cast<index>(args.teams.folded_items));
-    const index step = K::depth * mine.size();
+    // Splits of a row take turns, so that there can be any number of them, and all finish together.
+    const index end = K::lanes_kept ? min((split + 1) * share, items) : items;
+    const index step = K::lanes_kept ? K::depth * mine.size()
+                                     : share * static_cast<index>(args.teams.splits.value);
     index first = split * share + mine.rank();
     // Along rows, a warp's threads vote in each step, so they must take as many.
     const index warp_end = end + (K::lanes_kept ? 0 : mine.member);

@@ -61,14 +61,27 @@ struct tile {
   /// planner picks a pitch that does the same for every later run.
   template <class Op>
   __forceinline__ int start() const {
-    const int skew =
-        Op::how == reach::staged_elements ? 0 : reinterpret_cast<u64>(run_address<Op>(0)) & 15;
+    // A row before the array would be divided wrongly between two axes.
+    const int row = K::jumps ? x.begin : 0;
+    const int skew = Op::how == reach::staged_elements
+                         ? 0
+                         : (reinterpret_cast<u64>(run_address<Op>(row)) - row * pitch<Op>()) & 15;
     return shared_address(static_cast<int>(args.stages[Op::stage].base)) + skew;
   }
 
   template <class Op>
   __forceinline__ int pitch() const {
     return static_cast<int>(args.stages[Op::stage].pitch);
+  }
+
+  /// Runs change their alignment where the first of two x axes restarts, so later rows move up.
+  template <class Op>
+  __forceinline__ int jump(int row) const {
+    if constexpr (!K::jumps) return 0;
+    index first = x.origin + x.begin;
+    const int restart =
+        x.begin + static_cast<int>(args.extents[0].value - split_off(first, args.extents[0]));
+    return row < restart ? 0 : static_cast<int>(args.stages[Op::stage].jump);
   }
 
   template <class Op>
@@ -102,7 +115,7 @@ struct tile {
   template <class Op>
   __forceinline__ void fill_chunk(int row, int piece) const {
     const int step = inner() * sizeof(typename Op::type);
-    const int run = start<Op>() + row * pitch<Op>();
+    const int run = start<Op>() + row * pitch<Op>() + jump<Op>(row);
     const int byte = 16 * piece - (run & 15);
     start_copy<16, K::prefetches ? copy_route::prefetching : copy_route::cached>(
         swizzled<Op>(run + byte), run_address<Op>(row) + byte,
@@ -131,7 +144,7 @@ struct tile {
 #pragma unroll 4
     for (int byte = ((first + x.begin * pitch<Op>()) & ~15) + 16 * threadIdx.x; byte < end;
          byte += 16 * K::threads) {
-      start_copy<16>(swizzled<Op>(byte), source + byte, true);
+      start_copy<16, copy_route::prefetching>(swizzled<Op>(byte), source + byte, true);
     }
   }
 

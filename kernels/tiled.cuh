@@ -90,7 +90,7 @@ struct tile_loader {
       return source.template address_of<Op>(lane, y[slot] * source.inner() + channel);
     } else {
       return source.template address_of<Op>(position[slot], y[slot]) +
-             i * source.template pitch<Op>();
+             i * source.template pitch<Op>() + source.template jump<Op>(position[slot] + i);
     }
   }
 

@@ -41,11 +41,10 @@ void expect_matches_naive_loop(const kernel_case& each, memory_kind where) {
   });
 }
 
-std::vector<kernel_case> random_cases(unsigned first_seed, unsigned count) {
+std::vector<kernel_case> random_cases(unsigned first_seed, unsigned count,
+                                      kernel_case (*draw)(unsigned) = random_kernel_case) {
   std::vector<kernel_case> cases;
-  for (unsigned seed = first_seed; seed < first_seed + count; ++seed) {
-    cases.push_back(random_kernel_case(seed));
-  }
+  for (unsigned seed = first_seed; seed < first_seed + count; ++seed) cases.push_back(draw(seed));
   return cases;
 }
 
@@ -62,6 +61,10 @@ INSTANTIATE_TEST_SUITE_P(KernelFamiliesRandom, KernelFamilies,
                          testing::ValuesIn(random_cases(0, 100)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(MoreRandom, KernelFamilies, testing::ValuesIn(random_cases(100, 500)),
+                         testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(KernelFamiliesJoinedRows, KernelFamilies,
+                         testing::ValuesIn(random_cases(0, 40, random_joined_rows)),
                          testing::PrintToStringParamName());
 
 INSTANTIATE_TEST_SUITE_P(KernelFamiliesBricks, KernelFamilies,

@@ -75,7 +75,22 @@ TEST_F(LargeLayouts, RaggedRowsAndColumns) {
 
 TEST_F(LargeLayouts, ShortColumnsOfBytes) {
   const auto down = [](const auto& x) { return nd::sum(x, 0); };
-  EXPECT_TRUE(agrees_with_host("bricks", down, digits<std::uint8_t>({2, 2200001})));
+  EXPECT_TRUE(agrees_with_host("reduction", down, digits<std::uint8_t>({2, 2200001})));
+  EXPECT_TRUE(agrees_with_host("bricks", down, digits<std::uint8_t>({20, 220001})));
+}
+
+TEST_F(LargeLayouts, RaggedSplitsOfFewResultsAndOfMany) {
+  const auto down = [](const auto& x) { return nd::sum(x, 0); };
+  EXPECT_TRUE(agrees_with_host("bricks", down, digits<float>({900001, 9})));
+  EXPECT_TRUE(agrees_with_host("bricks", down, digits<std::int16_t>({200001, 97})));
+  const auto along = [](const auto& x) { return nd::sum(x, 1); };
+  EXPECT_TRUE(agrees_with_host("reduction", along, digits<std::int32_t>({3, 9000001})));
+}
+
+TEST_F(LargeLayouts, ALongRowAddedToAFew) {
+  const auto sum = [](const auto& x, const auto& row) { return x + row; };
+  EXPECT_TRUE(
+      agrees_with_host("bricks", sum, digits<float>({3, 3300001}), digits<float>({3300001})));
 }
 
 // Bricks overlap here, so each computes elements that its neighbour has already updated.
@@ -87,6 +102,11 @@ TEST_F(LargeLayouts, AnUpdateInPlaceHappensOnce) {
   EXPECT_TRUE(mentions(nd::explain(updated, updated + addend), {"bricks"}));
   updated += addend;
   EXPECT_TRUE(nd::all(nd::to_host(updated) == a + nd::flip(nd::transpose(b), 0)).item());
+}
+
+TEST_F(LargeLayouts, ScansOfATransposeWithFewLines) {
+  const auto along = [](const auto& x) { return nd::cumsum(nd::transpose(x), 1); };
+  EXPECT_TRUE(agrees_with_host("bricks", along, digits<float>({1101, 4099})));
 }
 
 TEST_F(LargeLayouts, BricksScanInPlace) {
@@ -109,7 +129,10 @@ TEST_F(LargeLayouts, TallRaggedColumnsAreScannedOnceInPlaceOrNot) {
 
 TEST_F(LargeLayouts, TransposesOfMediumAndOfVeryManyRows) {
   const auto turned = [](const auto& x) { return nd::expr(nd::transpose(x)); };
-  EXPECT_TRUE(agrees_with_host("512 threads", turned, digits<float>({301, 5, 411})));
+  EXPECT_TRUE(agrees_with_host("512 threads", turned, digits<float>({1501, 411})));
+  EXPECT_TRUE(agrees_with_host("512 threads", turned, digits<float>({300, 5, 412})));
+  EXPECT_TRUE(agrees_with_host("tiled", turned, digits<float>({301, 5, 411})));
+  EXPECT_TRUE(agrees_with_host("tiled", turned, digits<nd::half>({301, 5, 411})));
   EXPECT_TRUE(agrees_with_host("tiled", turned, digits<nd::half>({40001, 389})));
   EXPECT_TRUE(agrees_with_host("tiled", turned, digits<std::uint8_t>({2001, 2103})));
 }

@@ -133,6 +133,46 @@ TEST(Planner, BricksCoverTheirElementsWithinSharedMemory) {
   EXPECT_GT(plans, 2000);
 }
 
+TEST(Planner, TilesJoinRowsThatEndInsideCacheLines) {
+  const auto expect_axes = [](int size, std::int64_t row, int x_rank, bool jumps) {
+    with_plan(kernel_case{"", size, size, {301, 303, row}, {}, {.axes = {2, 1, 0}}, {}},
+              [&](const job&, const plan& chosen) {
+                EXPECT_EQ(chosen.form.x_rank, x_rank) << describe(chosen);
+                EXPECT_EQ(chosen.form.jumps, jumps) << describe(chosen);
+              });
+  };
+  expect_axes(4, 401, 2, true);
+  expect_axes(4, 384, 1, false);
+  expect_axes(4, 40001, 1, false);
+  expect_axes(1, 401, 1, false);
+
+  int jumping = 0;
+  const tuning_scope tuned(false);
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    with_plan(random_joined_rows(seed),
+              [&](const job&, const plan& chosen) { jumping += chosen.form.jumps ? 1 : 0; });
+  }
+  EXPECT_GE(jumping, 20);
+}
+
+TEST(Planner, BricksOverlapOnlyToAvoidCuttingSectors) {
+  const tuning_scope tuned(false, 45000);
+  for (const std::int64_t row : {4099, 4096}) {
+    with_plan(kernel_case{"", 2, 2, {4096, row}, {}, {.axes = {1, 0}}, {}},
+              [&](const job&, const plan& chosen) {
+                EXPECT_EQ(chosen.form.halo_axis >= 0, row % 2 == 1) << describe(chosen);
+              });
+  }
+}
+
+TEST(Planner, BricksReadALongBroadcastRowOnce) {
+  const auto family_for = [](std::int64_t rows, std::int64_t length) {
+    return family_of({"", 4, 4, {rows, length}, {}, {}, {.broadcast = 1}});
+  };
+  EXPECT_EQ(family_for(3, 8'000'000), family::bricks);
+  EXPECT_EQ(family_for(24, 1'000'000), family::strided);
+}
+
 TEST(Planner, BricksReplaceTilesThatWouldWriteSectorsInPart) {
   const auto family_for = [](std::int64_t row) {
     const arrangement turned = {.axes = {4, 2, 0, 1, 3}};

@@ -83,8 +83,9 @@ void write_constants(std::ostream& out, const job& work, const plan& chosen) {
       << ", takes_one_step = " << form.takes_one_step << ", parks = " << form.parks
       << ", overlaps_strips = " << form.overlaps_strips << ", y_first = " << form.y_first
       << ", prefetches = " << form.prefetches << ", swizzles = " << form.swizzles
-      << ", rotates = " << form.rotates << ", is_one_deep = " << form.is_one_deep
-      << ", reads_by_offset = " << !work.addressed.empty() << ";\n";
+      << ", rotates = " << form.rotates << ", jumps = " << form.jumps
+      << ", is_one_deep = " << form.is_one_deep << ", reads_by_offset = " << !work.addressed.empty()
+      << ";\n";
   if (!form.is_bricks) return;
   out << "  static constexpr int line_axis = " << form.line_axis
       << ", line_step = " << form.line_step << ", halo_axis = " << form.halo_axis << ";\n"
@@ -151,9 +152,9 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
                           form.x_rank, form.y_rank, chosen.nest.first_rank, chosen.nest.rank));
   key.push_back(packed<10>(form.threads / 32, chosen.nest.guide, form.inside_slots,
                            work.outputs.size(), work.inputs.size()));
-  key.push_back(work.program.size() << 16 | packed<2>(form.parks, form.overlaps_strips,
+  key.push_back(work.program.size() << 16 | packed<1>(form.parks, form.overlaps_strips,
                                                       form.y_first, form.prefetches, form.swizzles,
-                                                      form.rotates, form.is_one_deep));
+                                                      form.rotates, form.jumps, form.is_one_deep));
   if (form.is_bricks) {
     key.push_back(packed<20>(form.spanned_axes, form.folded_axes, form.line_step));
     key.push_back(packed<8>(form.line_axis, form.halo_axis));

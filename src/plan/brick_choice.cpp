@@ -28,6 +28,9 @@ constexpr std::int64_t short_output_row_bytes = 128;
 // Threads further apart than this do not find each other's sectors in the L1 cache.
 constexpr std::int64_t neighbouring_elements = 64;
 
+// How much of one input the L2 cache keeps, while the other operands stream through it.
+constexpr std::int64_t cached_input_bytes = 12 << 20;
+
 // A fold with more than these takes too many instructions to gain from better loads.
 constexpr int max_light_state_bytes = 8;
 constexpr int max_light_operations = 4;
@@ -40,22 +43,28 @@ constexpr std::int64_t very_tall_column = 1024;
 
 class plan_facts {
  public:
-  plan_facts(const plan& chosen, const job& work)
-      : plan_(chosen), nest_(chosen.nest), form_(chosen.form), work_(work) {}
+  plan_facts(const plan& chosen, const job& work, const tuning& tuned)
+      : plan_(chosen), nest_(chosen.nest), form_(chosen.form), work_(work), tuned_(tuned) {}
 
   bool favour_bricks() const {
     if (form_.what == job::kind::elementwise) {
       return has_crossed_input(neighbouring_elements) || gathers_small_items() ||
-             (form_.is_tiled && (cuts_output_runs() || has_poor_tiles()));
+             (form_.is_tiled ? cuts_output_runs() || has_poor_tiles() : rereads_from_memory());
     }
     if (plan_.teams.count < min_line_elements && !form_.lanes_kept) return false;
     if (has_crossed_input(0) || stores_columns_badly()) return true;
-    if (plan_.teams.count < min_line_elements) return false;
+    if (plan_.teams.count < min_line_elements || reduces_stubby_columns()) return false;
     if (form_.what == job::kind::reduction ? masks_many_steps() || loads_heavy_columns_singly()
                                            : scans_across_sectors()) {
       return true;
     }
     return has_small_input() ? folds_small_items_slowly() : folds_short_rows_singly();
+  }
+
+  /// A scan's brick takes whole lines, so there may be too few of them to fill the GPU.
+  int fewest_bricks() const {
+    if (form_.what != job::kind::scan) return 0;
+    return has_crossed_input(0) ? tuned_.min_crossed_scan_bricks : tuned_.min_scan_bricks;
   }
 
  private:
@@ -98,6 +107,18 @@ class plan_facts {
     });
   }
 
+  /// Whether a broadcast input has left the L2 cache by the time that it is read again.
+  bool rereads_from_memory() const {
+    if (output().strides[0] != 1) return false;
+    const int first_outer = form_.lane_rank + (form_.unrolls_rows ? 1 : 0);
+    return has_input([&](const nest_operand& input, reach) {
+      int axis = 0;
+      while (axis < nest_.rank && input.strides[axis] != 0) ++axis;
+      return axis >= first_outer && axis < nest_.rank &&
+             nest_.length(0, axis) * input.item_size > cached_input_bytes;
+    });
+  }
+
   bool gathers_small_items() const {
     return output().item_size < 4 && has_input([&](const nest_operand& input, reach how) {
              return input.item_size < 4 &&
@@ -137,6 +158,11 @@ class plan_facts {
     return form_.what == job::kind::reduction && form_.lanes_kept && !output().is_index &&
            plan_.teams.count < short_column &&
            (output().strides[0] != 1 || form_.lanes * output().item_size > vector_bytes);
+  }
+
+  bool reduces_stubby_columns() const {
+    return form_.what == job::kind::reduction && form_.lanes_kept &&
+           plan_.teams.count <= tuned_.max_stubby_column;
   }
 
   /// Whether a light reduction's rows are ragged, or just one vector long.
@@ -195,12 +221,23 @@ class plan_facts {
   const loop_nest& nest_;
   const kernel_form& form_;
   const job& work_;
+  const tuning& tuned_;
 };
 
 }  // namespace
 
 bool would_gain_from_bricks(const plan& chosen, const job& work, const tuning& tuned) {
-  return chosen.nest.size() >= tuned.min_brick_elements && plan_facts(chosen, work).favour_bricks();
+  const loop_nest& nest = chosen.nest;
+  int words = 1;
+  for (const nest_operand& input : nest.inputs()) {
+    if (!input.is_index) words = std::max(words, input.item_size / 4);
+  }
+  return nest.size() >= tuned.min_brick_elements / words &&
+         plan_facts(chosen, work, tuned).favour_bricks();
+}
+
+int fewest_useful_bricks(const plan& chosen, const job& work, const tuning& tuned) {
+  return plan_facts(chosen, work, tuned).fewest_bricks();
 }
 
 }  // namespace ndcuda::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 
 #include "base/integers.hpp"
 #include "plan/lanes.hpp"
@@ -30,19 +31,39 @@ std::int64_t shared_bytes_of(const brick_problem& problem, const axis_values& si
     const runs parts = runs_of(array, size);
     bytes += parts.count * (parts.bytes + run_margin + phase_of(array, parts) / 2);
   }
-  const brick_counts counts = counts_of(problem, size);
+  const brick_counts counts = counts_of(problem, {size});
   const int rows = problem.what == job::kind::reduction ? 1 : counts.steps > 1 ? 3 : 0;
   return bytes + rows * counts.kept_size * problem.state_bytes;
 }
 
-double cost_per_element(const brick_problem& problem, const axis_values& size) {
-  const auto real = [](std::int64_t count) { return static_cast<double>(count); };
-  const brick_counts counts = counts_of(problem, size);
-  const std::int64_t splits = problem.splits_for(counts.kept_bricks, counts.steps);
+double real(std::int64_t count) { return static_cast<double>(count); }
+
+/// The share of an output's runs whose ends are inside sectors.
+double cut_share(const brick_problem& problem, const brick_operand& output,
+                 const brick_shape& shape) {
+  if (shape.halo > 0) return 1 / real(shape.count_along(problem.nest, shape.halo_axis));
+  const std::int64_t bytes = runs_of(output, shape.size).bytes;
+  const bool keeps_sectors = problem.nest.operands[0].origin % sector_bytes == 0 &&
+                             bytes % sector_bytes == 0 &&
+                             std::ranges::all_of(output.order, [&](int axis) {
+                               const std::int64_t stride = item(output.byte_strides, axis);
+                               return stride < bytes || stride % sector_bytes == 0;
+                             });
+  return keeps_sectors ? 0 : 1;
+}
+
+double cost_per_element(const brick_problem& problem, const brick_shape& shape) {
+  const axis_values& size = shape.size;
+  const brick_counts counts = counts_of(problem, shape);
+  const std::int64_t splits = problem.splits_for(counts, problem.tuned.wanted_bricks);
   double bytes = problem.tuned.brick_cost;
   for (const brick_operand& array : problem.operands) {
     const runs parts = runs_of(array, size);
-    bytes += real(parts.count * (parts.bytes + array.run_cost)) /
+    const double ends = array.is_output && array.is_staged
+                            ? problem.tuned.write_run_cost +
+                                  problem.tuned.cut_run_cost * cut_share(problem, array, shape)
+                            : array.run_cost;
+    bytes += real(parts.count) * (real(parts.bytes) + ends) /
              real(array.is_per_result ? counts.steps : 1);
   }
   if (splits > 1)
@@ -53,11 +74,38 @@ double cost_per_element(const brick_problem& problem, const axis_values& size) {
     if (problem.folded_axes == 0 || problem.is_folded(axis))
       line = std::max(line, item(size, axis));
   }
-  const double full = real(counts.kept_size * counts.folded_size);
+  double full = real(counts.kept_size * counts.folded_size);
+  if (shape.halo > 0) full *= 1 - real(shape.halo) / real(item(size, shape.halo_axis));
   const double mean = real(problem.nest.size()) / real(counts.kept_bricks * counts.steps);
   // A brick that the array's edge cuts short still takes about half the time for what it lacks.
   const double each = (bytes / full + seat_cost / real(line)) * (1 + full / mean) / 2;
   return each * (1 + starving_blocks / real(counts.kept_bricks * splits));
+}
+
+/// The same bricks with a halo that lets them write whole sectors, if they can have one.
+std::optional<brick_shape> overlapped(const brick_problem& problem, const axis_values& size) {
+  const brick_operand& output = problem.operands[0];
+  const int axis = problem.may_overlap ? first_cut(problem.nest, output, size) : -1;
+  if (axis < 0 || problem.is_folded(axis)) return std::nullopt;
+  const std::int64_t stride = item(output.byte_strides, axis);
+  brick_shape shape = {size, axis, divide_up(sector_bytes - output.item_size, stride)};
+  if (item(size, axis) < 2 * shape.halo || runs_of(output, size).bytes != item(size, axis) * stride)
+    return std::nullopt;
+  item(shape.size, axis) = shape.halo + divide_up(problem.nest.extents[axis] - shape.halo,
+                                                  shape.count_along(problem.nest, axis));
+  return shape;
+}
+
+struct costed_shape {
+  brick_shape shape;
+  double cost;
+};
+
+costed_shape cheapest_of_size(const brick_problem& problem, const axis_values& size) {
+  const costed_shape plain = {{size}, cost_per_element(problem, {size})};
+  const std::optional<brick_shape> other = overlapped(problem, size);
+  const double cost = other ? cost_per_element(problem, *other) : plain.cost;
+  return other && cost < plain.cost ? costed_shape{*other, cost} : plain;
 }
 
 /// An extent of about `wanted` that cuts the axis evenly, and keeps whole sectors where it can.
@@ -78,7 +126,7 @@ class brick_search {
   brick_search(const brick_problem& problem, std::int64_t shared_bytes)
       : problem_(problem), shared_bytes_(shared_bytes) {
     size_.fill(1);
-    cost_ = cost_per_element(problem, size_);
+    cost_ = cheapest_of_size(problem, size_).cost;
   }
 
   const axis_values& best() const { return size_; }
@@ -160,7 +208,7 @@ class brick_search {
 
   double cost_of(const axis_values& size) const {
     return shared_bytes_of(problem_, size) > shared_bytes_ ? std::numeric_limits<double>::infinity()
-                                                           : cost_per_element(problem_, size);
+                                                           : cheapest_of_size(problem_, size).cost;
   }
 
   const brick_problem& problem_;
@@ -195,7 +243,7 @@ brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& 
   }
   const bool has_bytes = std::ranges::count(nest.operands, 1, &nest_operand::item_size) > 0;
   const int read_cost = has_bytes ? tuned.byte_read_run_cost : tuned.read_run_cost;
-  const int write_cost = has_bytes ? tuned.byte_write_run_cost : tuned.write_run_cost;
+  const int write_cost = tuned.write_run_cost + tuned.cut_run_cost / 2;
   for (int number = 0; number < nest.operands.size(); ++number) {
     const nest_operand& array = nest.operands[number];
     if (array.is_index) continue;
@@ -214,12 +262,17 @@ brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& 
       run *= item(added.byte_strides, axis) == run ? nest.extents[axis] : 1;
     added.is_staged = !added.is_per_result && (!added.is_output || run >= sector_bytes);
   }
+  // With several outputs, one brick could overwrite what another still reads for a different one.
+  // A scan reads whole lines, so in place it would read what its neighbour has stored.
+  may_overlap = nest.output_count == 1 && !operands.empty() && operands[0].is_output &&
+                operands[0].is_staged && !(what == job::kind::scan && nest.is_in_place());
 }
 
-std::int64_t brick_problem::splits_for(std::int64_t kept_bricks, std::int64_t steps) const {
+std::int64_t brick_problem::splits_for(const brick_counts& counts,
+                                       std::int64_t wanted_blocks) const {
   const std::int64_t wanted =
-      std::max(tuned.wanted_bricks / kept_bricks, divide_up(steps, max_steps_in_split));
-  return std::min({wanted, most_splits, steps});
+      std::max(wanted_blocks / counts.kept_bricks, divide_up(counts.steps, max_steps_in_split));
+  return std::min({wanted, most_splits, counts.steps});
 }
 
 runs runs_of(const brick_operand& array, const axis_values& size) {
@@ -249,25 +302,30 @@ int first_cut(const loop_nest& nest, const brick_operand& array, const axis_valu
   return cut == array.order.end() ? -1 : *cut;
 }
 
-brick_counts counts_of(const brick_problem& problem, const axis_values& size) {
+std::int64_t brick_shape::count_along(const loop_nest& nest, int axis) const {
+  const std::int64_t shared = axis == halo_axis ? halo : 0;
+  return divide_up(nest.extents[axis] - shared, item(size, axis) - shared);
+}
+
+brick_counts counts_of(const brick_problem& problem, const brick_shape& shape) {
   brick_counts counts;
   for (int axis = 0; axis < problem.nest.rank; ++axis) {
     const bool is_folded = problem.is_folded(axis);
-    (is_folded ? counts.folded_size : counts.kept_size) *= item(size, axis);
-    (is_folded ? counts.steps : counts.kept_bricks) *=
-        divide_up(problem.nest.extents[axis], item(size, axis));
+    (is_folded ? counts.folded_size : counts.kept_size) *= item(shape.size, axis);
+    (is_folded ? counts.steps : counts.kept_bricks) *= shape.count_along(problem.nest, axis);
   }
   return counts;
 }
 
-axis_values choose_brick(const brick_problem& problem, std::int64_t shared_bytes) {
+brick_shape choose_brick(const brick_problem& problem, std::int64_t shared_bytes) {
   // Either start alone gets stuck on some layouts.
   brick_search from_one(problem, shared_bytes);
   brick_search from_long_runs = from_one;
   from_long_runs.lengthen_runs();
   from_one.improve();
   from_long_runs.improve();
-  return (from_one.cost() < from_long_runs.cost() ? from_one : from_long_runs).best();
+  const brick_search& better = from_one.cost() < from_long_runs.cost() ? from_one : from_long_runs;
+  return cheapest_of_size(problem, better.best()).shape;
 }
 
 }  // namespace ndcuda::detail

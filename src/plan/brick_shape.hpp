@@ -21,9 +21,16 @@ struct brick_operand {
   bool is_output;
   bool is_staged;
   bool is_per_result;
-  int run_cost;  ///< Of each run's ends, as bytes moved.
+  int run_cost;  ///< Of a typical run's ends, as bytes moved.
   axis_order order;
   axis_values byte_strides;  ///< Without their signs.
+};
+
+struct brick_counts {
+  std::int64_t kept_size = 1;
+  std::int64_t folded_size = 1;
+  std::int64_t kept_bricks = 1;
+  std::int64_t steps = 1;
 };
 
 struct brick_problem {
@@ -32,7 +39,7 @@ struct brick_problem {
   bool is_folded(int axis) const { return (folded_axes >> axis & 1U) != 0; }
 
   /// How many blocks may share the folded bricks of one kept brick.
-  std::int64_t splits_for(std::int64_t kept_bricks, std::int64_t steps) const;
+  std::int64_t splits_for(const brick_counts& counts, std::int64_t wanted_blocks) const;
 
   const loop_nest& nest;
   const tuning& tuned;
@@ -41,6 +48,7 @@ struct brick_problem {
   std::uint32_t folded_axes = 0;
   std::int64_t results = 1;
   std::int64_t most_splits = 1;  ///< What the limit on scratch allows.
+  bool may_overlap = false;
   bounded_vector<brick_operand, max_operands> operands;
 };
 
@@ -58,15 +66,17 @@ int phase_of(const brick_operand& array, const runs& parts);
 /// The first of an operand's axes that a brick does not span, or -1.
 int first_cut(const loop_nest& nest, const brick_operand& array, const axis_values& size);
 
-struct brick_counts {
-  std::int64_t kept_size = 1;
-  std::int64_t folded_size = 1;
-  std::int64_t kept_bricks = 1;
-  std::int64_t steps = 1;
-};
-brick_counts counts_of(const brick_problem& problem, const axis_values& size);
+struct brick_shape {
+  std::int64_t count_along(const loop_nest& nest, int axis) const;
 
-/// The extents that move the fewest bytes for each element, within `shared_bytes`.
-axis_values choose_brick(const brick_problem& problem, std::int64_t shared_bytes);
+  axis_values size{};
+  int halo_axis = -1;
+  std::int64_t halo = 0;  ///< How far neighbours overlap along that axis.
+};
+
+brick_counts counts_of(const brick_problem& problem, const brick_shape& shape);
+
+/// The shape that moves the fewest bytes for each element, within `shared_bytes`.
+brick_shape choose_brick(const brick_problem& problem, std::int64_t shared_bytes);
 
 }  // namespace ndcuda::detail

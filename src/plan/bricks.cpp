@@ -21,6 +21,11 @@ constexpr int state_instructions = 8;
 // The states of a fold's seats may take this much beyond one for each result.
 constexpr std::int64_t spare_state_bytes = 4096;
 
+// After a split reduction, up to this many results can each have a block to combine their parts.
+constexpr std::int64_t few_results = 40;
+// The results of this many bricks are still too few to keep the GPU busy with that.
+constexpr std::int64_t few_bricks = 8;
+
 constexpr int max_batched_operations = 16;
 
 // A longer running sum would lose accuracy.
@@ -41,13 +46,13 @@ class brick_planner {
         bricks_(chosen.bricks),
         problem_(problem),
         work_(work),
-        size_(choose_brick(problem, shared_bytes)),
-        counts_(counts_of(problem, size_)) {}
+        shape_(choose_brick(problem, shared_bytes)),
+        counts_(counts_of(problem, shape_)) {}
 
   /// False if the brick does not fit shared memory.
   bool run() {
     order_seats();
-    choose_halo();
+    set_halo();
     choose_batch();
     bricks_.stages.clear();
     for (const brick_operand& array : problem_.operands) {
@@ -77,39 +82,12 @@ class brick_planner {
 
   void order_seats() { seat_order_ = full_order(is_reduction() ? nest_.guide : 0); }
 
-  std::int64_t bricks_along(int axis) const {
-    const std::int64_t halo = axis == plan_.form.halo_axis ? bricks_.walk.halo : 0;
-    return divide_up(nest_.extents[axis] - halo, item(size_, axis) - halo);
-  }
-
-  /// With several outputs, one brick could overwrite what another still reads for a different one.
-  void choose_halo() {
-    const brick_operand& output = problem_.operands[0];
-    if (nest_.output_count > 1 || !output.is_output || !output.is_staged) return;
-    // A scan reads whole lines, so in place it would read what its neighbour has stored.
-    if (is_scan() && nest_.is_in_place()) return;
-    const int* const cut = std::ranges::find(output.order, first_cut(nest_, output, size_));
-    if (cut == output.order.end() || problem_.is_folded(*cut)) return;
-    const std::int64_t stride = item(output.byte_strides, *cut);
-    const std::int64_t halo = divide_up(sector_bytes - output.item_size, stride);
-    std::int64_t& size = item(size_, *cut);
-    if (runs_of(output, size_).bytes != size * stride || size < problem_.tuned.min_halos * halo)
-      return;
-    const auto keeps_sectors = [&](int axis) {
-      return item(output.byte_strides, axis) % sector_bytes == 0;
-    };
-    if (nest_.operands[0].origin % sector_bytes == 0 && size * stride % sector_bytes == 0 &&
-        std::all_of(cut + 1, output.order.end(), keeps_sectors)) {
-      return;
-    }
-    plan_.form.halo_axis = *cut;
-    bricks_.walk.halo = halo;
-    bricks_.walk.halo_bytes = halo * stride;
-    counts_.kept_bricks /= divide_up(nest_.extents[*cut], size);
-    counts_.kept_size /= size;
-    size = divide_up(nest_.extents[*cut] - halo, bricks_along(*cut)) + halo;
-    counts_.kept_bricks *= bricks_along(*cut);
-    counts_.kept_size *= size;
+  void set_halo() {
+    if (shape_.halo == 0) return;
+    plan_.form.halo_axis = shape_.halo_axis;
+    bricks_.walk.halo = shape_.halo;
+    bricks_.walk.halo_bytes =
+        shape_.halo * item(problem_.operands[0].byte_strides, shape_.halo_axis);
   }
 
   /// Small items leave few instructions for each element, so their loops take more at a time.
@@ -313,7 +291,7 @@ class brick_planner {
     }
     for (const std::uint32_t axes : {folded, ~folded})
       set_digits(&brick_axis::brick, brick_order(), axes,
-                 [this](int axis) { return bricks_along(axis); });
+                 [this](int axis) { return shape_.count_along(nest_, axis); });
     const auto seats_along = [&](int axis) { return item(seats_, axis); };
     set_digits(&brick_axis::seat, seat_order_, ~0U, seats_along);
     // The states of the results come first, in the output's order, and then those of later seats.
@@ -325,10 +303,20 @@ class brick_planner {
     }
   }
 
+  /// Each split leaves a brick of partial results. Large ones are not worth combining if there are
+  /// blocks enough without them, or if too few blocks would share that work.
+  std::int64_t choose_splits() const {
+    const int wave = problem_.tuned.wave_bricks;
+    const bool has_costly_partials =
+        counts_.kept_size > few_results &&
+        (counts_.kept_bricks >= wave + wave / 2 || counts_.kept_bricks <= few_bricks);
+    return problem_.splits_for(counts_, has_costly_partials ? wave : problem_.tuned.wanted_bricks);
+  }
+
   void spread() {
     brick_walk& walk = bricks_.walk;
     team_walk& teams = plan_.teams;
-    const std::int64_t splits = problem_.splits_for(counts_.kept_bricks, counts_.steps);
+    const std::int64_t splits = choose_splits();
     walk.seats = seat_count(seats_);
     walk.steps = counts_.steps;
     walk.kept_size = counts_.kept_size;
@@ -343,9 +331,10 @@ class brick_planner {
     std::int64_t states = is_reduction() || walk.folded_seats > 1 ? walk.seats : 0;
     if (is_scan() && walk.steps > 1) states = walk.seats + 2 * walk.kept_size;
     if (splits > 1) {
-      // As many threads share a result as leaves each a few partial ones, read as whole sectors.
+      // As many threads share a result as leaves each a few partial ones, read as whole sectors
+      // unless that would leave the work to a handful of blocks.
       const std::int64_t side_by_side =
-          std::min(problem_.results, divide_up(sector_bytes, work_.state_bytes));
+          problem_.results <= few_results ? 1 : divide_up(sector_bytes, work_.state_bytes);
       const auto sharing = std::bit_floor(
           static_cast<u64>(std::clamp<std::int64_t>(splits / 4, 1, threads() / side_by_side)));
       walk.finish_shift = std::countr_zero(static_cast<u64>(threads()) / sharing);
@@ -362,7 +351,8 @@ class brick_planner {
   brick_plan& bricks_;
   const brick_problem& problem_;
   const job& work_;
-  axis_values size_;
+  const brick_shape shape_;
+  const axis_values& size_ = shape_.size;
   brick_counts counts_;
   axis_values seats_{};
   axis_order seat_order_;

@@ -10,6 +10,7 @@ namespace ndcuda::detail {
 
 inline constexpr int vector_bytes = 16;
 inline constexpr int sector_bytes = 32;
+inline constexpr int line_bytes = 128;
 inline constexpr int bank_row_bytes = 128;
 inline constexpr int warp_size = 32;
 
@@ -41,6 +42,8 @@ bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);
 
 /// Judges a finished plan of another family.
 bool would_gain_from_bricks(const plan& chosen, const job& work, const tuning& tuned);
+/// With fewer blocks than this, they would lose to it after all.
+int fewest_useful_bricks(const plan& chosen, const job& work, const tuning& tuned);
 
 /// Empty where bricks cannot serve.
 std::optional<plan> plan_bricks(const plan& unshaped, const job& work, const tuning& tuned);

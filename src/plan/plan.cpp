@@ -83,11 +83,9 @@ void consider_bricks(plan& chosen, const job& work, const tuning& tuned) {
       (!work.addressed.empty() || !would_gain_from_bricks(chosen, work, tuned)))
     return;
   const std::optional<plan> bricks = plan_bricks(unshaped_plan(work, tuned), work, tuned);
-  // A scan's block takes whole lines, so there must be enough of those.
-  if (bricks && (tuned.forces_bricks || work.what != job::kind::scan ||
-                 bricks->blocks >= tuned.min_scan_bricks)) {
+  if (bricks &&
+      (tuned.forces_bricks || bricks->blocks >= fewest_useful_bricks(chosen, work, tuned)))
     chosen = *bricks;
-  }
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ struct kernel_form {
   bool prefetches = false;
   bool swizzles = false;
   bool rotates = false;
+  bool jumps = false;
   bool is_one_deep = false;  ///< A team has one thread in each of its warps.
   bool has_wide_index = false;
   bool unrolls_rows = false;

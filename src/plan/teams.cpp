@@ -10,8 +10,6 @@
 namespace ndcuda::detail {
 namespace {
 
-constexpr int line_bytes = 128;
-
 // A thread that takes more neighbouring elements than this spreads its warp's loads over too many
 // cache lines.
 constexpr int max_short_depth = 5;
@@ -26,6 +24,12 @@ constexpr int max_item_state_bytes = 64;
 constexpr int max_limited_state_bytes = 192;
 
 constexpr int max_plain_operations = 4;
+
+// With this many waves of blocks, the last one need not be full.
+constexpr std::int64_t many_waves = 4;
+
+// Fewer splits than this are too coarse to come near a wanted number of blocks.
+constexpr std::int64_t min_even_splits = 3;
 
 class team_planner {
  public:
@@ -85,6 +89,9 @@ class team_planner {
     for (int i = 0; i < nest_.operands.size(); ++i) {
       if (moves_in_lanes(i)) lanes = std::min(lanes, vector_bytes / nest_.operands[i].item_size);
     }
+    // A short column's store weighs as much as its loads, and so should be one vector.
+    if (form_.lanes_kept && teams_.count <= tuned_.max_stubby_column)
+      lanes = std::min(lanes, vector_bytes / nest_.operands[0].item_size);
     if (form_.lanes_kept || !is_reduction()) {
       lanes = std::min(lanes, power_at_most(max_item_state_bytes / work_.state_bytes));
     }
@@ -249,13 +256,18 @@ class team_planner {
   }
 
   /// Rounds a number of splits, where their blocks make few waves, so that the last is nearly full.
-  std::int64_t in_whole_waves(std::int64_t splits) const {
-    constexpr std::int64_t many_waves = 4;
+  std::int64_t in_whole_waves(std::int64_t splits, std::int64_t steps) const {
+    const std::int64_t even = tuned_.even_row_blocks / kept_blocks();
+    if (!form_.lanes_kept && even >= min_even_splits && steps >= 2 * even)
+      return std::max<std::int64_t>(splits / even, 1) * even;
+
     const std::int64_t wave = tuned_.wave_threads / form_.threads;
     std::int64_t waves = std::max<std::int64_t>(splits * kept_blocks() / wave, 1);
-    if (waves >= many_waves) return splits;
-    while (waves < many_waves && waves * wave % kept_blocks() > wave / 4) ++waves;
-    return waves * wave / kept_blocks();
+    if (waves < many_waves) {
+      while (waves < many_waves && waves * wave % kept_blocks() > wave / 4) ++waves;
+      splits = waves * wave / kept_blocks();
+    }
+    return std::min(splits, steps / tuned_.min_steps);
   }
 
   void spread_reduction() {
@@ -281,15 +293,14 @@ class team_planner {
                                       ? tuned_.wanted_heavy_blocks
                                       : tuned_.wanted_blocks;
       const std::int64_t finishable = std::int64_t{tuned_.max_partials} * along_ * warps_;
-      const std::int64_t own =
-          in_whole_waves(std::min(wanted / kept_blocks(), steps() / min_steps));
-      splits = std::max(splits, std::min({own, steps() / tuned_.min_steps, finishable}));
+      const std::int64_t own = std::min(wanted / kept_blocks(), steps() / min_steps);
+      splits = std::max(splits, std::min(in_whole_waves(own, steps()), finishable));
     }
     const std::int64_t split_bytes = teams_.kept_items * results() * work_.state_bytes;
     const std::int64_t allowed = allowed_scratch(nest_, tuned_);
     splits = std::clamp<std::int64_t>(std::min(splits, allowed / split_bytes), 1, steps());
-    teams_.split_items = divide_up(steps(), splits) * step_items();
-    splits_ = divide_up(teams_.folded_items, teams_.split_items);
+    teams_.split_items = (form_.lanes_kept ? divide_up(steps(), splits) : 1) * step_items();
+    splits_ = form_.lanes_kept ? divide_up(teams_.folded_items, teams_.split_items) : splits;
     if (splits_ > 1) {
       teams_.scratch_bytes = splits_ * split_bytes;
       plan_.extra_blocks = kept_blocks();

@@ -1,95 +1,18 @@
 // Plans the tiled family. kernels/staging.cuh and kernels/tiled.cuh explain the terms.
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <numeric>
 #include <optional>
 
 #include "base/integers.hpp"
 #include "plan/lanes.hpp"
+#include "plan/tile_axes.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-using axis_list = bounded_vector<int, max_rank>;
-
-struct tile_axes {
-  int inner_rank = 0;
-  axis_list x;
-  axis_list y;
-  bounded_vector<int, max_staged> staged;  // operands
-};
-
-/// The axis, past the inner ones, along which an input's neighbours in memory lie; or -1.
-int run_axis(const loop_nest& nest, const nest_operand& input, int inner_rank) {
-  if (input.is_index || input.strides[inner_rank] == 0) return -1;
-  int best = inner_rank;
-  for (int axis = inner_rank + 1; axis < nest.rank; ++axis) {
-    const std::int64_t stride = std::abs(input.strides[axis]);
-    if (stride != 0 && stride < std::abs(input.strides[best])) best = axis;
-  }
-  const bool is_one_run = inner_rank == 0
-                              ? std::abs(input.strides[best]) * input.item_size <= sector_bytes
-                              : input.strides[best] == input.strides[0] * nest.extents[0];
-  return best != inner_rank && is_one_run ? best : -1;
-}
-
-std::int64_t length_of(const loop_nest& nest, const axis_list& axes) {
-  std::int64_t length = 1;
-  for (const int axis : axes) length *= nest.extents[axis];
-  return length;
-}
-
-bool has(const axis_list& axes, int axis) { return std::ranges::count(axes, axis) > 0; }
-
-/// Joins further axes to x and y while they are short and the runs stay unbroken.
-void lengthen(tile_axes& axes, const loop_nest& nest, const tuning& tuned) {
-  const std::int64_t inner = nest.length(0, axes.inner_rank);
-  const auto is_short = [&](const axis_list& group, int operand) {
-    return inner * length_of(nest, group) * nest.operands[operand].item_size < tuned.tile_run_bytes;
-  };
-  for (int next = axes.x.back() + 1;
-       next < nest.rank && !has(axes.y, next) && is_short(axes.x, 0) &&
-       (nest.operands[0].is_uniform(nest.extents, 0, next + 1) ||
-        inner * length_of(nest, axes.x) < tuned.min_tile_row);
-       ++next) {
-    axes.x.push_back(next);
-  }
-  for (int next = axes.inner_rank; next < nest.rank && is_short(axes.y, axes.staged[0]); ++next) {
-    const bool continues = std::ranges::all_of(axes.staged, [&](int operand) {
-      const std::int64_t* const strides = nest.operands[operand].strides;
-      return strides[next] == strides[axes.y.back()] * nest.extents[axes.y.back()];
-    });
-    if (!continues || has(axes.x, next)) continue;
-    axes.y.push_back(next);
-    next = axes.inner_rank;
-  }
-}
-
-std::optional<tile_axes> find_axes(const loop_nest& nest, int inner_rank, const tuning& tuned) {
-  // Inputs may disagree. The axis that the most bytes run along wins, and the rest read directly.
-  int votes[max_rank] = {};
-  for (const nest_operand& input : nest.inputs()) {
-    if (const int axis = run_axis(nest, input, inner_rank); axis >= 0)
-      votes[axis] += input.item_size;
-  }
-  const auto y = static_cast<int>(std::ranges::max_element(votes) - votes);
-  if (votes[y] == 0) return std::nullopt;
-
-  tile_axes axes;
-  axes.inner_rank = inner_rank;
-  axes.x.push_back(inner_rank);
-  axes.y.push_back(y);
-  for (int i = nest.output_count; i < nest.operands.size() && axes.staged.size() < max_staged;
-       ++i) {
-    if (run_axis(nest, nest.operands[i], inner_rank) == y) axes.staged.push_back(i);
-  }
-  lengthen(axes, nest, tuned);
-  const std::int64_t plane =
-      nest.length(0, inner_rank) * length_of(nest, axes.x) * length_of(nest, axes.y);
-  if (plane < tuned.min_tile_elements) return std::nullopt;
-  return axes;
-}
+// A strip of a whole warp.
+constexpr int warp_shift = std::countr_zero(unsigned{warp_size});
 
 /// Splits a length evenly into steps that are multiples of `unit` and at most about `most`.
 std::int64_t balanced_step(std::int64_t length, std::int64_t most, std::int64_t unit) {
@@ -123,6 +46,7 @@ class tile_planner {
                     tiles_.y_tiles.value < tiles_.x_tiles.value;
     form_.prefetches = tiles_.y_tiles.value > 1;
     form_.swizzles = std::ranges::any_of(plan_.stages, &stage::swizzle_mask);
+    form_.jumps = std::ranges::any_of(plan_.stages, &stage::jump);
     form_.rotates = is_limited_by_banks();
     choose_reaches(plan_);
     choose_unroll(operation_count);
@@ -143,7 +67,7 @@ class tile_planner {
     for (int axis = 0; axis <= axes_.x.back(); ++axis) order.push_back(axis);
     for (const int axis : axes_.y) order.push_back(axis);
     for (int axis = 0; axis < nest_.rank; ++axis) {
-      if (!has(order, axis)) order.push_back(axis);
+      if (std::ranges::count(order, axis) == 0) order.push_back(axis);
     }
     nest_.reorder(order.begin());
     form_.is_tiled = true;
@@ -173,18 +97,35 @@ class tile_planner {
 
   /// Changes the sizes to aim for, where a lone input's rows are short enough to matter.
   void suit_rows() {
-    if (nest_.inputs().size() > 1 || form_.x_rank > 1 || form_.inner_rank > 0 || form_.interleaved)
-      return;
+    if (nest_.inputs().size() > 1) return;
+    if (axes_.joins_long_rows && form_.x_rank == 2 && has_steady_skew(nest_.inputs()[0]))
+      return enlarge(2 * tuned_.tile_run_bytes);
+    if (form_.x_rank > 1 || form_.inner_rank > 0 || form_.interleaved) return;
     const std::int64_t row_bytes = tiles_.y_length * staged_size();
     if (row_bytes < sector_bytes) {
-      tuned_.tile_bytes -= tuned_.tile_bytes / 4;
+      tuned_.tile_bytes = tuned_.narrow_tile_bytes;
+      form_.threads /= 2;
     } else if (row_bytes > tuned_.tile_run_bytes && row_bytes <= tuned_.medium_row_bytes &&
                staged_size() >= 4) {
-      tuned_.tile_run_bytes = tuned_.medium_run_bytes;
-      tuned_.tile_run_elements *= 2;
-      tuned_.tile_bytes *= 2;
-      form_.threads *= 2;
+      enlarge(tuned_.medium_run_bytes);
     }
+  }
+
+  void enlarge(int run_bytes) {
+    tuned_.tile_run_bytes = run_bytes;
+    tuned_.tile_run_elements *= 2;
+    tuned_.tile_bytes *= 2;
+    form_.threads *= 2;
+  }
+
+  /// Wider strips store better, and narrower ones spread small items over more banks.
+  void widen_strips() {
+    const auto has_whole_strips = [&](std::int64_t shift) {
+      return tiles_.x_step * inner() % (std::int64_t{form_.lanes} << shift) == 0;
+    };
+    while (staged_size() >= 4 && tiles_.strip_shift < warp_shift &&
+           has_whole_strips(tiles_.strip_shift + 1))
+      ++tiles_.strip_shift;
   }
 
   std::int64_t tile_elements() const {
@@ -214,8 +155,10 @@ class tile_planner {
       plan_.rows.items = y_step * tiles_.x_length / form_.lanes;
     } else {
       const std::int64_t row_items = divide_up(plan_.rows.length + slack_, form_.lanes);
-      tiles_.strip_shift = std::min<std::int64_t>(
-          tuned_.strip_shift, static_cast<int>(std::bit_width(static_cast<u64>(row_items - 1))));
+      const bool stores_singly = form_.lanes == 1 && output_size() < vector_bytes;
+      tiles_.strip_shift =
+          std::min<std::int64_t>(stores_singly ? warp_shift : tuned_.strip_shift,
+                                 static_cast<int>(std::bit_width(static_cast<u64>(row_items - 1))));
       const std::int64_t x_unit =
           steps_for(std::max(alignment, std::int64_t{form_.lanes} << tiles_.strip_shift));
       const std::int64_t run =
@@ -229,6 +172,7 @@ class tile_planner {
                    ? tiles_.y_length
                    : balanced_step(tiles_.y_length, most_y, form_.inner_rank == 0 ? y_unit : 4);
       tiles_.x_step = balanced_step(crossed_length, budget / y_step, x_unit);
+      widen_strips();
       plan_.rows.items = tiles_.x_step * inner() / form_.lanes * y_step;
     }
     tiles_.y_step = make_divisor(y_step, false);
@@ -241,7 +185,7 @@ class tile_planner {
   /// Wider items, and statements with more inputs, run out of something else first.
   bool is_limited_by_banks() const {
     const bool has_uneven_strips = slack_ > 0 && tiles_.strip_shift == 3 && !form_.swizzles &&
-                                   !form_.interleaved && form_.inner_rank == 0;
+                                   !form_.jumps && !form_.interleaved && form_.inner_rank == 0;
     return has_uneven_strips && nest_.inputs().size() == 1 && staged_size() < 4 &&
            form_.lanes * staged_size() == vector_bytes;
   }
@@ -254,15 +198,25 @@ class tile_planner {
     form_.unroll = static_cast<int>(even_share(slots, most));
   }
 
+  /// Whether all of an input's runs in a tile start equally far into a vector.
+  bool has_steady_skew(const nest_operand& input) const {
+    return std::all_of(
+        input.strides + form_.inner_rank, input.strides + first_y(),
+        [&](std::int64_t stride) { return stride * input.item_size % vector_bytes == 0; });
+  }
+
+  /// Whether a tile passes the end of the first x axis at most once. Single bytes have no
+  /// instructions to spare for asking which side of it they are on.
+  bool may_jump(const nest_operand& input) const {
+    return form_.x_rank == 2 && form_.inner_rank == 0 && !form_.interleaved &&
+           input.item_size > 1 && tiles_.x_step + tiles_.halo <= nest_.extents[0];
+  }
+
   reach staging_of(const nest_operand& input) const {
     const std::int64_t* const x_strides = input.strides + form_.inner_rank;
-    const bool has_steady_skew =
-        form_.x_rank == 1 ||
-        std::all_of(x_strides, x_strides + form_.x_rank, [&](std::int64_t stride) {
-          return stride * input.item_size % vector_bytes == 0;
-        });
+    const bool keeps_alignment = form_.x_rank == 1 || has_steady_skew(input) || may_jump(input);
     const std::int64_t run_stride = input.strides[form_.inner_rank == 0 ? first_y() : 0];
-    if (run_stride != 1 || !input.has_readable_ends || !has_steady_skew)
+    if (run_stride != 1 || !input.has_readable_ends || !keeps_alignment)
       return reach::staged_elements;
     const std::int64_t run = inner() * tiles_.y_length;
     const bool is_one_block = !form_.interleaved && form_.x_rank == 1 &&
@@ -282,8 +236,8 @@ class tile_planner {
       const reach how = staging_of(input);
       plan_.operands[operand].how = how;
       plan_.operands[operand].stage = plan_.stages.size();
-      stage& placed = plan_.stages.push_back(
-          {.base = used, .pitch = 0, .pieces = {}, .swizzle_shift = 0, .swizzle_mask = 0});
+      stage& placed = plan_.stages.push_back({});
+      placed.base = used;
       const std::int64_t x_bytes = input.strides[form_.inner_rank] * input.item_size;
       if (how == reach::staged_elements) {
         placed.pitch = (run | 1) * input.item_size;
@@ -296,9 +250,13 @@ class tile_planner {
         const std::int64_t least = run * input.item_size + spill;
         placed.pitch = least + ((x_bytes - least) & (vector_bytes - 1));
         placed.pieces = make_divisor(divide_up(least, vector_bytes), false);
+        if (may_jump(input))
+          placed.jump = (input.strides[1] * input.item_size - nest_.extents[0] * x_bytes) &
+                        (vector_bytes - 1);
       }
       choose_swizzle(placed);
-      used += round_up(rows * placed.pitch + 2 * std::int64_t{vector_bytes}, bank_row_bytes);
+      used += round_up(rows * placed.pitch + placed.jump + 2 * std::int64_t{vector_bytes},
+                       bank_row_bytes);
     }
     plan_.shared_bytes = static_cast<int>(std::min<std::int64_t>(used, max_shared_bytes + 1));
   }
@@ -333,19 +291,36 @@ class tile_planner {
   std::int64_t slack_ = 0;
 };
 
+/// Whether tiles read their inputs in runs of a cache line or more, in pieces of 8 bytes or more.
+bool fills_quickly(const plan& tiled) {
+  for (int i = 0; i < tiled.operands.size(); ++i) {
+    const int size = tiled.nest.operands[i].item_size;
+    const reach how = tiled.operands[i].how;
+    if (is_staged(how) &&
+        (tiled.tiles.y_length * size < line_bytes || (how == reach::staged_elements && size < 8)))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned) {
   const loop_nest& nest = chosen.nest;
   if (nest.rank < 2 || nest.size() <= tuned.small_elements) return false;
-  std::optional<tile_axes> axes = find_axes(nest, 0, tuned);
+  std::optional<tile_axes> axes = find_tile_axes(nest, 0, tuned);
   const bool has_narrow_inner =
       nest.extents[0] * nest.operands[0].item_size < tuned.narrow_inner_bytes;
-  if (!axes && nest.rank > 2 && has_narrow_inner) axes = find_axes(nest, 1, tuned);
+  if (!axes && nest.rank > 2 && has_narrow_inner) axes = find_tile_axes(nest, 1, tuned);
   if (!axes) return false;
 
   plan tiled = chosen;
   if (!tile_planner(tiled, *axes, tuned).run(operation_count)) return false;
+  if (axes->joins_long_rows && !fills_quickly(tiled)) {
+    tuning unjoined = tuned;
+    unjoined.joined_row_bytes = 0;
+    return plan_tiled(chosen, operation_count, unjoined);
+  }
   chosen = tiled;
   chosen.reason = "an input's fastest axis is not the output's";
   return true;

@@ -46,9 +46,13 @@ struct tuning {
   int tile_run_elements = 128;
   /// Output rows shorter than this are joined even across gaps, so that a warp stores neighbours.
   int min_tile_row = 32;
+  /// Longer ones are joined up to this length if they end inside cache lines, but not across gaps.
+  int joined_row_bytes = 4096;
   /// Staged bytes in a tile, and output bytes.
   int tile_bytes = 16384;
   int tile_output_bytes = 32768;
+  /// Staged bytes where an input's rows are shorter than a sector. The block is halved too.
+  int narrow_tile_bytes = 6144;
   int tile_unroll = 4;
   int strip_shift = 3;
   /// An input whose rows are up to this long is read in longer runs, by larger blocks.
@@ -82,6 +86,10 @@ struct tuning {
   /// The threads that Hopper runs at once, at 64 registers. A split reduction of a few such waves
   /// takes whole ones, since a last wave of a few blocks leaves the memory idle.
   int wave_threads = 132 * 1024;
+  /// Split rows take a multiple of this, which is whole waves for most counts of registers.
+  std::int64_t even_row_blocks = 1584;
+  /// Columns of up to this many elements are reduced much as if they were elementwise math.
+  int max_stubby_column = 10;
   /// As `wanted_blocks`, for columns whose states are large, and so cost more to leave and to
   /// combine.
   std::int64_t wanted_heavy_blocks = 1584;
@@ -111,25 +119,29 @@ struct tuning {
 
   /// Tests set this, to send every statement that bricks can serve to them.
   bool forces_bricks = false;
-  /// Planning bricks takes tens of microseconds, which a smaller statement would not win back.
+  /// Planning bricks takes tens of microseconds, which a smaller statement would not win back. An
+  /// element of several 4-byte words counts as that many.
   std::int64_t min_brick_elements = 1 << 22;
+  /// The bricks that a scan needs, and where an input runs across its output.
   int min_scan_bricks = 600;
+  int min_crossed_scan_bricks = 330;
   /// The shared memory that a brick should take, and may. With more, only four blocks would share
   /// one of Hopper's multiprocessors.
   int brick_bytes = 45000;
   int max_brick_bytes = 45568;
   /// What starting a brick costs, as bytes moved.
-  int brick_cost = 8000;
-  /// What the ends of a run cost, as bytes moved. A sector that is written in part costs most.
-  int read_run_cost = 48;
-  int write_run_cost = 112;
+  int brick_cost = 5000;
+  /// What the ends of a run cost, as bytes moved.
+  int read_run_cost = 44;
+  int write_run_cost = 32;
   /// The same where items are single bytes, and instructions count for more than memory.
   int byte_read_run_cost = 28;
-  int byte_write_run_cost = 160;
-  /// Bricks overlap, to write whole sectors, only if they are this many times as long as the halo.
-  int min_halos = 7;
-  /// A reduction over fewer bricks of results than this is split. It is five waves on Hopper.
-  int wanted_bricks = 3300;
+  /// What a written run costs beyond that if it ends inside sectors, which the GPU must then read.
+  int cut_run_cost = 200;
+  /// The bricks that Hopper runs at once.
+  int wave_bricks = 660;
+  /// A reduction over fewer bricks of results than this is split.
+  int wanted_bricks = 5 * wave_bricks;
 
   bool operator==(const tuning&) const = default;
 };

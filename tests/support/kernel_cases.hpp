@@ -96,8 +96,8 @@ class tuning_scope {
     if (brick_bytes == 0) return;
     ndcuda::detail::current_tuning.forces_bricks = true;
     ndcuda::detail::current_tuning.brick_bytes = brick_bytes;
-    ndcuda::detail::current_tuning.min_halos = 2;
     ndcuda::detail::current_tuning.wanted_bricks = 16;
+    ndcuda::detail::current_tuning.wave_bricks = 4;
   }
   tuning_scope(const tuning_scope&) = delete;
   tuning_scope& operator=(const tuning_scope&) = delete;
@@ -239,4 +239,28 @@ inline kernel_case random_kernel_case(unsigned seed) {
           random_arrangement(random, rank, false),
           "",
           random() % 8 == 0};
+}
+
+/// A permutation whose output rows end inside cache lines, and go on along the middle axis.
+inline kernel_case random_joined_rows(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto between = [&](unsigned least, unsigned most) {
+    return static_cast<std::int64_t>(least + random() % (most - least + 1));
+  };
+  const auto turned = [&] {
+    return arrangement{.axes = {2, 1, 0},
+                       .offset = between(0, 7),
+                       .padding = between(0, 3),
+                       .flipped = static_cast<unsigned>(between(0, 3) * 2)};
+  };
+  const int size = 2 << random() % 3;
+  return {"seed_" + std::to_string(seed),
+          size,
+          size,
+          {between(65, 140), between(2, 5), between(130, 300)},
+          {.offset = between(0, 9)},
+          turned(),
+          random() % 2 == 0 ? turned() : arrangement{},
+          "",
+          random() % 4 == 0};
 }
