@@ -205,23 +205,15 @@ struct bricks {
     const int shift = static_cast<int>(args.walk.finish_shift);
     const int result = (blockIdx.x << shift) + (threadIdx.x & ((1 << shift) - 1));
     const bool exists = result < args.common.teams.kept_items;
-    auto total = K::identity();
-    // Few threads do this, so each must have many loads in flight.
-    constexpr int count = sizeof(total) <= 8 ? 8 : sizeof(total) <= 16 ? 4 : 2;
-    const int splits = static_cast<int>(args.common.teams.splits.value);
     const int sharing = K::threads >> shift;
-#pragma unroll 1
-    for (int first = threadIdx.x >> shift; exists && first < splits; first += count * sharing) {
-      decltype(total) loaded[count];
-#pragma unroll
-      for (int i = 0; i < count; ++i) {
-        const int split = first + i * sharing;
-        const auto stored = partials(min(split, splits - 1))[result];
-        loaded[i] = split < splits ? stored : K::identity();
-      }
-      total = K::combine(total, combine_all<K, count>(loaded));
+    decltype(K::identity()) total[] = {K::identity()};
+    constexpr int batch = sizeof(total) <= 8 ? 8 : sizeof(total) <= 16 ? 4 : 2;
+    if (exists) {
+      add_partials<K, batch>(total, threadIdx.x >> shift, sharing,
+                             static_cast<int>(args.common.teams.splits.value),
+                             [&](int split) { return partials(split) + result; });
     }
-    states()[threadIdx.x] = total;
+    states()[threadIdx.x] = total[0];
     __syncthreads();
     fold_rows(sharing, 1 << shift);
     if (!exists || threadIdx.x >> shift != 0) return;

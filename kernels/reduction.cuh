@@ -99,22 +99,10 @@ struct reduction {
 
   __forceinline__ void fold_partials(state (&totals)[count]) const {
     if (!kept[0].exists) return;
-    // Few threads do this, so each must have many loads in flight.
     constexpr int batch = sizeof(totals) < 32 ? 32 / sizeof(totals) : 1;
-    const int splits = static_cast<int>(args.teams.splits.value);
-#pragma unroll 1
-    for (int first = mine.rank(); first < splits; first += batch * mine.size()) {
-      state states[batch * count];
-#pragma unroll
-      for (int i = 0; i < batch * count; ++i) {
-        const int split = first + i / count * mine.size();
-        const state stored = partials(min(split, splits - 1))[i % count];
-        states[i] = split < splits ? stored : K::identity();
-      }
-#pragma unroll
-      for (int i = 0; i < count; ++i)
-        totals[i] = K::combine(totals[i], combine_all<K, batch, count>(states + i));
-    }
+    add_partials<K, batch>(totals, mine.rank(), mine.size(),
+                           static_cast<int>(args.teams.splits.value),
+                           [this](int split) { return partials(split); });
   }
 
   __forceinline__ void run() {

@@ -42,6 +42,26 @@ __forceinline__ State combine_all(const State* states) {
   }
 }
 
+/// Adds what every `step`th split from `first` on left at `partials(split)`. Few threads do this,
+/// so each has the loads of `Batch` splits in flight.
+template <class Fold, int Batch, class State, int Count, class Partials>
+__forceinline__ void add_partials(State (&totals)[Count], int first, int step, int splits,
+                                  Partials partials) {
+#pragma unroll 1
+  for (; first < splits; first += Batch * step) {
+    State states[Batch * Count];
+#pragma unroll
+    for (int i = 0; i < Batch * Count; ++i) {
+      const int split = first + i / Count * step;
+      const State stored = partials(min(split, splits - 1))[i % Count];
+      states[i] = split < splits ? stored : Fold::identity();
+    }
+#pragma unroll
+    for (int i = 0; i < Count; ++i)
+      totals[i] = Fold::combine(totals[i], combine_all<Fold, Batch, Count>(states + i));
+  }
+}
+
 /// The offsets of one kept item, from which its folded items are found.
 template <class K>
 struct kept_item {

@@ -104,8 +104,9 @@ struct costed_shape {
 costed_shape cheapest_of_size(const brick_problem& problem, const axis_values& size) {
   const costed_shape plain = {{size}, cost_per_element(problem, {size})};
   const std::optional<brick_shape> other = overlapped(problem, size);
-  const double cost = other ? cost_per_element(problem, *other) : plain.cost;
-  return other && cost < plain.cost ? costed_shape{*other, cost} : plain;
+  if (!other) return plain;
+  const double cost = cost_per_element(problem, *other);
+  return cost < plain.cost ? costed_shape{*other, cost} : plain;
 }
 
 /// An extent of about `wanted` that cuts the axis evenly, and keeps whole sectors where it can.

@@ -134,7 +134,7 @@ struct tuning {
   /// What the ends of a run cost, as bytes moved.
   int read_run_cost = 44;
   int write_run_cost = 32;
-  /// The same where items are single bytes, and instructions count for more than memory.
+  /// A read run's, where items are single bytes, and instructions count for more than memory.
   int byte_read_run_cost = 28;
   /// What a written run costs beyond that if it ends inside sectors, which the GPU must then read.
   int cut_run_cost = 200;
