@@ -40,7 +40,7 @@ foreach(name IN ITEMS demo any_tensor own_functions pipeline warp with_cub with_
   if(TARGET ndcuda_test_binaries AND TARGET ndcuda_example_${name})
     add_dependencies(ndcuda_test_binaries ndcuda_example_${name})
     add_test(NAME example.${name} COMMAND ndcuda_example_${name})
-    set_tests_properties(example.${name} PROPERTIES
-      LABELS example ENVIRONMENT "${ndcuda_test_environment}" SKIP_RETURN_CODE 77)
+    set_tests_properties(example.${name} PROPERTIES LABELS example FIXTURES_REQUIRED required_gpu
+      ENVIRONMENT "${ndcuda_test_environment}" SKIP_RETURN_CODE 77)
   endif()
 endforeach()

@@ -1,4 +1,5 @@
 include("${PROJECT_SOURCE_DIR}/cmake/testing/googletest_suites.cmake")
+include("${PROJECT_SOURCE_DIR}/cmake/testing/gpu_switch.cmake")
 include("${PROJECT_SOURCE_DIR}/cmake/testing/misuse.cmake")
 
 ndcuda_require_googletest()
@@ -46,6 +47,14 @@ foreach(source IN LISTS program_sources)
   list(APPEND programs ndcuda_program_${name})
 endforeach()
 
+# The examples, which know nothing of NDCUDA_REQUIRE_GPU, fail with this fixture.
+set(require_gpu "${CMAKE_COMMAND}" "-DONE_KERNEL=${programs_dir}/one_kernel"
+  -P "${PROJECT_SOURCE_DIR}/cmake/testing/require_gpu.cmake")
+add_test(NAME require_gpu COMMAND ${require_gpu})
+set_tests_properties(require_gpu PROPERTIES
+  LABELS example FIXTURES_SETUP required_gpu ENVIRONMENT "${ndcuda_test_environment}")
+ndcuda_test_gpu_switch(programs example FAILS "gave" COMMAND ${require_gpu})
+
 set(NDCUDA_TEST_SOURCES "" CACHE STRING "The names of the test sources to build; empty for all")
 if(NDCUDA_TEST_SOURCES)
   list(TRANSFORM NDCUDA_TEST_SOURCES APPEND .cpp OUTPUT_VARIABLE sources)
@@ -75,6 +84,10 @@ if(sources)
     add_dependencies(ndcuda_tests ${programs})
   endif()
   ndcuda_add_googletest_suites(ndcuda_tests)
+  if(sources MATCHES "streams")
+    ndcuda_test_gpu_switch(googletest unit FAILS " 1 FAILED TEST" OTHERWISE "SKIPPED . 1 test"
+      COMMAND ndcuda_tests --gtest_color=no --gtest_filter=Streams.DevicesDescribeThemselves)
+  endif()
 endif()
 
 foreach(name IN LISTS ndcuda_components)

@@ -240,7 +240,7 @@ class DlpackOrder : public OnGpu {
  protected:
   void SetUp() override {
     OnGpu::SetUp();
-    if (IsSkipped()) return;
+    if (!nd::gpu_available()) return;
     ASSERT_EQ(cudaStreamCreateWithFlags(&foreign, cudaStreamNonBlocking), cudaSuccess);
     seen = nd::pinned_ndarray<int, 1>::from_shape({4});
   }

@@ -179,6 +179,7 @@ TEST_F(GpuErrors, AdaptRefusesComplexElementsThatOneLoadCannotFetch) {
 }
 
 TEST(Errors, DeviceWorkRunsOnAGpuOrNotAtAll) {
+  ASSERT_TRUE(has_gpu_if_required());
   const auto on_device = [] { return nd::eval(nd::arange(3)); };
   EXPECT_TRUE(nd::gpu_available() ? holds(on_device(), {0, 1, 2})
                                   : throws<nd::cuda_error>(on_device, {"GPU"}));

@@ -13,6 +13,7 @@
 namespace {
 
 TEST(ProcessExit, IsCleanWithArraysInStaticsAndThreadLocals) {
+  ASSERT_TRUE(has_gpu_if_required());
   std::string program = NDCUDA_TEST_PROGRAMS_DIR "/static_lifetimes";
   const std::array<char*, 2> arguments = {program.data(), nullptr};
   // Starting CUDA takes about a second, so the fifty runs go five at a time.

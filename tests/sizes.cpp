@@ -107,7 +107,7 @@ class Beyond32Bits : public OnGpu {
 
   void SetUp() override {
     OnGpu::SetUp();
-    if (IsSkipped()) return;
+    if (!nd::gpu_available()) return;
     try {
       a = matrix::from_shape({side, side});
       out = nd::zeros_like(a);

@@ -26,7 +26,7 @@ class Streams : public OnGpu {
  protected:
   void SetUp() override {
     OnGpu::SetUp();
-    if (!IsSkipped()) streams_ = {nd::stream(), nd::stream(), nd::stream()};
+    if (nd::gpu_available()) streams_ = {nd::stream(), nd::stream(), nd::stream()};
   }
 
   const nd::stream& first() const { return streams_[0]; }

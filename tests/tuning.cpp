@@ -227,7 +227,7 @@ class Tune : public OnGpu {
  protected:
   void SetUp() override {
     OnGpu::SetUp();
-    if (IsSkipped()) return;
+    if (!nd::gpu_available()) return;
     x = {1, 2, 3, static_cast<float>(not_a_number)};
     y = {10, 20, 30, 40};
     options.defines = {{"MODE", {0, 1, 2, 3}}};

@@ -1,6 +1,9 @@
 # Test step: builds and runs consumer/ in a temporary folder, getting ndcuda in the way KIND names.
 cmake_minimum_required(VERSION 3.25)
 
+set(ONE_KERNEL "${BINARY_DIR}/tests/programs/one_kernel")
+include("${SOURCE_DIR}/cmake/testing/require_gpu.cmake")
+
 execute_process(COMMAND mktemp -d -t ndcuda-consumer.XXXXXX
                 OUTPUT_VARIABLE work OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 message(STATUS "Working in ${work}, which is kept if the test fails")

@@ -1,5 +1,7 @@
 """What the tests of every client share."""
 
+import os
+
 import ndcuda_probe as probe
 import numpy as np
 import pytest
@@ -41,8 +43,11 @@ def assert_same(actual, expected):
 
 
 def gpu_client(name):
-    """Imports a library, or skips the whole file."""
+    """Imports a library, or skips the whole file. A missing GPU may be a failure."""
     if not probe.gpu_available():
+        if os.environ.get("NDCUDA_REQUIRE_GPU", "") not in ("", "0"):
+            message = "NDCUDA_REQUIRE_GPU is set, but there is no usable GPU"
+            pytest.fail(message, pytrace=False)
         pytest.skip("needs a GPU", allow_module_level=True)
     return pytest.importorskip(name)
 

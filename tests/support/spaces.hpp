@@ -3,22 +3,33 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "ndcuda/ndcuda.hpp"
 
 namespace nd = ndcuda;
 
-/// Skips when there is no GPU.
+/// A test that does less without a GPU asserts this, so that NDCUDA_REQUIRE_GPU can forbid it.
+inline testing::AssertionResult has_gpu_if_required() {
+  const char* const setting = std::getenv("NDCUDA_REQUIRE_GPU");
+  const std::string_view value = setting == nullptr ? "" : setting;
+  if (value.empty() || value == "0" || nd::gpu_available()) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "NDCUDA_REQUIRE_GPU is set, but there is no usable GPU";
+}
+
+/// Skips when there is no GPU, or fails if one is required.
 class OnGpu : public testing::Test {
  protected:
   void SetUp() override {
+    ASSERT_TRUE(has_gpu_if_required());
     if (!nd::gpu_available()) GTEST_SKIP() << "needs a GPU";
   }
 };
 
-/// Skips every space but host when there is no GPU.
+/// As `OnGpu` for every space but host.
 template <class Space>
 class InSpace
     : public std::conditional_t<std::is_same_v<Space, nd::space::host>, testing::Test, OnGpu> {};
