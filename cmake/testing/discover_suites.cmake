@@ -46,6 +46,10 @@ function(ndcuda_discover_suites executable results environment)
                "--gtest_output=xml:${results}/${name}.xml")
       set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900
         ENVIRONMENT "${environment};GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+      # These need most of the GPU's memory, and would be skipped while other tests held some.
+      if(suite MATCHES "^WholeGpu")
+        set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+      endif()
     endforeach()
   endforeach()
 endfunction()

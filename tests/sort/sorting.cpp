@@ -208,7 +208,9 @@ TEST_F(SortingOnGpu, FewOfManyShortRowsAgreeWithTheCpu) {
   EXPECT_TRUE(nd::all(nd::to_host(found) == nd::topk(on_cpu, 2).indices).item());
 }
 
-TEST_F(SortingOnGpu, MoreElementsThanInt32Counts) {
+using WholeGpuSorting = SortingOnGpu;
+
+TEST_F(WholeGpuSorting, MoreElementsThanInt32Counts) {
   constexpr int64_t period = 251;
   constexpr int64_t repeats = (int64_t{1} << 31) / period + 1000;
   constexpr int64_t count = period * repeats;
@@ -270,10 +272,12 @@ TEST_F(SortingOnGpu, GraphsReplayOnNewValues) {
   }
 }
 
-TEST(SortingWithoutNvcc, RefusesGpuArrays) {
-  if (nd::detail::can_sort_on_gpu() || !nd::gpu_available())
-    GTEST_SKIP() << "needs a GPU, and no nvcc";
-  EXPECT_TRUE(throws<nd::cuda_error>([] { return nd::argsort(filled(1)); }, {"argsort", "nvcc"}));
+using SortingBuild = OnGpu;
+
+TEST_F(SortingBuild, TakesGpuArraysOnlyWithNvcc) {
+  const auto order = [] { return nd::argsort(array_of<nd::space::device>({3, 1, 2})); };
+  EXPECT_TRUE(nd::detail::can_sort_on_gpu() ? holds(order(), {1, 2, 0})
+                                            : throws<nd::cuda_error>(order, {"argsort", "nvcc"}));
 }
 
 }  // namespace
