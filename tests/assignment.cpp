@@ -188,8 +188,9 @@ TYPED_TEST(Insight, ExplainRunsCompilesAndAllocatesNothing) {
   nd::ndarray<int, 2, TypeParam> unallocated;
   const auto turned = nd::transpose(a) * 3;
   const auto cost = cost_of([&] {
-    EXPECT_NE(nd::explain(unallocated, turned), "");
-    EXPECT_NE(nd::explain(nd::outputs(a, unallocated), turned, a), "");
+    EXPECT_TRUE(mentions(nd::explain(unallocated, turned), {"1 kernel, 0 temporaries"}));
+    EXPECT_TRUE(mentions(nd::explain(nd::outputs(a, unallocated), turned, a),
+                         {"1 temporary", "2 outputs"}));
   });
   EXPECT_EQ(cost.launches + cost.compilations + cost.temporaries + cost.bytes_in_use, 0);
   EXPECT_EQ(unallocated.data(), nullptr);
@@ -199,8 +200,8 @@ TYPED_TEST(Insight, ExplainRunsCompilesAndAllocatesNothing) {
 TYPED_TEST(Insight, ExplainRevealsATemporary) {
   const auto a = counting<TypeParam>({2, 2});
   auto b = a;
-  EXPECT_TRUE(mentions(nd::explain(b, b + nd::transpose(b)), {"temporary"}));
-  EXPECT_NE(nd::explain(b, b + nd::transpose(b)), nd::explain(b, b + nd::transpose(a)));
+  EXPECT_TRUE(mentions(nd::explain(b, b + nd::transpose(b)), {"1 temporary", "overlaps an input"}));
+  EXPECT_TRUE(mentions(nd::explain(b, b + nd::transpose(a)), {"1 kernel, 0 temporaries"}));
 }
 
 TYPED_TEST(Insight, TemporariesAreCountedAndReleased) {

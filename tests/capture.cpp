@@ -164,7 +164,8 @@ TEST_F(Capture, ARefusalLosesNoValues) {
     u = nd::zeros<int>({7});
     throw std::logic_error("the caller's own");
   };
-  EXPECT_TRUE(throws<std::logic_error>([&] { static_cast<void>(nd::capture(fail)); }));
+  EXPECT_TRUE(throws<std::logic_error>([&] { static_cast<void>(nd::capture(fail)); },
+                                       {"the caller's own"}));
   EXPECT_TRUE(holds(u, {1, 2, 3}));
   EXPECT_EQ(none.size(), 0);
 }

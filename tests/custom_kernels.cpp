@@ -308,10 +308,10 @@ TEST_F(CustomKernels, AGraphReplaysThemAndKeepsTheirProgram) {
 
   const auto add = prepared_add(code);
   const nd::stream side;
-  EXPECT_TRUE(
-      throws<nd::capture_error>([&] { return nd::capture([&] { add.on(side, y, y, 1); }); }));
-  EXPECT_TRUE(
-      throws<nd::capture_error>([&] { return nd::capture([&] { return add.timed(y, y, 1); }); }));
+  EXPECT_TRUE(throws<nd::capture_error>([&] { return nd::capture([&] { add.on(side, y, y, 1); }); },
+                                        {"given stream"}));
+  EXPECT_TRUE(throws<nd::capture_error>(
+      [&] { return nd::capture([&] { return add.timed(y, y, 1); }); }, {"timed"}));
 }
 
 // Made before CUDA starts, and so destroyed after it has shut down.

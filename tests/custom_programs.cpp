@@ -210,7 +210,8 @@ TEST(KernelArguments, WhatStandsForANumberIsCheckedAsOne) {
   EXPECT_TRUE(throws<nd::error>([] { as_argument<float>(1e300L); }, {"float32"}));
   EXPECT_TRUE(throws<nd::error>([] { as_argument<double>(1e400L); }, {"float64"}));
   EXPECT_TRUE(throws<nd::error>([] { as_argument<nd::half>(7e4L); }, {"float16"}));
-  EXPECT_TRUE(throws<nd::error>([] { as_argument<unsigned>(std::integral_constant<int, -1>()); }));
+  EXPECT_TRUE(throws<nd::error>([] { as_argument<unsigned>(std::integral_constant<int, -1>()); },
+                                {"is -1", "uint32"}));
 }
 
 TEST(KernelArguments, AViewIndexesByItsStrides) {
@@ -234,7 +235,13 @@ class ProgramCache : public testing::Test {
   bool takes_int(const std::string& source, nd::program_options options = {}) const {
     options.instantiate = {"f"};
     const nd::program code = for_sm90(source + "\n__global__ void f(number) {}", options);
-    return !refuses_signature<void(int)>(code, "f", {"parameter 1"});
+    try {
+      static_cast<void>(nd::kernel<void(int)>(code, "f"));
+      return true;
+    } catch (const nd::compile_error& refusal) {
+      EXPECT_TRUE(mentions(refusal.what(), {"parameter 1"}));
+      return false;
+    }
   }
 
   scratch_directory folder;

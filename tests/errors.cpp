@@ -36,15 +36,16 @@ TEST(Errors, ImpossibleShapes) {
 
 TEST(Errors, SizesWhoseBytesDoNotFit64Bits) {
   EXPECT_REFUSED(host_matrix::from_shape({1L << 31, 1L << 31}), nd::error, "2147483648");
-  EXPECT_REFUSED(host_matrix::from_shape({1L << 57, 1}, nd::order::pitched), nd::error);
+  EXPECT_REFUSED(host_matrix::from_shape({1L << 57, 1}, nd::order::pitched), nd::error,
+                 "too large once padded");
 }
 
 TEST(Errors, RangesThatNeverEnd) {
   EXPECT_REFUSED(nd::arange(0, 5, 0), nd::error, "arange", "step");
-  EXPECT_REFUSED(nd::arange(0.0, 5.0, 0.0), nd::error, "arange");
+  EXPECT_REFUSED(nd::arange(0.0, 5.0, 0.0), nd::error, "arange", "step");
   EXPECT_REFUSED(nd::arange(0.0, not_a_number), nd::error, "arange", "nan");
   EXPECT_REFUSED(nd::arange(0.0, infinite), nd::error, "arange", "inf");
-  EXPECT_REFUSED(nd::arange(INT64_MIN, INT64_MAX), nd::error, "arange");
+  EXPECT_REFUSED(nd::arange(INT64_MIN, INT64_MAX), nd::error, "arange", "too many");
 }
 
 TEST(Errors, RaggedBraces) {
@@ -104,7 +105,8 @@ TEST(Errors, AdaptChecksItsArguments) {
   EXPECT_REFUSED(nd::adapt<host>(odd, {2}), nd::interop_error, "adapt", "align");
   EXPECT_REFUSED(nd::adapt<host>(memory, {-2}), shape_error, "adapt", "-2");
   EXPECT_REFUSED(nd::adapt<host>(memory, {-2}, {1}), shape_error, "adapt", "-2");
-  EXPECT_REFUSED(nd::adapt<host>(memory, {9}, {INT64_MAX / 2}), nd::error, "adapt");
+  EXPECT_REFUSED(nd::adapt<host>(memory, {9}, {INT64_MAX / 2}), nd::error, "adapt",
+                 "address space");
   EXPECT_TRUE(holds(nd::adapt<host>(null, {0, 2}), {0, 2}, {}));
 }
 
@@ -135,7 +137,7 @@ TYPED_TEST(RefusedStatements, NeitherWriteNorRebindTheirOtherOutputs) {
   auto too_short = counting<TypeParam>({2});
   const auto three = counting<TypeParam>({3});
   EXPECT_REFUSED(nd::assign(nd::outputs(kept, reshaped, nd::view(too_short)), 9, three, three),
-                 shape_error);
+                 shape_error, "(3,)", "(2,)");
   EXPECT_TRUE(holds(kept, {0, 1}));
   EXPECT_TRUE(holds(reshaped, {0, 1}));
 }

@@ -153,7 +153,8 @@ TYPED_TEST(Indexing, ABadIndexIsReportedOnce) {
   EXPECT_TRUE(this->reports(
       [&] { nd::eval(nd::take(a, std::numeric_limits<std::int64_t>::min())); }, {"take"}));
   EXPECT_TRUE(this->reports([&] { nd::eval(nd::take(nd::ones_like(a), 3)); }, {"index 3 "}));
-  EXPECT_TRUE(this->reports([&] { nd::eval(nd::take(nd::view(a, nd::range(0, 1)), 1)); }, {"1"}));
+  EXPECT_TRUE(this->reports([&] { nd::eval(nd::take(nd::view(a, nd::range(0, 1)), 1)); },
+                            {"index 1 ", "extent 1"}));
   EXPECT_TRUE(this->reports([&] { nd::sum(nd::take(a, nd::arange(5))).item(); }, {"take"}));
 }
 

@@ -137,8 +137,10 @@ TYPED_TEST(Overlap, OutputsThatOverlapEachOtherAreRefused) {
   auto a = counting<TypeParam>({3});
   const auto other = counting<TypeParam>({4});
   EXPECT_TRUE(throws<nd::shape_error>(
-      [&] { nd::assign(nd::outputs(nd::view(a, range(0, 2)), nd::view(a, range(1, 3))), 8, 9); }));
-  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::assign(nd::outputs(a, a), other, other); }));
+      [&] { nd::assign(nd::outputs(nd::view(a, range(0, 2)), nd::view(a, range(1, 3))), 8, 9); },
+      {"outputs 0 and 1", "overlap"}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::assign(nd::outputs(a, a), other, other); },
+                                      {"the same array"}));
   EXPECT_TRUE(holds(a, {0, 1, 2}));
 }
 

@@ -39,6 +39,9 @@ class RandomNumbers : public InSpace<Space> {
   /// Kolmogorov and Smirnov's statistic, which passes 1.95 once in a thousand samples.
   template <class Distribution>
   static double misfit(std::vector<double> values, const Distribution& below) {
+    // Neither sorting nor std::max would notice a NaN.
+    if (values.empty() || std::ranges::any_of(values, [](double x) { return std::isnan(x); }))
+      return infinite;
     std::sort(values.begin(), values.end());
     const auto count = static_cast<double>(values.size());
     double worst = 0;
@@ -73,16 +76,18 @@ TYPED_TEST(RandomNumbers, BitsArePhiloxOfThePosition) {
   EXPECT_TRUE(nd::all(nd::roll(bits, 3, 0) == nd::roll(columns, 3, 0)).item());
 }
 
-TYPED_TEST(RandomNumbers, UniformValuesAndIntegersAreTheSameOnBothProcessors) {
+using RandomOnGpu = RandomNumbers<nd::space::device>;
+
+TEST_F(RandomOnGpu, UniformValuesAndIntegersAreTheSameOnBothProcessors) {
   const auto same_as_host = [](const auto& value) {
-    return holds(nd::eval<TypeParam>(value), values_of(nd::eval<nd::space::host>(value)));
+    return holds(nd::eval<nd::space::device>(value), values_of(nd::eval<nd::space::host>(value)));
   };
-  EXPECT_TRUE(same_as_host(nd::random::rand<float>({50001}, -3, 7, this->engine)));
-  EXPECT_TRUE(same_as_host(nd::random::rand<double>({50001}, 0.1, 0.7, this->engine)));
+  EXPECT_TRUE(same_as_host(nd::random::rand<float>({50001}, -3, 7, engine)));
+  EXPECT_TRUE(same_as_host(nd::random::rand<double>({50001}, 0.1, 0.7, engine)));
+  EXPECT_TRUE(same_as_host(nd::random::randint<std::int64_t>({50001}, -5, 1LL << 60, engine)));
+  const auto normal = nd::random::randn<double>({50001}, 0, 1, engine);
   EXPECT_TRUE(
-      same_as_host(nd::random::randint<std::int64_t>({50001}, -5, 1LL << 60, this->engine)));
-  const auto normal = nd::random::randn<double>({50001}, 0, 1, this->engine);
-  EXPECT_TRUE(nd::allclose(nd::to_host(nd::eval<TypeParam>(normal)), normal, 0, 1e-13).item());
+      nd::allclose(nd::to_host(nd::eval<nd::space::device>(normal)), normal, 0, 1e-13).item());
 }
 
 TYPED_TEST(RandomNumbers, SeedsRepeatAndDrawsDiffer) {

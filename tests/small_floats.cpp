@@ -177,6 +177,8 @@ TEST(SmallFloatScalars, RoundWhenAssigned) {
   nd::half total = 2048;
   total += 1;
   EXPECT_EQ(total, 2048.0F);
+  total += 3;
+  EXPECT_EQ(total, 2052.0F);
   EXPECT_EQ(nd::half(1).bits(), 0x3c00);
   EXPECT_EQ(nd::bfloat16(nd::half(257)).bits(), 0x4380);
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <sstream>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -16,10 +17,21 @@ using nd::space::managed;
 using nd::space::pinned;
 using vector = nd::device_ndarray<int, 1>;
 
+TEST(Devices, AreThoseThatCudaCounts) {
+  ASSERT_TRUE(has_gpu_if_required());
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) count = 0;
+  EXPECT_EQ(nd::device::count(), count);
+  EXPECT_EQ(nd::gpu_available(), count > 0);
+}
+
 TEST(Devices, ANumberOutOfRangeIsRefused) {
-  EXPECT_EQ(nd::device::count() > 0, nd::gpu_available());
-  EXPECT_TRUE(throws<nd::cuda_error>([] { nd::device{nd::device::count()}; }, {"no GPU"}));
-  EXPECT_TRUE(throws<nd::cuda_error>([] { nd::device{-1}; }, {"no GPU"}));
+  ASSERT_TRUE(has_gpu_if_required());
+  for (const int index : {nd::device::count(), -1}) {
+    const std::string cause = nd::gpu_available() ? "there is no GPU " + std::to_string(index) + ","
+                                                  : "no GPU is available";
+    EXPECT_TRUE(throws<nd::cuda_error>([&] { nd::device{index}; }, {cause}));
+  }
 }
 
 class Streams : public OnGpu {
@@ -50,8 +62,14 @@ TEST_F(Streams, DevicesDescribeThemselves) {
   const nd::device_scope scope(gpu);
   const nd::device_properties facts = gpu.properties();
   EXPECT_FALSE(facts.name.empty());
-  EXPECT_GE(facts.architecture, 50);
-  EXPECT_GT(facts.multiprocessors, 0);
+  const auto attribute = [&](cudaDeviceAttr which) {
+    int value = 0;
+    EXPECT_EQ(cudaDeviceGetAttribute(&value, which, gpu.native_handle()), cudaSuccess);
+    return value;
+  };
+  EXPECT_EQ(facts.architecture, 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+                                    attribute(cudaDevAttrComputeCapabilityMinor));
+  EXPECT_EQ(facts.multiprocessors, attribute(cudaDevAttrMultiProcessorCount));
   EXPECT_GT(gpu.free_bytes(), 0);
   EXPECT_LT(gpu.free_bytes(), facts.memory_bytes);
   EXPECT_EQ(nd::device_of(nd::flip(filled(1))), gpu);

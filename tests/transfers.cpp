@@ -168,8 +168,12 @@ TEST_F(Transfers, CopyReachesEveryGpuAndAStatementOnlyOne) {
     EXPECT_TRUE(holds(there, {3, 4, 4, 5, 5, 6}));
     EXPECT_TRUE(holds(home + 1, {1, 2, 3, 4, 5, 6}));
     const auto mix = [&] { there += nd::transpose(home); };
-    EXPECT_EQ(static_cast<bool>(throws<nd::cuda_error>(mix, {"different GPUs", "nd::copy"})),
-              gpu != nd::device_of(home));
+    if (gpu == nd::device_of(home)) {
+      mix();
+      EXPECT_TRUE(holds(there, {3, 7, 5, 9, 7, 11}));
+    } else {
+      EXPECT_TRUE(throws<nd::cuda_error>(mix, {"different GPUs", "nd::copy"}));
+    }
   }
 }
 

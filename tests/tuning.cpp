@@ -74,7 +74,8 @@ TEST_F(TimerOnGpu, MakesTheCallsThatItReports) {
   EXPECT_EQ(batched.calls_per_sample, 5);
   EXPECT_EQ(batched.samples.size(), 2U);
   EXPECT_GE(count.item(), 4 + 1 + 2 * 5);
-  EXPECT_TRUE(throws<nd::capture_error>([&] { return nd::capture([&] { nd::measure(work); }); }));
+  EXPECT_TRUE(throws<nd::capture_error>([&] { return nd::capture([&] { nd::measure(work); }); },
+                                        {"measure"}));
 }
 
 // A file as version 1 writes it. It must stay readable, so never edit it.
@@ -152,7 +153,7 @@ TEST(TuningFile, RefusesNewerAndDamagedFilesAndLeavesThemAlone) {
   for (const auto& [contents, cause] : cases) {
     const auto file = folder.write("results", contents);
     EXPECT_TRUE(throws<nd::file_error>([&] { nd::load_tuning(file); }, {"results", cause}));
-    EXPECT_TRUE(throws<nd::file_error>([&] { nd::save_tuning(file, sample_table()); }));
+    EXPECT_TRUE(throws<nd::file_error>([&] { nd::save_tuning(file, sample_table()); }, {cause}));
     EXPECT_EQ(nd::detail::read_whole_file("test", file), contents);
   }
   for (std::size_t size = sample.find("search") + 1; size < sample.size() - 1; ++size) {

@@ -13,6 +13,7 @@
 #include "layouts/sectors.hpp"
 #include "layouts/sweep_report.hpp"
 #include "plan/tuning.hpp"
+#include "support/scratch.hpp"
 
 namespace bench::layouts {
 namespace {
@@ -102,8 +103,10 @@ TEST(LayoutTools, PlansNeedNoMemory) {
 }
 
 TEST(LayoutTools, PrecompiledKernelsAreOnDisk) {
+  const scratch_directory folder;
+  const scoped_variable cache("NDCUDA_CACHE_DIR", folder.path / "cache");
   const statement statements[] = {parsed("1000000"), parsed("999x999 --sum 0")};
-  precompile(statements, 90);
+  EXPECT_GE(precompile(statements, 90), 2);
   EXPECT_EQ(precompile(statements, 90), 0);
 }
 

@@ -73,6 +73,7 @@ testing::AssertionResult has_orthonormal_columns(const matrix& a, long double to
 
 void expect_solutions(const matrix_list& a, const matrix_list& x, const matrix_list& b,
                       long double tolerance) {
+  ASSERT_EQ(x.size(), std::max(a.size(), b.size()));
   for (std::size_t i = 0; i < x.size(); ++i) {
     ASSERT_TRUE(is_near(a[i % a.size()] * x[i], b[i % b.size()], tolerance)) << "matrix " << i;
   }

@@ -14,6 +14,7 @@ TYPED_TEST_SUITE(Products, ProductTypes);
 
 void expect_products(const std::vector<matrix>& c, const std::vector<matrix>& a,
                      const std::vector<matrix>& b, long double tolerance) {
+  ASSERT_EQ(c.size(), std::max(a.size(), b.size()));
   for (std::size_t i = 0; i < c.size(); ++i) {
     ASSERT_TRUE(is_near(c[i], a[i % a.size()] * b[i % b.size()], tolerance)) << "matrix " << i;
   }
