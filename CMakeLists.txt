@@ -42,6 +42,9 @@ add_library(ndcuda::ndcuda ALIAS ndcuda)
 ndcuda_batch_by_folder(ndcuda)
 ndcuda_embed_sources(ndcuda)
 ndcuda_enable_warnings(ndcuda -Wpedantic -Wshadow -Wconversion)
+# Its results are the documented ones whatever flags the enclosing project has.
+set(ndcuda_exact_math -fno-fast-math -ffp-contract=off)
+target_compile_options(ndcuda PRIVATE ${ndcuda_exact_math})
 target_compile_features(ndcuda PUBLIC cxx_std_20)
 # For a user's .cu files. Not cuda_std_20, which CMake knows for nvcc only from 3.25.2.
 target_compile_options(ndcuda INTERFACE

@@ -113,6 +113,9 @@ __forceinline__ void walk_line(int reach, Use use, line<K, Ops>... lines) {
   };
 #pragma unroll 1
   while (reach > (K::unroll - 1) * step) take(batch<K::unroll>{});
+  if constexpr (K::unroll > 8) {
+    if (reach > 7 * step) take(batch<8>{});
+  }
   if constexpr (K::unroll > 4) {
     if (reach > 3 * step) take(batch<4>{});
   }
@@ -144,14 +147,20 @@ struct bricks {
     return reinterpret_cast<typename Folds::state*>(shared_bytes + args.walk.states_base);
   }
 
-  __forceinline__ auto fold_line(const brick<K>& in, const seat<K>& from) const {
-    auto total = K::identity();
+  template <class State>
+  __forceinline__ State fold_line(const brick<K>& in, const seat<K>& from, State total) const {
     const auto add = [&](auto size, auto&... lines) {
       decltype(K::identity()) lifted[decltype(size)::count];
 #pragma unroll
       for (int i = 0; i < size.count; ++i)
         lifted[i] = K::lift(args.common.scalars, true, lines.values[i]...);
-      total = K::combine(total, combine_all<K, decltype(size)::count>(lifted));
+      if constexpr (K::scans) {
+        // The total must be the very value that the line's last element will get.
+#pragma unroll
+        for (int i = 0; i < size.count; ++i) total = K::combine(total, lifted[i]);
+      } else {
+        total = K::combine(total, combine_lifted<K, decltype(size)::count>(lifted));
+      }
     };
     walk_line(from.reach, add, line<K, Ops>(in, from)...);
     return total;
@@ -237,8 +246,14 @@ struct bricks {
       const brick<K> in(args, kept_number, step);
       fill(in);
       for_each_seat(in, [&](const seat<K>& from) {
-        const auto total = fold_line(in, from);
-        states()[from.slot] = step == split ? total : K::combine(states()[from.slot], total);
+        auto& total = states()[from.slot];
+        if constexpr (K::unroll > 8) {
+          // Long batches are few, so a total of the line's own would gain no accuracy.
+          total = fold_line(in, from, step == split ? K::identity() : total);
+        } else {
+          const auto own = fold_line(in, from, K::identity());
+          total = step == split ? own : K::combine(total, own);
+        }
       });
       __syncthreads();
     }
@@ -279,7 +294,9 @@ struct bricks {
       const brick<K> in(args, blockIdx.x, step);
       fill(in);
       if (segments > 1) {
-        for_each_seat(in, [&](const seat<K>& from) { states()[from.slot] = fold_line(in, from); });
+        for_each_seat(in, [&](const seat<K>& from) {
+          states()[from.slot] = fold_line(in, from, K::identity());
+        });
         __syncthreads();
       }
       for_each_seat(in, [&](const seat<K>& from) {
@@ -288,20 +305,22 @@ struct bricks {
 #pragma unroll 1
         for (int earlier = 0; earlier < from.segment; ++earlier)
           before = K::combine(before, column[earlier * width]);
-        if (step > 0) before = K::combine(column[(segments + step % 2) * width], before);
+        const auto carry = step > 0 ? column[(segments + step % 2) * width] : K::identity();
         auto running = K::identity();
+        // Grouped so that a sum of elements that are not negative never falls. See scan.cuh.
+        const auto result = [&] { return K::combine(carry, K::combine(before, running)); };
         const auto scan = [&](auto size, auto&... lines) {
 #pragma unroll
           for (int i = 0; i < size.count; ++i) {
             running = K::combine(running, K::lift(args.common.scalars, true, lines.values[i]...));
-            K::finish(args.common.scalars, true, args.common.teams.count,
-                      K::combine(before, running), lines.values[i]...);
+            K::finish(args.common.scalars, true, args.common.teams.count, result(),
+                      lines.values[i]...);
             (lines.store(i), ...);
           }
         };
         walk_line(from.reach, scan, line<K, Ops>(in, from)...);
         if (step + 1 < steps && from.segment + 1 == segments)
-          column[(segments + 1 - step % 2) * width] = K::combine(before, running);
+          column[(segments + 1 - step % 2) * width] = result();
       });
       drain(in);
     }

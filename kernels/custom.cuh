@@ -3,12 +3,7 @@
 
 #include "ndcuda/detail/ops/type_code.hpp"
 
-namespace ndcuda {
-
-using half = detail::f16;
-using bfloat16 = detail::bf16;
-
-namespace detail {
+namespace ndcuda::detail {
 
 // NVRTC tells the host nothing about types but mangled names. So the host asks for the name of
 // `__ndcuda_answer<numbers<...>, T>`, and reads the numbers and the type out of it.
@@ -39,8 +34,7 @@ struct facts_of<void(Parameters...)> {
 template <class... Parameters>
 struct facts_of<void (*)(Parameters...)> : facts_of<void(Parameters...)> {};
 
-}  // namespace detail
-}  // namespace ndcuda
+}  // namespace ndcuda::detail
 
 // The host's questions follow the source, whose macros could replace any name but a reserved one.
 template <class Numbers, class T>

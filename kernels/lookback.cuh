@@ -1,8 +1,8 @@
 // How a scan's tile learns the total of the tiles before it, in the same launch.
 //
 // Each tile publishes its own total, and the last of every `radix` tiles also publishes theirs, and
-// so on up. A tile's prefix is then one short sum on each level. No tile waits for another's
-// prefix, and the grouping depends on position alone, so the bits never depend on timing. A tile
+// so on up. A tile's carries are then short sums on each level. No tile waits for another's
+// carries, and the grouping depends on position alone, so the bits never depend on timing. A tile
 // waits only for blocks with lower numbers, which the GPU starts first.
 #pragma once
 
@@ -18,6 +18,8 @@ struct lookback {
   using state = typename K::state;
   using states = state[K::results];
   static NDCUDA_CONSTANT int words = sizeof(states) / 4;
+  // Every tile waits for these sums, so the reads of this many terms overlap.
+  static NDCUDA_CONSTANT int batch = words <= 4 ? 8 : 2;
 
   __forceinline__ volatile u64* entry(int number) const {
     return reinterpret_cast<u64*>(args.teams.scratch) +
@@ -32,7 +34,7 @@ struct lookback {
     for (int i = 0; i < words; ++i) entry(number)[i] = ready_flag | raw[i];
   }
 
-  __forceinline__ void add_published(int number, states& totals) const {
+  __forceinline__ void read_published(int number, states& totals) const {
     u32 raw[words];
     for (u64 flags = 0; (flags & ready_flag) == 0;) {
       flags = ready_flag;
@@ -43,41 +45,92 @@ struct lookback {
         flags &= word;
       }
     }
-    states earlier;
-    memcpy(earlier, raw, sizeof(raw));
-#pragma unroll
-    for (int i = 0; i < K::results; ++i) totals[i] = K::combine(earlier[i], totals[i]);
+    memcpy(totals, raw, sizeof(raw));
   }
 
-  /// Gives every thread the total of the tiles before `tile`. The whole block must call this.
-  __forceinline__ void find_prefix(int tile, const states& own, states& prefix) const {
-    const int shift = static_cast<int>(args.teams.radix_shift);
-    const int last_digit = (1 << shift) - 1;
-    publish(tile, own);
+  /// Gives each of a warp's members the sum of the first `count`, taken one after another.
+  __forceinline__ void sum_members(states& totals, int count) const {
+    states own;
+    memcpy(own, totals, sizeof(own));
 #pragma unroll
-    for (state& each : prefix) each = K::identity();
+    for (state& total : totals) total = K::identity();
+#pragma unroll 1
+    for (int first = 0; first < count; first += batch) {
+#pragma unroll
+      for (int i = 0; i < batch * K::results; ++i) {
+        const int member = first + i / K::results;
+        const state next = state_of(mine.neighbour(member - mine.member), own[i % K::results]);
+        if (member < count) totals[i % K::results] = K::combine(totals[i % K::results], next);
+      }
+    }
+  }
 
+  /// Each level has a set of mailboxes, after those of the tile's own warps.
+  __forceinline__ state* mailbox(int level, int warp) const {
+    return mine.template mailbox<state, K::results>((level + 1) * mine.warps() + warp);
+  }
+
+  /// Calls `take` with a level's carries: from the tile's own run, and then from the runs before.
+  template <class Take>
+  __forceinline__ void take_level(int level, int digit, Take take) const {
+    int run = digit;
+    states carry;
+    if (!K::is_one_deep && split_off(run, args.teams.along) > 0) {
+      memcpy(carry, mailbox(level, run), sizeof(carry));
+      take(carry);
+    }
+    if (run == 0) return;
+    memcpy(carry, mailbox(level, 0), sizeof(carry));
+#pragma unroll 1
+    for (int next = 1; next < run; ++next) {
+#pragma unroll
+      for (int i = 0; i < K::results; ++i) carry[i] = K::combine(carry[i], mailbox(level, next)[i]);
+    }
+    take(carry);
+  }
+
+  /// Waits for the totals before the tile's `own`, which is published. On each level, each warp
+  /// sums one run of them into its mailbox. The whole block must call this.
+  __forceinline__ void look_back(int tile, states& own) const {
     int level_start = 0;
     int level_size = static_cast<int>(args.teams.splits.value);
     bool ends_group = true;
 #pragma unroll 1
-    for (int number = tile; number > 0; number >>= shift) {
-      const int digit = number & last_digit;
-      if (mine.rank() < digit && kept.exists)
-        add_published(level_start + number - digit + mine.rank(), prefix);
+    for (int number = tile, level = 0; number > 0; number >>= shift(), ++level) {
+      const int digit = number & last_digit();
+      if (const int count = min(digit - mine.warp() * mine.along(), mine.along()); count > 0) {
+        states run = {};
+        if (mine.member < count && kept.exists)
+          read_published(level_start + number - digit + mine.rank(), run);
+        __syncwarp();  // Waiting splits a warp, and its shuffles would then be far slower.
+        if constexpr (!K::is_one_deep) sum_members(run, count);
+        if (mine.member == 0 && mine.is_active)
+          memcpy(mailbox(level, mine.warp()), run, sizeof(run));
+      }
       level_start += level_size;
-      level_size >>= shift;
-      ends_group = ends_group && digit == last_digit;
+      level_size >>= shift();
+      ends_group = ends_group && digit == last_digit();
       if (!ends_group) continue;
-      states group;
-      memcpy(group, prefix, sizeof(states));
-      mine.template combine<K, false>(group);
+      __syncthreads();
+      take_level(level, digit, [&](const states& carry) {
 #pragma unroll
-      for (int i = 0; i < K::results; ++i) group[i] = K::combine(group[i], own[i]);
-      publish(level_start + (number >> shift), group);
+        for (int i = 0; i < K::results; ++i) own[i] = K::combine(carry[i], own[i]);
+      });
+      publish(level_start + (number >> shift()), own);
     }
-    mine.template combine<K, true>(prefix);
+    __syncthreads();
   }
+
+  /// Calls `take` with each carry that `look_back` found, innermost first.
+  template <class Take>
+  __forceinline__ void take_carries(int tile, Take take) const {
+#pragma unroll 1
+    for (int number = tile, level = 0; number > 0; number >>= shift(), ++level)
+      take_level(level, number & last_digit(), take);
+  }
+
+  __forceinline__ int shift() const { return static_cast<int>(args.teams.radix_shift); }
+  __forceinline__ int last_digit() const { return (1 << shift()) - 1; }
 
   const fold_arguments<K>& args;
   const team<K>& mine;

@@ -25,7 +25,7 @@ struct reduction {
 #pragma unroll
     for (int i = 0; i < K::results; ++i) {
       totals[i] = K::combine(
-          totals[i], combine_all<K, K::depth * K::lanes / K::results, K::results>(states + i));
+          totals[i], combine_lifted<K, K::depth * K::lanes / K::results, K::results>(states + i));
     }
   }
 

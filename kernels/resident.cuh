@@ -71,7 +71,8 @@ struct resident_rows {
     }
     state totals[K::width];
 #pragma unroll
-    for (int w = 0; w < K::width; ++w) totals[w] = combine_all<Fold, per_row>(states + w * per_row);
+    for (int w = 0; w < K::width; ++w)
+      totals[w] = combine_lifted<Fold, per_row>(states + w * per_row);
     mine.template combine<Fold, true>(totals);
 #pragma unroll
     for (int w = 0; w < K::width; ++w) {

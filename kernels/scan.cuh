@@ -3,6 +3,10 @@
 //
 // A kernel that `parks` takes twice as much: it scans the first half of each stretch, and leaves it
 // in shared memory while it scans the second.
+//
+// Groups nest: lanes, halves of slices, slices, stretches, and then tiles. At each depth an element
+// is combined with the very value that the last element before its group has there. Carries are
+// never combined with each other first, which would round differently and let a running sum fall.
 #pragma once
 
 #include "kernels/lookback.cuh"
@@ -67,15 +71,26 @@ struct scan {
     }
   }
 
-  /// Leaves each item's total inclusive of its slice's earlier members.
+  /// Combines a carry into the lanes of an item that lead to one result.
+  __forceinline__ void carry_into(int item, int result, const state& carry) {
+    constexpr int lanes = K::lanes / K::results;
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) {
+      state& own = states[item * K::lanes + result * lanes + lane];
+      own = K::combine(carry, own);
+    }
+  }
+
+  /// Makes every state inclusive of its slice, by Sklansky's method: in groups of 2, 4 ... members,
+  /// the second half takes the total of the first.
   __forceinline__ void scan_slices() {
 #pragma unroll 1
-    for (int distance = 1; distance < mine.along(); distance *= 2) {
+    for (int size = 1; size < mine.along(); size *= 2) {
+      const int end_of_first = mine.neighbour(-1 - (mine.member & (size - 1)));
 #pragma unroll
       for (int i = 0; i < K::unroll * K::results; ++i) {
-        state& own = total_of(i / K::results, i % K::results);
-        const state joined = K::combine(state_of(mine.neighbour(-distance), own), own);
-        if (mine.member >= distance) own = joined;
+        const state carry = state_of(end_of_first, total_of(i / K::results, i % K::results));
+        if ((mine.member & size) != 0) carry_into(i / K::results, i % K::results, carry);
       }
     }
   }
@@ -86,34 +101,34 @@ struct scan {
     for (int i = 0; i < K::unroll * K::results; ++i) {
       const int item = i / K::results;
       state& carry = totals[item / K::depth * K::results + i % K::results];
-      state& own = total_of(item, i % K::results);
-      if (half > 0 || item % K::depth > 0) own = K::combine(carry, own);
-      if constexpr (K::lanes > K::results) {
-        const state previous = K::is_one_deep ? own : state_of(mine.neighbour(-1), own);
-        const state before = mine.member == 0 ? carry : previous;
-#pragma unroll
-        for (int lane = item * K::lanes; lane < (item + 1) * K::lanes - 1; ++lane) {
-          states[lane] = K::combine(before, states[lane]);
-        }
-      }
+      if (half > 0 || item % K::depth > 0) carry_into(item, i % K::results, carry);
+      const state own = total_of(item, i % K::results);
       carry = K::is_one_deep ? own : state_of(mine.neighbour(mine.along() - 1 - mine.member), own);
     }
   }
 
-  /// Finds what comes before this warp's stretch: the team's earlier warps, and earlier tiles.
+  __forceinline__ void carry_into_all(const state (&carry)[count]) {
+#pragma unroll
+    for (int i = 0; i < K::unroll * K::results; ++i)
+      carry_into(i / K::results, i % K::results, carry[i % K::results]);
+  }
+
+  /// Finds what comes before this warp's stretch. `before` is the total of the team's earlier
+  /// warps.
   __forceinline__ void join_stretches(state (&totals)[count], state (&before)[count]) {
     mine.post(totals, mine.member == 0);
     mine.template collect<K>(before, 0, mine.warp());
-    if (args.teams.splits.value > 1) {
+    const bool has_tiles = !K::takes_one_step && args.teams.splits.value > 1;
+    if (has_tiles) {
       memcpy(totals, before, sizeof(totals));
       if (mine.rank() == 0) mine.template collect<K>(totals, 0, mine.warps());
-      __syncthreads();
-      state earlier[count];
-      lookback<K>{args, mine, kept[0]}.find_prefix(tile, totals, earlier);
-#pragma unroll
-      for (int i = 0; i < count; ++i) before[i] = K::combine(earlier[i], before[i]);
+      earlier_tiles().publish(tile, totals);
     }
+    if (has_tiles) earlier_tiles().look_back(tile, totals);
+    carry_into_all(before);
   }
+
+  __forceinline__ lookback<K> earlier_tiles() const { return {args, mine, kept[0]}; }
 
   __forceinline__ state& parked(int i) const {
     return reinterpret_cast<state*>(shared_bytes +
@@ -121,12 +136,16 @@ struct scan {
   }
 
   __forceinline__ void finish(int half, const state (&before)[count]) {
+    if (half + 1 < halves) {
+#pragma unroll
+      for (int i = 0; i < K::unroll * K::lanes; ++i) states[i] = parked(i);
+      carry_into_all(before);
+    }
+    if constexpr (!K::takes_one_step) {
+      earlier_tiles().take_carries(tile, [&](const auto& carry) { carry_into_all(carry); });
+    }
 #pragma unroll
     for (int item = 0; item < K::unroll; ++item) {
-#pragma unroll
-      for (int i = item * K::lanes; i < (item + 1) * K::lanes && K::width == 1; ++i) {
-        states[i] = K::combine(before[i % K::results], half + 1 < halves ? parked(i) : states[i]);
-      }
       cursor<K> at = locate(half, item);
       if constexpr (K::overlaps_strips)
         at.keep_if(kept[item / K::depth].stores(args, at) && at.exists);

@@ -42,6 +42,35 @@ __forceinline__ State combine_all(const State* states) {
   }
 }
 
+template <class Fold, int Count, class State>
+__forceinline__ auto gather_or_combine(const State (&lifted)[Count], int /*preferred*/)
+    -> decltype(Fold::gather(lifted)) {
+  return Count == 1 ? lifted[0] : Fold::gather(lifted);
+}
+
+template <class Fold, int Count, class State>
+__forceinline__ State gather_or_combine(const State (&lifted)[Count], long /*otherwise*/) {
+  return combine_all<Fold, Count>(lifted);
+}
+
+/// As `combine_all`, for states that each hold one element or none, which a fold may do quicker.
+template <class Fold, int Count, int Step = 1, class State>
+__forceinline__ State combine_lifted(const State* states) {
+  State lifted[Count];
+#pragma unroll
+  for (int i = 0; i < Count; ++i) lifted[i] = states[i * Step];
+  return gather_or_combine<Fold>(lifted, 0);
+}
+
+/// The same for one fold's part of the states of several.
+template <class Fold, int Count, class Whole, class State>
+__forceinline__ State combine_lifted_part(const Whole (&states)[Count], State Whole::* part) {
+  State lifted[Count];
+#pragma unroll
+  for (int i = 0; i < Count; ++i) lifted[i] = states[i].*part;
+  return gather_or_combine<Fold>(lifted, 0);
+}
+
 /// Adds what every `step`th split from `first` on left at `partials(split)`. Few threads do this,
 /// so each has the loads of `Batch` splits in flight.
 template <class Fold, int Batch, class State, int Count, class Partials>

@@ -4,11 +4,6 @@
 #include "ndcuda/detail/ops/complex_math.hpp"
 #include "ndcuda/detail/ops/promotion.hpp"
 
-namespace ndcuda {
-using half = detail::f16;
-using bfloat16 = detail::bf16;
-}  // namespace ndcuda
-
 namespace ndcuda::detail::user_scope {
 namespace nd = ::ndcuda;
 using math::complex;

@@ -79,8 +79,8 @@ if(sources)
     target_link_libraries(ndcuda_test_sweeps PRIVATE GTest::gmock)
     target_link_libraries(ndcuda_tests PRIVATE ndcuda_test_sweeps)
   endif()
-  # A few sources build faster without the programs, which only these two run.
-  if(programs AND sources MATCHES "kernel_cache|process_exit")
+  # A few sources build faster without the programs, which only these run.
+  if(programs AND sources MATCHES "kernel_cache|other_systems|process_exit")
     add_dependencies(ndcuda_tests ${programs})
   endif()
   ndcuda_add_googletest_suites(ndcuda_tests)

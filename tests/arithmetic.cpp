@@ -144,8 +144,7 @@ template <class Space, class A, class B>
 void expect_floor_division_by_value() {
   const edge_pairs<Space, A, B> pairs;
   const auto& [a, b] = pairs;
-  static_assert(std::is_signed_v<typename decltype(nd::floor_divide(a, b))::value_type> ==
-                std::is_signed_v<A>);
+  static_assert(std::is_signed_v<typename decltype(nd::floor_divide(a, b))::value_type>);
   EXPECT_AGREES(nd::floor_divide(a, b), floored_quotient(x, y));
   EXPECT_AGREES(nd::floor_mod(a, b), y == 0 ? 0 : x - y * floored_quotient(x, y));
 }

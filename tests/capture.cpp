@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "ndcuda/any_view.hpp"
+#include "ndcuda/texture.hpp"
 #include "support/delays.hpp"
 #include "support/values.hpp"
 
@@ -143,6 +145,67 @@ TEST_F(Capture, TwoSwapsWorkAndOneIsRefused) {
   EXPECT_TRUE(holds(u, {16, 16, 16, 16}));
 }
 
+TEST_F(Capture, OneSwapOfViewsIsRefusedAndUndone) {
+  nd::device_ndarray<int, 2> both = {{1}, {0}};
+  auto u = nd::view(both, 0);
+  auto w = nd::view(both, 1);
+  const auto step = [&] {
+    w = u + 1;
+    swap(u, w);
+  };
+  EXPECT_TRUE(is_refused(step, {"view of shape (1,)", "swap"}));
+  EXPECT_TRUE(is_refused([&] { u += 1, u.rebind(w); }, {"view of shape (1,)"}));
+  nd::any_view erased = u;
+  EXPECT_TRUE(is_refused([&] { u += 1, erased = both; }, {"view of shape (1,)"}));
+  EXPECT_EQ(u.data(), both.data());
+  EXPECT_EQ(erased.dimension(), 1U);
+  const nd::graph steps = nd::capture([&] {
+    step();
+    step();
+    // These start afresh each time that the function runs, as they do in each replay.
+    auto from = u;
+    auto to = w;
+    swap(from, to);
+    from += 100;
+  });
+  steps.launch();
+  steps.launch();
+  EXPECT_TRUE(holds(both, {5, 104}));
+}
+
+TEST_F(Capture, OneSwapOfTexturesOrCudaArraysIsRefusedAndUndone) {
+  nd::device_ndarray<float, 2> image = {{1}};
+  nd::cuda_array first(image);
+  nd::cuda_array second(image * 2);
+  nd::texture from(first);
+  nd::texture to(second);
+  const auto swap_textures = [&] {
+    image = nd::sample(from, image * 0, 0);
+    std::swap(from, to);
+  };
+  const auto swap_arrays = [&] {
+    nd::copy(second, first);
+    std::swap(first, second);
+  };
+  EXPECT_TRUE(is_refused(swap_textures, {"texture", "swap"}));
+  EXPECT_TRUE(is_refused(swap_arrays, {"CUDA array", "swap"}));
+  nd::copy(image, first);
+  EXPECT_TRUE(holds(image + nd::sample(from, 0, 0), {2}));
+  nd::capture([&] { swap_textures(), swap_textures(); }).launch();
+  EXPECT_TRUE(holds(image, {2}));
+}
+
+TEST_F(Capture, AReplayCountsTheLaunchesOfItsStatements) {
+  vector a = filled(1, 1 << 22);
+  nd::device_ndarray<std::int64_t, 1> running;
+  // A split reduction and a long scan each take two kernels.
+  const auto statements = [&] { running = nd::cumsum(a * nd::amax(a), 0); };
+  EXPECT_EQ(cost_of(statements).launches, 4);
+  nd::graph recorded;
+  EXPECT_EQ(cost_of([&] { recorded = nd::capture(statements); }).launches, 0);
+  EXPECT_EQ(cost_of([&] { recorded.launch(); }).launches, 4);
+}
+
 TEST_F(Capture, AVectorThatMovesAUsedArrayIsRefused) {
   std::vector<vector> history;
   history.push_back(filled(1));
@@ -157,7 +220,6 @@ TEST_F(Capture, AVectorThatMovesAUsedArrayIsRefused) {
 TEST_F(Capture, ARefusalLosesNoValues) {
   vector u = {1, 2, 3};
   vector none;
-  EXPECT_TRUE(is_refused([&] { u = nd::eval(u + 1); }, {"other storage"}));
   EXPECT_TRUE(is_refused([&] { u = nd::view(u, nd::range(1, 3)); }, {"other storage"}));
   EXPECT_TRUE(is_refused([&] { none = vector(std::move(u)) + 1; }, {"other storage"}));
   const auto fail = [&] {

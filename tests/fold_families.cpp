@@ -81,6 +81,86 @@ void expect_matches_naive_loop(const fold_case& each, memory_kind where, bool is
   });
 }
 
+/// Runs `fold(input)` on a case's layouts, and calls `check(line, input, output)` for each index,
+/// in row-major order.
+template <class Fold, class Check>
+void for_each_folded_float(const fold_case& each, memory_kind where,
+                           const std::vector<float>& input, const Fold& fold, const Check& check) {
+  const tuning_scope tuned(each.has_wide_index, each.brick_bytes);
+  const int_list shape = each.result_shape();
+  const erased_array<float> x(each.shape, each.input, input, where);
+  const placed_array in_output = place(shape, each.output);
+  const erased_array<float> output(shape, each.output, std::vector<float>(in_output.buffer_size),
+                                   where);
+  const nd::detail::assignment statement = {output.ref(), fold(x.node())};
+  nd::detail::execute({&statement, 1}, where);
+  const std::vector<float> results = output.contents();
+  arrangement per_line;
+  for (const std::int64_t axis : each.axes) per_line.broadcast |= 1U << axis;
+  const placed_array lines = place(each.shape, per_line);
+  for_each_index(each.shape, [&, in_x = place(each.shape, each.input)](int_list index) {
+    const std::size_t line = position_in(lines, index);
+    const float element = input[position_in(in_x, index)];
+    for (const std::int64_t axis : each.axes) index[axis] *= each.reduces() ? 0 : 1;
+    check(line, element, results[position_in(in_output, index)]);
+  });
+}
+
+void expect_sum_never_falls(const fold_case& each, memory_kind where) {
+  using namespace nd::detail;
+  std::minstd_rand random(1);
+  std::vector<float> weights(place(each.shape, each.input).buffer_size);
+  for (float& weight : weights)
+    weight = random() % 2 == 0 ? 0 : float(random() % 1000003) / 1000003;
+  std::vector<float> latest(element_count(each.kept_shape()));
+  int faults = 0;
+  for_each_folded_float(
+      each, where, weights,
+      [&](const node_ptr& x) {
+        return scan_node("test", fold_loops<folds::sum<float>, float>::descriptor, each.axes[0], x);
+      },
+      [&](std::size_t line, float weight, float total) {
+        faults += (weight == 0 ? total == latest[line] : total >= latest[line]) ? 0 : 1;
+        latest[line] = total;
+      });
+  EXPECT_EQ(faults, 0) << each;
+}
+
+void expect_variance_keeps_its_digits(fold_case each, memory_kind where) {
+  using namespace nd::detail;
+  each.statement = fold_statement::sum;
+  std::vector<float> values = small_numbers<float>(each.shape, each.input, 1);
+  for (float& value : values) value += 1e7F;
+  struct line {
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
+    double found = 0;
+  };
+  std::vector<line> lines(element_count(each.kept_shape()));
+  for_each_folded_float(
+      each, where, values,
+      [&](const node_ptr& x) {
+        return reduction_node("test", fold_loops<folds::variance<float>, float>::descriptor,
+                              each.axes, true, x);
+      },
+      [&](std::size_t number, float value, float variance) {
+        const double x = value - 1e7;
+        line& own = lines[number];
+        own = {own.count + 1, own.sum + x, own.squares + x * x, variance};
+      });
+  const auto is_right = [](const line& own) {
+    const double exact = (own.squares * own.count - own.sum * own.sum) / own.count / own.count;
+    return std::abs(own.found - exact) <= 1e-5 * exact;
+  };
+  EXPECT_TRUE(std::ranges::all_of(lines, is_right)) << each;
+}
+
+void expect_promised_rounding(const fold_case& each, memory_kind where) {
+  if (each.statement == fold_statement::cumsum) return expect_sum_never_falls(each, where);
+  expect_variance_keeps_its_digits(each, where);
+}
+
 std::vector<fold_case> random_fold_cases(unsigned first_seed, unsigned count) {
   std::vector<fold_case> cases;
   for (unsigned seed = first_seed; seed < first_seed + count; ++seed)
@@ -93,6 +173,8 @@ class FoldFamilies : public OnGpu, public testing::WithParamInterface<fold_case>
 TEST_P(FoldFamilies, MatchANaiveLoop) {
   expect_matches_naive_loop(GetParam(), memory_kind::device, true);
 }
+
+TEST_P(FoldFamilies, RoundAsPromised) { expect_promised_rounding(GetParam(), memory_kind::device); }
 
 INSTANTIATE_TEST_SUITE_P(KernelFamiliesNamed, FoldFamilies, testing::ValuesIn(named_fold_cases()),
                          testing::PrintToStringParamName());
@@ -118,6 +200,34 @@ TEST(HostFolds, MatchANaiveLoop) {
     expect_matches_naive_loop(each, memory_kind::host, false);
   for (const fold_case& each : random_fold_cases(0, 400))
     expect_matches_naive_loop(each, memory_kind::host, false);
+}
+
+TEST(HostFolds, RoundAsPromised) {
+  for (const auto& cases : {named_fold_cases(), random_fold_cases(0, 200)}) {
+    for (const fold_case& each : cases) expect_promised_rounding(each, memory_kind::host);
+  }
+}
+
+template <class Space>
+class LongScans : public InSpace<Space> {};
+TYPED_TEST_SUITE(LongScans, BothProcessors);
+
+// On the GPU, these reach three levels of tiles, and parked ones.
+TYPED_TEST(LongScans, NeverFall) {
+  constexpr std::int64_t size = std::is_same_v<TypeParam, nd::space::host> ? 1 << 21 : 1 << 26;
+  nd::random::engine source(1);
+  for (const std::int64_t columns : {1, 3, 16, 32, 131}) {
+    const auto drawn = nd::random::rand<float>({size / columns, columns}, -1, 1, source);
+    const auto weights = nd::eval<TypeParam>(nd::maximum(drawn, 0));
+    const auto totals = nd::eval(nd::cumsum(weights, 0));
+    const auto rises = nd::diff(totals, 1, 0);
+    EXPECT_EQ(nd::count_nonzero(rises < 0).item(), 0) << columns;
+    EXPECT_EQ(
+        nd::count_nonzero(rises != 0 && nd::view(weights, nd::range(1, nd::none)) == 0).item(), 0)
+        << columns;
+    EXPECT_TRUE(nd::allclose(nd::view(totals, -1), nd::sum(nd::cast<double>(weights), 0)).item())
+        << columns;
+  }
 }
 
 }  // namespace

@@ -19,6 +19,10 @@ TYPED_TEST(FoldFusion, TheMathOnBothSidesNeedsNoTemporary) {
   EXPECT_TRUE(holds(distances, {1, 4, 11, 2, 5, 8}));
 }
 
+// On the GPU, blocks share each of a few long columns, and a second kernel combines their parts.
+template <class Space>
+constexpr int tall_reduction_launches = std::is_same_v<Space, nd::space::host> ? 1 : 2;
+
 TYPED_TEST(FoldFusion, ReductionsOverTheSameAxesShareAPass) {
   const auto a = counting<TypeParam, double>({2, 3});
   auto span = nd::ndarray<double, 1, TypeParam>::from_shape({3});
@@ -32,7 +36,8 @@ TYPED_TEST(FoldFusion, ReductionsOverTheSameAxesShareAPass) {
   // These are too long for the chip, so their one pass comes before the one that uses them.
   const auto tall = counting<TypeParam, double>({20001, 2});
   nd::ndarray<double, 2, TypeParam> scaled;
-  EXPECT_EQ(cost_of([&] { scaled = (tall - nd::amin(tall, 0)) / nd::amax(tall, 0); }).launches, 2);
+  EXPECT_EQ(cost_of([&] { scaled = (tall - nd::amin(tall, 0)) / nd::amax(tall, 0); }).launches,
+            tall_reduction_launches<TypeParam> + 1);
   EXPECT_TRUE(holds(nd::view(scaled, -1), {1, 40000.0 / 40001}));
 }
 
@@ -57,7 +62,7 @@ TYPED_TEST(FoldFusion, OutputsOfDifferentShapesShareAPass) {
   const auto statement = [&] {
     nd::assign(nd::outputs(most, lowered), nd::amax(tall, 0), tall - nd::amin(tall, 0));
   };
-  EXPECT_EQ(cost_of(statement).launches, 3);
+  EXPECT_EQ(cost_of(statement).launches, tall_reduction_launches<TypeParam> + 2);
   EXPECT_TRUE(holds(most, {40000, 40001}));
   EXPECT_TRUE(holds(nd::view(lowered, -1), {40000, 40000}));
 }

@@ -11,6 +11,7 @@
 #include <numeric>
 #include <sstream>
 #include <string>
+#include <thread>
 
 #include "support/effects.hpp"
 #include "support/scratch.hpp"
@@ -194,7 +195,7 @@ TEST(Npy, AFileCutAtAnyByteIsRefusedAsTruncated) {
   }
 }
 
-TEST(Npy, OnlyRegularFilesAreReadOrReplaced) {
+TEST(Npy, OnlyFilesAndPipesAreReadOrWritten) {
   const scratch_file file;
   const auto save_to = [](const fs::path& path) {
     return [path] { nd::dump_npy(path, nd::arange<int>(3)); };
@@ -203,9 +204,21 @@ TEST(Npy, OnlyRegularFilesAreReadOrReplaced) {
   EXPECT_TRUE(is_refused(file.path.parent_path(), "folder"));
   EXPECT_TRUE(throws<nd::file_error>(save_to(file.path / "b.npy"), {"dump_npy", "No such file"}));
   EXPECT_TRUE(throws<nd::file_error>(save_to(file.path.parent_path()), {"folder"}));
-  ASSERT_EQ(mkfifo(file.path.c_str(), 0600), 0);
-  EXPECT_TRUE(is_refused(file.path, "not a regular file"));
-  EXPECT_TRUE(throws<nd::file_error>(save_to(file.path), {"not a regular file"}));
+  EXPECT_TRUE(is_refused("/dev/zero", "not a regular file"));
+  EXPECT_TRUE(throws<nd::file_error>(save_to("/dev/zero"), {"not a regular file"}));
+}
+
+TYPED_TEST(NpyIn, PassesThroughAPipe) {
+  const scratch_file pipe;
+  ASSERT_EQ(mkfifo(pipe.path.c_str(), 0600), 0);
+  const auto sent = counting<host>({300, 1001});  // more than the pipe holds
+  {
+    const std::jthread writer([&] { nd::dump_npy(pipe.path, nd::transpose(sent)); });
+    EXPECT_TRUE(holds(nd::load_npy<int, 2, TypeParam>(pipe.path), values_of(nd::transpose(sent))));
+  }
+  const std::jthread writer([&] { std::ofstream(pipe.path) << npy_of("<i4", "(3,)", "12345"); });
+  EXPECT_TRUE(throws<nd::file_error>([&] { nd::load_npy<int, 1, TypeParam>(pipe.path); },
+                                     {"truncated", "12 bytes, but 5 follow"}));
 }
 
 TEST(Npy, AFailedSaveKeepsTheOldFileAndLeavesNoOther) {

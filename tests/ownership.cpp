@@ -13,7 +13,6 @@ template <class Space>
 using int_matrix = nd::ndarray<int, 2, Space>;
 
 static_assert(std::is_nothrow_move_constructible_v<int_matrix<nd::space::device>>);
-static_assert(std::is_nothrow_move_assignable_v<int_matrix<nd::space::device>>);
 static_assert(std::is_nothrow_swappable_v<int_matrix<nd::space::device>>);
 
 // So that functions can be overloaded on rank.
@@ -124,14 +123,6 @@ TYPED_TEST(Ownership, AnotherShapeLeavesViewsAndExpressionsWithTheOldStorage) {
   a.fill(0);
   EXPECT_TRUE(holds(row, {3, 4, 5}));
   EXPECT_TRUE(holds(next, {1, 2, 3, 4, 5, 6}));
-}
-
-TYPED_TEST(Ownership, MoveAssignmentRebindsEvenForTheSameShape) {
-  auto a = counting<TypeParam>({2, 2});
-  const auto row = nd::view(a, 1);
-  a = nd::eval(a + 1);
-  EXPECT_TRUE(holds(a, {1, 2, 3, 4}));
-  EXPECT_TRUE(holds(row, {2, 3}));
 }
 
 TYPED_TEST(Ownership, AnArrayKeepsItsOrderUnderAnotherShape) {

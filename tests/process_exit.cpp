@@ -1,14 +1,14 @@
-// A process ends cleanly whatever it leaves to its destructors.
+// A process forks and ends cleanly, whatever it leaves to its destructors.
 #include <gtest/gtest.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstdio>
 #include <string>
 
 #include "support/effects.hpp"
+#include "support/programs.hpp"
 
 namespace {
 
@@ -31,21 +31,18 @@ TEST(ProcessExit, IsCleanWithArraysInStaticsAndThreadLocals) {
   }
 }
 
-/// What the program with an illegal access prints.
-std::string report_of_fault(const std::string& setting) {
-  const std::string command = setting + " '" NDCUDA_TEST_PROGRAMS_DIR "/faulty_kernel'";
-  FILE* const output = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
-  std::string report(1000, '\0');
-  report.resize(std::fread(report.data(), 1, report.size(), output));
-  EXPECT_EQ(pclose(output), 0);
-  return report;
+TEST(ForkedChild, UsesHostArraysAndIsRefusedTheGpu) {
+  ASSERT_TRUE(has_gpu_if_required());
+  EXPECT_EQ(output_of("OMP_NUM_THREADS=4", "forking"), "");
 }
 
 using StickyError = OnGpu;
 
 TEST_F(StickyError, IsExplainedAndTracedToItsKernel) {
-  EXPECT_TRUE(mentions(report_of_fault("NDCUDA_SYNC=0"), {"illegal", "sticky", "NDCUDA_SYNC=1"}));
-  EXPECT_TRUE(mentions(report_of_fault("NDCUDA_SYNC=1"), {"sticky", "nd_strided_sqrt_float32"}));
+  EXPECT_TRUE(mentions(output_of("NDCUDA_SYNC=0", "faulty_kernel"),
+                       {"illegal", "sticky", "NDCUDA_SYNC=1"}));
+  EXPECT_TRUE(
+      mentions(output_of("NDCUDA_SYNC=1", "faulty_kernel"), {"sticky", "nd_strided_sqrt_float32"}));
 }
 
 }  // namespace

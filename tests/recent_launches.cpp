@@ -25,9 +25,10 @@ class RecalledArguments : public testing::Test {
     kept_.push_back(core::access::owner(backing));
     T* const first = backing.data();
     return core::access::make_view<nd::device_view<T, 2>>(
-        std::make_shared<core::storage>(core::memory_kind::device, 0,
-                                        std::as_writable_bytes(std::span(first, side * side)),
-                                        nullptr),
+        std::make_shared<core::storage>(
+            core::memory_kind::device, 0,
+            core::borrowed_block{std::as_writable_bytes(std::span(first, side * side))},
+            core::storage::aliasing::impossible),
         first, core::layout_of(backing));
   }
 

@@ -10,6 +10,13 @@
 
 namespace {
 
+using half_limits = std::numeric_limits<nd::half>;
+using bfloat16_limits = std::numeric_limits<nd::bfloat16>;
+static_assert(half_limits::max() == 65504 && half_limits::lowest() == -65504);
+static_assert(half_limits::epsilon() == 0x1p-10 && half_limits::denorm_min() == 0x1p-24);
+static_assert(half_limits::quiet_NaN().bits() == 0x7e00 && half_limits::round_error() == 0.5);
+static_assert(bfloat16_limits::min() == 0x1p-126 && bfloat16_limits::infinity() > 0x1p127);
+
 struct format {
   int fraction_bits;
   int bias;

@@ -113,11 +113,11 @@ TYPED_TEST(Staleness, NeverTouchesViewsOrLikeForms) {
   EXPECT_TRUE(holds(ones, {1, 1, 1}));
 }
 
-TYPED_TEST(Staleness, CannotSeeASecondImportSoNothingIsCached) {
-  auto a = counting<TypeParam>({3});
+TEST(StalenessOnHost, CannotSeeARawPointerSoNothingIsCached) {
+  auto a = counting<nd::space::host>({3});
   const auto next = a + 1;
   EXPECT_TRUE(holds(next, {1, 2, 3}));
-  nd::adapt<TypeParam>(a.data(), {3}) = 7;
+  std::fill_n(a.data(), 3, 7);
   EXPECT_TRUE(holds(next, {8, 8, 8}));
 }
 

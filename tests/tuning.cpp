@@ -139,6 +139,19 @@ TEST(TuningFile, KeepsOneSearchForEachGpuKernelAndProblem) {
   EXPECT_EQ(nd::load_tuning(file).size(), 5U);
 }
 
+TEST(TuningFile, MayBeEmptyOrSavedByAnEditor) {
+  const scratch_directory folder;
+  const std::string mark = "\xef\xbb\xbf";
+  for (const std::string& contents : {std::string(), std::string("\r\n"), mark}) {
+    const auto file = folder.write("results", contents);
+    EXPECT_TRUE(nd::load_tuning(file).empty());
+    nd::save_tuning(file, sample_table());
+    EXPECT_EQ(nd::load_tuning(file), std::vector{sample_table()});
+  }
+  EXPECT_EQ(nd::load_tuning(folder.write("marked", mark + version_1_sample)),
+            nd::load_tuning(folder.write("plain", version_1_sample)));
+}
+
 TEST(TuningFile, RefusesNewerAndDamagedFilesAndLeavesThemAlone) {
   const scratch_directory folder;
   const std::string sample = version_1_sample;
@@ -149,6 +162,7 @@ TEST(TuningFile, RefusesNewerAndDamagedFilesAndLeavesThemAlone) {
       {edited("tuning 1", "tuning 2"), "version 2 of the format"},
       {edited("2.5e-05", "fast"), "line 11 should have a time"},
       {edited("launch_failed", "lost"), "line 13 should have an outcome"},
+      {"\xff\xfen", "UTF-16"},
       {"my notes", "not a file of tuning results"}};
   for (const auto& [contents, cause] : cases) {
     const auto file = folder.write("results", contents);
@@ -218,7 +232,7 @@ TEST(TuningArguments, KeepTheirStorageAndNoticeRebinding) {
   const nd::detail::held_argument<decltype(a)> held(a);
   a = a + 1;
   EXPECT_FALSE(held.was_rebound());
-  a = nd::eval(a + 1);
+  a = nd::arange(3);
   EXPECT_TRUE(held.was_rebound());
   EXPECT_TRUE(holds(held.value, {2, 3}));
 }
@@ -315,11 +329,20 @@ TEST_F(Tune, SaysWhyNothingCouldWinAndLosesNothing) {
 
 TEST_F(Tune, RefusesACallbackThatRebindsAnArgument) {
   options.defines = {{"MODE", {0}}};
-  options.timing.before_each = [this] { x = nd::to_device(x); };
+  options.timing.before_each = [this] {
+    auto other = x;
+    swap(x, other);
+  };
   EXPECT_TRUE(throws<nd::error>([&] { search(); }, {"argument 2", "nd::copy"}));
   EXPECT_TRUE(holds(y, {10, 20, 30, 40}));
+}
+
+TEST_F(Tune, TakesACallbackThatAssignsAResult) {
+  options.defines = {{"MODE", {0}}};
+  options.timing.before_each = [this] { x = nd::to_device(x); };
   options.reference = [this] { y = nd::eval(y + 2 * x); };
-  EXPECT_TRUE(throws<nd::error>([&] { search(); }, {"argument 1", "nd::copy"}));
+  EXPECT_EQ(search().table.best().outcome, nd::tuning_outcome::timed);
+  EXPECT_TRUE(holds(y, {10, 20, 30, 40}));
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ run_host_sanitizer() {
   configure "${options[@]}" "-DCMAKE_CXX_FLAGS=-fsanitize=$flags" "-DNDCUDA_TEST_SOURCES=$names"
   compile ndcuda_tests
   # The GPU is hidden, so its cases are skipped. Some cases ask for more memory than exists.
-  CUDA_VISIBLE_DEVICES='' NDCUDA_CACHE_DIR=$build/kernel-cache OMP_WAIT_POLICY=passive \
+  CUDA_VISIBLE_DEVICES='' NDCUDA_REQUIRE_GPU=0 \
+    NDCUDA_CACHE_DIR=$build/kernel-cache OMP_WAIT_POLICY=passive \
     ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
     TSAN_OPTIONS=allocator_may_return_null=1 \
     "$build/tests/ndcuda_tests" --gtest_brief=1 | grep -vE '^(needs a GPU|.*: Skipped|)$'

@@ -15,7 +15,7 @@ namespace ndcuda {
 ///
 /// Strides count elements and default to row-major. `owner` is released after the last view and
 /// its queued work; without one, the caller keeps the memory alive. Throws `interop_error` if the
-/// pointer is null, misaligned or not in `Space`. The bytes of `bool` elements must be 0 or 1.
+/// pointer is null, misaligned or not in `Space`. A `bool` byte other than 0 is true.
 template <class Space, class T, detail::whole_number I, std::size_t N>
 ndview<T, N, Space> adapt(T* pointer, const std::array<I, N>& shape,
                           const std::type_identity_t<detail::integer_list<N>>& strides,

@@ -33,6 +33,14 @@ class any_view {
  public:
   /// A view of nothing, which converts to nothing.
   any_view() = default;
+  any_view(const any_view&) = default;
+  ~any_view() { detail::note_destruction(&array_.owner); }
+
+  any_view& operator=(const any_view& other) noexcept {
+    detail::note_rebinding(array_.as_binding());
+    array_ = other.array_;
+    return *this;
+  }
 
   /// Const elements make it read-only.
   template <detail::stored A>

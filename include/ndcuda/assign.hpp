@@ -53,7 +53,7 @@ class pending_output {
 
   void commit() noexcept {
     if constexpr (may_rebind) {
-      if (access::owner(fresh_)) swap(destination_, fresh_);
+      if (access::owner(fresh_)) access::replace(destination_, fresh_);
     }
   }
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <utility>
 
 #include "ndcuda/copy.hpp"
 #include "ndcuda/detail/texels.hpp"
@@ -31,6 +31,25 @@ class cuda_array {
 
   /// Holds no storage.
   cuda_array() = default;
+  cuda_array(cuda_array&&) noexcept = default;
+  ~cuda_array() = default;
+
+  /// As an `ndarray` does, it copies the texels where that keeps a texture, surface or graph
+  /// attached.
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): that copy can fail
+  cuda_array& operator=(cuda_array&& other) {
+    const bool copies = block_ && shape() == other.shape() &&
+                        detail::must_copy_to_move(block_->token, other.block_->token);
+    if (copies) copy(*this, other);
+    cuda_array taken(std::move(other));
+    if (copies) return *this;
+    swap(*this, taken);
+    if (taken.block_) detail::note_replacement(taken.block_->token);
+    return *this;
+  }
+
+  /// Exchanges the storage. No texel moves.
+  friend void swap(cuda_array& a, cuda_array& b) noexcept { std::swap(a.block_, b.block_); }
 
   /// Has the shape and values of an operand in any space, on the current GPU.
   template <operand E>
@@ -68,7 +87,7 @@ class cuda_array {
  private:
   friend struct detail::texel_access;
 
-  std::unique_ptr<const detail::texel_block> block_;
+  detail::bound_ptr<detail::texel_block> block_;
 };
 
 template <operand E>

@@ -55,7 +55,7 @@ class [[nodiscard]] device_scope {
   ~device_scope();
 
  private:
-  device previous_;
+  bool is_switched_;
 };
 
 namespace detail {

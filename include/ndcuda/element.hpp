@@ -12,12 +12,6 @@
 
 namespace ndcuda {
 
-/// IEEE binary16. Converts from any number and to `float`; `bits()` and `from_bits` are raw access.
-using half = detail::f16;
-
-/// The upper half of a `float`, with the same members as `half`.
-using bfloat16 = detail::bf16;
-
 namespace detail {
 
 // clang-format off
@@ -93,19 +87,20 @@ struct small_float_limits : std::numeric_limits<float> {
   static constexpr int max_exponent10 = MaxExponent * 301 / 1000;
   static constexpr int min_exponent10 = (2 - MaxExponent) * 301 / 1000;
 
-  static T min() noexcept { return from_fields(1, 0); }
-  static T max() noexcept { return from_fields(special, -1); }
-  static T lowest() noexcept { return -max(); }
-  static T epsilon() noexcept { return from_fields(MaxExponent - Digits, 0); }
-  static T round_error() noexcept { return 0.5F; }
-  static T infinity() noexcept { return from_fields(special, 0); }
-  static T quiet_NaN() noexcept { return from_fields(special, 1 << (Digits - 2)); }  // NOLINT
-  static T signaling_NaN() noexcept { return from_fields(special, 1); }              // NOLINT
-  static T denorm_min() noexcept { return from_fields(0, 1); }
+  static NDCUDA_ANYWHERE T min() noexcept { return from_fields(1, 0); }
+  static NDCUDA_ANYWHERE T max() noexcept { return from_fields(special, -1); }
+  static NDCUDA_ANYWHERE T lowest() noexcept { return T::from_bits(max().bits() | 0x8000U); }
+  static NDCUDA_ANYWHERE T epsilon() noexcept { return from_fields(MaxExponent - Digits, 0); }
+  static NDCUDA_ANYWHERE T round_error() noexcept { return 0.5F; }
+  static NDCUDA_ANYWHERE T infinity() noexcept { return from_fields(special, 0); }
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  static NDCUDA_ANYWHERE T quiet_NaN() noexcept { return from_fields(special, 1 << (Digits - 2)); }
+  static NDCUDA_ANYWHERE T signaling_NaN() noexcept { return from_fields(special, 1); }  // NOLINT
+  static NDCUDA_ANYWHERE T denorm_min() noexcept { return from_fields(0, 1); }
 
  private:
   static constexpr int special = 2 * MaxExponent - 1;
-  static T from_fields(int exponent, int fraction) {
+  static NDCUDA_ANYWHERE T from_fields(int exponent, int fraction) {
     return T::from_bits(static_cast<u16>((exponent << (Digits - 1)) + fraction));
   }
 };

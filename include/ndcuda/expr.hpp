@@ -16,7 +16,7 @@ namespace ndcuda {
 /// It keeps its operands' storage alive, and means the values that they had when it was written:
 /// evaluating it after one of them has been assigned to throws `stale_error`.
 template <class T, std::size_t N, class Space>
-class [[nodiscard]] expr {
+class NDCUDA_NODISCARD expr {
   static_assert(detail::check_parameters<T, N, detail::home_space<Space>>());
 
   template <class E>

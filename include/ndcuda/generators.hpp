@@ -41,6 +41,10 @@ std::int64_t step_count(float start, float stop, float step);
 std::int64_t step_count(double start, double stop, double step);
 std::int64_t step_count(bool ascending, std::uint64_t distance, std::int64_t step);
 
+/// Vectors of double.
+node_ptr arange_node(double start, double step, std::int64_t count);
+node_ptr linspace_node(double start, double stop, std::int64_t count, bool endpoint);
+
 template <class S>
 concept real_scalar = scalar<S> && !is_complex<kernel_t<S>>;
 
@@ -103,8 +107,14 @@ auto ones_like(const E& model) {
 template <class T = void, detail::real_scalar Start, detail::real_scalar Stop,
           detail::real_scalar Step = int>
 auto arange(Start start, Stop stop, Step step = 1) {
-  using own = detail::promote_t<detail::promote_t<detail::kernel_t<Start>, detail::kernel_t<Stop>>,
-                                detail::kernel_t<Step>>;
+  using first_type = detail::kernel_t<Start>;
+  using last_type = detail::kernel_t<Stop>;
+  using promoted =
+      detail::promote_t<detail::promote_t<first_type, last_type>, detail::kernel_t<Step>>;
+  // A negative bound must not wrap.
+  using own = std::conditional_t<detail::mixes_signs<promoted, first_type> ||
+                                     detail::mixes_signs<promoted, last_type>,
+                                 std::int64_t, promoted>;
   using result = std::conditional_t<std::is_void_v<T>, own, T>;
   if constexpr (detail::is_integer<own>) {
     const bool ascending = detail::ops::less{}(detail::to_kernel(start), detail::to_kernel(stop));
@@ -117,13 +127,12 @@ auto arange(Start start, Stop stop, Step step = 1) {
     return cast<result>(detail::positions<1>("arange", {count}, {1}) * stride +
                         static_cast<wide>(start));
   } else {
-    const auto first = static_cast<double>(start);
-    const auto stride = static_cast<double>(step);
     // In double, 1.f / 0.01f is a little over 100, and the range would gain an element.
     using wide = detail::wide_t<own>;
     const auto count = detail::step_count(static_cast<wide>(start), static_cast<wide>(stop),
                                           static_cast<wide>(step));
-    return cast<result>(detail::positions<1>("arange", {count}, {1}) * stride + first);
+    return cast<result>(detail::access::make_expr<detail::generated<double, 1>>(
+        detail::arange_node(static_cast<double>(start), static_cast<double>(step), count)));
   }
 }
 
@@ -134,12 +143,16 @@ auto arange(Stop stop) {
 }
 
 /// `count` evenly spaced values, computed in double. With `endpoint`, the last is exactly `stop`.
+/// Integers are rounded down.
 template <class T = double>
 auto linspace(double start, double stop, detail::integer count = 50, bool endpoint = true) {
-  const auto index = detail::positions<1>("linspace", {count.value}, {1});
-  const std::int64_t steps = detail::greatest<std::int64_t>(count.value - (endpoint ? 1 : 0), 1);
-  const double step = (stop - start) / static_cast<double>(steps);
-  return cast<T>(where(index == steps, stop, index * step + start));
+  const auto values = detail::access::make_expr<detail::generated<double, 1>>(
+      detail::linspace_node(start, stop, count.value, endpoint));
+  if constexpr (detail::whole_number<T>) {
+    return cast<T>(floor(values));
+  } else {
+    return cast<T>(values);
+  }
 }
 
 /// One expression of the whole shape for each axis, whose elements are their own index along that

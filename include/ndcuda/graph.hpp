@@ -23,7 +23,8 @@ class graph {
   graph() = default;
 
   /// Replays on the current stream, with the recorded storage and scalars. It counts as the reads
-  /// and writes of its statements.
+  /// and writes of its statements. Throws `capture_error` if an assignment has since given one of
+  /// its arrays other storage.
   void launch() const;
 
   /// Null if this holds nothing. Launching the handle directly is not ordered with other work.
@@ -37,9 +38,8 @@ class graph {
 
 /// Calls `statements` once, and records the GPU work that it asks for instead of running it.
 ///
-/// Throws `capture_error` if it waits for the GPU, changes stream, or leaves an earlier array that
-/// it used bound to other storage. When this throws, arrays are bound as they were before.
-/// Views are not watched: a replay repeats no `swap` or `rebind` of one, and nothing undoes it.
+/// Throws `capture_error` if it waits for the GPU, changes stream, or leaves an earlier array, view
+/// or texture that it used bound to other elements. When this throws, all are bound as they were.
 template <class Callable>
 [[nodiscard]] graph capture(Callable&& statements) {
   auto call = [&] { statements(); };

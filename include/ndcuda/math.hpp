@@ -94,15 +94,18 @@ auto clip(const A& a, const Low& low, const High& high) {
   return detail::elementwise<detail::ops::clip>(a, low, high);
 }
 
-/// `a` where the condition is non-zero, and `b` elsewhere. Both are computed.
+/// `a` where the condition is non-zero, and `b` elsewhere. Both are computed, but an index that is
+/// out of range is an error only where its element is chosen.
 template <class Condition, class A, class B>
   requires detail::arguments<Condition, A, B>
 auto where(const Condition& condition, const A& a, const B& b) {
   using precision = detail::precision_of<A, B>;
+  const auto& first = detail::beside<B>(a);
+  const auto& second = detail::beside<A>(b);
   if constexpr (operand<Condition>) {
-    return detail::apply_at<detail::ops::where, precision>(condition, a, b);
+    return detail::apply_at<detail::ops::where, precision>(condition, first, second);
   } else {
-    return detail::apply_at<detail::ops::where, precision>(condition != Condition{}, a, b);
+    return detail::apply_at<detail::ops::where, precision>(condition != Condition{}, first, second);
   }
 }
 

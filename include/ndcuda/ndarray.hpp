@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -37,10 +38,10 @@ constexpr bool check_owner_rank() {
 
 /// An N-dimensional array with value semantics: copying it copies its elements.
 ///
-/// Assigning the same shape keeps the storage. Moving, swapping and assigning another shape rebind
-/// the array, and leave its views and expressions with the old storage.
+/// Assigning the same shape keeps the storage that a view, export or graph shares. Swapping and
+/// assigning another shape rebind the array, and leave its views with the old storage.
 template <class T, std::size_t N, class Space>
-class [[nodiscard]] ndarray {
+class NDCUDA_NODISCARD ndarray {
   static_assert(detail::check_parameters<T, N, Space>());
   using braces = std::initializer_list<detail::nested_list<T, (N > 0 ? N - 1 : 0)>>;
 
@@ -53,17 +54,19 @@ class [[nodiscard]] ndarray {
 
   /// Holds no storage.
   ndarray() = default;
-  ~ndarray() { detail::note_destruction(&detail::access::owner(*this)); }
+  ~ndarray() = default;
 
   /// Allocates uninitialised elements.
   static ndarray from_shape(const detail::integer_list<N>& shape, order kind = order::row_major) {
     detail::check_shape("from_shape", shape.values);
     const auto elements = detail::dense_layout(shape.values, kind, sizeof(T));
-    auto [owner, data] = detail::allocate(detail::kind_of<Space>, elements, detail::dtype_of<T>);
+    auto [owner, data] =
+        detail::allocate_array(detail::kind_of<Space>, elements, detail::dtype_of<T>);
     ndarray result;
     result.order_ = kind;
-    result.elements_.rebind(
-        detail::access::make_view<view_type>(std::move(owner), static_cast<T*>(data), elements));
+    auto made =
+        detail::access::make_view<view_type>(std::move(owner), static_cast<T*>(data), elements);
+    detail::access::exchange(result.elements_, made);
     return result;
   }
 
@@ -104,16 +107,23 @@ class [[nodiscard]] ndarray {
     if (!detail::access::owner(other)) {
       ndarray none;
       none.order_ = order_;
-      swap(*this, none);
+      replace_with(none);
     } else if (this != &other) {
       assign(other, other.shape());
     }
     return *this;
   }
 
-  ndarray& operator=(ndarray&& other) & noexcept {
+  /// Takes the other's storage, unless that would detach a view, export or graph from an array of
+  /// the same shape and GPU, and none shares the other's. Then it copies the elements.
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): that copy is a statement
+  ndarray& operator=(ndarray&& other) & {
+    const bool copies =
+        holds(other.shape()) &&
+        detail::must_copy_to_move(detail::access::owner(*this), detail::access::owner(other));
+    if (copies) detail::copy_into(*this, other);
     ndarray taken(std::move(other));
-    swap(*this, taken);
+    if (!copies) replace_with(taken);
     return *this;
   }
 
@@ -153,10 +163,10 @@ class [[nodiscard]] ndarray {
   /// Exchanges the storage. No element moves.
   friend void swap(ndarray& a, ndarray& b) noexcept {
     if (detail::is_capturing()) [[unlikely]] {
-      detail::note_rebinding(detail::access::binding_of(a));
-      detail::note_rebinding(detail::access::binding_of(b));
+      a.note_rebinding();
+      b.note_rebinding();
     }
-    swap(a.elements_, b.elements_);
+    detail::access::exchange(a.elements_, b.elements_);
     std::swap(a.order_, b.order_);
   }
 
@@ -226,7 +236,19 @@ class [[nodiscard]] ndarray {
     }
     ndarray fresh = from_shape(extents, order_);
     detail::copy_into(fresh, value);
-    swap(*this, fresh);
+    replace_with(fresh);
+  }
+
+  void replace_with(ndarray& other) noexcept {
+    swap(*this, other);
+    detail::note_replacement(detail::access::owner(other));
+  }
+
+  void note_rebinding() noexcept {
+    detail::binding bound = detail::access::binding_of(elements_);
+    bound.rest = std::as_writable_bytes(std::span(&order_, 1));
+    bound.is_array = true;
+    detail::note_rebinding(bound);
   }
 
   view_type elements_;

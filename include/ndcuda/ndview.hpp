@@ -18,7 +18,7 @@ namespace ndcuda {
 /// A window on an array's storage, which it keeps alive. `const T` makes it read-only; as with
 /// `std::span`, a const view of non-const elements can still write.
 template <class T, std::size_t N, class Space>
-class [[nodiscard]] ndview {
+class NDCUDA_NODISCARD ndview {
   static_assert(detail::check_parameters<std::remove_const_t<T>, N, Space>());
 
   template <class A>
@@ -37,7 +37,7 @@ class [[nodiscard]] ndview {
   /// A view of nothing, for `rebind` to set later.
   ndview() = default;
   ndview(const ndview&) = default;
-  ~ndview() = default;
+  ~ndview() { detail::note_destruction(&owner_); }
 
   /// Views a whole array or view. `T` may gain const, managed may become device, and pinned host.
   template <detail::stored A>
@@ -70,10 +70,9 @@ class [[nodiscard]] ndview {
 
   /// Exchanges what the two view. Nothing is written.
   friend void swap(ndview& a, ndview& b) noexcept {
-    a.owner_.swap(b.owner_);
-    std::swap(a.data_, b.data_);
-    a.shape_.swap(b.shape_);
-    a.strides_.swap(b.strides_);
+    detail::note_rebinding(detail::access::binding_of(a));
+    detail::note_rebinding(detail::access::binding_of(b));
+    detail::access::exchange(a, b);
   }
 
   /// The extent of each axis, or of one. A negative axis counts from the end.
@@ -115,6 +114,7 @@ class [[nodiscard]] ndview {
   template <detail::whole_number... I>
   T& operator()(I... index) const {
     static_assert(sizeof...(I) == N, "give one index for each axis, or slice with nd::view");
+    if constexpr (N == 0) detail::check_has_storage("element access", owner_);
     [[maybe_unused]] auto stride = strides_.begin();
     std::int64_t offset = 0;
     ((offset += static_cast<std::int64_t>(index) * *stride++), ...);

@@ -34,7 +34,8 @@ struct npy_request {
   memory_kind where;
   /// The loop from a file's type to `type`, or null where there is none. Itself null to refuse all.
   host_loop (*conversion_from)(dtype);
-  /// Called once the file is known to fit the request and to hold all that it claims.
+  /// Called once the file is known to fit the request and, if it can tell, to hold all that it
+  /// claims.
   std::function<array_ref(int_span shape, order kind)> allocate;
 };
 
@@ -99,7 +100,14 @@ void dump_npy(const std::filesystem::path& path, const E& value) {
   static_assert(!std::is_same_v<typename E::value_type, bfloat16>,
                 ".npy has no bfloat16: save nd::cast<float>(a), which loses nothing");
   using where = typename E::space_type;
-  detail::write_npy(path, detail::access::node(value),
+  const detail::node_ptr elements = [&] {
+    if constexpr (detail::stored<E>) {
+      return detail::stored_node(detail::access::ref(value));
+    } else {
+      return detail::access::node(value);
+    }
+  }();
+  detail::write_npy(path, elements,
                     detail::gpu_space<where> ? detail::kind_of<where> : detail::memory_kind::host);
 }
 

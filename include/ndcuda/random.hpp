@@ -82,13 +82,18 @@ inline void seed(std::uint64_t value) { get_default_random_engine().seed(value);
 
 /// Uniform numbers in [lower, upper), of any real floating type.
 template <class T, detail::whole_number I, std::size_t N>
-auto rand(const std::array<I, N>& shape, std::type_identity_t<T> lower = 0,
-          std::type_identity_t<T> upper = 1, engine& source = get_default_random_engine()) {
+detail::generated<T, N> rand(const std::array<I, N>& shape, std::type_identity_t<T> lower = 0,
+                             std::type_identity_t<T> upper = 1,
+                             engine& source = get_default_random_engine()) {
   static_assert(std::is_floating_point_v<detail::wide_t<T>>,
                 "nd::random::rand gives real floats: use randint for integers");
   using wide = detail::wide_t<T>;
   const wide width = static_cast<wide>(upper) - static_cast<wide>(lower);
-  if (!(width > 0) || !detail::math::is_finite(width)) {
+  const auto is_finite = [](wide value) { return detail::math::is_finite(value); };
+  if (!is_finite(width) && is_finite(lower) && is_finite(upper)) {
+    return random::rand<T>(shape, lower / 2, upper / 2, source) * T{2};
+  }
+  if (!(width > 0) || !is_finite(width)) {
     detail::throw_empty_interval("rand", static_cast<wide>(lower), static_cast<wide>(upper));
   }
   return detail::drawn<detail::ops::random_uniform>("rand", detail::integer_list<N>(shape).values,

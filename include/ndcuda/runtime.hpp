@@ -14,7 +14,9 @@ void synchronize();
 
 /// Totals over all threads since the process started. Read them before and after a piece of code.
 struct statistics {
-  std::int64_t launches = 0;         ///< GPU kernels launched, and passes run on the CPU.
+  /// Kernels run on the GPU, those of each replayed graph included, and passes run on the CPU.
+  /// Outside a graph, a call into cuBLAS, cuSOLVER or cuFFT counts as one.
+  std::int64_t launches = 0;
   std::int64_t compilations = 0;     ///< Kernels compiled.
   std::int64_t cache_hits = 0;       ///< Kernels found already loaded.
   std::int64_t disk_cache_hits = 0;  ///< Kernels loaded from the disk cache.

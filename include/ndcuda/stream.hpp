@@ -113,6 +113,7 @@ class event {
   std::shared_ptr<CUevent_st> handle_;
   std::uint64_t fault_records_ = 0;  // of the index errors that waiting for it reports
   timing clock_;
+  int gpu_;
 };
 
 }  // namespace ndcuda

@@ -57,6 +57,7 @@ class capture_pause {
 bool is_capturing() noexcept { return this_thread_target.capture != nullptr; }
 
 timeline& running_timeline(int device) {
+  refuse_after_fork();
   timeline* const scoped = this_thread_target.scoped;
   return scoped != nullptr && scoped->device() == device ? *scoped : timeline::legacy(device);
 }

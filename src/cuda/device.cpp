@@ -1,12 +1,14 @@
 #include "cuda/device.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <string_view>
 #include <vector>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
+#include "cuda/driver.hpp"
 #include "ndcuda/device.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/runtime.hpp"
@@ -15,21 +17,58 @@ namespace ndcuda {
 namespace detail {
 namespace {
 
+// A driver serves any runtime of its major version, but the library makes calls that are new
+// in 12.8.
+constexpr int needed_driver = std::max(12080, CUDART_VERSION / 1000 * 1000);
+
 struct census {
   cudaError_t status = cudaSuccess;
   int devices = 0;
+  int driver = 0;  // as 1000 * major + 10 * minor, or 0 if there is none
 };
 
 const census& take_census() noexcept {
   static const census found = [] {
     census result;
-    result.status = cudaGetDeviceCount(&result.devices);
+    ignore_cuda_error(cudaDriverGetVersion(&result.driver));
+    result.status = result.driver < needed_driver ? cudaErrorInsufficientDriver
+                                                  : cudaGetDeviceCount(&result.devices);
     ignore_cuda_error(result.status);
     if (result.status != cudaSuccess) result.devices = 0;
+    if (result.devices > 0)
+      pthread_atfork(nullptr, nullptr, [] { is_forked_from_gpu_user = true; });
     return result;
   }();
   return found;
 }
+
+[[noreturn]] void throw_no_gpu() {
+  refuse_after_fork();
+  constexpr const char* problem =
+      "no GPU is available (host arrays need none; see nd::gpu_available)";
+  const census& found = take_census();
+  if (found.driver >= needed_driver) {
+    throw_cuda_error(found.status == cudaSuccess ? cudaErrorNoDevice : found.status, problem);
+  }
+  const auto name = [](int version) {
+    return text("CUDA ", version / 1000, '.', version % 1000 / 10);
+  };
+  throw cuda_error(text(problem, ": ",
+                        found.driver == 0 ? "no NVIDIA driver was found"
+                                          : "the NVIDIA driver supports " + name(found.driver),
+                        ", and this build needs one for ", name(needed_driver), " or later (",
+                        cudaGetErrorName(found.status), ")"),
+                   found.status);
+}
+
+bool sync_setting() {
+  static const bool is_on = switch_setting("NDCUDA_SYNC");
+  return is_on;
+}
+
+struct primary_context {
+  std::atomic<void*> handle = nullptr;  // never released, as the runtime's own is not
+};
 
 const char* advice_for(cudaError_t status) {
   if (!is_sticky(status)) return "";
@@ -50,28 +89,56 @@ bool is_sticky(cudaError_t status) {
 }
 
 bool checks_each_launch() noexcept {
-  static const bool is_on = [] {
-    const char* const value = std::getenv("NDCUDA_SYNC");
-    return value != nullptr && *value != '\0' && std::string_view(value) != "0";
-  }();
-  return is_on;
+  try {
+    return sync_setting();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void refuse_after_fork() {
+  if (!has_lost_gpu_to_fork()) return;
+  throw cuda_error(
+      "this process was forked from one that had started CUDA, so it can use only host arrays: "
+      "fork before the first use of the GPU, or start a new program",
+      cudaErrorInitializationError);
+}
+
+// The driver's codes for these failures are the runtime's.
+cudaError_t push_device(int device) noexcept {
+  static auto* const find = driver_function<int(int*, int)>("cuDeviceGet");
+  static auto* const retain = driver_function<int(void**, int)>("cuDevicePrimaryCtxRetain");
+  static auto* const push = driver_function<int(void*)>("cuCtxPushCurrent");
+  std::atomic<void*>& context = state_of<primary_context>(device).handle;
+  if (context == nullptr) {
+    int handle = 0;
+    void* retained = nullptr;
+    if (const int failure = find(&handle, device)) return static_cast<cudaError_t>(failure);
+    if (const int failure = retain(&retained, handle)) return static_cast<cudaError_t>(failure);
+    context = retained;
+  }
+  return static_cast<cudaError_t>(push(context));
+}
+
+void pop_device() noexcept {
+  static auto* const pop = driver_function<int(void**)>("cuCtxPopCurrent");
+  void* popped = nullptr;
+  pop(&popped);
 }
 
 void throw_cuda_error(cudaError_t status, const char* operation) {
+  refuse_after_fork();
   ignore_cuda_error(status);  // or the user's next cudaGetLastError would report it again
   throw cuda_error(text(operation, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status),
                         ")", advice_for(status)),
                    static_cast<int>(status));
 }
 
-int device_count() noexcept { return take_census().devices; }
+int device_count() noexcept { return has_lost_gpu_to_fork() ? 0 : take_census().devices; }
 
 int current_device() {
-  if (device_count() == 0) {
-    const cudaError_t cause = take_census().status;
-    throw_cuda_error(cause == cudaSuccess ? cudaErrorNoDevice : cause,
-                     "no GPU is available (host arrays need none; see nd::gpu_available)");
-  }
+  sync_setting();
+  if (device_count() == 0) throw_no_gpu();
   int device = 0;
   if (device_count() > 1) check_cuda(cudaGetDevice(&device), "cudaGetDevice");
   return device;
@@ -132,12 +199,12 @@ std::int64_t device::free_bytes() const {
   return static_cast<std::int64_t>(free);
 }
 
-device_scope::device_scope(device gpu) : previous_(device::current()) {
-  if (gpu != previous_) detail::check_cuda(cudaSetDevice(gpu.native_handle()), "device_scope");
+device_scope::device_scope(device gpu) : is_switched_(device::count() > 1) {
+  if (is_switched_) detail::check_cuda(detail::push_device(gpu.native_handle()), "device_scope");
 }
 
 device_scope::~device_scope() {
-  if (device::count() > 1) detail::ignore_cuda_error(cudaSetDevice(previous_.native_handle()));
+  if (is_switched_) detail::pop_device();
 }
 
 }  // namespace ndcuda

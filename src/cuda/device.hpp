@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <cstddef>
 
 namespace ndcuda::detail {
@@ -38,8 +39,23 @@ int architecture_of(int device);
 
 int attribute_of(int device, cudaDeviceAttr which);
 
-/// Whether NDCUDA_SYNC is set.
+/// Whether NDCUDA_SYNC is on. `current_device` has thrown if that cannot be told.
 bool checks_each_launch() noexcept;
+
+inline constinit std::atomic<bool> is_forked_from_gpu_user = false;
+
+/// CUDA does not work in the child of a process that had started it.
+inline bool has_lost_gpu_to_fork() noexcept {
+  return is_forked_from_gpu_user.load(std::memory_order_relaxed);
+}
+
+/// Throws `cuda_error` in such a child.
+void refuse_after_fork();
+
+/// Makes a GPU current until `pop_device`, unless it fails. Going back with `cudaSetDevice` would
+/// create a context, of some hundred megabytes, on a GPU that the thread has never used.
+cudaError_t push_device(int device) noexcept;
+void pop_device() noexcept;
 
 /// A GPU's own T. It is never destroyed, so that destructors of statics can still use it.
 template <class T>
@@ -52,18 +68,17 @@ T& state_of(int device) {
 class device_guard {
  public:
   explicit device_guard(int device) noexcept {
-    if (device_count() > 1 && cudaGetDevice(&previous_) == cudaSuccess && previous_ != device) {
-      switched_ = cudaSetDevice(device) == cudaSuccess;
-    }
+    int current = device;
+    if (device_count() > 1) ignore_cuda_error(cudaGetDevice(&current));
+    switched_ = current != device && push_device(device) == cudaSuccess;
   }
   device_guard(const device_guard&) = delete;
   device_guard& operator=(const device_guard&) = delete;
   ~device_guard() {
-    if (switched_) ignore_cuda_error(cudaSetDevice(previous_));
+    if (switched_) pop_device();
   }
 
  private:
-  int previous_ = 0;
   bool switched_ = false;
 };
 

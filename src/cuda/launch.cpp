@@ -2,15 +2,21 @@
 
 #include <string>
 
+#include "base/counters.hpp"
 #include "base/text.hpp"
 #include "cuda/device.hpp"
 #include "ndcuda/detail/core.hpp"
 
 namespace ndcuda::detail {
 
+void count_launches(std::int64_t kernels) noexcept {
+  if (!is_capturing()) counters.launches.add(kernels);
+}
+
 void launch_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void** parameters) {
   const auto launch = [&] {
     check_cuda(cudaLaunchKernelExC(&config, kernel, parameters), "launching a kernel");
+    count_launches();
   };
   if (!checks_each_launch() || is_capturing()) {
     launch();

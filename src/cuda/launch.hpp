@@ -7,6 +7,9 @@
 
 namespace ndcuda::detail {
 
+/// For `stats()`. What a capture records is counted at each replay instead.
+void count_launches(std::int64_t kernels = 1) noexcept;
+
 /// Under NDCUDA_SYNC this waits, and a failure names the kernel.
 void launch_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void** parameters);
 

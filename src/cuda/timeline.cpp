@@ -4,6 +4,7 @@
 
 #include "base/counters.hpp"
 #include "cuda/device.hpp"
+#include "cuda/managed_access.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -18,6 +19,17 @@ struct legacy_slot {
 };
 
 constinit std::atomic<std::uint64_t> timelines_made = 0;
+
+/// Asking a stream that is being captured would end the capture, so then it is `otherwise`.
+int device_of_stream(cudaStream_t handle, int otherwise) {
+  const device_guard on(otherwise);
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check_cuda(cudaStreamIsCapturing(handle, &status), "borrowing a stream");
+  int device = otherwise;
+  if (status == cudaStreamCaptureStatusNone)
+    check_cuda(cudaStreamGetDevice(handle, &device), "borrowing a stream");
+  return device;
+}
 
 }  // namespace
 
@@ -60,6 +72,8 @@ fault_set timeline::watched_faults() const {
 }
 
 timeline::~timeline() {
+  if (marks_.empty() && tenure_ != tenure::owned) return;
+  const device_guard on(device_);
   for (const mark& each : marks_) event_deleter()(each.event);
   if (tenure_ == tenure::owned) ignore_cuda_error(cudaStreamDestroy(handle_));
 }
@@ -74,9 +88,8 @@ std::shared_ptr<timeline> timeline::create(int device, int priority) {
 
 std::shared_ptr<timeline> timeline::borrow(cudaStream_t handle, int device) {
   if (handle == nullptr || handle == cudaStreamLegacy) return legacy(device).shared_from_this();
-  if (handle != cudaStreamPerThread && device_count() > 1) {
-    check_cuda(cudaStreamGetDevice(handle, &device), "borrowing a stream");
-  }
+  if (handle != cudaStreamPerThread && device_count() > 1)
+    device = device_of_stream(handle, device);
   return std::make_shared<timeline>(handle, device, tenure::borrowed);
 }
 
@@ -91,6 +104,7 @@ timeline& timeline::legacy(int device) {
 
 std::uint64_t timeline::advance() noexcept {
   const std::uint64_t tick = queued_.fetch_add(1, std::memory_order_acq_rel) + 1;
+  note_queued_work(device_);
   // On another thread this handle names another stream, so the event cannot be left until needed.
   if (handle_ == cudaStreamPerThread) cover(tick);
   return tick;
@@ -157,6 +171,7 @@ void timeline::wait_on_cpu(std::uint64_t tick) {
   }
   const mark found = mark_covering(tick);
   lock.unlock();
+  const device_guard on(device_);
   check_cuda(cudaEventSynchronize(found.event), operation);
   note_finished(found.tick);
   report_gpu_faults(watched_faults());

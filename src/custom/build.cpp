@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/counters.hpp"
+#include "base/settings.hpp"
 #include "base/text.hpp"
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
@@ -86,8 +87,7 @@ std::optional<fs::path> toolkit_headers() {
   if (Dl_info library{}; dladdr(reinterpret_cast<void*>(&nvrtcVersion), &library) != 0) {
     roots.push_back(fs::canonical(library.dli_fname, failed).parent_path().parent_path());
   }
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): we never set one
-  if (const char* const home = std::getenv("CUDA_HOME")) roots.emplace_back(home);
+  roots.push_back(folder_setting("CUDA_HOME"));
   for (const fs::path& root : roots) {
     if (root.is_absolute() && fs::exists(root / "include/cuda_fp16.h", failed)) {
       return root / "include";

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <iomanip>
 #include <memory_resource>
 #include <mutex>
 #include <vector>
 
-#include "base/counters.hpp"
 #include "base/integers.hpp"
 #include "base/text.hpp"
 #include "cuda/current.hpp"
@@ -231,6 +231,15 @@ storage_use checked_use(const kernel_state& kernel, const kernel_operand& operan
   return use_of(array, operand.what);
 }
 
+/// Gives an argument the address at which the GPU sees its elements.
+void move_to_gpu_address(const kernel_operand& operand, void** values) {
+  const std::ptrdiff_t offset = (*operand.array.owner)->gpu_offset();
+  if (offset == 0) return;
+  // A `kernel_view` starts with its pointer.
+  const void* const address = static_cast<std::byte*>(operand.array.data) + offset;
+  std::memcpy(values[operand.position - 1], static_cast<const void*>(&address), sizeof address);
+}
+
 /// The GPU of the stream and of the device and managed operands, or else the current one.
 int device_for_launch(std::span<const storage_use> uses, const stream* on) {
   if (device_count() <= 1) return current_device();
@@ -249,7 +258,10 @@ void run_custom(kernel_state& kernel, const launch_config& config, const bound_l
   std::pmr::monotonic_buffer_resource arena(room.data(), room.size());
   std::pmr::vector<storage_use> uses(&arena);
   uses.reserve(arguments.operands.size() + 1);
-  for (const kernel_operand& each : arguments.operands) uses.push_back(checked_use(kernel, each));
+  for (const kernel_operand& each : arguments.operands) {
+    uses.push_back(checked_use(kernel, each));
+    move_to_gpu_address(each, arguments.values);
+  }
 
   if (on == nullptr && config.stream) on = &*config.stream;
   if (on != nullptr) refuse_in_capture("launch on a given stream", "would not be recorded");
@@ -271,7 +283,6 @@ void run_custom(kernel_state& kernel, const launch_config& config, const bound_l
   const auto queue = [&] {
     if (volume_of(config.grid) == 0) return;
     launch_kernel(native, handle, arguments.values);
-    counters.launches.add();
   };
   submit(line, uses, [&] {
     if (time == nullptr) return queue();

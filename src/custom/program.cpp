@@ -120,7 +120,7 @@ program::program(std::string source, program_options options)
 program::program(std::shared_ptr<program_state> state) noexcept : state_(std::move(state)) {}
 
 program program::from_file(const std::filesystem::path& path, program_options options) {
-  std::string source = read_whole_file("program::from_file", path);
+  std::string source = read_text_file("program::from_file", path);
   const std::filesystem::path whole = std::filesystem::absolute(path);
   if (options.name.empty()) options.name = whole;
   options.include_paths.insert(options.include_paths.begin(), whole.parent_path());

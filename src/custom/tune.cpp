@@ -104,7 +104,7 @@ class variant_search {
     const int position = arrays_.find_rebound();
     if (position == 0) return;
     throw error(text("tune: a callback gave argument ", position, " of ", name_,
-                     " other storage, as assigning a temporary array does; write into it with "
+                     " other storage, as a swap or another shape does; write into it with "
                      "nd::copy instead"));
   }
 

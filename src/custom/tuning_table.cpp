@@ -60,6 +60,7 @@ class tuning_parser {
   explicit tuning_parser(std::string_view contents) : all_(contents), rest_(contents) {}
 
   std::vector<tuning_table> tables() {
+    if (next_word().empty()) return {};  // as `touch` or `mktemp` leaves it
     if (!accept(tuning_magic)) throw file_error("it is not a file of tuning results");
     const int version = number<int>("a version");
     if (version < 1) fail("a version from 1");
@@ -254,7 +255,7 @@ std::ostream& operator<<(std::ostream& out, const tuning_table& table) {
 }
 
 std::vector<tuning_table> load_tuning(const std::filesystem::path& path) {
-  const std::string contents = read_whole_file("load_tuning", path);
+  const std::string contents = read_text_file("load_tuning", path);
   return naming_file("load_tuning", path, [&] { return tuning_parser(contents).tables(); });
 }
 

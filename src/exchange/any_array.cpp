@@ -74,7 +74,7 @@ any_array packed_copy(const any_array& array, memory_kind space) {
   std::optional<device_guard> beside_source;
   if (runs_on_gpu(array.space)) beside_source.emplace(array.owner->device());
   const layout packed = dense_layout(array.elements.extents());
-  auto [owner, data] = allocate(space, packed, array.type);
+  auto [owner, data] = allocate_array(space, packed, array.type);
   any_array result = {std::move(owner), data, packed, array.type, space};
   const assignment copy = {result.ref(), array_node(array.ref())};
   transfer(copy, space, array.space);

@@ -35,6 +35,7 @@ void check_legacy_exportable(const any_array& array) {
 exported_array::exported_array(any_array array, const export_options& options)
     : array_(std::move(array)), is_copy_(options.is_copy) {
   array_.elements = with_canonical_strides(array_.elements);
+  if (array_.owner && !array_.is_read_only) array_.owner->expose();
   if (options.is_unordered || !needs_ordering(array_)) return;
   refuse_in_capture("to_dlpack", "involves a consumer that the graph does not record");
   const int gpu = array_.owner->device();
@@ -63,7 +64,7 @@ exported_array::~exported_array() {
     if (lasting_consumer_) {
       record_foreign_work(*array_.owner, *lasting_consumer_, allowed_use(array_));
     } else {
-      record_work_of_every_stream(array_.owner, allowed_use(array_));
+      record_work_of_every_stream(array_.owner->shared_from_this(), allowed_use(array_));
     }
   } catch (const std::exception&) {
     // Destructors never throw.

@@ -5,21 +5,12 @@
 
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/driver.hpp"
 #include "memory/foreign_streams.hpp"
 #include "memory/retirement.hpp"
 
 namespace ndcuda::detail {
 namespace {
-
-/// Null if the driver lacks it. Looking it up keeps the driver out of the link.
-template <class Function>
-Function* driver_function(const char* name) {
-  constexpr unsigned first_with_context_events = 12050;
-  void* found = nullptr;
-  ignore_cuda_error(cudaGetDriverEntryPointByVersion(name, &found, first_with_context_events,
-                                                     cudaEnableDefault, nullptr));
-  return reinterpret_cast<Function*>(found);
-}
 
 /// Records `point` after the work of every stream of the current GPU.
 bool record_on_every_stream(cudaEvent_t point) {

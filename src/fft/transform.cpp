@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/counters.hpp"
 #include "base/text.hpp"
+#include "cuda/launch.hpp"
 #include "fft/passes.hpp"
 #include "fft/route.hpp"
 #include "graph/node.hpp"
@@ -85,7 +85,7 @@ void run_fft_on(fft_engine& engine, memory_kind where, const fft_problem& proble
   if (is_filled) write_padded(input, scaled_node(operand, problem.scale), where);
   if (problem.kind == fft_kind::real_inverse) make_hermitian(problem, input, where);
   engine.run(route.calls, input, output);
-  counters.launches.add(route.calls.count());
+  count_launches(route.calls.count());
   if (route.writes != place::destination) {
     const assignment copy = {destination,
                              scaled_node(array_node(output), is_filled ? 1 : problem.scale)};

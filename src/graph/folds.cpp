@@ -16,6 +16,7 @@ node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, int
   result->axes = axes;
   result->depth = std::max(value->depth, position ? position->depth : 0) + 1;
   result->level = value->level + 1;
+  result->checks_indices = value->checks_indices;
   result->elements = dense_layout(shape);
   result->inputs = {std::move(value), std::move(position), nullptr};
   return result;
@@ -31,6 +32,11 @@ node_ptr result_of_nothing(const operation& op, int_span shape) {
 }
 
 }  // namespace
+
+node_ptr fold_like(const node& model, const operation& op, node_ptr value, node_ptr position) {
+  return fold_node(model.what, op, model.axes, model.shape(), std::move(value),
+                   std::move(position));
+}
 
 std::int64_t folded_count(const char* operation, int_span shape, int_span axes) {
   return count_along(shape, axis_set(operation, axes, shape));

@@ -116,6 +116,14 @@ inline bool checks_indices(const job& work) {
   return std::ranges::any_of(work.addressed, &addressed_operand::is_fault_record);
 }
 
+/// Whether a fold takes many elements at once for much less than it would take them one by one.
+inline bool gathers(const job& work) {
+  return std::ranges::any_of(work.program, [](const instruction& step) {
+    return step.what == instruction::kind::fold && step.op->fold != nullptr &&
+           step.op->fold->gathers;
+  });
+}
+
 inline bool writes_by_offset(const job& work) {
   return std::ranges::any_of(work.addressed,
                              [](const auto& each) { return each.access() == use::write; });

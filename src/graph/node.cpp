@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "graph/job.hpp"
 #include "memory/storage.hpp"
+#include "ndcuda/detail/operation.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -43,6 +44,7 @@ void broadcast_inputs(node& result) {
     if (!input) break;
     result.depth = std::max(result.depth, input->depth + 1);
     result.level = std::max(result.level, input->level);
+    result.checks_indices = result.checks_indices || input->checks_indices;
     std::int64_t* extent = joint.shape + joint.rank - input->elements.rank;
     for (const std::int64_t own : input->shape()) {
       if (own != 1 && own != *extent) {
@@ -85,10 +87,22 @@ node::~node() {
 }
 
 node_ptr array_node(const array_ref& array) {
+  if (array.type != dtype::boolean || !*array.owner || !(*array.owner)->is_exposed()) {
+    return stored_node(array);
+  }
+  // Other code takes any byte but 0 for true, where C++ allows only 1.
+  array_ref bytes = array;
+  bytes.type = dtype::uint8;
+  return converted_node<bool, u8>(stored_node(bytes));
+}
+
+node_ptr stored_node(const array_ref& array) {
   if (array.shape.empty()) check_has_storage("reading an array", *array.owner);
   auto result = std::make_shared<node>(node::kind::array, array.type);
-  result->memory = *array.owner;
-  if (result->memory) result->write_count = result->memory->write_count();
+  if (storage* const memory = array.owner->get()) {
+    result->memory = memory->shared_from_this();  // not the handle, which would count as a view
+    result->writes = memory->writes();
+  }
   result->data = static_cast<std::byte*>(array.data);
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
     result->elements.append(array.shape[axis], array.strides[axis]);
@@ -135,8 +149,15 @@ node_ptr staged_node(node_ptr source, const layout& elements) {
   auto result = std::make_shared<node>(node::kind::staged, source->type);
   result->depth = source->depth + 1;
   result->level = source->level + 1;
+  result->checks_indices = source->checks_indices;
   result->inputs[0] = std::move(source);
   result->elements = elements;
+  return result;
+}
+
+node_ptr fault_record_node() {
+  auto result = std::make_shared<node>(node::kind::fault_record, dtype::uint64);
+  result->checks_indices = true;
   return result;
 }
 
@@ -144,6 +165,7 @@ node_ptr address_node(node::kind what, node_ptr elements) {
   auto result = std::make_shared<node>(what, dtype::uint64);
   result->depth = elements->depth + 1;
   result->level = elements->level;
+  result->checks_indices = elements->checks_indices;
   result->inputs[0] = std::move(elements);
   return result;
 }
@@ -165,7 +187,8 @@ const node* find_node(const node& root, const std::function<bool(const node&)>& 
 int_span shape_of(const node& value) { return value.shape(); }
 
 void check_fresh(const node& array) {
-  if (!array.memory || array.memory->write_count() == array.write_count) return;
+  if (!array.memory || array.memory->writes() == array.writes) return;
+  if (!array.memory->was_written_since(array.writes, footprint_of(ref_of(array)))) return;
   throw stale_error(text("stale expression: its ", array.type, " operand of shape ", array.shape(),
                          ", or another part of that array, has been written since the expression "
                          "was. Keep the old values with "

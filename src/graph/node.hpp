@@ -8,6 +8,7 @@
 #include <string>
 
 #include "layout/overlap.hpp"
+#include "memory/write_counts.hpp"
 #include "ndcuda/detail/core.hpp"
 
 namespace ndcuda::detail {
@@ -63,8 +64,9 @@ struct node {
   std::int64_t depth = 0;  ///< The longest path to a node with no inputs.
   std::int64_t level = 0;  ///< As `depth`, counting only staged nodes and folds.
   std::uint32_t axes = 0;
+  bool checks_indices = false;  ///< Whether the fault record is among the nodes below.
   storage_ptr memory;
-  std::uint64_t write_count = 0;  ///< Of `memory`, when the node was made.
+  write_counts writes;  ///< Of `memory`, when the node was made.
   std::byte* data = nullptr;
   scalar_bits value{};
   const operation* op = nullptr;
@@ -80,6 +82,11 @@ inline array_ref ref_of(const node& array) {
 inline footprint footprint_of(const array_ref& array) {
   return {array.data, size_of(array.type), array.shape, array.strides.data()};
 }
+
+node_ptr fault_record_node();
+
+/// A reduction or scan along the same axes as `model`.
+node_ptr fold_like(const node& model, const operation& op, node_ptr value, node_ptr position);
 
 /// Reads `source` from a temporary, through a layout over its row-major positions.
 node_ptr staged_node(node_ptr source, const layout& elements);

@@ -30,7 +30,7 @@ struct value_hash {
 struct same_value {
   bool operator()(const node_ptr& a, const node_ptr& b) const {
     return a->what == b->what && a->type == b->type && a->op == b->op && a->inputs == b->inputs &&
-           a->memory == b->memory && a->write_count == b->write_count && a->data == b->data &&
+           a->memory == b->memory && a->writes == b->writes && a->data == b->data &&
            a->value == b->value && a->elements.offset == b->elements.offset &&
            std::ranges::equal(a->shape(), b->shape()) &&
            std::ranges::equal(a->elements.steps(), b->elements.steps());
@@ -43,8 +43,9 @@ node_ptr with_layout(const node& leaf, const layout& elements) {
   auto result = std::make_shared<node>(leaf.what, leaf.type);
   result->depth = leaf.depth;
   result->level = leaf.level;
+  result->checks_indices = leaf.checks_indices;
   result->memory = leaf.memory;
-  result->write_count = leaf.write_count;
+  result->writes = leaf.writes;
   result->data = leaf.data;
   result->value = leaf.value;
   result->inputs = leaf.inputs;

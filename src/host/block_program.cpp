@@ -4,10 +4,7 @@
 #include <numeric>
 
 #include "base/integers.hpp"
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+#include "base/threads.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -18,14 +15,6 @@ constexpr std::int64_t block_bytes = 4096;
 
 // Elements times instructions. Below this, waking a thread costs more than it saves.
 constexpr std::int64_t work_per_thread = 1 << 17;
-
-int available_threads() {
-#ifdef _OPENMP
-  return omp_get_max_threads();
-#else
-  return 1;
-#endif
-}
 
 // `bytes = a + b` would otherwise pass through a buffer of ints, a quarter as many to a vector.
 void merge_truncations(list<instruction>& steps) {

@@ -17,6 +17,11 @@ constexpr std::int64_t max_joined_width = std::int64_t{vector_group} * vector_gr
 // elements from vanishing in it.
 constexpr std::int64_t scan_run_rows = 64;
 
+// A scan's rows: the total of its split so far, of its current run, and of the earlier splits.
+constexpr int total_row = 0;
+constexpr int run_row = 1;
+constexpr int prefix_row = 2;
+
 std::int64_t share_of_row(const block_program& program, const instruction& step) {
   return step.what == instruction::kind::fold
              ? round_up(program.block.width * step.op->fold->state_size, cache_line)
@@ -53,7 +58,7 @@ std::int64_t fold_worker::row_bytes(const block_program& program) {
 }
 
 std::int64_t fold_worker::own_bytes(const block_program& program, const fold_blocks& blocks) {
-  const auto rows = static_cast<std::int64_t>(std::bit_width(static_cast<u64>(blocks.folded))) + 1;
+  const auto rows = static_cast<std::int64_t>(std::bit_width(static_cast<u64>(blocks.folded))) + 2;
   return states_bytes(program) + positions_bytes(program) + rows * row_bytes(program);
 }
 
@@ -197,8 +202,11 @@ void fold_worker::reduce(std::int64_t kept) {
   worker_.run_after();
 }
 
-// Row 0 holds the total before the current run of rows, and row 1 the run's own.
-bool fold_worker::scan_block(const fold& each, std::int64_t rows_before, bool follows_split) {
+// Each result is the total of the earlier splits, combined with that of this split's earlier blocks
+// or runs, combined with its own. Every total is the very value that its last element had at that
+// depth, so a sum of elements that are not negative never falls.
+bool fold_worker::scan_block(const fold& each, std::int64_t rows_before, bool is_last,
+                             scan_pass pass) {
   host_rows states = worker_.elements_of(*each.step);
   const std::int64_t width = states.width;
   const int size = each.loops->state_size;
@@ -206,51 +214,81 @@ bool fold_worker::scan_block(const fold& each, std::int64_t rows_before, bool fo
     states = {states_, width, width, lift(each, states_, states)};
   }
   const bool is_wide = width >= vector_group;
-  std::byte* const output = worker_.output_rows(each.value);
+  std::byte* const output = pass == scan_pass::total ? nullptr : worker_.output_rows(each.value);
   const bool stores = output != nullptr && (is_wide || worker_.output_pitch() == width);
   std::byte* const results = stores ? output : worker_.buffer(each.value);
   const std::int64_t pitch = (stores ? worker_.output_pitch() : width) * size;
-  std::byte* const before = row(0) + each.offset;
+  std::byte* const before = row(total_row) + each.offset;
 
   if (!is_wide) {
-    each.loops->scan(results, states, follows_split || rows_before > 0 ? before : nullptr);
-    copy_bytes(before, results + (states.height - 1) * pitch, width * size);
+    each.loops->scan(pass == scan_pass::total ? nullptr : results, states, before, rows_before > 0);
+    if (pass == scan_pass::later_split) {
+      each.combine(results, prefixes(each, states.height), results, width * states.height);
+    }
     return stores;
   }
-  std::byte* const run = row(1) + each.offset;
+  std::byte* const run = row(run_row) + each.offset;
   for (std::int64_t i = 0; i < states.height; ++i) {
     const std::int64_t number = rows_before + i;
-    std::byte* const result = results + i * pitch;
     if (number % scan_run_rows == 0) {
       copy_bytes(run, row_of(states, i, size), width * size);
     } else {
       each.combine(run, run, row_of(states, i, size), width);
     }
-    if (follows_split || number >= scan_run_rows) {
+    const bool ends_run = (number + 1) % scan_run_rows == 0;
+    if (pass == scan_pass::total && !ends_run && !(is_last && i + 1 == states.height)) continue;
+    std::byte* const result = results + i * pitch;
+    if (number >= scan_run_rows) {
       each.combine(result, before, run, width);
     } else {
       copy_bytes(result, run, width * size);
     }
-    if ((number + 1) % scan_run_rows == 0) copy_bytes(before, result, width * size);
+    if (ends_run || pass == scan_pass::total) copy_bytes(before, result, width * size);
+    if (pass == scan_pass::later_split)
+      each.combine(result, row(prefix_row) + each.offset, result, width);
   }
   return stores;
+}
+
+const std::byte* fold_worker::prefixes(const fold& each, std::int64_t height) {
+  const std::int64_t bytes = worker_.shape().width * each.loops->state_size;
+  copy_bytes(states_, row(prefix_row) + each.offset, bytes);
+  for (std::int64_t done = 1; done < height; done *= 2)
+    copy_bytes(states_ + done * bytes, states_, std::min(done, height - done) * bytes);
+  return states_;
+}
+
+void fold_worker::scan_blocks(std::int64_t split, scan_pass pass) {
+  std::int64_t rows_before = 0;
+  for (std::int64_t folded = split_begin(split); folded < split_begin(split + 1); ++folded) {
+    worker_.move_to(folded, 1, blocks_.first_kept);
+    worker_.run_before();
+    const bool is_last = folded + 1 == split_begin(split + 1);
+    bool is_stored = false;
+    for (const fold& each : folds_) is_stored = scan_block(each, rows_before, is_last, pass);
+    if (!is_stored && pass != scan_pass::total) worker_.run_after();
+    rows_before += worker_.shape().height;
+  }
+}
+
+void fold_worker::total_split(std::int64_t task) {
+  move_to_kept(task / blocks_.splits);
+  scan_blocks(task % blocks_.splits, scan_pass::total);
+  copy_bytes(partials_ + task * row_bytes_, row(total_row), row_bytes_);
 }
 
 void fold_worker::scan_split(std::int64_t task) {
   const std::int64_t split = task % blocks_.splits;
   move_to_kept(task / blocks_.splits);
-  fold_rows(task - split, task, [this](std::int64_t earlier, std::byte* total) {
-    copy_bytes(total, partials_ + earlier * row_bytes_, row_bytes_);
-  });
-  std::int64_t rows_before = 0;
-  for (std::int64_t folded = split_begin(split); folded < split_begin(split + 1); ++folded) {
-    worker_.move_to(folded, 1, blocks_.first_kept);
-    worker_.run_before();
-    bool is_stored = false;
-    for (const fold& each : folds_) is_stored = scan_block(each, rows_before, split > 0);
-    if (!is_stored) worker_.run_after();
-    rows_before += worker_.shape().height;
+  if (split > 0) copy_bytes(row(prefix_row), partials_ + (task - split) * row_bytes_, row_bytes_);
+  for (std::int64_t earlier = task - split + 1; earlier < task; ++earlier) {
+    for (const fold& each : folds_) {
+      std::byte* const prefix = row(prefix_row) + each.offset;
+      each.combine(prefix, prefix, partials_ + earlier * row_bytes_ + each.offset,
+                   worker_.shape().width);
+    }
   }
+  scan_blocks(split, split > 0 ? scan_pass::later_split : scan_pass::first_split);
 }
 
 }  // namespace ndcuda::detail

@@ -27,9 +27,14 @@ class fold_worker {
   /// Gives the results of a kept block, from the partials if there are splits.
   void reduce(std::int64_t kept);
 
+  /// As `fold_split`, but grouped exactly as `scan_split` groups it.
+  void total_split(std::int64_t task);
+
   void scan_split(std::int64_t task);
 
  private:
+  enum class scan_pass : std::uint8_t { total, first_split, later_split };
+
   struct fold {
     int value;
     const instruction* step;
@@ -55,7 +60,11 @@ class fold_worker {
   void fold_block(std::int64_t folded, std::byte* totals);
 
   /// Returns whether it has stored the output too. `rows_before` counts those of this task.
-  bool scan_block(const fold& each, std::int64_t rows_before, bool follows_split);
+  bool scan_block(const fold& each, std::int64_t rows_before, bool is_last, scan_pass pass);
+  void scan_blocks(std::int64_t split, scan_pass pass);
+
+  /// The total of the earlier splits, once for each of a block's rows.
+  const std::byte* prefixes(const fold& each, std::int64_t height);
 
   /// Combines the rows that `produce(i, row)` gives for [begin, end) into row 0.
   template <class Produce>

@@ -1,10 +1,14 @@
 #include "host/host_pass.hpp"
 
 #include <algorithm>
+#include <cfenv>
+#include <limits>
 #include <numeric>
+#include <optional>
 
 #include "base/integers.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "host/fold_worker.hpp"
 
 namespace ndcuda::detail {
@@ -19,6 +23,25 @@ constexpr std::int64_t min_task_blocks = 16;
 
 // Columns are folded in blocks at least this tall, which makes up for keeping their totals.
 constexpr std::int64_t min_fold_height = 8;
+
+/// Keeps subnormal numbers, which a program that was linked with -ffast-math takes for zero.
+class subnormal_scope {
+ public:
+  subnormal_scope() {
+    const volatile float least = std::numeric_limits<float>::denorm_min();
+    if (least != 0) return;
+    std::fegetenv(&previous_.emplace());
+    std::fesetenv(FE_DFL_ENV);
+  }
+  subnormal_scope(const subnormal_scope&) = delete;
+  subnormal_scope& operator=(const subnormal_scope&) = delete;
+  ~subnormal_scope() {
+    if (previous_) std::fesetenv(&*previous_);
+  }
+
+ private:
+  std::optional<std::fenv_t> previous_;
+};
 
 }  // namespace
 
@@ -109,12 +132,12 @@ std::size_t host_pass::scratch_bytes() const {
 
 template <class Visit>
 void host_pass::share_out(std::int64_t tasks, std::byte* scratch, const Visit& visit) const {
-  if (threads_ == 1 || tasks == 1) return visit(scratch, 0, tasks);
-  const std::int64_t each = divide_up(tasks, threads_);
-#pragma omp parallel for num_threads(threads_) schedule(static, 1)
-  for (int share = 0; share < threads_; ++share) {
+  const auto run_share = [&](int share, std::int64_t each) {
+    const subnormal_scope exact;
     visit(scratch + share * thread_bytes_, share * each, std::min(tasks, (share + 1) * each));
-  }
+  };
+  if (threads_ == 1 || tasks == 1) return run_share(0, tasks);
+  run_side_by_side(threads_, [&](int share) { run_share(share, divide_up(tasks, threads_)); });
 }
 
 void host_pass::run(std::byte* scratch) const {
@@ -136,10 +159,11 @@ void host_pass::run(std::byte* scratch) const {
       for (std::int64_t number = begin; number < end; ++number) (worker.*task)(number);
     });
   };
-  if (folds_.splits > 1) run_tasks(tasks_, &fold_worker::fold_split);
   if (program_.work.what == job::kind::scan) {
+    if (folds_.splits > 1) run_tasks(tasks_, &fold_worker::total_split);
     run_tasks(tasks_, &fold_worker::scan_split);
   } else {
+    if (folds_.splits > 1) run_tasks(tasks_, &fold_worker::fold_split);
     run_tasks(folds_.kept, &fold_worker::reduce);
   }
 }

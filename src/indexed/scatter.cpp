@@ -108,7 +108,7 @@ void scatter(const array_ref& destination, const index_choice& chosen, const nod
                            destination.strides, ", overlaps itself"));
   }
   const node_ptr target =
-      chosen.axis ? array_node(destination) : flat_if_free(array_node(destination));
+      chosen.axis ? stored_node(destination) : flat_if_free(stored_node(destination));
   const index_map map =
       map_for(target->shape(), {chosen.call, apart_from(destination, chosen.indices), chosen.axis},
               direction::writing);
@@ -125,7 +125,11 @@ void scatter_inside(const array_ref& destination, const node_ptr& positions, con
   index_map map(positions->shape());
   map[0].computed = positions;
   map.wanted = is_within(positions, destination.shape[0]);
-  write_chosen(array_node(destination), map, values, how, where);
+  const node_ptr used =
+      values->checks_indices
+          ? with_guarded_indices(selected(map.wanted, values, zeros_node(values->type, {})))
+          : values;
+  write_chosen(stored_node(destination), map, used, how, where);
 }
 
 }  // namespace ndcuda::detail

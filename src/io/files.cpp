@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <string_view>
 #include <system_error>
 
 namespace ndcuda::detail {
@@ -18,7 +19,8 @@ namespace fs = std::filesystem;
 }
 
 [[noreturn]] void throw_irregular(const struct stat& status) {
-  throw file_error(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
+  throw file_error(S_ISDIR(status.st_mode) ? "it is a folder"
+                                           : "it is not a regular file or a pipe");
 }
 
 /// Where a write to `path` would land. Renaming onto a link would replace the link instead.
@@ -43,34 +45,49 @@ void flush_folder(const fs::path& folder) {
 
 }  // namespace
 
-// Without O_NONBLOCK, opening a pipe would wait for a writer before it could be refused.
 input_file::input_file(const fs::path& path)
-    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) throw_system_error("it cannot be opened");
   struct stat status = {};
-  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+  if (fstat(descriptor_, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode))) {
     close(descriptor_);
     throw_irregular(status);
   }
-  size_ = status.st_size;
+  if (S_ISREG(status.st_mode)) bytes_left_ = status.st_size;
 }
 
 input_file::~input_file() { close(descriptor_); }
 
-void input_file::read(std::int64_t offset, std::span<std::byte> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count = pread(descriptor_, bytes.data(), bytes.size(), offset);
+std::size_t input_file::read(std::span<std::byte> bytes) {
+  std::size_t filled = 0;
+  while (filled < bytes.size()) {
+    const ssize_t count = ::read(descriptor_, bytes.data() + filled, bytes.size() - filled);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw_system_error("it cannot be read");
-    if (count == 0) throw file_error("it was truncated while it was being read");
-    bytes = bytes.subspan(static_cast<std::size_t>(count));
-    offset += count;
+    if (count == 0) break;
+    filled += static_cast<std::size_t>(count);
+    if (bytes_left_) *bytes_left_ -= count;
   }
+  return filled;
 }
 
-replacement_file::replacement_file(const fs::path& path) : target_(through_links(path)) {
+bool input_file::read_onto(std::string& contents, std::size_t count) {
+  const std::size_t known = contents.size();
+  contents.resize(known + count);
+  const std::size_t added = read(std::as_writable_bytes(std::span(contents)).subspan(known));
+  contents.resize(known + added);
+  return added == count;
+}
+
+replacement_file::replacement_file(const fs::path& path) {
   struct stat old = {};
-  const bool exists = stat(target_.c_str(), &old) == 0;
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (exists && S_ISFIFO(old.st_mode)) {
+    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    if (descriptor_ < 0) throw_system_error("it cannot be written");
+    return;
+  }
+  target_ = through_links(path);
   if (exists && !S_ISREG(old.st_mode)) throw_irregular(old);
   // A rename needs only the folder's permission, and would overwrite a protected file.
   if (exists && faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) {
@@ -102,6 +119,7 @@ void replacement_file::append(std::span<const std::byte> bytes) {
 }
 
 void replacement_file::commit() {
+  if (temporary_.empty()) return;
   // Some file systems report a full disk only now, and a crash must not find the name on no data.
   if (fsync(descriptor_) != 0) throw_system_error("it cannot be written");
   if (rename(temporary_.c_str(), target_.c_str()) != 0) throw_system_error("it cannot be replaced");
@@ -111,11 +129,22 @@ void replacement_file::commit() {
 
 std::string read_whole_file(const char* operation, const fs::path& path) {
   return naming_file(operation, path, [&] {
-    const input_file file(path);
-    std::string contents(static_cast<std::size_t>(file.size()), '\0');
-    file.read(0, std::as_writable_bytes(std::span(contents)));
+    input_file file(path);
+    std::string contents;
+    while (file.read_onto(contents, std::size_t{1} << 16)) {
+    }
     return contents;
   });
+}
+
+std::string read_text_file(const char* operation, const fs::path& path) {
+  std::string contents = read_whole_file(operation, path);
+  if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff")) {
+    throw file_error(text(operation, ": ", path, ": it is UTF-16 text; save it as UTF-8"));
+  }
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  if (contents.starts_with(mark)) contents.erase(0, mark.size());
+  return contents;
 }
 
 }  // namespace ndcuda::detail

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -13,7 +14,7 @@
 
 namespace ndcuda::detail {
 
-/// A regular file, whose size is therefore known before anything is read.
+/// A regular file or a pipe, read from its start.
 class input_file {
  public:
   explicit input_file(const std::filesystem::path& path);
@@ -21,17 +22,22 @@ class input_file {
   input_file& operator=(const input_file&) = delete;
   ~input_file();
 
-  std::int64_t size() const { return size_; }
+  /// The bytes that have not been read, which a pipe cannot tell.
+  std::optional<std::int64_t> bytes_left() const { return bytes_left_; }
 
-  /// Fills all of `bytes`.
-  void read(std::int64_t offset, std::span<std::byte> bytes) const;
+  /// Returns how many bytes it filled, which is all of them unless the file ended.
+  std::size_t read(std::span<std::byte> bytes);
+
+  /// Appends up to `count` bytes, and returns whether there were as many.
+  bool read_onto(std::string& contents, std::size_t count);
 
  private:
   int descriptor_;
-  std::int64_t size_ = 0;
+  std::optional<std::int64_t> bytes_left_;
 };
 
-/// A file that takes the place of `path` on `commit`, and otherwise leaves no trace.
+/// A file that takes the place of `path` on `commit`, and otherwise leaves no trace. A pipe
+/// cannot be replaced, and gets the bytes as they come.
 class replacement_file {
  public:
   explicit replacement_file(const std::filesystem::path& path);
@@ -59,5 +65,8 @@ auto naming_file(const char* operation, const std::filesystem::path& path, const
 }
 
 std::string read_whole_file(const char* operation, const std::filesystem::path& path);
+
+/// The same for UTF-8, less the byte-order mark that some editors add.
+std::string read_text_file(const char* operation, const std::filesystem::path& path);
 
 }  // namespace ndcuda::detail

@@ -8,6 +8,7 @@
 #include "graph/node.hpp"
 #include "io/files.hpp"
 #include "io/npy_header.hpp"
+#include "memory/storage.hpp"
 
 namespace ndcuda {
 namespace detail {
@@ -37,19 +38,16 @@ void decode(std::span<std::byte> bytes, const npy_header& header) {
   }
 }
 
-/// A file whose header is valid and whose elements are all there.
+/// A file whose header is valid. Unless it is a pipe, its elements are known to be there too.
 class npy_reader {
  public:
   explicit npy_reader(const std::filesystem::path& path) : file_(path) {
-    const std::size_t header_size = npy_header_size(first_bytes(npy_prefix_size));
-    header_ = parse_npy_header(first_bytes(header_size));
-    position_ = static_cast<std::int64_t>(header_size);
-    const std::int64_t claimed = element_count(header_.shape) * size_of(header_.type);
-    if (claimed > file_.size() - position_) {
-      throw file_error(text("it is truncated: its header claims ", header_.type, " shape ",
-                            int_span(header_.shape), ", which is ", claimed, " bytes, but ",
-                            file_.size() - position_, " follow"));
-    }
+    std::string start;
+    file_.read_onto(start, npy_prefix_size);
+    file_.read_onto(start, std::max(npy_header_size(start), start.size()) - start.size());
+    header_ = parse_npy_header(start);
+    if (const auto left = file_.bytes_left(); left && *left < claimed_bytes())
+      throw_truncated(*left);
   }
 
   const npy_header& header() const { return header_; }
@@ -59,22 +57,26 @@ class npy_reader {
 
   void read_next(void* elements, std::int64_t count) {
     const std::span<std::byte> bytes = bytes_at(elements, count, header_.type);
-    file_.read(position_, bytes);
-    position_ += std::ssize(bytes);
+    const std::size_t filled = file_.read(bytes);
+    bytes_read_ += static_cast<std::int64_t>(filled);
+    if (filled < bytes.size()) throw_truncated(bytes_read_);
     decode(bytes, header_);
   }
 
  private:
-  /// Fewer if the file is shorter.
-  std::string first_bytes(std::size_t count) const {
-    std::string bytes(std::min(count, static_cast<std::size_t>(file_.size())), '\0');
-    file_.read(0, std::as_writable_bytes(std::span(bytes)));
-    return bytes;
+  std::int64_t claimed_bytes() const {
+    return element_count(header_.shape) * size_of(header_.type);
+  }
+
+  [[noreturn]] void throw_truncated(std::int64_t present) const {
+    throw file_error(text("it is truncated: its header claims ", header_.type, " shape ",
+                          int_span(header_.shape), ", which is ", claimed_bytes(), " bytes, but ",
+                          present, " follow"));
   }
 
   input_file file_;
   npy_header header_;
-  std::int64_t position_ = 0;
+  std::int64_t bytes_read_ = 0;  // of the elements
 };
 
 /// As near to `rank` as adding and dropping axes of extent 1 can bring the shape.
@@ -165,7 +167,8 @@ void write_elements(replacement_file& file, const node& array, const layout& ele
   const dtype type = array.type;
   const std::int64_t total = element_count(elements.extents());
   if (total == 0) return;
-  if (!runs_on_gpu(where) && is_contiguous(elements, order::row_major)) {
+  const bool may_hold_any_byte = type == dtype::boolean && array.memory->is_exposed();
+  if (!runs_on_gpu(where) && !may_hold_any_byte && is_contiguous(elements, order::row_major)) {
     void* const first = array.data + elements.offset * size_of(type);
     wait_for_cpu({&array.memory, first, type, elements.extents(), elements.steps()}, use::read);
     return file.append(bytes_at(first, total, type));

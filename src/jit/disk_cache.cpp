@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "base/integers.hpp"
+#include "base/settings.hpp"
 #include "base/text.hpp"
 
 namespace ndcuda::detail {
@@ -82,11 +82,6 @@ bool make_private_folder(const fs::path& folder) {
   return S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
-std::string_view environment(const char* name) {
-  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set one
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 std::uint64_t checksum(std::string_view bytes, std::uint64_t seed) {
@@ -103,14 +98,10 @@ disk_cache::disk_cache(fs::path folder, std::uintmax_t max_bytes)
     : folder_(max_bytes == 0 ? fs::path() : std::move(folder)), max_bytes_(max_bytes) {}
 
 disk_cache disk_cache::from_environment() {
-  std::uintmax_t max_bytes = default_max_bytes;
-  const std::string_view cap = environment("NDCUDA_CACHE_MAX_BYTES");
-  if (std::from_chars(cap.begin(), cap.end(), max_bytes).ptr != cap.end())
-    max_bytes = default_max_bytes;
-
-  fs::path folder = environment("NDCUDA_CACHE_DIR");
-  const fs::path xdg = environment("XDG_CACHE_HOME");
-  const fs::path home = environment("HOME");
+  const std::uintmax_t max_bytes = size_setting("NDCUDA_CACHE_MAX_BYTES", default_max_bytes);
+  fs::path folder = folder_setting("NDCUDA_CACHE_DIR");
+  const fs::path xdg = folder_setting("XDG_CACHE_HOME");
+  const fs::path home = folder_setting("HOME");
   if (folder.empty() && xdg.is_absolute()) folder = xdg / "ndcuda";
   if (folder.empty() && home.is_absolute()) folder = home / ".cache" / "ndcuda";
   return {folder, max_bytes};

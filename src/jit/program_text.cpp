@@ -54,6 +54,13 @@ class program_writer {
                       [](int fold) {
                         return text("fold", fold, "::combine(a.s", fold, ", b.s", fold, ")");
                       })
+         << "}; }\n  template <int Count> static __forceinline__ state gather(const state "
+            "(&all)[Count]) { return {"
+         << each_fold(", ",
+                      [](int fold) {
+                        return text("combine_lifted_part<fold", fold, ">(all, &state::s", fold,
+                                    ")");
+                      })
          << "}; }\n  static __forceinline__ state lift(const u64* scalars, bool is_live"
          << parameters() << ") {\n";
     write_values(&phases::before);

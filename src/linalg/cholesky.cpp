@@ -16,10 +16,10 @@ void cholesky_in_turn(const solver_lease& solver, matrix_stack<T>& a, status_cod
   enqueue(
       [&](cudaStream_t) {
         for (std::int64_t i = 0; i < a.count(); ++i) {
-          solver.check(cusolverDnXpotrf(solver.handle, solver.params, CUBLAS_FILL_MODE_LOWER, n,
-                                        type, a.at(i), n, type, buffers.device.data(),
-                                        buffers.device.size(), buffers.host.data(),
-                                        buffers.host.size(), status.at(i)));
+          solver.check_call(cusolverDnXpotrf(solver.handle, solver.params, CUBLAS_FILL_MODE_LOWER,
+                                             n, type, a.at(i), n, type, buffers.device.data(),
+                                             buffers.device.size(), buffers.host.data(),
+                                             buffers.host.size(), status.at(i)));
         }
       },
       a.written(), status.written(), buffers.device.written());
@@ -33,8 +33,8 @@ void cholesky_together(const solver_lease& solver, matrix_stack<T>& a, status_co
   enqueue(
       [&](cudaStream_t) {
         in_groups(a.count(), max_group, [&](std::int64_t first, int size) {
-          solver.check(factor(solver.handle, CUBLAS_FILL_MODE_LOWER, a.rows(), each.from<T>(first),
-                              a.rows(), status.at(first), size));
+          solver.check_call(factor(solver.handle, CUBLAS_FILL_MODE_LOWER, a.rows(),
+                                   each.from<T>(first), a.rows(), status.at(first), size));
         });
       },
       a.written(), status.written(), each.read());

@@ -53,7 +53,7 @@ void diagonalise(const solver_lease& solver, matrix_stack<T>& a,
     };
     enqueue(
         [&](cudaStream_t) {
-          solver.check(is_batched ? run(cusolverDnXsyevBatched, size) : run(cusolverDnXsyevd));
+          solver.check_call(is_batched ? run(cusolverDnXsyevBatched, size) : run(cusolverDnXsyevd));
         },
         a.written(), writes(values), status.written(), buffers->device.written());
   });

@@ -7,12 +7,20 @@
 #include <cstddef>
 #include <optional>
 
+#include "cuda/launch.hpp"
 #include "ndcuda/ordering.hpp"
 
 namespace ndcuda::detail::algebra {
 
 void check_status(cublasStatus_t status, const char* operation);
 void check_status(cusolverStatus_t status, const char* operation);
+
+/// For a call that queues kernels. The libraries do not say how many, so it counts as one.
+template <class Status>
+void check_queued(Status status, const char* operation) {
+  check_status(status, operation);
+  count_launches();
+}
 
 cudaDataType cuda_type(dtype type);
 
@@ -70,6 +78,7 @@ class solver_lease : public solver_handles {
   ~solver_lease();
 
   void check(cusolverStatus_t status) const { check_status(status, operation_); }
+  void check_call(cusolverStatus_t status) const { check_queued(status, operation_); }
 
  private:
   const char* operation_;

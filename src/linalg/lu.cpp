@@ -24,14 +24,14 @@ void solve_in_turn(const char* operation, matrix_stack<T>& a, matrix_stack<T>& x
   enqueue(
       [&](cudaStream_t) {
         for (std::int64_t i = 0; i < a.count(); ++i) {
-          solver.check(cusolverDnXgetrf(solver.handle, solver.params, n, n, type, a.at(i), n,
-                                        pivots.data(), type, buffers.device.data(),
-                                        buffers.device.size(), buffers.host.data(),
-                                        buffers.host.size(), status.at(i)));
+          solver.check_call(cusolverDnXgetrf(solver.handle, solver.params, n, n, type, a.at(i), n,
+                                             pivots.data(), type, buffers.device.data(),
+                                             buffers.device.size(), buffers.host.data(),
+                                             buffers.host.size(), status.at(i)));
           in_groups(right_sides, max_blas_extent / n, [&](std::int64_t first, int size) {
-            solver.check(cusolverDnXgetrs(solver.handle, solver.params, CUBLAS_OP_N, n, size, type,
-                                          a.at(i), n, pivots.data(), type, x.at(i) + first * n, n,
-                                          unused_status.data()));
+            solver.check_call(cusolverDnXgetrs(solver.handle, solver.params, CUBLAS_OP_N, n, size,
+                                               type, a.at(i), n, pivots.data(), type,
+                                               x.at(i) + first * n, n, unused_status.data()));
           });
         }
       },
@@ -55,11 +55,11 @@ void solve_together(const char* operation, matrix_stack<T>& a, matrix_stack<T>& 
       [&](cudaStream_t stream) {
         cublasHandle_t handle = blas.on(stream);
         in_groups(a.count(), max_group, [&](std::int64_t first, int size) {
-          check_status(
+          check_queued(
               factor(handle, n, each_a.from<T>(first), n, pivots.data(), status.at(first), size),
               operation);
           int unused_status = 0;
-          check_status(substitute(handle, CUBLAS_OP_N, n, x.columns(), each_a.from<T>(first), n,
+          check_queued(substitute(handle, CUBLAS_OP_N, n, x.columns(), each_a.from<T>(first), n,
                                   pivots.data(), each_x.from<T>(first), n, &unused_status, size),
                        operation);
         });

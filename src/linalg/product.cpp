@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "base/counters.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
@@ -105,11 +104,10 @@ void run_plan(const char* operation, const gemm_plan& plan, const held_array& a,
       [&](cudaStream_t stream) {
         cublasHandle_t handle = blas.on(stream);
         for_each_gemm(plan, [&](gemm_offsets at) {
-          check_status(
+          check_queued(
               call_gemm(handle, plan, plan.swaps_operands ? b : a, plan.swaps_operands ? a : b, c,
                         at, compute_type(a.type, allows_tf32)),
               operation);
-          counters.launches.add();
         });
         if (checks_each_launch() && !is_capturing()) {
           check_cuda(cudaStreamSynchronize(stream), operation);

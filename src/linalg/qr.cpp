@@ -17,10 +17,10 @@ void find_reflections(const solver_lease& solver, matrix_stack<T>& a, int column
   enqueue(
       [&](cudaStream_t) {
         for (std::int64_t i = 0; i < a.count(); ++i) {
-          solver.check(cusolverDnXgeqrf(solver.handle, solver.params, m, columns, type, a.at(i), m,
-                                        type, scales.at(i), type, buffers.device.data(),
-                                        buffers.device.size(), buffers.host.data(),
-                                        buffers.host.size(), status.at(i)));
+          solver.check_call(
+              cusolverDnXgeqrf(solver.handle, solver.params, m, columns, type, a.at(i), m, type,
+                               scales.at(i), type, buffers.device.data(), buffers.device.size(),
+                               buffers.host.data(), buffers.host.size(), status.at(i)));
         }
       },
       a.written(), scales.written(), status.written(), buffers.device.written());
@@ -41,8 +41,9 @@ void expand_reflections(const solver_lease& solver, matrix_stack<T>& a, int colu
   enqueue(
       [&](cudaStream_t) {
         for (std::int64_t i = 0; i < a.count(); ++i) {
-          solver.check(expand(solver.handle, m, columns, scales.rows(), a.at(i), m, scales.at(i),
-                              static_cast<blas_t<T>*>(scratch.data()), items, status.at(i)));
+          solver.check_call(expand(solver.handle, m, columns, scales.rows(), a.at(i), m,
+                                   scales.at(i), static_cast<blas_t<T>*>(scratch.data()), items,
+                                   status.at(i)));
         }
       },
       a.written(), scales.written(), status.written(), scratch.written());

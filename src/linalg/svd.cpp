@@ -39,9 +39,10 @@ bool svd_together(const solver_lease& solver, const char* operation, matrix_stac
     const workspace scratch(static_cast<std::size_t>(items) * sizeof(T));
     enqueue(
         [&](cudaStream_t) {
-          solver.check(decompose(solver.handle, mode, m, n, a.at(first), m, values, u.at(first), m,
-                                 v.at(first), n, static_cast<blas_t<T>*>(scratch.data()), items,
-                                 status.at(first), solver.jacobi, size));
+          solver.check_call(decompose(solver.handle, mode, m, n, a.at(first), m, values,
+                                      u.at(first), m, v.at(first), n,
+                                      static_cast<blas_t<T>*>(scratch.data()), items,
+                                      status.at(first), solver.jacobi, size));
         },
         a.written(), u.written(), v.written(), writes(result.values), status.written(),
         scratch.written());
@@ -74,11 +75,11 @@ void svd_in_turn(const solver_lease& solver, const factorisation& call, matrix_s
   enqueue(
       [&](cudaStream_t) {
         for (std::int64_t i = 0; i < a.count(); ++i) {
-          solver.check(cusolverDnXgesvd(solver.handle, solver.params, job, job, m, n, type, a.at(i),
-                                        m, real_type, result.values.data() + i * n, type, u.at(i),
-                                        m, type, vh.at(i), n, type, buffers.device.data(),
-                                        buffers.device.size(), buffers.host.data(),
-                                        buffers.host.size(), status.at(i)));
+          solver.check_call(
+              cusolverDnXgesvd(solver.handle, solver.params, job, job, m, n, type, a.at(i), m,
+                               real_type, result.values.data() + i * n, type, u.at(i), m, type,
+                               vh.at(i), n, type, buffers.device.data(), buffers.device.size(),
+                               buffers.host.data(), buffers.host.size(), status.at(i)));
         }
       },
       a.written(), u.written(), vh.written(), writes(result.values), status.written(),

@@ -41,25 +41,44 @@ bool can_view_as(memory_kind actual, memory_kind wanted) {
   return actual == wanted || (actual == memory_kind::managed && wanted == memory_kind::device);
 }
 
-/// Returns the GPU that the memory belongs to.
-int check_pointer_space(memory_kind kind, const void* data) {
+pointer_place checked_place(memory_kind kind, const void* data) {
   // Host memory goes unchecked, because asking would start CUDA.
-  if (kind == memory_kind::host || device_count() == 0) return 0;
-  const auto [actual, device] = place_of_pointer(data, "adapt");
-  if (!can_view_as(actual, kind)) {
-    throw interop_error(text("adapt: ", data, " is ", actual, " memory, not ", kind, " memory"));
+  if (kind == memory_kind::host) return {kind};
+  refuse_after_fork();
+  if (device_count() == 0) return {kind};
+  pointer_place found = place_of_pointer(data, "adapt");
+  if (!can_view_as(found.kind, kind)) {
+    throw interop_error(
+        text("adapt: ", data, " is ", found.kind, " memory, not ", kind, " memory"));
   }
-  return device;
+  found.kind = kind;
+  return found;
 }
 
-storage_ptr new_storage(memory_kind kind, std::int64_t bytes) {
-  if (kind == memory_kind::host) return std::make_shared<storage>(kind, 0, bytes);
+storage_ptr new_storage(memory_kind kind, std::int64_t bytes, storage::aliasing aliases) {
+  // No stream orders host arrays, so they are spared the lock that finding aliases takes.
+  if (kind == memory_kind::host) {
+    return std::make_shared<storage>(kind, 0, bytes, storage::aliasing::impossible);
+  }
   const int device = current_device();
   if (recording* const capture = this_thread_target.capture) {
     return capture->allocate(kind, device, bytes);
   }
   release_some_finished();
-  return std::make_shared<storage>(kind, device, bytes);
+  return std::make_shared<storage>(kind, device, bytes, aliases);
+}
+
+std::int64_t bytes_to_allocate(memory_kind kind, const layout& elements, dtype type) {
+  if (element_count(elements.extents()) == 0) return 0;
+  const std::int64_t bytes = spanned_bytes(elements, type);
+  if (bytes < 0) {
+    throw memory_error(text("allocate: ", type, " shape ", elements.extents(), " is too large for ",
+                            kind, " memory"));
+  }
+  // A pitched array's last row has its padding too.
+  return elements.rank == 0
+             ? bytes
+             : std::max(bytes, elements.shape[0] * elements.strides[0] * size_of(type));
 }
 
 /// The storage behind each block that a standard allocator has handed out.
@@ -100,20 +119,16 @@ container_blocks& containers() {
 }  // namespace
 
 allocation allocate(memory_kind kind, const layout& elements, dtype type) {
-  std::int64_t bytes = 0;
-  if (element_count(elements.extents()) != 0) {
-    bytes = spanned_bytes(elements, type);
-    if (bytes < 0) {
-      throw memory_error(text("allocate: ", type, " shape ", elements.extents(),
-                              " is too large for ", kind, " memory"));
-    }
-    // A pitched array's last row has its padding too.
-    if (elements.rank > 0)
-      bytes = std::max(bytes, elements.shape[0] * elements.strides[0] * size_of(type));
-  }
-  storage_ptr owner = new_storage(kind, bytes);
+  storage_ptr owner =
+      new_storage(kind, bytes_to_allocate(kind, elements, type), storage::aliasing::impossible);
   void* const data = owner->bytes().data();
   return {std::move(owner), data};
+}
+
+allocation allocate_array(memory_kind kind, const layout& elements, dtype type) {
+  const storage_ptr memory =
+      new_storage(kind, bytes_to_allocate(kind, elements, type), storage::aliasing::possible);
+  return {memory->new_handle(), memory->bytes().data()};
 }
 
 storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, dtype type,
@@ -121,7 +136,8 @@ storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, d
   check_shape("adapt", elements.extents());
   if (element_count(elements.extents()) == 0) {
     const int device = kind == memory_kind::host || device_count() == 0 ? 0 : current_device();
-    return std::make_shared<storage>(kind, device, std::span<std::byte>(), std::move(owner));
+    return std::make_shared<storage>(kind, device, borrowed_block{{}, std::move(owner)},
+                                     storage::aliasing::impossible);
   }
   if (data == nullptr) {
     throw interop_error(text("adapt: the pointer is null, but the shape is ", elements.extents()));
@@ -146,12 +162,15 @@ storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, d
                           : nullptr;
   // The container's own storage already knows its queued work, and outlasts it.
   if (known && !owner) return known;
-  // An owner needs a storage to itself, which takes up the ordering from here.
-  auto memory = std::make_shared<storage>(known ? known->kind() : kind,
-                                          known ? known->device() : check_pointer_space(kind, data),
-                                          spanned, std::move(owner));
-  if (known) memory->follow(*known);
-  return memory;
+  const pointer_place place =
+      known ? pointer_place{known->kind(), known->device()} : checked_place(kind, data);
+  borrowed_block block = {spanned, std::move(owner), nullptr, place.gpu_offset};
+  if (element_count(elements.extents()) < bytes / size_of(type)) {
+    block.gapped =
+        std::make_shared<gapped_elements>(gapped_elements{data, size_of(type), elements});
+  }
+  return std::make_shared<storage>(place.kind, place.device, std::move(block),
+                                   storage::aliasing::possible);
 }
 
 void check_has_storage(const char* operation, const storage_ptr& memory) {
@@ -166,7 +185,11 @@ void* allocate_elements(memory_kind kind, std::size_t count, std::size_t item_si
                             " bytes are too many for ", kind, " memory"));
   }
   if (count == 0) return nullptr;
-  const storage_ptr memory = new_storage(kind, static_cast<std::int64_t>(count * item_size));
+  const storage_ptr memory =
+      new_storage(kind, static_cast<std::int64_t>(count * item_size), storage::aliasing::possible);
+  memory->expose();
+  // The container is about to construct its elements, and will not wait for anything.
+  if (!is_capturing()) memory->wait_on_cpu(memory->range(), use::write);
   containers().add(memory);
   return memory->bytes().data();
 }

@@ -1,6 +1,7 @@
 // Hints about where managed memory should be. A GPU that cannot migrate on demand ignores them.
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/managed_access.hpp"
 #include "memory/submit.hpp"
 #include "ndcuda/memory.hpp"
 
@@ -17,7 +18,7 @@ constexpr auto* cuda_advise = cudaMemAdvise_v2;
 
 bool has_pages_to_move(const array_ref& array) {
   return *array.owner && element_count(array.shape) != 0 &&
-         attribute_of((*array.owner)->device(), cudaDevAttrConcurrentManagedAccess) != 0;
+         shares_managed_memory((*array.owner)->device());
 }
 
 cudaMemLocation location(const storage& memory, bool is_gpu) {

@@ -1,12 +1,9 @@
 #include "memory/recording.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
-#include "base/text.hpp"
 #include "cuda/current.hpp"
-#include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
 
@@ -17,7 +14,7 @@ storage_ptr recording::allocate(memory_kind kind, int device, std::int64_t bytes
       if (known.use_count() == 1 && known->device() == device && !known->is_manual()) return known;
     }
   }
-  auto memory = std::make_shared<storage>(kind, device, bytes);
+  auto memory = std::make_shared<storage>(kind, device, bytes, storage::aliasing::possible);
   const entry& added = entries_[memory.get()] = {memory, true, {}, {}};
   if (kind == memory_kind::device) new_by_size_.emplace(bytes, &added);
   return memory;
@@ -30,62 +27,13 @@ void recording::add(const storage_use& made) {
   range = range.joined(made.range);
 }
 
-bool recording::is_earlier(const storage_ptr& memory) const {
-  if (!memory) return false;
-  const auto found = entries_.find(memory.get());
+bool recording::is_earlier(const storage& memory) const {
+  const auto found = entries_.find(&memory);
   return found == entries_.end() || !found->second.is_new;
 }
 
-void recording::note_rebinding(const binding& array) {
-  if (live_arrays_.contains(array.owner)) return;
-  first_binding first = {array, *array.owner, nullptr, {array.shape, array.strides}, *array.kind};
-  std::memcpy(static_cast<void*>(&first.data), array.data, sizeof first.data);
-  live_arrays_.emplace(array.owner, std::move(first));
-}
-
-void recording::note_destruction(const storage_ptr* owner) {
-  auto found = live_arrays_.extract(owner);
-  if (!found) return;
-  first_binding& first = found.mapped();
-  // Host storage is never recorded, and short-lived host arrays must not prevent an undo.
-  if (*owner != first.memory && is_earlier(first.memory) &&
-      first.memory->kind() != memory_kind::host) {
-    destroyed_elsewhere_.push_back(std::move(first));
-  }
-}
-
-void recording::check_is_unused(const first_binding& left) const {
-  if (!is_earlier(left.memory) || !entries_.contains(left.memory.get())) return;
-  throw capture_error(
-      text("capture: an array of shape ", left.elements.extents(),
-           " that it uses ends bound to other storage, so a second replay would not continue from "
-           "the first; swap an even number of times, assign in place of moving, or reserve room "
-           "in the std::vector that holds it"));
-}
-
-void recording::check_bindings() const {
-  for (const auto& [owner, first] : live_arrays_) {
-    if (*owner != first.memory) check_is_unused(first);
-  }
-  for (const first_binding& first : destroyed_elsewhere_) check_is_unused(first);
-}
-
-void recording::undo_rebinding() noexcept {
-  // Storage whose first array is gone must stay where it was moved to, or it would be lost.
-  const auto holds_orphan = [this](const auto& live) {
-    return std::ranges::find(destroyed_elsewhere_, *live.first, &first_binding::memory) !=
-           destroyed_elsewhere_.end();
-  };
-  if (std::ranges::any_of(live_arrays_, holds_orphan)) return;
-  for (const auto& [owner, first] : live_arrays_) {
-    const storage_ptr& either = *owner ? *owner : first.memory;
-    if (!either || either->kind() == memory_kind::host) continue;  // host work has really run
-    *first.array.owner = first.memory;
-    std::memcpy(first.array.data, static_cast<const void*>(&first.data), sizeof first.data);
-    std::ranges::copy(first.elements.extents(), first.array.shape.begin());
-    std::ranges::copy(first.elements.steps(), first.array.strides.begin());
-    *first.array.kind = first.kind;
-  }
+bool recording::uses_earlier(const storage& memory) const {
+  return entries_.contains(&memory) && is_earlier(memory);
 }
 
 std::vector<storage_use> recording::uses() const {
@@ -102,7 +50,7 @@ std::vector<storage_use> recording::uses() const {
 std::vector<storage_ptr> recording::storages() const {
   std::vector<storage_ptr> all;
   all.reserve(entries_.size());
-  for (const auto& [address, each] : entries_) all.push_back(each.memory);
+  for (const auto& [address, each] : entries_) all.push_back(each.memory->handle());
   return all;
 }
 
@@ -113,12 +61,30 @@ bool is_refreshed_by_capture(const storage& memory) {
          });
 }
 
-void note_rebinding(const binding& array) noexcept {
-  this_thread_target.capture->note_rebinding(array);
+void note_rebinding(const binding& handle) noexcept {
+  if (recording* const capture = this_thread_target.capture)
+    capture->rebindings.note_rebinding(handle);
 }
 
 void note_destruction(const storage_ptr* owner) noexcept {
-  if (recording* const capture = this_thread_target.capture) capture->note_destruction(owner);
+  if (recording* const capture = this_thread_target.capture) {
+    capture->rebindings.note_destruction(
+        owner, [capture](const storage& memory) { return capture->is_earlier(memory); });
+  }
+}
+
+bool must_copy_to_move(const storage_ptr& destination, const storage_ptr& source) {
+  const auto is_shared = [capture = this_thread_target.capture](const storage_ptr& memory) {
+    if (capture == nullptr) return memory.use_count() > 1;
+    return capture->uses_earlier(*memory) ||
+           memory.use_count() - capture->rebindings.copies_of(memory) > 1;
+  };
+  return source && is_shared(destination) && !is_shared(source) &&
+         (!runs_on_gpu(source->kind()) || source->device() == destination->device());
+}
+
+void note_replacement(const storage_ptr& memory) noexcept {
+  if (memory) memory->set_replacements(memory->replacements() + 1);
 }
 
 }  // namespace ndcuda::detail

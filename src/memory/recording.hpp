@@ -1,4 +1,4 @@
-// What a capture has done to storage, and to the arrays that are bound to it.
+// What a capture has done to storage.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "memory/bindings.hpp"
 #include "memory/submit.hpp"
 
 namespace ndcuda::detail {
@@ -35,23 +36,20 @@ class recording {
 
   void add(const storage_use& made);
 
-  /// Called before an array changes storage, and when it is destroyed.
-  void note_rebinding(const binding& array);
-  void note_destruction(const storage_ptr* owner);
+  /// Whether the storage is from before the capture.
+  bool is_earlier(const storage& memory) const;
 
-  /// Throws unless each earlier array whose storage was used is bound to it again.
-  void check_bindings() const;
-
-  /// Binds arrays as they were, since the storage that they were given was never written.
-  void undo_rebinding() noexcept;
+  /// The same, and the capture has used it.
+  bool uses_earlier(const storage& memory) const;
 
   /// The reads and writes of a replay.
   std::vector<storage_use> uses() const;
 
-  /// All that was used or allocated.
+  /// The handles of all that was used or allocated.
   std::vector<storage_ptr> storages() const;
 
   std::vector<std::shared_ptr<replay_input>> replay_inputs;
+  rebinding_log rebindings;
 
  private:
   struct entry {
@@ -61,22 +59,8 @@ class recording {
     byte_range written;
   };
 
-  /// An array, and what it held when it was first seen.
-  struct first_binding {
-    binding array;
-    storage_ptr memory;
-    void* data;
-    layout elements;
-    order kind;
-  };
-
-  bool is_earlier(const storage_ptr& memory) const;
-  void check_is_unused(const first_binding& left) const;
-
   std::unordered_map<const storage*, entry> entries_;
   std::unordered_multimap<std::int64_t, const entry*> new_by_size_;
-  std::unordered_map<const storage_ptr*, first_binding> live_arrays_;
-  std::vector<first_binding> destroyed_elsewhere_;  // earlier arrays that ended on other storage
 };
 
 }  // namespace ndcuda::detail

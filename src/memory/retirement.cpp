@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "cuda/device.hpp"
 #include "ndcuda/detail/core.hpp"
 
 namespace ndcuda::detail {
@@ -42,7 +43,8 @@ void add_to_waiting(retiree entry) {
 
 void release_finished(bool stops_at_busy) noexcept {
   // Releasing may free or wait, which would invalidate a capture.
-  if (!has_retirees.load(std::memory_order_acquire) || is_capturing()) return;
+  if (!has_retirees.load(std::memory_order_acquire) || is_capturing() || has_lost_gpu_to_fork())
+    return;
   std::list<retiree> idle;  // outlives the lock
   auto& [mutex, entries] = waiting();
   const std::scoped_lock lock(mutex);

@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 
-#include "memory/use_list.hpp"
+#include "memory/ledger.hpp"
+#include "memory/write_counts.hpp"
 #include "ndcuda/detail/core.hpp"
 
 namespace ndcuda {
@@ -17,18 +17,27 @@ class device_allocator;
 
 namespace ndcuda::detail {
 
+/// Memory that someone else allocated.
+struct borrowed_block {
+  std::span<std::byte> bytes;
+  std::shared_ptr<const void> owner = nullptr;
+  std::shared_ptr<const gapped_elements> gapped = nullptr;  ///< Null if it is all elements.
+  std::ptrdiff_t gpu_offset = 0;                            ///< See `storage::gpu_offset`.
+};
+
 /// Any thread may use it. Work on it goes through memory/submit.hpp, not these members.
 class storage : public std::enable_shared_from_this<storage> {
  public:
   /// Kernels read whole aligned chunks of this many bytes, so our own blocks end on a multiple.
   static constexpr int chunk_bytes = 16;
 
-  /// Allocates.
-  storage(memory_kind kind, int device, std::int64_t bytes);
+  /// Whether another storage may come to have some of the same bytes, and must be ordered with it.
+  enum class aliasing : bool { impossible, possible };
 
-  /// Borrows.
-  storage(memory_kind kind, int device, std::span<std::byte> bytes,
-          std::shared_ptr<const void> owner);
+  /// Allocates.
+  storage(memory_kind kind, int device, std::int64_t bytes, aliasing aliases);
+
+  storage(memory_kind kind, int device, borrowed_block block, aliasing aliases);
 
   storage(const storage&) = delete;
   storage& operator=(const storage&) = delete;
@@ -43,53 +52,75 @@ class storage : public std::enable_shared_from_this<storage> {
   }
   bool is_borrowed() const { return is_borrowed_; }
 
-  /// Expressions compare this with what it was when they were written.
-  std::uint64_t write_count() const { return writes_.load(std::memory_order_relaxed); }
+  /// What a kernel must add to an address. Some systems map registered host memory elsewhere.
+  std::ptrdiff_t gpu_offset() const { return gpu_offset_; }
 
-  void count_write() { writes_.fetch_add(1, std::memory_order_relaxed); }
+  /// Whether other code may have written the bytes, so that a `bool` can hold any of them.
+  bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
+  void expose() { is_exposed_.store(true, std::memory_order_relaxed); }
+
+  /// A pointer for the array that owns it, with a count of its own. Views, exports and graphs copy
+  /// that one, and whatever else keeps the storage alive takes `shared_from_this`.
+  storage_ptr new_handle();
+
+  /// That pointer, or `shared_from_this` if no copy is left.
+  storage_ptr handle();
+
+  /// How often an assignment has given its array other storage. A graph would miss that.
+  int replacements() const { return replacements_.load(std::memory_order_relaxed); }
+  void set_replacements(int count) { replacements_.store(count, std::memory_order_relaxed); }
+
+  /// Expressions compare these with what they were when they were written.
+  write_counts writes() const {
+    return {writes_.load(std::memory_order_relaxed), work_->logged_writes()};
+  }
+
+  /// Whether any of this storage has been written since, or these elements through another.
+  bool was_written_since(write_counts then, const footprint& elements) const {
+    return writes().own != then.own || work_->has_write_after(then.shared, elements);
+  }
+
+  void count_write(byte_range part) {
+    writes_.fetch_add(1, std::memory_order_relaxed);
+    work_->note_write(part, gapped_);
+  }
 
   /// Later uses of manually ordered storage are not remembered.
   bool is_manual() const { return is_manual_.load(std::memory_order_relaxed); }
   void set_manual(bool is_on) { is_manual_.store(is_on, std::memory_order_relaxed); }
 
-  /// Makes a stream wait for the queued work that conflicts with a use.
+  /// These are the ledger's.
   void order_before(timeline& line, byte_range part, use what) {
-    if (only_timeline_.load(std::memory_order_acquire) != &line) wait_on_stream(line, part, what);
+    work_->order_before(line, part, what);
+  }
+  void remember(timeline& line, std::uint64_t tick, byte_range part, use what, bool is_ordered) {
+    if (!is_manual() && !part.is_empty()) work_->remember(line, tick, part, what, is_ordered);
   }
 
-  /// Remembers a use that has been queued. `is_ordered` says that `order_before` preceded it.
-  void remember(timeline& line, std::uint64_t tick, byte_range part, use what, bool is_ordered);
-
-  /// Counts the work queued on another storage of the same bytes as writes of this one.
-  void follow(storage& earlier);
-
-  /// Whether any queued work could conflict with a use.
-  bool may_be_busy(use what) const {
-    return (what == use::write ? has_uses_ : has_writes_).load(std::memory_order_acquire);
-  }
-
+  /// Whether `wait_on_cpu` may have anything to do.
+  bool may_be_busy(use what) const;
   void wait_on_cpu(byte_range part, use what);
 
  private:
-  void wait_on_stream(timeline& line, byte_range part, use what);
-  void summarise_uses();
+  void start_ledger(aliasing aliases);
   void release();
 
   memory_kind kind_;
   bool is_borrowed_ = false;
+  bool is_in_region_ = false;
+  bool needs_idle_gpu_ = false;
   int device_;
   std::span<std::byte> bytes_;
+  std::ptrdiff_t gpu_offset_ = 0;
   std::shared_ptr<const void> owner_;
+  std::shared_ptr<const gapped_elements> gapped_;
   std::shared_ptr<device_allocator> source_;
+  std::shared_ptr<ledger> work_;
+  std::weak_ptr<storage> handle_;
   std::atomic<std::uint64_t> writes_ = 0;
+  std::atomic<int> replacements_ = 0;
   std::atomic<bool> is_manual_ = false;
-
-  std::mutex mutex_;
-  use_list uses_;
-  // Summaries of `uses_`, which spare the common cases the lock.
-  std::atomic<const timeline*> only_timeline_ = nullptr;
-  std::atomic<bool> has_uses_ = false;
-  std::atomic<bool> has_writes_ = false;
+  std::atomic<bool> is_exposed_ = false;
 };
 
 /// Storage of a few bytes that stands for a resource, and releases it after its last use.

@@ -39,7 +39,7 @@ void remember_queued(timeline& line, std::span<const storage_use> uses) {
   recording* const capture = this_thread_target.capture;
   const std::uint64_t tick = capture == nullptr ? line.advance() : 0;
   for (const storage_use& each : uses) {
-    if (each.what == use::write) each.memory->count_write();
+    if (each.what == use::write) each.memory->count_write(each.range);
     if (capture == nullptr) {
       each.memory->remember(line, tick, each.range, each.what, true);
     } else {
@@ -49,15 +49,17 @@ void remember_queued(timeline& line, std::span<const storage_use> uses) {
 }
 
 void wait_on_cpu(const storage_use& wanted, const char* operation) {
-  if (wanted.memory->kind() == memory_kind::host) return;
+  // What is adapted as host memory may be pinned or managed to another storage.
+  if (wanted.memory->kind() == memory_kind::host && !wanted.memory->may_be_busy(wanted.what))
+    return;
   refuse_in_capture(operation,
                     "uses pinned or managed memory on the CPU, and so waits for the GPU");
   wanted.memory->wait_on_cpu(wanted.range, wanted.what);
 }
 
 bool may_be_busy(const storage_ptr& memory, use what) noexcept {
-  return memory && memory->kind() != memory_kind::host &&
-         (memory->may_be_busy(what) || this_thread_target.capture != nullptr);
+  return memory && (memory->may_be_busy(what) ||
+                    (memory->kind() != memory_kind::host && this_thread_target.capture != nullptr));
 }
 
 void wait_for_cpu(const array_ref& array, use what) {
@@ -72,7 +74,8 @@ void enqueue_call(void (*call)(void*, cudaStream_t), void* callable,
   std::vector<storage_use> touched;
   for (const array_use& each : uses) {
     check_has_storage("enqueue", *each.array.owner);
-    owners.push_back(*each.array.owner);
+    if (each.what == use::write) (*each.array.owner)->expose();
+    owners.push_back((*each.array.owner)->shared_from_this());
     touched.push_back(use_of(each.array, each.what));
   }
   common_device shared("enqueue");

@@ -60,7 +60,7 @@ void run_now(std::span<const storage_use> uses, const char* operation, const Wor
   for (const storage_use& each : uses) wait_on_cpu(each, operation);
   work();
   for (const storage_use& each : uses) {
-    if (each.what == use::write) each.memory->count_write();
+    if (each.what == use::write) each.memory->count_write(each.range);
   }
 }
 

@@ -63,18 +63,22 @@ void use_list::forget_finished() {
   });
 }
 
-std::vector<moment> use_list::take_last_moments() {
-  forget_finished();
+void use_list::absorb(use_list& other) {
+  for (const entry& each : std::exchange(other.entries_, {}))
+    add(each.range, each.what, *each.when.line, each.when.tick);
+}
+
+std::vector<moment> use_list::last_moments(byte_range range) const {
   std::vector<moment> last;
-  for (entry& each : entries_) {
-    const auto known = std::ranges::find(last, each.when.line, &moment::line);
+  for_each_conflict(range, use::write, [&](const moment& when) {
+    if (when.line->is_known_finished(when.tick)) return;
+    const auto known = std::ranges::find(last, when.line, &moment::line);
     if (known == last.end()) {
-      last.push_back(std::move(each.when));
+      last.push_back(when);
     } else {
-      known->tick = std::max(known->tick, each.when.tick);
+      known->tick = std::max(known->tick, when.tick);
     }
-  }
-  entries_.clear();
+  });
   return last;
 }
 

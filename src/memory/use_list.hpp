@@ -57,8 +57,11 @@ class use_list {
 
   void forget_finished();
 
-  /// Empties the list, and returns the last unfinished moment of each stream.
-  std::vector<moment> take_last_moments();
+  /// Takes the uses of other memory.
+  void absorb(use_list& other);
+
+  /// The last unfinished use of a range on each stream.
+  std::vector<moment> last_moments(byte_range range) const;
 
   std::size_t size() const { return entries_.size(); }
   bool has_writes() const;

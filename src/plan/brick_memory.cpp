@@ -19,6 +19,7 @@ brick_key key_of(const plan& unshaped, const job& work) {
   brick_key key = {static_cast<std::int64_t>(work.what),
                    work.state_bytes,
                    work.operation_count,
+                   gathers(work),
                    nest.rank,
                    nest.first_rank,
                    nest.folds_first,

@@ -96,6 +96,7 @@ class brick_planner {
       return array.is_staged && array.item_size < 4;
     });
     plan_.form.unroll = has_small_items && work_.operation_count <= max_batched_operations ? 8 : 4;
+    if (gathers(work_)) plan_.form.unroll = problem_.tuned.gathered_brick_batch;
   }
 
   /// How many passes shared memory takes over the first warp's accesses.

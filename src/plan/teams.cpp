@@ -19,9 +19,10 @@ constexpr int min_ragged_team_items = 24;
 
 // The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
 constexpr int max_item_state_bytes = 64;
+constexpr int gathered_column_bytes = 8;
 
-// A thread that holds more states than this would spill if its registers were limited.
-constexpr int max_limited_state_bytes = 192;
+// One set of a tall scan's mailboxes. With these, the most levels that a launch can have still fit.
+constexpr int max_scan_mailbox_bytes = 4096;
 
 constexpr int max_plain_operations = 4;
 
@@ -95,6 +96,9 @@ class team_planner {
     if (form_.lanes_kept || !is_reduction()) {
       lanes = std::min(lanes, power_at_most(max_item_state_bytes / work_.state_bytes));
     }
+    // Each column gathers by itself, so registers serve better in depth than in lanes.
+    if (form_.lanes_kept && gathers(work_))
+      lanes = std::min(lanes, std::max(gathered_column_bytes / guide().item_size, 1));
     lanes = std::min(lanes, power_at_most(tuned_.code_budget / std::ssize(work_.program)));
 
     const std::int64_t length = nest_.extents[0];
@@ -118,7 +122,8 @@ class team_planner {
     const nest_operand& output = nest_.operands[0];
     return nest_.operands.size() == 2 && nest_.guide == 0 && output.strides[0] == 1 &&
            !nest_.is_in_place() && output.item_size >= 4 && form_.lanes == 1 &&
-           !form_.has_wide_index && per_row_ >= std::int64_t{4} * warp_size &&
+           work_.state_bytes <= vector_bytes && !form_.has_wide_index &&
+           per_row_ >= std::int64_t{4} * warp_size &&
            teams_.folded_items >= tuned_.min_overlapped_rows &&
            !rows_start_aligned(nest_, 1, sector_bytes / output.item_size);
   }
@@ -153,9 +158,9 @@ class team_planner {
     }
     const bool is_plain =
         work_.state_bytes <= guide().item_size && work_.operation_count <= max_plain_operations;
-    const int reduced =
-        (is_plain ? tuned_.plain_fold_bytes_in_flight : tuned_.fold_bytes_in_flight) /
-        (std::max(loaded_bytes_, 1) * form_.lanes);
+    const int reduced = (is_plain || gathers(work_) ? tuned_.plain_fold_bytes_in_flight
+                                                    : tuned_.fold_bytes_in_flight) /
+                        (std::max(loaded_bytes_, 1) * form_.lanes);
     const int scanned = choose_scan_bytes() / (work_.state_bytes * form_.lanes);
     const int wanted = is_reduction() ? std::min(reduced, tuned_.max_fold_unroll)
                        : work_.what == job::kind::scan
@@ -215,6 +220,10 @@ class team_planner {
     const int strip =
         (is_reduction() ? tuned_.reduction_strip_bytes : tuned_.scan_strip_bytes) / item_bytes();
     if (wants_narrow && run > strip && strip > 0 && strip < warp_size) across_ = strip;
+    if (wants_narrow && !is_reduction()) {
+      across_ = std::min(
+          across_, max_scan_mailbox_bytes / warps_per_block() / results() / work_.state_bytes);
+    }
 
     const std::int64_t items = teams_.folded_items;
     form_.depth =
@@ -319,17 +328,20 @@ class team_planner {
       form_.depth = static_cast<int>(even_share(slices, budget_ + budget_ / 4));
     }
     widen();
+    teams_.radix_shift =
+        static_cast<int>(std::bit_width(static_cast<unsigned>(along_ * warps_))) - 1;
     // Inputs that outweigh the states would spill registers in a kernel that parks.
     form_.parks = (!form_.lanes_kept || form_.overlaps_strips) && !is_small_ &&
                   teams_.folded_items >= tuned_.min_parked_tiles * step_items() &&
                   loaded_bytes_ <= work_.state_bytes &&
-                  mailbox_bytes() + parked_bytes() <= max_shared_bytes;
+                  mailbox_bytes() * mailbox_sets(divide_up(teams_.folded_items, 2 * step_items())) +
+                          parked_bytes() <=
+                      max_shared_bytes;
     teams_.split_items = step_items() * (form_.parks ? 2 : 1);
     splits_ = divide_up(teams_.folded_items, teams_.split_items);
     plan_.reason = "each line fits one tile";
+    form_.takes_one_step = splits_ == 1 && !is_small_;
     if (splits_ == 1) return;
-    teams_.radix_shift =
-        static_cast<int>(std::bit_width(static_cast<unsigned>(along_ * warps_))) - 1;
     std::int64_t entries = 0;
     for (std::int64_t level = splits_; level > 0; level >>= teams_.radix_shift) entries += level;
     teams_.scratch_bytes = entries * teams_.kept_items * results() * 2 * work_.state_bytes;
@@ -361,11 +373,20 @@ class team_planner {
   }
   int parked_bytes() const { return form_.threads * form_.depth * form_.lanes * work_.state_bytes; }
 
+  /// A scan has a set of mailboxes for each level of its tiles, beside its own.
+  int mailbox_sets(std::int64_t tiles) const {
+    int sets = 1;
+    for (std::int64_t last = tiles - 1; work_.what == job::kind::scan && last > 0;
+         last >>= teams_.radix_shift)
+      ++sets;
+    return sets;
+  }
+
   void finish() {
     form_.unroll = width_ * form_.depth;
     form_.limits_registers =
         (work_.what != job::kind::scan || form_.parks) &&
-        form_.unroll * form_.lanes * work_.state_bytes <= max_limited_state_bytes;
+        form_.unroll * form_.lanes * work_.state_bytes <= tuned_.max_limited_state_bytes;
     form_.has_whole_items = !form_.overlaps_strips && plan_.rows.phase_mask == 0 &&
                             plan_.rows.length % form_.lanes == 0;
     form_.is_one_deep = along_ == 1 && !is_small_;
@@ -376,8 +397,9 @@ class team_planner {
     teams_.kept_blocks = make_divisor(kept_blocks(), false);
     teams_.splits = make_divisor(splits_, false);
     plan_.blocks = kept_blocks() * splits_;
-    teams_.parking_base = mailbox_bytes();
-    plan_.shared_bytes = mailbox_bytes() + (form_.parks ? parked_bytes() : 0);
+    const int mailboxes = mailbox_bytes() * mailbox_sets(splits_);
+    teams_.parking_base = mailboxes;
+    plan_.shared_bytes = mailboxes + (form_.parks ? parked_bytes() : 0);
     if (!is_small_) choose_reaches(plan_);
   }
 

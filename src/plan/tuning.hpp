@@ -74,6 +74,8 @@ struct tuning {
   int plain_fold_bytes_in_flight = 128;
   int max_fold_unroll = 8;
   int max_fold_width = 4;
+  /// A thread that holds more states than this would spill if its registers were limited.
+  int max_limited_state_bytes = 192;
   /// Columns that a thread folds alone make short-lived blocks, which are better small.
   int short_column_threads = 128;
   /// The steps that columns should keep for each thread, once they have a quarter of the blocks.
@@ -116,6 +118,8 @@ struct tuning {
   int min_resident_threads = 64;
   int resident_elements = 16;
   int max_resident_threads = 512;
+  /// Where combining two states costs several elements, a brick's line is taken this many at once.
+  int gathered_brick_batch = 16;
 
   /// Tests set this, to send every statement that bricks can serve to them.
   bool forces_bricks = false;

@@ -1,8 +1,10 @@
 // Records a callable's statements into a CUDA graph, and replays it.
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "base/counters.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
@@ -63,11 +65,37 @@ class capture_scope {
   std::shared_ptr<timeline> line_;
 };
 
+std::int64_t kernel_count(cudaGraph_t recorded) {
+  std::size_t count = 0;
+  check_cuda(cudaGraphGetNodes(recorded, nullptr, &count), "capture");
+  if (count == 0) return 0;
+  std::vector<cudaGraphNode_t> nodes(count);
+  check_cuda(cudaGraphGetNodes(recorded, nodes.data(), &count), "capture");
+  return std::ranges::count_if(nodes, [](cudaGraphNode_t each) {
+    cudaGraphNodeType type{};
+    check_cuda(cudaGraphNodeGetType(each, &type), "capture");
+    return type == cudaGraphNodeTypeKernel;
+  });
+}
+
 }  // namespace
 
+struct shared_storage {
+  bool is_replaced() const { return memory->replacements() != replacements; }
+
+  storage_ptr memory;
+  int replacements;  // when the capture ended
+};
+
 struct recorded_graph {
+  ~recorded_graph() {
+    const device_guard on(device);
+    executable.reset();
+  }
+
   int device = 0;
-  std::vector<storage_ptr> storages;
+  std::int64_t kernels = 0;
+  std::vector<shared_storage> storages;
   std::vector<storage_use> uses;
   std::unique_ptr<CUgraphExec_st, graph_deleter> executable;
   std::shared_ptr<const fault_lease> faults;  // null if it checks no index
@@ -86,17 +114,20 @@ graph capture_call(void (*call)(void*), void* callable) {
     call(callable);
     const unique_graph nodes = scope.finish();
     recorded->faults = scope.faults();
-    log.check_bindings();
+    log.rebindings.check([&](const storage& memory) { return log.uses_earlier(memory); });
+    recorded->kernels = kernel_count(nodes.get());
     cudaGraphExec_t executable = nullptr;
     check_cuda(cudaGraphInstantiate(&executable, nodes.get(), 0), "capture");
     recorded->executable.reset(executable);
   } catch (...) {
-    log.undo_rebinding();
+    log.rebindings.undo();
     throw;
   }
-  recorded->storages = log.storages();
   recorded->uses = log.uses();
+  for (const storage_ptr& memory : log.storages())
+    recorded->storages.push_back({memory, memory->replacements()});
   recorded->inputs = std::move(log.replay_inputs);
+  release_all_finished();  // an export that ended meanwhile has yet to count its consumer's work
   graph result;
   result.recorded_ = std::move(recorded);
   return result;
@@ -110,6 +141,11 @@ void graph::launch() const {
     throw capture_error("graph::launch: the graph is default-constructed or moved from");
   }
   refuse_in_capture("graph::launch", "would nest one graph in another");
+  if (std::ranges::any_of(recorded_->storages, &shared_storage::is_replaced)) {
+    throw capture_error(
+        "graph::launch: an array that it uses has been given other storage since the capture, by "
+        "assigning another shape or by moving in an array that is shared; capture it again");
+  }
   const trace_range traced("graph::launch");
   release_some_finished();
   const device_guard on(recorded_->device);
@@ -119,6 +155,7 @@ void graph::launch() const {
   for (const auto& input : recorded_->inputs) input->refresh();
   submit(line, recorded_->uses,
          [&] { check_cuda(cudaGraphLaunch(native_handle(), line.handle()), "graph::launch"); });
+  counters.launches.add(recorded_->kernels);
   if (recorded_->faults) line.watch_faults(recorded_->faults->as_set());
   if (checks_each_launch()) line.synchronize("running a graph");
 }

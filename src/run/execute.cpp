@@ -108,7 +108,6 @@ void run_on_gpu(schedule& planned, const statement_key* key) {
     uses.clear();
     append_uses(uses, planned.jobs[i]);
     submit(line, uses, [&] { passes[i].launch(line.handle()); });
-    counters.launches.add();
   }
   if (key != nullptr && passes.size() == 1 && temporaries.empty()) {
     key->remember(planned.jobs[0], passes[0].main_launch(), passes[0].arguments());

@@ -59,7 +59,8 @@ class replayed_draws final : public replay_input {
   // Not the capture's own allocation, which might reuse the memory of a temporary.
   replayed_draws(std::shared_ptr<engine_state> engine, int device)
       : replay_input(engine.get(),
-                     std::make_shared<storage>(memory_kind::device, device, 2 * sizeof(u64))),
+                     std::make_shared<storage>(memory_kind::device, device, 2 * sizeof(u64),
+                                               storage::aliasing::impossible)),
         engine_(std::move(engine)) {}
 
   void refresh() const override {

@@ -201,7 +201,6 @@ bool statement_key::launch_again() const {
   submit(line, {uses_.begin(), uses_.end()},
          [&] { found.launch->run(line.handle(), found.arguments.data()); });
   counters.cache_hits.add();
-  counters.launches.add();
   return true;
 }
 

@@ -1,9 +1,5 @@
 #include "run/staging.hpp"
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -14,6 +10,7 @@
 #include <vector>
 
 #include "base/integers.hpp"
+#include "base/threads.hpp"
 #include "cuda/device.hpp"
 #include "memory/host_memory.hpp"
 
@@ -44,15 +41,6 @@ void copy_run(std::byte* to, std::int64_t to_stride, const std::byte* from,
                     : item_size == 8 ? copy_items<8>
                                      : copy_items<16>;
   copy(to, to_stride, from, from_stride, count);
-}
-
-int thread_count([[maybe_unused]] std::int64_t chunks) {
-#ifdef _OPENMP
-  return static_cast<int>(
-      std::min<std::int64_t>(chunks, std::min(max_threads, omp_get_max_threads())));
-#else
-  return 1;
-#endif
 }
 
 /// What the threads of one copy share. Each takes the next chunk, and has two pinned buffers so
@@ -189,7 +177,8 @@ void copy_staged(const element_sequence& on_cpu, std::byte* on_gpu, bool is_uplo
     copy_staged(on_cpu, on_gpu, is_upload, *timeline::create(line.device()));
     return;
   }
-  const int threads = thread_count(divide_up(on_cpu.bytes(), chunk_bytes));
+  const int threads = static_cast<int>(std::min<std::int64_t>(
+      {divide_up(on_cpu.bytes(), chunk_bytes), max_threads, available_threads()}));
   const auto buffer_bytes = static_cast<std::size_t>(2 * chunk_bytes * threads);
   const auto give_back = [=](void* block) {
     free_for_cpu(memory_kind::pinned, block, buffer_bytes);
@@ -198,8 +187,7 @@ void copy_staged(const element_sequence& on_cpu, std::byte* on_gpu, bool is_uplo
       allocate_for_cpu(memory_kind::pinned, buffer_bytes), give_back);
   staged_copy shared(on_cpu, on_gpu, line.handle());
   std::vector<std::exception_ptr> failures(static_cast<std::size_t>(threads));
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
-  for (int thread = 0; thread < threads; ++thread) {
+  run_side_by_side(threads, [&](int thread) {
     try {
       const device_guard on(line.device());
       std::byte* const own = static_cast<std::byte*>(buffers.get()) + 2 * chunk_bytes * thread;
@@ -207,7 +195,7 @@ void copy_staged(const element_sequence& on_cpu, std::byte* on_gpu, bool is_uplo
     } catch (...) {
       failures[static_cast<std::size_t>(thread)] = std::current_exception();
     }
-  }
+  });
   line.synchronize("copy");
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);

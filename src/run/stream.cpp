@@ -110,22 +110,31 @@ stream_scope::~stream_scope() {
 
 event::event(timing clock) : event(stream::current(), clock) {}
 
-event::event(const stream& on, timing clock) : clock_(clock) {
+event::event(const stream& on, timing clock) : clock_(clock), gpu_(on.gpu().native_handle()) {
   refuse_in_capture("event", "marks a point that a replay would not pass");
-  const device_guard on_gpu(on.gpu().native_handle());
-  handle_ = make_event(clock == timing::on ? cudaEventDefault : cudaEventDisableTiming);
+  const device_guard on_gpu(gpu_);
+  handle_.reset(
+      make_event(clock == timing::on ? cudaEventDefault : cudaEventDisableTiming).release(),
+      [gpu = gpu_](cudaEvent_t handle) {
+        const device_guard at_home(gpu);
+        event_deleter()(handle);
+      });
   check_cuda(cudaEventRecord(handle_.get(), on.native_handle()), "recording an event");
   fault_records_ = on.timeline_->watched_faults();
 }
 
 void event::synchronize() const {
   refuse_in_capture("event::synchronize");
+  const device_guard on(gpu_);
   check_cuda(cudaEventSynchronize(handle_.get()), "event::synchronize");
   release_all_finished();
   report_gpu_faults(fault_records_);
 }
 
-bool event::is_done() const { return is_ready(cudaEventQuery(handle_.get()), "event::is_done"); }
+bool event::is_done() const {
+  const device_guard on(gpu_);
+  return is_ready(cudaEventQuery(handle_.get()), "event::is_done");
+}
 
 double event::seconds_since(const event& start) const {
   if (clock_ == timing::off || start.clock_ == timing::off) {
@@ -134,6 +143,7 @@ double event::seconds_since(const event& start) const {
   }
   start.synchronize();
   synchronize();
+  const device_guard on(gpu_);
   float milliseconds = 0;
   check_cuda(cudaEventElapsedTime(&milliseconds, start.handle_.get(), handle_.get()),
              "event::seconds_since");

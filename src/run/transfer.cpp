@@ -181,6 +181,30 @@ bool is_plain_copy(const assignment& copy, const array_ref& pinned, bool is_uplo
                    : std::ranges::equal(without_repeats(copy.value)->shape(), pinned.shape);
 }
 
+/// Runs a copy in a kernel, which reaches the pinned side at an address of its own.
+void copy_by_kernel(const assignment& copy, const array_ref& pinned, bool is_upload) {
+  const storage& memory = **pinned.owner;
+  if (memory.gpu_offset() == 0) return execute({&copy, 1}, memory_kind::device);
+  const auto mapped = std::make_shared<storage>(
+      memory.kind(), memory.device(),
+      borrowed_block{{memory.bytes().data() + memory.gpu_offset(), memory.bytes().size()}},
+      storage::aliasing::impossible);
+  array_ref seen = pinned;
+  seen.owner = &mapped;
+  seen.data = static_cast<std::byte*>(pinned.data) + memory.gpu_offset();
+  const auto in_mapped = [&](const node& leaf, const layout&) {
+    seen.type = leaf.type;
+    return stored_node(seen);
+  };
+  const assignment moved =
+      is_upload ? assignment{copy.destination, with_leaves_replaced(copy.value, in_mapped)}
+                : assignment{seen, copy.value};
+  const int device = is_upload ? (*copy.destination.owner)->device() : device_under(*copy.value);
+  const device_guard on(device);
+  const storage_use used = use_of(pinned, is_upload ? use::read : use::write);
+  submit(current_timeline(device), {&used, 1}, [&] { execute({&moved, 1}, memory_kind::device); });
+}
+
 }  // namespace
 
 void transfer(const assignment& copy, memory_kind to, memory_kind from) {
@@ -209,7 +233,7 @@ void transfer_async(const assignment& copy, const array_ref& pinned, bool is_upl
     throw interop_error(text("copy_async: ", pinned.data, " is not aligned to the ", item_size,
                              " bytes that the GPU needs for ", pinned.type, "; use nd::copy"));
   }
-  execute({&copy, 1}, memory_kind::device);
+  copy_by_kernel(copy, pinned, is_upload);
   (is_upload ? counters.bytes_to_device : counters.bytes_to_host)
       .add(element_count(pinned.shape) * item_size);
 }

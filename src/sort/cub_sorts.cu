@@ -1,6 +1,15 @@
 #include "sort/cub_sorts.hpp"
 
 #include <cuda_fp16.h>
+#include <thrust/system/cuda/detail/execution_policy.h>  // the launcher's header must follow it
+
+#include "cuda/launch.hpp"
+
+// How many kernels CUB launches depends on its release and on the GPU, and it does not say. Its
+// launcher makes this call once after each.
+#define cudaPeekAtLastError() (::ndcuda::detail::count_launches(), cudaPeekAtLastError())
+#include <thrust/system/cuda/detail/core/triple_chevron_launch.h>
+#undef cudaPeekAtLastError
 
 #include <cub/device/device_radix_sort.cuh>
 

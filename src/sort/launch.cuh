@@ -5,6 +5,7 @@
 
 #include "base/integers.hpp"
 #include "cuda/device.hpp"
+#include "cuda/launch.hpp"
 
 namespace ndcuda::detail {
 
@@ -19,6 +20,7 @@ void launch_blocks(void (*kernel)(Parameters...), std::int64_t blocks, cudaStrea
   config.stream = on;
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...),
              "launching a kernel of ndcuda::sort");
+  count_launches();
 }
 
 /// For a kernel that visits `count` items through `for_each_item`. The grid is enough to fill any

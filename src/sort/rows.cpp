@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "graph/node.hpp"
 #include "memory/submit.hpp"
 #include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
@@ -76,7 +77,7 @@ any_array temporary_array(memory_kind where, int_span shape, dtype type) {
 any_array rows_of(const sort_operand& input, sort_axis axis) {
   if (runs_on_gpu(input.where) && !can_sort_on_gpu()) refuse_gpu_arrays(input.operation);
   const array_ref& own = input.elements;
-  if (own.owner != nullptr && is_in_rows(own, axis)) {
+  if (own.owner != nullptr && input.value->what == node::kind::array && is_in_rows(own, axis)) {
     return {*own.owner, own.data, {own.shape, own.strides}, own.type, input.where};
   }
   any_array rows = temporary_rows(input.where, own.shape, own.type, axis);
@@ -118,8 +119,8 @@ void run_ordered(const char* operation, memory_kind where, std::initializer_list
     }
   } else {
     run_now(uses, operation, [&] { work(nullptr); });
+    counters.launches.add();
   }
-  counters.launches.add();
 }
 
 }  // namespace ndcuda::detail

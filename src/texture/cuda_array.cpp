@@ -67,11 +67,11 @@ layout largest_shape(int device, const texel_format& format, bool for_surfaces) 
   return largest;
 }
 
-std::unique_ptr<const texel_block> allocate_texels(const texel_format& format, int_span shape) {
+bound_ptr<texel_block> allocate_texels(const texel_format& format, int_span shape) {
   const texel_extent size = checked_extent("cuda_array", format, shape);
   const int device = current_device();
   check_within("cuda_array", shape, largest_shape(device, format, false).extents());
-  auto block = std::make_unique<texel_block>();
+  auto block = std::make_shared<texel_block>();
   block->format = format;
   for (const std::int64_t extent : shape) block->elements.append(extent, 0);
   block->allows_surfaces = is_within(shape, largest_shape(device, format, true).extents());
@@ -89,12 +89,14 @@ std::unique_ptr<const texel_block> allocate_texels(const texel_format& format, i
   }
   check_cuda(status, "cuda_array");
   counters.bytes_in_use.add(bytes);
-  block->token = make_token(device, {block->handle, [device, bytes](cudaArray_t handle) {
+  block->token = make_token(device, {block->handle,
+                                     [device, bytes](cudaArray_t handle) {
                                        const device_guard on(device);
                                        ignore_cuda_error(cudaFreeArray(handle));
                                        counters.bytes_in_use.add(-bytes);
-                                     }});
-  return block;
+                                     }})
+                     ->new_handle();
+  return {block, block->token.get()};
 }
 
 const texel_block& checked_block(const char* operation, const texel_block* block) {
@@ -124,9 +126,9 @@ bool try_copy_texels(const texel_block& block, use what, const array_ref& array)
   const bool fills_texels = what == use::write;
   cudaMemcpy3DParms copy{};
   (fills_texels ? copy.dstArray : copy.srcArray) = block.handle;
-  (fills_texels ? copy.srcPtr : copy.dstPtr) = {array.data, static_cast<std::size_t>(rows->pitch),
-                                                static_cast<std::size_t>(size.width),
-                                                static_cast<std::size_t>(rows->rows_per_slice)};
+  (fills_texels ? copy.srcPtr : copy.dstPtr) = cudaPitchedPtr{
+      array.data, static_cast<std::size_t>(rows->pitch), static_cast<std::size_t>(size.width),
+      static_cast<std::size_t>(rows->rows_per_slice)};
   copy.extent = cuda_extent(size.depth, size.height, size.width);
   copy.kind = cudaMemcpyDefault;
   const device_guard on(device);

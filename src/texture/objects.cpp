@@ -37,7 +37,8 @@ cudaResourceDesc resource_of(const texel_block& block) {
 
 /// Gives the object a token that destroys its handle, and only then lets go of the texels.
 void own_handle(texel_object& object, cudaError_t (*destroy)(unsigned long long)) {
-  const storage_ptr& texels = object.copy ? object.copy->memory : object.memory;
+  const storage_ptr texels =
+      (object.copy ? object.copy->memory : object.memory)->shared_from_this();
   object.token =
       make_token(texels->device(), {nullptr, [destroy, handle = object.handle, texels](void*) {
                                       const device_guard on(texels->device());
@@ -81,7 +82,7 @@ texel_object_ptr make_texture(const texel_block& block, dtype read,
   const cudaTextureDesc description = checked_description(block.format, read, options);
   const auto object = object_showing(block);
   create_texture(*object, resource_of(block), description, block.format, read);
-  return object;
+  return {object, object->memory.get()};
 }
 
 texel_object_ptr make_texture(const array_ref& array, int channels, dtype read,
@@ -119,7 +120,7 @@ texel_object_ptr make_texture(const array_ref& array, int channels, dtype read,
                           static_cast<std::size_t>(size.width),
                           static_cast<std::size_t>(size.height), static_cast<std::size_t>(pitch)};
   create_texture(*object, resource, description, format, read);
-  return object;
+  return {object, object->memory.get()};
 }
 
 texel_object_ptr make_surface(const texel_block& block) {
@@ -131,7 +132,7 @@ texel_object_ptr make_surface(const texel_block& block) {
   const device_guard on(device);
   check_cuda(cudaCreateSurfaceObject(&object->handle, &resource), "surface");
   own_handle(*object, &cudaDestroySurfaceObject);
-  return object;
+  return {object, object->memory.get()};
 }
 
 unsigned long long handle_of(const texel_object* object) noexcept {

@@ -91,6 +91,8 @@ def test_pinned_and_managed_results_need_another_label_or_a_copy(space):
 
 def test_negative_strides_go_as_a_copy():
     flipped = probe.flipped(probe.counting_device())
+    with pytest.raises(BufferError, match="negative strides"):
+        torch.from_dlpack(flipped)
     for copy in (
         torch.from_dlpack(flipped, copy=True),
         torch.from_dlpack(flipped.copy()),

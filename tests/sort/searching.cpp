@@ -11,6 +11,14 @@ template <class Space>
 using Searching = SortingIn<Space>;
 TYPED_TEST_SUITE(Searching, BothProcessors);
 
+TYPED_TEST(Searching, AnyByteButZeroIsTrue) {
+  auto bytes = array_of<TypeParam, std::uint8_t>({255, 0, 2, 1});
+  const auto mask = nd::adapt<TypeParam>(reinterpret_cast<const bool*>(bytes.data()), {4});
+  EXPECT_TRUE(holds(nd::argsort(mask), {1, 0, 2, 3}));
+  EXPECT_TRUE(holds(nd::unique(mask), {0, 1}));
+  EXPECT_TRUE(holds(nd::searchsorted(nd::sort(mask), mask), {1, 0, 1, 1}));
+}
+
 template <class Space, class T>
 void expect_as_the_standard_library(int64_t length) {
   SCOPED_TRACE(nd::name_of(nd::dtype_of<T>));

@@ -272,6 +272,16 @@ TEST_F(SortingOnGpu, GraphsReplayOnNewValues) {
   }
 }
 
+// A replay counts the kernels that CUDA recorded.
+TEST_F(SortingOnGpu, CountsEachKernel) {
+  for (const int length : {101, 10'001, 1'000'001}) {
+    const nd::device_ndarray<float, 1> a = nd::arange<float>(length);
+    const auto calls = [&] { return std::tuple(nd::sort(a), nd::argsort(a), nd::topk(a, 3)); };
+    const nd::graph recorded = nd::capture(calls);
+    EXPECT_EQ(cost_of(calls).launches, cost_of([&] { recorded.launch(); }).launches) << length;
+  }
+}
+
 using SortingBuild = OnGpu;
 
 TEST_F(SortingBuild, TakesGpuArraysOnlyWithNvcc) {

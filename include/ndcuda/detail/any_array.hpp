@@ -6,7 +6,7 @@
 #include <string>
 #include <type_traits>
 
-#include "ndcuda/detail/core.hpp"
+#include "ndcuda/detail/binding.hpp"
 
 namespace ndcuda::detail {
 
@@ -20,6 +20,16 @@ struct any_array {
   bool is_read_only = false;
 
   array_ref ref() const { return {&owner, data, type, elements.extents(), elements.steps()}; }
+
+  binding as_binding() {
+    const auto rank = static_cast<std::size_t>(elements.rank);
+    return {
+        &owner,
+        static_cast<void*>(&data),
+        {elements.shape, rank},
+        {elements.strides, rank},
+        {reinterpret_cast<std::byte*>(&elements), reinterpret_cast<std::byte*>(&is_read_only + 1)}};
+  }
 };
 
 /// The parameters of an `ndview`.

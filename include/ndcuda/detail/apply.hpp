@@ -40,6 +40,19 @@ auto entering_value() {
 template <class A, class Precision>
 using entering_t = decltype(entering_value<A, Precision>());
 
+/// One of `where`'s choices. A signed scalar takes the type of an unsigned array, so that
+/// `where(mask, hashes, 0)` stays unsigned.
+template <class Other, class A>
+decltype(auto) beside(const A& value) {
+  using own = kernel_t<value_of<A>>;
+  using other = kernel_t<value_of<Other>>;
+  if constexpr (scalar<A> && operand<Other> && is_signed_integer<own> && mixes_signs<own, other>) {
+    return static_cast<other>(value);
+  } else {
+    return value;
+  }
+}
+
 template <class Functor, class... K>
 constexpr bool check_domain() {
   constexpr bool needs_integers = Functor::accepts == domain::integers && !(is_integer<K> && ...);
@@ -58,9 +71,12 @@ auto apply_at(const A&... values) {
   constexpr std::size_t rank = greatest(rank_of<A>...);
   if constexpr (check_domain<Functor, entering_t<A, Precision>...>()) {
     using result = decltype(Functor{}(entering_t<A, Precision>{}...));
-    return access::make_expr<expr<public_t<result>, rank, space>>(
-        operation_node(operation_for<Functor, result, entering_t<A, Precision>...>,
-                       node_as<public_t<entering_t<A, Precision>>>(values)...));
+    node_ptr made = operation_node(operation_for<Functor, result, entering_t<A, Precision>...>,
+                                   node_as<public_t<entering_t<A, Precision>>>(values)...);
+    if constexpr (is_one_of<Functor, ops::where, ops::logical_and, ops::logical_or>) {
+      made = with_guarded_indices(made);
+    }
+    return access::make_expr<expr<public_t<result>, rank, space>>(std::move(made));
   } else {
     return access::make_expr<expr<bool, rank, space>>(nullptr);  // only quietens further errors
   }

@@ -35,6 +35,9 @@ struct allocation {
 /// Allocates room for a layout with non-negative strides.
 allocation allocate(memory_kind kind, const layout& elements, dtype type);
 
+/// The same for an array that users see. Each copy of its `owner` counts as sharing it.
+allocation allocate_array(memory_kind kind, const layout& elements, dtype type);
+
 /// Checks memory that someone else allocated, and keeps `owner` until its last use has finished.
 storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, dtype type,
                    std::shared_ptr<const void> owner);
@@ -53,20 +56,8 @@ bool may_be_busy(const storage_ptr& memory, use what) noexcept;
 /// Waits until the CPU may use the elements.
 void wait_for_cpu(const array_ref& array, use what);
 
-/// The members that tie an ndarray to its storage. A capture follows them, and undoes changes to
-/// them if it fails.
-struct binding {
-  storage_ptr* owner;
-  void* data;  ///< The address of the pointer.
-  std::span<std::int64_t> shape;
-  std::span<std::int64_t> strides;
-  order* kind;
-};
-
 /// Whether this thread is inside `capture`.
 bool is_capturing() noexcept;
-void note_rebinding(const binding& array) noexcept;
-void note_destruction(const storage_ptr* owner) noexcept;
 
 /// Applies a functor to `count` dense elements. The output may be exactly one of the inputs.
 using host_loop = void (*)(void* output, const void* const* inputs, std::int64_t count);
@@ -94,14 +85,17 @@ struct folding {
 
   /// Lifts an element from each of four inputs, and combines them in pairs.
   host_loop lift_four = nullptr;
-  /// Scans down each column of states, with `before`, if it is not null, combined into each result.
-  void (*scan)(void* output, const host_rows& states, const void* before) = nullptr;
+  /// Scans down each column of states, and leaves its last result in `totals`. If it `continues`,
+  /// those are combined into each result. The output may be null.
+  void (*scan)(void* output, const host_rows& states, void* totals, bool continues) = nullptr;
 
   /// A fold of elements and positions has this one, and no other way to lift them. It gives each
   /// column's state. `positions` are the first row's, and `step`, which is not negative, is what
   /// each row adds.
   void (*locate)(void* states, const host_rows& elements, const std::int64_t* positions,
                  std::int64_t step) = nullptr;
+
+  bool gathers = false;  ///< Whether it has `gather`. See detail/ops/folds.hpp.
 };
 
 inline constexpr int max_arity = 8;
@@ -124,6 +118,8 @@ struct operation {
 };
 
 node_ptr array_node(const array_ref& array);
+/// Always the elements themselves, where `array_node` makes valid `bool`s of other code's bytes.
+node_ptr stored_node(const array_ref& array);
 node_ptr scalar_node(dtype type, const void* value, int_span shape);
 
 /// An int64 expression whose value is the position that `positions` gives each index.
@@ -137,6 +133,9 @@ node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, no
 
 /// The same for any arity. It moves from the inputs.
 node_ptr operation_node(const operation& op, std::span<node_ptr> inputs);
+
+/// For a `where`, `&&` or `||`: the same value, which checks only the indices that it uses.
+node_ptr with_guarded_indices(const node_ptr& choice);
 
 /// These take the name of the user's call, for errors about the axes.
 node_ptr reduction_node(const char* name, const operation& op, int_span axes, bool keeps_axes,

@@ -9,7 +9,7 @@
 
 #include "ndcuda/detail/apply.hpp"
 #include "ndcuda/detail/fold_loops.hpp"
-#include "ndcuda/detail/ops/folds.hpp"
+#include "ndcuda/detail/ops/moments.hpp"
 #include "ndcuda/expr.hpp"
 
 namespace ndcuda::detail {

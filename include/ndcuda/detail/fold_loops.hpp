@@ -5,6 +5,7 @@
 
 #include "ndcuda/detail/operation.hpp"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail {
 
 template <class Fold>
@@ -35,34 +36,70 @@ template <class Fold, class In>
 struct lifting_loops<Fold, In> {
   using state = typename Fold::state;
 
+  static constexpr bool gathers = requires(const state (&lifted)[4]) { Fold::gather(lifted); };
+
   struct lifting : prefetching {
     state operator()(In value) const { return Fold::lift(value); }
     state operator()(In a, In b, In c, In d) const {
-      return Fold::combine(Fold::combine(Fold::lift(a), Fold::lift(b)),
-                           Fold::combine(Fold::lift(c), Fold::lift(d)));
+      const state four[] = {Fold::lift(a), Fold::lift(b), Fold::lift(c), Fold::lift(d)};
+      if constexpr (gathers) {
+        return Fold::gather(four);
+      } else {
+        return Fold::combine(Fold::combine(four[0], four[1]), Fold::combine(four[2], four[3]));
+      }
     }
   };
 
-  static void scan(void* output, const host_rows& states, const void* before) {
-    const auto [first, pitch, width, height] = states;
-    for (std::int64_t column = 0; column < width; ++column) {
-      const state* const from = static_cast<const state*>(first) + column;
-      const state earlier = before == nullptr ? state{} : static_cast<const state*>(before)[column];
-      state total = *from;
-      for (std::int64_t row = 0;;) {
-        static_cast<state*>(output)[row * width + column] =
-            before == nullptr ? total : Fold::combine(earlier, total);
-        if (++row == height) break;
-        total = Fold::combine(total, from[row * pitch]);
-      }
+  /// Calls `place(row, result)` for `Rows` states that lie `pitch` apart, and returns the last.
+  template <int Rows, class Place>
+  static state scan_group(const state* from, std::int64_t pitch, const Place& place) {
+    state total = *from;
+    place(0, total);
+    NDCUDA_UNROLLED
+    for (int row = 1; row < Rows; ++row) {
+      total = Fold::combine(total, from[row * pitch]);
+      place(row, total);
+    }
+    return total;
+  }
+
+  /// Calls `store(row, result)`, and returns the last result. Groups are scanned by themselves, so
+  /// that their additions overlap.
+  template <class Store>
+  static state scan_column(const state* from, const host_rows& states, const Store& store) {
+    constexpr int group = 4;
+    state total = *from;
+    store(0, total);
+    std::int64_t row = 1;
+    const auto place = [&](int i, state own) { store(row + i, Fold::combine(total, own)); };
+    for (; row + group <= states.height; row += group)
+      total =
+          Fold::combine(total, scan_group<group>(from + row * states.pitch, states.pitch, place));
+    for (; row < states.height; ++row)
+      total = Fold::combine(total, scan_group<1>(from + row * states.pitch, states.pitch, place));
+    return total;
+  }
+
+  static void scan(void* output, const host_rows& states, void* totals, bool continues) {
+    for (std::int64_t column = 0; column < states.width; ++column) {
+      const state* const from = static_cast<const state*>(states.first) + column;
+      state& total = static_cast<state*>(totals)[column];
+      const state before = continues ? total : state{};
+      const auto joined = [=](state own) { return continues ? Fold::combine(before, own) : own; };
+      const auto store = [=, width = states.width](std::int64_t row, state own) {
+        static_cast<state*>(output)[row * width + column] = joined(own);
+      };
+      total = joined(output == nullptr ? scan_column(from, states, [](std::int64_t, state) {})
+                                       : scan_column(from, states, store));
     }
   }
 
   static constexpr host_loop lift = &run_block<lifting, state, In>;
 
   static constexpr folding added_to(folding loops) {
+    loops.gathers = gathers;
     loops.lift_four = &run_block<lifting, state, In, In, In, In>;
-    loops.scan = &scan;
+    if constexpr (is_same<state, typename state_loops<Fold>::result>) loops.scan = &scan;
     return loops;
   }
 };
@@ -128,3 +165,4 @@ struct fold_loops {
 };
 
 }  // namespace ndcuda::detail
+NDCUDA_END_EXACT_MATH

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "ndcuda/detail/binding.hpp"
 #include "ndcuda/detail/core.hpp"
 #include "ndcuda/detail/integer_list.hpp"
 #include "ndcuda/detail/operation.hpp"
@@ -95,11 +96,24 @@ struct access {
     return result;
   }
 
-  template <class Array>
-  static binding binding_of(Array& array) {
-    auto& elements = array.elements_;
+  template <class View>
+  static binding binding_of(View& elements) {
     return {&elements.owner_, static_cast<void*>(&elements.data_), elements.shape_,
-            elements.strides_, &array.order_};
+            elements.strides_};
+  }
+
+  /// A swap of views that no capture sees.
+  template <class View>
+  static void exchange(View& a, View& b) noexcept {
+    a.owner_.swap(b.owner_);
+    std::swap(a.data_, b.data_);
+    a.shape_.swap(b.shape_);
+    a.strides_.swap(b.strides_);
+  }
+
+  template <class Array>
+  static void replace(Array& array, Array& fresh) noexcept {
+    array.replace_with(fresh);
   }
 
   template <class Array>

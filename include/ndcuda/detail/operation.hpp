@@ -22,6 +22,8 @@ namespace ndcuda::detail {
 /// follows those poorly, though it does better than this one on plain elementwise math.
 struct prefetching {};
 
+NDCUDA_BEGIN_EXACT_MATH
+
 // Narrow elements would ask for each cache line several times.
 template <class T>
 [[gnu::always_inline]] inline void prefetch_beyond([[maybe_unused]] const T* group) {
@@ -53,6 +55,8 @@ void run_block(void* output, const void* const* inputs, std::int64_t count) {
                                static_cast<const In*>(inputs[I])...);
   }(std::index_sequence_for<In...>{});
 }
+
+NDCUDA_END_EXACT_MATH
 
 // A compiler will not vectorise these, because the C functions may set errno.
 template <>

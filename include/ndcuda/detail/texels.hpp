@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include "ndcuda/detail/binding.hpp"
 #include "ndcuda/detail/kernel_handle.hpp"
 
 struct cudaArray;  // cudaArray_t points to one
@@ -43,14 +44,14 @@ constexpr texel_format checked_format() {
 
 /// A CUDA array. It has no addresses, so a token stands for it wherever uses are tracked.
 struct texel_block {
-  storage_ptr token;
+  storage_ptr token;  ///< Each copy counts as sharing the array.
   cudaArray* handle = nullptr;
   texel_format format;
   layout elements;  ///< Its strides are zero.
   bool allows_surfaces = false;
 };
 
-std::unique_ptr<const texel_block> allocate_texels(const texel_format& format, int_span shape);
+bound_ptr<texel_block> allocate_texels(const texel_format& format, int_span shape);
 
 /// Throws for the null block of a default-constructed or moved-from array.
 const texel_block& checked_block(const char* operation, const texel_block* block);
@@ -64,7 +65,7 @@ bool try_copy_texels(const texel_block& block, use what, const array_ref& array)
 
 /// A texture or surface object, and what it shows.
 struct texel_object;
-using texel_object_ptr = std::shared_ptr<const texel_object>;
+using texel_object_ptr = bound_ptr<texel_object>;
 
 /// `read` is the type that the texture gives.
 texel_object_ptr make_texture(const texel_block& block, dtype read, const texture_options& options);

@@ -72,6 +72,8 @@ class callable {
   const operation* op_;
 };
 
+NDCUDA_BEGIN_EXACT_MATH
+
 /// What NDCUDA_FUNCTION makes of the host's copy of the body.
 template <auto Body, class Pointer = decltype(Body)>
 class portable_function;
@@ -107,16 +109,20 @@ struct portable_fold {
   static T finish(T total, std::int64_t /*count*/) { return total; }
 };
 
+NDCUDA_END_EXACT_MATH
+
 }  // namespace ndcuda::detail
 
 // The arguments' own macros have been expanded by now, so the GPU sees them too. There the
 // function has an inner namespace, so that it may have the name of a standard one.
 #define NDCUDA_DETAIL_FUNCTION(name, ...)                                              \
+  NDCUDA_BEGIN_EXACT_MATH                                                              \
   namespace ndcuda_body_of_##name {                                                    \
     using ::ndcuda::bfloat16, ::ndcuda::half, ::ndcuda::detail::math::complex;         \
     using ::std::clamp, ::std::max, ::std::min;                                        \
     inline __VA_ARGS__                                                                 \
   }                                                                                    \
+  NDCUDA_END_EXACT_MATH                                                                \
   inline const ::ndcuda::detail::portable_function<&ndcuda_body_of_##name::name> name( \
       {#name,                                                                          \
        "namespace ndcuda_std { NDCUDA_STANDARD_MATH namespace body { " #__VA_ARGS__    \

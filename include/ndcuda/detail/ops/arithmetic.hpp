@@ -16,6 +16,7 @@
 
 #define NDCUDA_HEADER "arithmetic"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail::ops {
 
 // Integers compute as unsigned, so that overflow wraps.
@@ -146,5 +147,6 @@ struct cube {
 };
 
 }  // namespace ndcuda::detail::ops
+NDCUDA_END_EXACT_MATH
 
 #undef NDCUDA_HEADER

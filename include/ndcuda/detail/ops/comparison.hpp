@@ -5,6 +5,7 @@
 
 #define NDCUDA_HEADER "comparison"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail::ops {
 
 template <class T>
@@ -75,12 +76,16 @@ struct logical_or {
   }
 };
 
+template <class R, class A, class B>
+R either(bool takes_a, A a, B b) {
+  return takes_a ? convert<R>(a) : convert<R>(b);
+}
+
 struct where {
   NDCUDA_FUNCTOR(where, numbers);
   template <class Condition, class A, class B>
   auto operator()(Condition condition, A a, B b) const {
-    using R = common_t<A, B>;
-    return convert<bool>(condition) ? convert<R>(a) : convert<R>(b);
+    return either<common_t<A, B>>(convert<bool>(condition), a, b);
   }
 };
 
@@ -88,15 +93,16 @@ struct minimum {
   NDCUDA_FUNCTOR(minimum, reals);
   template <class A, class B>
   auto operator()(A a, B b) const {
-    return where{}(less{}(a, b) || is_nan(a), a, b);
+    return either<common_t<A, B>>(less{}(a, b) || is_nan(a), a, b);
   }
 };
 
+// Beside an unsigned number, it is never negative.
 struct maximum {
   NDCUDA_FUNCTOR(maximum, reals);
   template <class A, class B>
   auto operator()(A a, B b) const {
-    return where{}(greater{}(a, b) || is_nan(a), a, b);
+    return either<ternary_t<A, B>>(greater{}(a, b) || is_nan(a), a, b);
   }
 };
 
@@ -106,7 +112,8 @@ struct clip {
   auto operator()(A a, Low low, High high) const {
     const bool raised = less{}(a, low) || is_nan(low);
     const bool lowered = raised ? greater{}(low, high) : greater{}(a, high);
-    return where{}(lowered || is_nan(high), high, where{}(raised, low, a));
+    using R = ternary_t<Low, A>;
+    return either<common_t<High, R>>(lowered || is_nan(high), high, either<R>(raised, low, a));
   }
 };
 
@@ -119,5 +126,6 @@ struct sign {
 };
 
 }  // namespace ndcuda::detail::ops
+NDCUDA_END_EXACT_MATH
 
 #undef NDCUDA_HEADER

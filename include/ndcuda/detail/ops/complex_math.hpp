@@ -3,6 +3,7 @@
 
 #include "ndcuda/detail/ops/real_math.hpp"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail::math {
 
 template <class T>
@@ -43,7 +44,7 @@ complex<T> operator-(T a, complex<T> b) {
 }
 template <class T>
 complex<T> operator*(complex<T> a, complex<T> b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  return {rounded(a.re * b.re) - rounded(a.im * b.im), rounded(a.re * b.im) + rounded(a.im * b.re)};
 }
 template <class T>
 complex<T> operator*(complex<T> a, T b) {
@@ -58,16 +59,34 @@ complex<T> operator/(complex<T> a, T b) {
   return {a.re / b, a.im / b};
 }
 
+// A power of two that keeps sums of the parts from overflowing, and their products from vanishing.
+template <class T>
+T headroom(complex<T> z) {
+  const T size = fabs(z.re) > fabs(z.im) ? fabs(z.re) : fabs(z.im);
+  if (size < static_cast<T>(sizeof(T) == 4 ? 0x1p-100 : 0x1p-960)) return T{0x1p60};
+  return size > largest<T> / 2 ? T{0.5} : T{1};
+}
+
 // Smith's method: dividing through by the larger part avoids squaring it.
+template <class T>
+complex<T> moderate_quotient(complex<T> a, complex<T> b) {
+  if (fabs(b.re) >= fabs(b.im)) {
+    const T ratio = b.im / b.re;
+    return complex<T>{a.re + rounded(a.im * ratio), a.im - rounded(a.re * ratio)} /
+           (b.re + rounded(b.im * ratio));
+  }
+  const T ratio = b.re / b.im;
+  return complex<T>{rounded(a.re * ratio) + a.im, rounded(a.im * ratio) - a.re} /
+         (rounded(b.re * ratio) + b.im);
+}
+
 template <class T>
 complex<T> operator/(complex<T> a, complex<T> b) {
   if (b.im == 0) return a / b.re;
-  if (fabs(b.re) >= fabs(b.im)) {
-    const T ratio = b.im / b.re;
-    return complex<T>{a.re + a.im * ratio, a.im - a.re * ratio} / (b.re + b.im * ratio);
-  }
-  const T ratio = b.re / b.im;
-  return complex<T>{a.re * ratio + a.im, a.im * ratio - a.re} / (b.re * ratio + b.im);
+  const T above = headroom(a);
+  const T below = headroom(b);
+  const complex<T> quotient = moderate_quotient(a * above, b * below);
+  return above == below ? quotient : quotient * (below / above);
 }
 
 template <class T>
@@ -83,6 +102,12 @@ complex<T> over_i(complex<T> z) {
 template <class T>
 T scaled(T value, T scale) {
   return value == 0 ? value * copysign(T{1}, scale) : value * scale;
+}
+
+// For a factor that overflows, where the product's parts need not.
+template <class T>
+complex<T> times_square(complex<T> z, T root) {
+  return {scaled(scaled(z.re, root), root), scaled(scaled(z.im, root), root)};
 }
 
 // Beyond this size, squares overflow and 1 is negligible.
@@ -107,18 +132,23 @@ template <class T>
 complex<T> exp(complex<T> z) {
   const T size = exp(z.re);
   if (size == 0 && !is_finite(z.im)) return {0, 0};
+  if (is_infinite(size)) return times_square<T>({cos(z.im), sin(z.im)}, exp(z.re / 2));
   return {size * cos(z.im), scaled(sin(z.im), size)};
 }
 
 template <class T>
 complex<T> exp2(complex<T> z) {
-  return exp(complex<T>{0, z.im * log(T{2})}) * exp2(z.re);
+  const complex<T> turn = exp(complex<T>{0, z.im * log(T{2})});
+  const T size = exp2(z.re);
+  return is_infinite(size) ? times_square(turn, exp2(z.re / 2)) : turn * size;
 }
 
 template <class T>
 complex<T> expm1(complex<T> z) {
+  const T size = exp(z.re);
+  if (is_infinite(size)) return exp(z);
   const T half_sine = sin(z.im / 2);
-  return {expm1(z.re) * cos(z.im) - 2 * half_sine * half_sine, scaled(sin(z.im), exp(z.re))};
+  return {expm1(z.re) * cos(z.im) - 2 * half_sine * half_sine, scaled(sin(z.im), size)};
 }
 
 template <class T>
@@ -155,11 +185,13 @@ complex<T> pow(complex<T> base, complex<T> exponent) {
   // Small whole powers are products, which keeps i² exactly -1.
   if (exponent.im == 0 && fabs(exponent.re) <= 64 && exponent.re == trunc(exponent.re)) {
     complex<T> power{1, 0};
+    complex<T> factor = base;
     for (auto bits = static_cast<u32>(fabs(exponent.re)); bits != 0; bits >>= 1) {
-      if ((bits & 1) != 0) power = power * base;
-      base = base * base;
+      if ((bits & 1) != 0) power = power * factor;
+      factor = factor * factor;
     }
-    return exponent.re < 0 ? complex<T>{1, 0} / power : power;
+    if (exponent.re >= 0) return power;
+    if (is_finite(power.re) && is_finite(power.im)) return complex<T>{1, 0} / power;
   }
   if (base.re == 0 && base.im == 0 && exponent.re > 0) return {0, 0};
   return exp(exponent * log(base));
@@ -167,12 +199,19 @@ complex<T> pow(complex<T> base, complex<T> exponent) {
 
 template <class T>
 complex<T> sinh(complex<T> z) {
-  return {sinh(z.re) * cos(z.im), scaled(sin(z.im), cosh(z.re))};
+  const T size = cosh(z.re);
+  if (is_infinite(size)) {
+    return times_square<T>({copysign(T{0.5}, z.re) * cos(z.im), sin(z.im) / 2},
+                           exp(fabs(z.re) / 2));
+  }
+  return {sinh(z.re) * cos(z.im), scaled(sin(z.im), size)};
 }
 
 template <class T>
 complex<T> cosh(complex<T> z) {
-  return {cosh(z.re) * cos(z.im), scaled(sin(z.im), sinh(z.re))};
+  const T size = cosh(z.re);
+  if (is_infinite(size)) return sinh(z) * copysign(T{1}, z.re);
+  return {size * cos(z.im), scaled(sin(z.im), sinh(z.re))};
 }
 
 template <class T>
@@ -250,3 +289,4 @@ complex<T> atan(complex<T> z) {
 }
 
 }  // namespace ndcuda::detail::math
+NDCUDA_END_EXACT_MATH

@@ -2,13 +2,15 @@
 //
 // A fold lifts each element to a state, combines states in any grouping, and finishes the last one,
 // given how many elements went in. `rounds` says that the grouping affects accuracy. 16-bit floats
-// give float, and the caller rounds that.
+// give float, and the caller rounds that. A fold may have `gather`, which combines an array of
+// states that are fresh from `lift` or `identity` in fewer steps than `combine` would take.
 #pragma once
 
 #include "ndcuda/detail/ops/functions.hpp"
 
 #define NDCUDA_HEADER "folds"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail::folds {
 
 /// Integers accumulate in 64 bits.
@@ -41,21 +43,6 @@ struct adding : plain<State> {
 template <class T>
 struct sum : adding<total_t<T>> {
   NDCUDA_FUNCTOR(sum, numbers);
-};
-
-template <class T>
-struct mean : adding<fraction_t<T>> {
-  NDCUDA_FUNCTOR(mean, numbers);
-  static auto finish(fraction_t<T> total, i64 count) {
-    return total / static_cast<real_t<fraction_t<T>>>(count);
-  }
-};
-
-template <class T>
-struct norm_l2 : adding<real_t<fraction_t<T>>> {
-  NDCUDA_FUNCTOR(norm_l2, numbers);
-  static auto lift(T value) { return ops::norm{}(convert<fraction_t<T>>(value)); }
-  static auto finish(real_t<fraction_t<T>> total, i64 /*count*/) { return math::sqrt(total); }
 };
 
 template <class T>
@@ -169,66 +156,6 @@ struct argmax : locating<T, Position, true> {
   NDCUDA_FUNCTOR(argmax, reals);
 };
 
-template <class T>
-struct nanmean {
-  NDCUDA_FUNCTOR(nanmean, numbers);
-  using value = fraction_t<T>;
-  struct state {
-    value total;
-    real_t<value> count;
-  };
-  static NDCUDA_CONSTANT bool rounds = true;
-  static state identity() { return {}; }
-  static state lift(T x) { return ops::is_nan(x) ? state{} : state{convert<value>(x), 1}; }
-  static state combine(state a, state b) { return {a.total + b.total, a.count + b.count}; }
-  static value finish(state all, i64 /*count*/) { return all.total / all.count; }
-};
-
-/// For weights, whose last bits do not matter.
-template <class T>
-T ratio(T part, T whole) {
-#ifdef __CUDACC_RTC__
-  if constexpr (is_same<T, f32>) return __fdividef(part, whole);
-#endif
-  return part / whole;
-}
-
-/// Chan, Golub and LeVeque's pairwise update (1979), in which no large terms cancel.
-template <class T>
-struct variance {
-  NDCUDA_FUNCTOR(variance, numbers);
-  using value = fraction_t<T>;
-  using real = real_t<value>;
-  struct state {
-    value mean;
-    real squares;
-    real count;
-  };
-  static NDCUDA_CONSTANT bool rounds = true;
-  static state identity() { return {}; }
-  static state lift(T x) { return {convert<value>(x), 0, 1}; }
-  static state combine(state a, state b) {
-    const real count = a.count + b.count;
-    const real share = ratio(b.count, count > 0 ? count : 1);
-    const value gap = b.mean - a.mean;
-    // The weight goes first, so that a zero weight meets no square that has overflowed.
-    const real extra = ops::real{}(gap * (a.count * share) * ops::conj{}(gap));
-    return {a.mean + gap * share, a.squares + b.squares + extra, count};
-  }
-  static real finish(state all, i64 count) {
-    return ops::is_finite{}(all.mean) ? all.squares / static_cast<real>(count)
-                                      : math::not_a_number<real>();
-  }
-};
-
-template <class T>
-struct stddev : variance<T> {
-  NDCUDA_FUNCTOR(stddev, numbers);
-  static auto finish(typename variance<T>::state all, i64 count) {
-    return math::sqrt(variance<T>::finish(all, count));
-  }
-};
-
 /// Keeps the sum relative to the greatest element so far, so nothing overflows.
 template <class T>
 struct logsumexp {
@@ -251,5 +178,6 @@ struct logsumexp {
 };
 
 }  // namespace ndcuda::detail::folds
+NDCUDA_END_EXACT_MATH
 
 #undef NDCUDA_HEADER

@@ -6,6 +6,7 @@
 
 #define NDCUDA_HEADER "functions"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail::ops {
 
 // The calls are unqualified, so that the complex overloads may be declared later.
@@ -75,11 +76,6 @@ struct abs {
   }
 };
 
-/// Whether C++ would turn a negative operand into a huge one.
-template <class A, class B>
-inline NDCUDA_CONSTANT bool mixes_signs =
-    is_one_of<promote_t<A, B>, u32, u64> && (is_signed_integer<A> || is_signed_integer<B>);
-
 template <class Unsigned, class T>
 Unsigned magnitude(T value) {
   return is_negative(value) ? -convert<Unsigned>(value) : convert<Unsigned>(value);
@@ -91,9 +87,10 @@ struct floor_mod {
   auto operator()(A a, B b) const {
     using R = promote_t<A, B>;
     if constexpr (mixes_signs<A, B>) {
-      R rest = modulo{}(magnitude<R>(a), magnitude<R>(b));
+      u64 rest = modulo{}(magnitude<R>(a), magnitude<R>(b));
       if (rest != 0 && is_negative(a) != is_negative(b)) rest = magnitude<R>(b) - rest;
-      return is_negative(b) ? -rest : rest;
+      // It has the divisor's sign.
+      return convert<choose_t<is_signed_integer<B>, i64, R>>(is_negative(b) ? -rest : rest);
     } else if constexpr (is_integer<R>) {
       const R rest = modulo{}(a, b);
       return rest != 0 && is_negative(rest) != is_negative(b) ? rest + convert<R>(b) : rest;
@@ -112,11 +109,11 @@ struct floor_divide {
   auto operator()(A a, B b) const {
     using R = promote_t<A, B>;
     if constexpr (mixes_signs<A, B>) {
-      R quotient = divide{}(magnitude<R>(a), magnitude<R>(b));
+      u64 quotient = divide{}(magnitude<R>(a), magnitude<R>(b));
       const bool has_rest = modulo{}(magnitude<R>(a), magnitude<R>(b)) != 0;
       if (is_negative(a) != is_negative(b)) quotient = -(quotient + has_rest);
-      using signed_result = choose_t<is_same<R, u64>, i64, i32>;
-      return convert<choose_t<is_signed_integer<A>, signed_result, R>>(quotient);
+      // It is no larger than the dividend.
+      return convert<choose_t<is_signed_integer<A> && is_same<R, u32>, i32, i64>>(quotient);
     } else if constexpr (is_integer<R>) {
       const R rest = modulo{}(a, b);
       return subtract{}(divide{}(a, b), rest != 0 && is_negative(rest) != is_negative(b));
@@ -197,7 +194,7 @@ struct norm {
   template <class A>
   auto operator()(A a) const {
     if constexpr (is_complex<A>) {
-      return a.re * a.re + a.im * a.im;
+      return rounded(a.re * a.re) + rounded(a.im * a.im);
     } else {
       return square{}(a);
     }
@@ -247,5 +244,6 @@ struct nan_to_num {
 };
 
 }  // namespace ndcuda::detail::ops
+NDCUDA_END_EXACT_MATH
 
 #undef NDCUDA_HEADER

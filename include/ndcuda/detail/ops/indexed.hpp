@@ -8,6 +8,7 @@
 
 #define NDCUDA_HEADER "indexed"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail {
 
 /// Where a statement leaves an index that was out of range. A `tag` of zero means none.
@@ -15,6 +16,20 @@ struct alignas(16) index_fault {
   u64 index;
   u64 tag;
 };
+
+inline void note_fault(u64 address, index_fault found) {
+  auto* const record = reinterpret_cast<index_fault*>(address);
+#ifdef __CUDACC_RTC__
+  // One store, so that the fields belong together whichever thread comes last.
+  asm volatile("st.global.v2.b64 [%0], {%1, %2};" ::"l"(record), "l"(found.index), "l"(found.tag));
+#else
+  u64 none = 0;
+  if (__atomic_compare_exchange_n(&record->tag, &none, found.tag, false, __ATOMIC_RELAXED,
+                                  __ATOMIC_RELAXED)) {
+    record->index = found.index;
+  }
+#endif
+}
 
 /// The GPU moves a complex number in one piece. The CPU may not assume that it is aligned for that.
 template <class T>
@@ -47,8 +62,10 @@ inline u64 high_product(u64 a, u64 b) {
 /// Atomic on the GPU. On the CPU, one thread does all of a statement's additions.
 template <class T>
 void add_to(T* total, T value) {
+  if constexpr (is_same<T, bool>) {
+    if (value) *total = true;  // the byte there may be any number, so it is not read
 #ifdef __CUDACC_RTC__
-  if constexpr (is_complex<T>) {
+  } else if constexpr (is_complex<T>) {
     atomicAdd(&total->re, value.re);
     atomicAdd(&total->im, value.im);
   } else if constexpr (is_one_of<T, i64, u64>) {
@@ -67,14 +84,13 @@ void add_to(T* total, T value) {
       if (found == seen) return;
       seen = found;
     }
-  }
 #else
-  if constexpr (is_complex<T>) {
+  } else if constexpr (is_complex<T>) {
     *total = {total->re + value.re, total->im + value.im};
   } else {
     *total = convert<T>(ops::add{}(*total, value));
-  }
 #endif
+  }
 }
 
 namespace ops {
@@ -111,32 +127,27 @@ struct is_within {
   }
 };
 
-/// Counts a negative index from the end. One that is out of range is recorded, and gives -1.
+/// Counts a negative index from the end. One that is out of range gives -1.
+struct index_position {
+  NDCUDA_FUNCTOR(index_position, integers);
+  template <class I>
+  i64 operator()(I index, i64 extent) const {
+    auto position = static_cast<i64>(index);
+    if (is_signed_integer<I> && position < 0) position += extent;
+    return is_within{}(position, extent) ? position : -1;
+  }
+};
+
+/// The same, and records an index that is out of range.
 struct checked_index {
   NDCUDA_FUNCTOR(checked_index, integers);
   static NDCUDA_CONSTANT bool has_effect = true;
 
   template <class I>
   i64 operator()(I index, i64 extent, u64 record, u64 tag, bool is_live = true) const {
-    auto position = static_cast<i64>(index);
-    if (is_signed_integer<I> && position < 0) position += extent;
-    if (is_within{}(position, extent)) return position;
-    if (is_live) note(reinterpret_cast<index_fault*>(record), convert<u64>(index), tag);
-    return -1;
-  }
-
- private:
-  static void note(index_fault* record, u64 index, u64 tag) {
-#ifdef __CUDACC_RTC__
-    // One store, so that the fields belong together whichever thread comes last.
-    asm volatile("st.global.v2.b64 [%0], {%1, %2};" ::"l"(record), "l"(index), "l"(tag));
-#else
-    u64 none = 0;
-    if (__atomic_compare_exchange_n(&record->tag, &none, tag, false, __ATOMIC_RELAXED,
-                                    __ATOMIC_RELAXED)) {
-      record->index = index;
-    }
-#endif
+    const i64 position = index_position{}(index, extent);
+    if (position < 0 && is_live) note_fault(record, {convert<u64>(index), tag});
+    return position;
   }
 };
 
@@ -194,7 +205,7 @@ struct bin_of {
   i64 operator()(T value, Real left, T right, Real width, f64 bins_per_unit, i64 bins) const {
     const auto wide = [](T number) { return static_cast<wide_t<T>>(number); };
     const auto start = [&](i64 bin) {
-      return wide(convert<T>(static_cast<Real>(bin) * width + left));
+      return wide(convert<T>(rounded(static_cast<Real>(bin) * width) + left));
     };
     if (!(wide(value) >= wide(convert<T>(left)) && wide(value) <= wide(right))) return -1;
     const auto guess = static_cast<i64>((convert<f64>(value) - convert<f64>(left)) * bins_per_unit);
@@ -206,5 +217,6 @@ struct bin_of {
 
 }  // namespace ops
 }  // namespace ndcuda::detail
+NDCUDA_END_EXACT_MATH
 
 #undef NDCUDA_HEADER

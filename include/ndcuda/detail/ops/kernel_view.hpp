@@ -3,12 +3,6 @@
 
 #include "ndcuda/detail/ops/scalars.hpp"
 
-#ifdef __CUDACC__
-#define NDCUDA_HOST_DEVICE __host__ __device__
-#else
-#define NDCUDA_HOST_DEVICE
-#endif
-
 namespace ndcuda {
 
 /// An array or view as a kernel sees it. It owns nothing and checks nothing. `const T` says that

@@ -3,6 +3,7 @@
 
 #include "ndcuda/detail/ops/scalars.hpp"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail {
 
 template <class T>
@@ -49,9 +50,18 @@ auto promote() {
 template <class A, class B = A>
 using promote_t = decltype(promote<A, B>());
 
+/// Whether C++ would turn a negative operand into a huge one.
+template <class A, class B>
+inline NDCUDA_CONSTANT bool mixes_signs =
+    is_one_of<promote_t<A, B>, u32, u64> && (is_signed_integer<A> || is_signed_integer<B>);
+
 /// The type of `condition ? a : b`.
 template <class A, class B>
-using common_t = choose_t<is_same<A, B>, A, promote_t<A, B>>;
+using ternary_t = choose_t<is_same<A, B>, A, promote_t<A, B>>;
+
+/// The same, except that a negative number stays negative.
+template <class A, class B>
+using common_t = choose_t<mixes_signs<A, B>, i64, ternary_t<A, B>>;
 
 template <class T>
 inline NDCUDA_CONSTANT T highest =
@@ -97,3 +107,4 @@ wide_t<Result> widen(T value) {
 }
 
 }  // namespace ndcuda::detail
+NDCUDA_END_EXACT_MATH

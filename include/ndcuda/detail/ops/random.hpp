@@ -7,6 +7,7 @@
 
 #define NDCUDA_HEADER "random"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail {
 
 struct random_block {
@@ -126,5 +127,6 @@ struct random_normal {
 
 }  // namespace ops
 }  // namespace ndcuda::detail
+NDCUDA_END_EXACT_MATH
 
 #undef NDCUDA_HEADER

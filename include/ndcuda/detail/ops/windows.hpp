@@ -6,6 +6,7 @@
 
 #define NDCUDA_HEADER "windows"
 
+NDCUDA_BEGIN_EXACT_MATH
 namespace ndcuda::detail::ops {
 
 /// Two numbers below 2^32 travel as one operand.
@@ -69,5 +70,6 @@ struct window_sum {
 };
 
 }  // namespace ndcuda::detail::ops
+NDCUDA_END_EXACT_MATH
 
 #undef NDCUDA_HEADER

@@ -12,8 +12,9 @@
 
 namespace ndcuda::detail::python {
 
-/// It lives in nanobind's cleanup list, and so ends after the result has been converted.
-class call_state {
+/// It lives in nanobind's cleanup list, and so ends after the result has been converted. It is
+/// hidden because the nanobind types that it holds are.
+class [[gnu::visibility("hidden")]] call_state {
  public:
   static call_state& in(nb::detail::cleanup_list& cleanup) {
     constexpr const char* name = "ndcuda.call";

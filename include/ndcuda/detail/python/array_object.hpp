@@ -4,12 +4,14 @@
 // extensions, and each of those has its own copy of ndcuda.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <exception>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "ndcuda/detail/python/protocol.hpp"
@@ -99,6 +101,19 @@ inline bool passes_for(const any_array& array, memory_kind space) {
          (space == memory_kind::host && array.space == memory_kind::managed);
 }
 
+/// PyTorch aborts the process on a negative stride. The protocol does not name the consumer, but
+/// its `from_dlpack` is Python code.
+inline void check_consumer_takes_strides(const any_array& array) {
+  const int_span strides = array.elements.steps();
+  if (std::ranges::none_of(strides, [](std::int64_t stride) { return stride < 0; })) return;
+  PyObject* const caller = PyEval_GetGlobals();
+  const nb::handle name = caller == nullptr ? nullptr : PyDict_GetItemString(caller, "__name__");
+  if (name.is_valid() && std::string_view(nb::str(name).c_str()).starts_with("torch.")) {
+    throw interop_error(
+        "__dlpack__: PyTorch cannot take negative strides; give it the array's copy()");
+  }
+}
+
 inline nb::object to_capsule(any_array array, nb::handle stream, nb::handle max_version,
                              nb::handle wanted_place, nb::handle copy) {
   const bool must_copy = !copy.is_none() && static_cast<bool>(nb::bool_(copy));
@@ -110,6 +125,7 @@ inline nb::object to_capsule(any_array array, nb::handle stream, nb::handle max_
     throw interop_error("__dlpack__: dl_device needs a copy, but copy is False");
   }
   if (is_copy) array = packed_copy(array, space);
+  check_consumer_takes_strides(array);
   array.space = space;
   if (!wanted_place.is_none() && place_in(wanted_place) != place_of(array)) {
     throw interop_error("__dlpack__: dl_device names another GPU than the array's");

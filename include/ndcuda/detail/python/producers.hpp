@@ -82,6 +82,24 @@ inline nb::object request_capsule(nb::handle source, maybe_stream consumer) {
   return source.attr("__dlpack__")(**arguments);  // a producer from before DLPack 1.0
 }
 
+/// A producer takes a stream only for the current GPU, of which PyTorch keeps a record of its own.
+inline nb::object request_capsule_on(int gpu, nb::handle source, maybe_stream consumer) {
+  const device_scope on_gpu{device(gpu)};
+  if (!is_instance_of(source, "torch", "Tensor")) return request_capsule(source, consumer);
+  const nb::object scope = nb::module_::import_("torch.cuda").attr("device")(gpu);
+  scope.attr("__enter__")();
+  const auto leave = [&] { scope.attr("__exit__")(nb::none(), nb::none(), nb::none()); };
+  nb::object capsule;
+  try {
+    capsule = request_capsule(source, consumer);
+  } catch (...) {
+    leave();
+    throw;
+  }
+  leave();
+  return capsule;
+}
+
 template <class Managed>
 any_array consume_capsule(nb::handle capsule, maybe_stream ready_on) {
   void* const tensor = PyCapsule_GetPointer(capsule.ptr(), Managed::capsule_name);
@@ -103,7 +121,9 @@ inline any_array take_by_dlpack(nb::handle source, foreign_call& call) {
     ready_on = call.enter(space == memory_kind::device ? place.device_id : -1, producer);
   }
 
-  const nb::object capsule = request_capsule(source, ready_on);
+  const nb::object capsule = space == memory_kind::device && device::count() > 1
+                                 ? request_capsule_on(place.device_id, source, ready_on)
+                                 : request_capsule(source, ready_on);
   any_array array;
   if (PyCapsule_IsValid(capsule.ptr(), abi_versioned::capsule_name) != 0) {
     array = consume_capsule<abi_versioned>(capsule, ready_on);

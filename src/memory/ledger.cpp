@@ -1,0 +1,81 @@
+#include "memory/ledger.hpp"
+
+#include <algorithm>
+
+namespace ndcuda::detail {
+
+std::pair<ledger&, std::unique_lock<std::mutex>> ledger::locked() {
+  for (;;) {
+    ledger& found = current();
+    std::unique_lock lock(found.mutex_);
+    if (!found.survivor_) return {found, std::move(lock)};
+  }
+}
+
+void ledger::wait_on_stream(timeline& line, byte_range part, use what) {
+  const auto [self, lock] = locked();
+  self.uses_.for_each_conflict(part, what,
+                               [&](const moment& when) { line.wait_for(*when.line, when.tick); });
+}
+
+void ledger::remember(timeline& line, std::uint64_t tick, byte_range part, use what,
+                      bool is_ordered) {
+  const auto [self, lock] = locked();
+  if (is_ordered) {
+    self.uses_.add_ordered(part, what, line, tick);
+  } else {
+    self.uses_.add(part, what, line, tick);
+  }
+  self.summarise_uses();
+}
+
+void ledger::wait_on_cpu(byte_range part, use what) {
+  if (!may_be_busy(what)) return;
+  std::vector<moment> conflicts;
+  {
+    const auto [self, lock] = locked();
+    self.uses_.for_each_conflict(part, what,
+                                 [&](const moment& when) { conflicts.push_back(when); });
+  }
+  // Unlocked, so that other threads may go on queueing work on other parts.
+  for (const moment& when : conflicts) when.line->wait_on_cpu(when.tick);
+  const auto [self, lock] = locked();
+  self.uses_.forget_finished();
+  self.summarise_uses();
+}
+
+std::vector<moment> ledger::last_uses(byte_range part) {
+  const auto [self, lock] = locked();
+  return self.uses_.last_moments(part);
+}
+
+void ledger::note_write(byte_range part, const std::shared_ptr<const gapped_elements>& within) {
+  if (members() < 2 || part.is_empty()) return;
+  const auto [self, lock] = locked();
+  self.writes_.add(++self.logged_writes_, part, within);
+}
+
+bool ledger::has_write_after(std::uint64_t number, const footprint& read) {
+  const auto [self, lock] = locked();
+  return self.writes_.has_write_after(number, read);
+}
+
+void ledger::merge_into(const std::shared_ptr<ledger>& survivor) {
+  const std::scoped_lock lock(mutex_, survivor->mutex_);
+  survivor->uses_.absorb(uses_);
+  survivor->summarise_uses();
+  survivor->writes_.absorb(writes_);
+  // Past both counts, so that neither side's readers take it for the one that they saw.
+  survivor->logged_writes_ = std::max(logged_writes_.load(), survivor->logged_writes_.load()) + 1;
+  survivor->members_ += members_;
+  survivor_ = survivor;
+  merged_into_.store(survivor.get(), std::memory_order_release);
+}
+
+void ledger::summarise_uses() {
+  only_timeline_.store(uses_.only_timeline(), std::memory_order_release);
+  has_uses_.store(uses_.size() != 0, std::memory_order_release);
+  has_writes_.store(uses_.has_writes(), std::memory_order_release);
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,78 @@
+// The work on a stretch of memory, through whichever storage it came.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "memory/use_list.hpp"
+#include "memory/write_log.hpp"
+
+namespace ndcuda::detail {
+
+/// Any thread may use it. One that has been merged into another passes every call on.
+class ledger {
+ public:
+  /// Makes a stream wait for the queued work that conflicts with a use.
+  void order_before(timeline& line, byte_range part, use what) {
+    if (current().only_timeline_.load(std::memory_order_acquire) != &line) {
+      wait_on_stream(line, part, what);
+    }
+  }
+
+  /// Remembers a use that has been queued. `is_ordered` says that `order_before` preceded it.
+  void remember(timeline& line, std::uint64_t tick, byte_range part, use what, bool is_ordered);
+
+  /// Whether any queued work could conflict with a use.
+  bool may_be_busy(use what) {
+    return (what == use::write ? current().has_uses_ : current().has_writes_)
+        .load(std::memory_order_acquire);
+  }
+
+  void wait_on_cpu(byte_range part, use what);
+
+  /// The last unfinished use of these bytes on each stream.
+  std::vector<moment> last_uses(byte_range part);
+
+  /// Logs a write, if another storage could mind.
+  void note_write(byte_range part, const std::shared_ptr<const gapped_elements>& within);
+  std::uint64_t logged_writes() { return current().logged_writes_.load(std::memory_order_relaxed); }
+  bool has_write_after(std::uint64_t number, const footprint& read);
+
+  /// The storages that have joined it. Only memory/regions.hpp changes that.
+  int members() { return current().members_.load(std::memory_order_relaxed); }
+  void add_members(int count) { current().members_.fetch_add(count, std::memory_order_relaxed); }
+
+  /// Neither may have been merged before.
+  void merge_into(const std::shared_ptr<ledger>& survivor);
+
+ private:
+  ledger& current() {
+    ledger* found = this;
+    while (ledger* const next = found->merged_into_.load(std::memory_order_acquire)) found = next;
+    return *found;
+  }
+
+  /// The current ledger, which stays so while the lock is held.
+  std::pair<ledger&, std::unique_lock<std::mutex>> locked();
+
+  void wait_on_stream(timeline& line, byte_range part, use what);
+  void summarise_uses();
+
+  std::mutex mutex_;
+  use_list uses_;
+  write_log writes_;
+  std::shared_ptr<ledger> survivor_;  // keeps `merged_into_` alive
+  std::atomic<ledger*> merged_into_ = nullptr;
+  std::atomic<int> members_ = 0;
+  std::atomic<std::uint64_t> logged_writes_ = 0;
+  // Summaries of `uses_`, which spare the common cases the lock.
+  std::atomic<const timeline*> only_timeline_ = nullptr;
+  std::atomic<bool> has_uses_ = false;
+  std::atomic<bool> has_writes_ = false;
+};
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,19 @@
+// Runs the programs of tests/programs, for what one process cannot show.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdio>
+#include <string>
+
+/// What the program prints. It must succeed. `setting` may set variables for it.
+inline std::string output_of(const std::string& setting, const std::string& program,
+                             const std::string& argument = "") {
+  const std::string command =
+      setting + " '" NDCUDA_TEST_PROGRAMS_DIR "/" + program + "' " + argument;
+  FILE* const output = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
+  std::string report(1000, '\0');
+  report.resize(std::fread(report.data(), 1, report.size(), output));
+  EXPECT_EQ(pclose(output), 0) << command;
+  return report;
+}
