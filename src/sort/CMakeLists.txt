@@ -1,12 +1,12 @@
-set(NDCUDA_SORT_ARCHITECTURES "75-virtual;90" CACHE STRING
+# Machine code serves the later GPUs of its own major version. PTX is for those yet to come.
+set(architectures 75-real 80-real 90-real 100-real 120)
+if(NDCUDA_CUDA_MAJOR GREATER_EQUAL 13)
+  list(INSERT architectures -1 110-real)
+endif()
+set(NDCUDA_SORT_ARCHITECTURES "${architectures}" CACHE STRING
   "GPUs that ndcuda::sort is compiled for, as in CMAKE_CUDA_ARCHITECTURES; empty for host arrays only")
 
 ndcuda_add_component(sort)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(ndcuda_sort PRIVATE OpenMP::OpenMP_CXX)
-else()
-  target_compile_options(ndcuda_sort PRIVATE -Wno-unknown-pragmas)
-endif()
 
 # An nvcc beside a fetched runtime would be of another release.
 if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NDCUDA_CUDA_FETCHED OR NOT NDCUDA_SORT_ARCHITECTURES)
@@ -15,7 +15,7 @@ if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NDCUDA_CUDA_FETCHED OR NOT NDCUDA_SORT_ARC
 endif()
 
 # The wrapped namespace keeps this CUB apart from any in the user's program.
-set(flags -std=c++20 -O2 -ccbin "${CMAKE_CXX_COMPILER}" -Xcompiler=-fPIC -Xfatbin=-compress-all
+set(flags -std=c++20 -O2 --threads=0 -ccbin "${CMAKE_CXX_COMPILER}" -Xcompiler=-fPIC -Xfatbin=-compress-all
   -DTHRUST_CUB_WRAPPED_NAMESPACE=ndcuda_cccl -DCCCL_DISABLE_NVTX -DNVTX_DISABLE
   "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_SOURCE_DIR}/src")
 if(NDCUDA_WERROR)
