@@ -29,8 +29,9 @@ list(JOIN includes " " include_flags)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp xtensor_cases/*.cpp)
 add_executable(ndcuda_bench ${sources})
-# g++ 12 sees overruns that cannot happen, in xtensor's argmax and in joining strings.
-ndcuda_enable_warnings(ndcuda_bench -Wno-array-bounds -Wno-restrict)
+# g++ sees faults that cannot happen, in xtensor's argmax and flip and in joining strings.
+ndcuda_enable_warnings(ndcuda_bench
+  -Wno-array-bounds -Wno-restrict -Wno-stringop-overflow -Wno-maybe-uninitialized)
 ndcuda_batch_by_folder(ndcuda_bench)
 target_compile_options(ndcuda_bench PRIVATE -O3)
 target_compile_definitions(ndcuda_bench PRIVATE

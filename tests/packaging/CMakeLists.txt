@@ -66,7 +66,8 @@ endif()
 
 # Other compilers
 
-function(ndcuda_add_headers_test name each_alone)
+# Further arguments are the script's own options.
+function(ndcuda_add_compiler_test name script)
   get_target_property(xtensor ndcuda::xtensor INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(dlpack ndcuda::dlpack INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(cccl ndcuda::cccl INTERFACE_INCLUDE_DIRECTORIES)
@@ -77,30 +78,76 @@ function(ndcuda_add_headers_test name each_alone)
   # Naming one of the compiler's own folders again would break its #include_next.
   list(REMOVE_ITEM folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
   string(JOIN "$<SEMICOLON>" dependencies ${folders})
-  string(JOIN "$<SEMICOLON>" command ${ARGN})
-  ndcuda_add_packaging_test(headers.${name} COMMAND "${CMAKE_COMMAND}"
-    "-DCOMPILE=${command}" -DEACH_ALONE=${each_alone} "-DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include"
-    -DHAS_NANOBIND=${NDCUDA_BUILD_PYTHON}
-    "-DDEPENDENCIES=${dependencies}" "-DSOURCE=${CMAKE_CURRENT_BINARY_DIR}/headers_${name}.cpp"
-    -P "${CMAKE_CURRENT_SOURCE_DIR}/compile_headers.cmake")
+  string(JOIN "$<SEMICOLON>" components ${ndcuda_components})
+  ndcuda_add_packaging_test(${name} COMMAND "${CMAKE_COMMAND}" ${ARGN}
+    "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include"
+    "-DNDCUDA_DEPS_DIR=${NDCUDA_DEPS_DIR}" "-DCOMPONENTS=${components}"
+    -DHAS_NANOBIND=${NDCUDA_BUILD_PYTHON} "-DDEPENDENCIES=${dependencies}"
+    "-DSOURCE=${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp" -P "${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake")
 endfunction()
+
+function(ndcuda_add_headers_test name each_alone)
+  string(JOIN "$<SEMICOLON>" command ${ARGN})
+  ndcuda_add_compiler_test(headers.${name} compile_headers
+                           "-DCOMPILE=${command}" -DEACH_ALONE=${each_alone})
+endfunction()
+
+# The test fetches its compiler, so that a run of other tests does not wait for that.
+ndcuda_find_conda(conda)
+foreach(major RANGE 12 15)
+  unset(installed)
+  find_program(installed g++-${major} NO_CACHE)
+  if(installed OR conda)
+    ndcuda_add_compiler_test(compiler.gxx${major} compile_library -DGXX=${major})
+  else()
+    ndcuda_leave_out(compiler.gxx${major} "g++ ${major}")
+  endif()
+endforeach()
 
 ndcuda_provide_tool(clang clang++)
 if(clang)
-  set(check_with_clang "${clang}" -std=c++20 -fsyntax-only -Wall -Wextra -Werror)
-  ndcuda_add_headers_test(clang OFF ${check_with_clang})
-  ndcuda_add_headers_test(each_alone ON ${check_with_clang})
+  ndcuda_add_compiler_test(compiler.clang compile_library "-DCOMPILER=${clang}")
+  ndcuda_add_headers_test(each_alone ON "${clang}" -std=c++20 -fsyntax-only -Wall -Wextra -Werror)
   ndcuda_mark_exhaustive(headers.each_alone)
 else()
-  ndcuda_leave_out(headers.clang "clang 19 or later")
+  ndcuda_leave_out(compiler.clang "clang 19 or later")
 endif()
 
 if(CUDAToolkit_NVCC_EXECUTABLE AND NOT NDCUDA_CUDA_FETCHED)
-  ndcuda_add_headers_test(nvcc OFF "${CUDAToolkit_NVCC_EXECUTABLE}" -std=c++20 -x cu -arch=sm_75
-    -Werror all-warnings -c -o "${CMAKE_CURRENT_BINARY_DIR}/headers_nvcc.o")
+  set(nvcc "${CUDAToolkit_NVCC_EXECUTABLE}" -std=c++20 -arch=sm_75 -ccbin "${CMAKE_CXX_COMPILER}"
+      -Werror all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
+  ndcuda_add_headers_test(nvcc OFF ${nvcc} -O2 -x cu -c -o "${CMAKE_CURRENT_BINARY_DIR}/headers.o")
+
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/with_nvcc.o")
+  add_custom_command(OUTPUT "${object}" DEPENDS with_nvcc.cu DEPFILE "${object}.d"
+    COMMAND ${nvcc} --fmad=false "-I${PROJECT_SOURCE_DIR}/include" -MD -MF "${object}.d"
+            -c "${CMAKE_CURRENT_SOURCE_DIR}/with_nvcc.cu" -o "${object}" VERBATIM)
+  ndcuda_add_test_executable(ndcuda_with_nvcc "${object}")
+  set_target_properties(ndcuda_with_nvcc PROPERTIES LINKER_LANGUAGE CXX)
+  ndcuda_add_packaging_test(small_floats_under_nvcc COMMAND ndcuda_with_nvcc)
+  set_tests_properties(packaging.small_floats_under_nvcc PROPERTIES
+    FIXTURES_REQUIRED required_gpu SKIP_RETURN_CODE 77)
 else()
   ndcuda_leave_out(headers.nvcc nvcc)
+  ndcuda_leave_out(small_floats_under_nvcc nvcc)
 endif()
+
+# A user's flags
+
+function(ndcuda_add_flags_test name)
+  set(target ndcuda_user_flags_${name})
+  add_executable(${target} user_flags.cpp)
+  ndcuda_enable_warnings(${target})
+  # This processor's own instructions include fused multiply-add, if it has that.
+  target_compile_options(${target} PRIVATE -march=native ${ARGN})
+  target_link_options(${target} PRIVATE ${ARGN})
+  target_link_libraries(${target} PRIVATE ndcuda::ndcuda)
+  add_dependencies(ndcuda_test_binaries ${target})
+  ndcuda_add_packaging_test(flags.${name} COMMAND ${target})
+endfunction()
+
+ndcuda_add_flags_test(contraction -O3 -ffp-contract=fast)
+ndcuda_add_flags_test(fast_math -O3 -ffast-math)
 
 # Older xtensor releases
 
