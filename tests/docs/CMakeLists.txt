@@ -1,5 +1,6 @@
 # The manual's snippets compile, and its links resolve. docs/architecture.md has the conventions.
-file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+file(GLOB pages CONFIGURE_DEPENDS
+  "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/CHANGELOG.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 string(JOIN "$<SEMICOLON>" page_list ${pages})
 
 add_test(NAME docs.links COMMAND "${CMAKE_COMMAND}" "-DPAGES=${page_list}"
