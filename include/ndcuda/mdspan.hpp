@@ -61,7 +61,7 @@ ndview<T, Extents::rank(), Space> from_mdspan(const cuda::std::mdspan<T, Extents
   detail::extents<rank> strides{};
   T* first = source.data_handle();
   if constexpr (rank > 0) {
-    for (std::size_t axis = 0; axis < rank; ++axis) {
+    for (std::size_t axis = 0; axis != rank; ++axis) {
       shape[axis] = static_cast<std::int64_t>(source.extent(axis));
       strides[axis] = static_cast<std::int64_t>(source.stride(axis));
     }

@@ -116,7 +116,8 @@ endif()
 if(CUDAToolkit_NVCC_EXECUTABLE AND NOT NDCUDA_CUDA_FETCHED)
   set(nvcc "${CUDAToolkit_NVCC_EXECUTABLE}" -std=c++20 -arch=sm_75 -ccbin "${CMAKE_CXX_COMPILER}"
       -Werror all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
-  ndcuda_add_headers_test(nvcc OFF ${nvcc} -O2 -x cu -c -o "${CMAKE_CURRENT_BINARY_DIR}/headers.o")
+  ndcuda_add_headers_test(nvcc OFF ${nvcc} -O2 -Xcompiler=-march=native -x cu
+    -c -o "${CMAKE_CURRENT_BINARY_DIR}/headers.o")
 
   set(object "${CMAKE_CURRENT_BINARY_DIR}/with_nvcc.o")
   add_custom_command(OUTPUT "${object}" DEPENDS with_nvcc.cu DEPFILE "${object}.d"

@@ -57,7 +57,7 @@ constexpr bool keeps_dims() {
 template <std::size_t N>
 extents<N> every_axis() {
   extents<N> axes{};
-  for (std::size_t axis = 0; axis < N; ++axis) axes[axis] = static_cast<std::int64_t>(axis);
+  for (std::size_t axis = 0; axis != N; ++axis) axes[axis] = static_cast<std::int64_t>(axis);
   return axes;
 }
 

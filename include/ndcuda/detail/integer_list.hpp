@@ -53,7 +53,7 @@ using braced = integer[N];
 template <std::size_t N>
 extents<N> to_extents(const braced<N>& numbers) {
   extents<N> values{};
-  for (std::size_t i = 0; i < N; ++i) values[i] = numbers[i].value;
+  for (std::size_t i = 0; i != N; ++i) values[i] = numbers[i].value;
   return values;
 }
 

@@ -38,6 +38,15 @@
 #define NDCUDA_UNROLLED _Pragma("GCC unroll 4")
 #endif
 
+// nvcc passes g++'s pragmas on, but warns that it does not know them.
+#ifdef __NVCC__
+#define NDCUDA_HOST_PRAGMA(text)                                                \
+  _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1675") _Pragma(#text) \
+      _Pragma("nv_diagnostic pop")
+#else
+#define NDCUDA_HOST_PRAGMA(text) _Pragma(#text)
+#endif
+
 // The CPU's loops are compiled in the user's file, with its flags. Between these two, each
 // operation rounds once and keeps to IEEE 754, whatever those are. Under g++ they hinder inlining,
 // so they are empty where the flags are harmless.
@@ -57,11 +66,11 @@
 #define NDCUDA_END_EXACT_MATH _Pragma("float_control(pop)")
 #elif __GCC_IEC_559 == 0
 #define NDCUDA_BEGIN_EXACT_MATH \
-  _Pragma("GCC push_options") _Pragma("GCC optimize(\"no-fast-math\", \"fp-contract=off\")")
+  _Pragma("GCC push_options") NDCUDA_HOST_PRAGMA(GCC optimize("no-fast-math", "fp-contract=off"))
 #define NDCUDA_END_EXACT_MATH _Pragma("GCC pop_options")
 #elif defined(__FP_FAST_FMA)
 #define NDCUDA_BEGIN_EXACT_MATH \
-  _Pragma("GCC push_options") _Pragma("GCC optimize(\"fp-contract=off\")")
+  _Pragma("GCC push_options") NDCUDA_HOST_PRAGMA(GCC optimize("fp-contract=off"))
 #define NDCUDA_END_EXACT_MATH _Pragma("GCC pop_options")
 #else
 #define NDCUDA_BEGIN_EXACT_MATH
@@ -75,7 +84,7 @@ namespace ndcuda::detail {
 /// complex products, or clang under -ffp-contract=fast.
 template <class T>
 T rounded(T product) {
-#if !defined(__CUDACC__) && (defined(__clang__) || __GNUC__ < 13)
+#if !defined(__CUDA_ARCH__) && (defined(__clang__) || __GNUC__ < 13)
 #if defined(__FMA__)
   asm("" : "+x"(product));
 #elif defined(__aarch64__)
