@@ -77,6 +77,12 @@ TYPED_TEST(MixedSigns, StayNegativeBesideAnUnsignedScalarOrPart) {
   EXPECT_TRUE(holds(nd::concatenate(nd::xtuple(ints, sizes)), {-3, 2, 9, 4, 5, 6}));
   EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::arange(-2, std::size_t{1})), {-2, -1, 0}));
   EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::arange(1U, -2, -1)), {1, 0, -1}));
+  EXPECT_TRUE(holds(nd::where(ints < 5, nd::cast<unsigned>(sizes), -1), {4, 5, -1}));
+  EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::arange<double>(std::size_t{1}, -2, -1)), {1, 0, -1}));
+  constexpr std::int64_t quarter = std::int64_t{1} << 62;
+  EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::arange<double>(0, UINT64_MAX, quarter)),
+                    {0, 0x1p62, 0x2p62, 0x3p62}));
+  EXPECT_THROW(nd::arange(0, UINT64_MAX, quarter), nd::shape_error);
   static_assert(nd::operand_of<decltype(nd::where(ints < 5, sizes, 0)), std::size_t>);
   static_assert(nd::operand_of<decltype(nd::maximum(sizes, 0)), std::size_t>);
 }

@@ -82,6 +82,9 @@ TYPED_TEST(NumberRanges, DeviationsFarFromZero) {
   const auto steps = nd::eval<TypeParam>(nd::arange(1000) % 4);
   EXPECT_TRUE(is_near_exact<float>(nd::variance(nd::cast<float>(steps) + 1e7).item(), 1.25L));
   EXPECT_TRUE(is_near_exact<double>(nd::variance(steps + 4e15).item(), 1.25L));
+  for (const std::int64_t time : {1700000000000002046, -1700000000000002049}) {
+    EXPECT_TRUE(is_near_exact<double>(nd::variance(steps + time).item(), 1.25L, 1e3));
+  }
   for (const std::int64_t count : {1, 3, 130, 100003}) {
     const auto same = nd::eval<TypeParam>(nd::full<float>({count, 3}, 1.7e9F));
     EXPECT_TRUE(holds(nd::stddev(same), {0}));
@@ -138,6 +141,15 @@ void expect_right_complex_math() {
       is_near_exact<T>(nd::exp2(one(binary)).item(), std::pow(2.0L, exact_complex(binary))));
   EXPECT_TRUE(is_near_exact<T>(nd::sinh(one(w)).item(), std::sinh(exact_complex(w))));
   EXPECT_TRUE(is_near_exact<T>(nd::cosh(one(w)).item(), std::cosh(exact_complex(w))));
+  const complex root = std::polar(std::sqrt(most) * T(1.1), T(0.39));
+  EXPECT_TRUE(is_near_exact<T>(nd::pow(one(root), 2).item(),
+                               exact_complex(root) * exact_complex(root), 2e3));
+  const complex least(limits::denorm_min(), limits::denorm_min());
+  const complex pole(1, least.imag());
+  EXPECT_TRUE(is_near_exact<T>(nd::log(one(least)).item(), std::log(exact_complex(least))));
+  EXPECT_TRUE(is_near_exact<T>(nd::sqrt(one(least)).item(), std::sqrt(exact_complex(least))));
+  EXPECT_TRUE(is_near_exact<T>(nd::atanh(one(pole)).item(), std::atanh(exact_complex(pole))));
+  EXPECT_FALSE(nd::isclose(one({most, most}), one({most, most / 2})).item());
   EXPECT_TRUE(holds(nd::pow(one({most / 2, most / 4}), -3), {0}));
 }
 
@@ -156,6 +168,8 @@ TYPED_TEST(NumberRanges, Generators) {
   EXPECT_TRUE(holds(made(nd::arange(-0x1p1023, 0x1.8p1023, 0x1p1023)), {-0x1p1023, 0, 0x1p1023}));
   EXPECT_TRUE(holds(made(nd::arange(-0x1p127F, 0x1.8p127F, 0x1p127F)), {-0x1p127, 0, 0x1p127}));
   EXPECT_TRUE(holds(made(nd::linspace<int>(-2, 2, 8, false)), {-2, -2, -1, -1, 0, 0, 1, 1}));
+  EXPECT_TRUE(holds(made(nd::arange(0.0, 1e-300, 1e300)), {0}));
+  EXPECT_TRUE(holds(made(nd::arange(2.0, 1.0, -HUGE_VAL)), {2}));
   nd::random::engine source(1);
   const auto anywhere = made(nd::random::rand<float>({1000}, -3e38F, 3e38F, source));
   EXPECT_TRUE(nd::all(nd::abs(anywhere) <= 3e38F).item());

@@ -40,6 +40,7 @@ generated<std::int64_t, N> positions_along(const extents<N>& shape) {
 std::int64_t step_count(float start, float stop, float step);
 std::int64_t step_count(double start, double stop, double step);
 std::int64_t step_count(bool ascending, std::uint64_t distance, std::int64_t step);
+[[noreturn]] void throw_range_past_int64();
 
 /// Vectors of double.
 node_ptr arange_node(double start, double step, std::int64_t count);
@@ -123,9 +124,21 @@ auto arange(Start start, Stop stop, Step step = 1) {
     const std::int64_t stride = detail::integer(+step).value;
     const auto count =
         detail::step_count(ascending, ascending ? last - first : first - last, stride);
-    using wide = std::conditional_t<std::is_same_v<Start, std::uint64_t>, Start, std::int64_t>;
-    return cast<result>(detail::positions<1>("arange", {count}, {1}) * stride +
-                        static_cast<wide>(start));
+    const auto offsets = detail::positions<1>("arange", {count}, {1}) * stride;
+    if constexpr (detail::is_one_of<detail::u64, first_type, last_type>) {
+      const auto is_negative = [](auto bound) {
+        return detail::ops::less{}(detail::to_kernel(bound), 0);
+      };
+      const auto is_huge = [](auto bound) {
+        return detail::ops::less{}(INT64_MAX, detail::to_kernel(bound));
+      };
+      if (is_huge(start) || is_huge(stop)) {
+        if (is_negative(start) || is_negative(stop) || std::is_same_v<result, std::int64_t>)
+          detail::throw_range_past_int64();
+        return cast<result>(offsets + first);
+      }
+    }
+    return cast<result>(offsets + static_cast<std::int64_t>(start));
   } else {
     // In double, 1.f / 0.01f is a little over 100, and the range would gain an element.
     using wide = detail::wide_t<own>;

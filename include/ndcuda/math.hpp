@@ -143,7 +143,8 @@ auto isclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8,
   const auto x = widened(a);
   const auto y = widened(b);
   const auto gap = abs(x - y);
-  return x == y || (isfinite(gap) && (gap <= atol || gap <= rtol * maximum(abs(x), abs(y)))) ||
+  return x == y ||
+         (isfinite(gap) && (gap <= atol || gap <= maximum(abs(rtol * x), abs(rtol * y)))) ||
          (isnan(x) && isnan(y) && equal_nan);
 }
 

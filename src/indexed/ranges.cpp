@@ -22,7 +22,9 @@ std::int64_t real_step_count(Real start, Real stop, Real step) {
   if (!(count < 0x1p63)) {
     throw shape_error(text("arange: cannot count from ", start, " to ", stop, " by ", step));
   }
-  return count > 0 ? static_cast<std::int64_t>(count) : 0;
+  // The start counts even if the quotient has underflowed.
+  const bool has_start = step > 0 ? start < stop : start > stop;
+  return has_start ? static_cast<std::int64_t>(std::max(count, 1.0)) : 0;
 }
 
 node_ptr times(node_ptr values, double factor) {
@@ -47,6 +49,7 @@ node_ptr stepping(const node_ptr& index, double start, double step) {
 
 node_ptr arange_node(double start, double step, std::int64_t count) {
   const node_ptr index = counting_node("arange", count);
+  if (count == 1) step = 0;  // it may be infinite
   // Halving is exact, and the distance from the start then fits.
   if (std::isinf(step * static_cast<double>(count)))
     return times(stepping(index, start / 2, step / 2), 2);
@@ -87,6 +90,12 @@ std::int64_t step_count(bool ascending, std::uint64_t distance, std::int64_t ste
     throw shape_error(text("arange: ", count, " elements are too many"));
   }
   return static_cast<std::int64_t>(count);
+}
+
+void throw_range_past_int64() {
+  throw shape_error(
+      "arange: a bound does not fit int64, so both must be unsigned; or, if neither is negative, "
+      "name a type that holds them");
 }
 
 }  // namespace ndcuda::detail

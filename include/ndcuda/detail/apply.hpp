@@ -40,13 +40,13 @@ auto entering_value() {
 template <class A, class Precision>
 using entering_t = decltype(entering_value<A, Precision>());
 
-/// One of `where`'s choices. A signed scalar takes the type of an unsigned array, so that
-/// `where(mask, hashes, 0)` stays unsigned.
+/// One of `where`'s choices. No type holds both a uint64 and a negative number, so a scalar
+/// converts as in C++, and `where(mask, hashes, 0)` stays unsigned.
 template <class Other, class A>
 decltype(auto) beside(const A& value) {
   using own = kernel_t<value_of<A>>;
   using other = kernel_t<value_of<Other>>;
-  if constexpr (scalar<A> && operand<Other> && is_signed_integer<own> && mixes_signs<own, other>) {
+  if constexpr (scalar<A> && operand<Other> && is_signed_integer<own> && is_same<other, u64>) {
     return static_cast<other>(value);
   } else {
     return value;

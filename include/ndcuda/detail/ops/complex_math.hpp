@@ -120,7 +120,7 @@ template <class T>
 complex<T> sqrt(complex<T> z) {
   if (is_infinite(z.im)) return {infinity<T>(), z.im};
   if (z.re == 0 && z.im == 0) return {0, z.im};
-  const T shrink = is_huge(z) ? T{0.25} : T{4};
+  const T shrink = is_huge(z) ? T{0.25} : fmax(headroom(z), T{4});
   const T x = fabs(z.re) * shrink;
   const T larger = sqrt((x + hypot(x, z.im * shrink)) / 2) / sqrt(shrink);
   const T smaller = fabs(z.im) / (2 * larger);
@@ -155,6 +155,8 @@ template <class T>
 complex<T> log(complex<T> z) {
   const T angle = atan2(z.im, z.re);
   if (is_huge(z)) return {log(hypot(z.re / 2, z.im / 2)) + log(T{2}), angle};
+  if (const T gain = headroom(z); gain > 1)
+    return {log(hypot(z.re * gain, z.im * gain)) - log(gain), angle};
   const T larger = fmax(fabs(z.re), fabs(z.im));
   const T smaller = fmin(fabs(z.re), fabs(z.im));
   const T size = hypot(z.re, z.im);
@@ -190,8 +192,9 @@ complex<T> pow(complex<T> base, complex<T> exponent) {
       if ((bits & 1) != 0) power = power * factor;
       factor = factor * factor;
     }
-    if (exponent.re >= 0) return power;
-    if (is_finite(power.re) && is_finite(power.im)) return complex<T>{1, 0} / power;
+    const bool fits = is_finite(power.re) && is_finite(power.im);
+    if (exponent.re >= 0 && (fits || !is_finite(base.re) || !is_finite(base.im))) return power;
+    if (fits) return complex<T>{1, 0} / power;
   }
   if (base.re == 0 && base.im == 0 && exponent.re > 0) return {0, 0};
   return exp(exponent * log(base));
@@ -278,7 +281,7 @@ complex<T> atanh(complex<T> z) {
   }
   const T x = fabs(z.re);
   const T distance = hypot(1 - x, z.im);
-  const T size = distance < T{0.5} ? log(hypot(1 + x, z.im) / distance) / 2
+  const T size = distance < T{0.5} ? (log(hypot(1 + x, z.im)) - log(distance)) / 2
                                    : log1p(4 * x / (distance * distance)) / 4;
   return {copysign(size, z.re), atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im) / 2};
 }

@@ -191,7 +191,7 @@ struct spread {
     return math::sqrt(mean_square(all, count)) * unit_of(all);
   }
 
- private:
+ protected:
   using bits = unsigned_t<R>;
 
   static R larger(R a, R b) { return math::fabs(b) > math::fabs(a) ? b : a; }
@@ -275,17 +275,31 @@ struct spread<math::complex<R>> {
   }
 };
 
+/// A 64-bit integer may have more digits than a pivot. The mean takes the rest.
+struct long_spread : spread<f64> {
+  template <class T>
+  static state lift(T x) {
+    const T rest = math::fabs(static_cast<f64>(x)) < 0x1p53 ? 0 : x & 0x7ff;
+    const auto pivot = static_cast<f64>(x - rest);
+    return {pivot, static_cast<f64>(rest) * scale_of(pivot), 0, 1};
+  }
+  static void gather() = delete;  // it takes each mean for zero
+};
+
 template <class T>
-struct variance : spread<fraction_t<T>> {
+using spread_of = choose_t<is_one_of<T, i64, u64>, long_spread, spread<fraction_t<T>>>;
+
+template <class T>
+struct variance : spread_of<T> {
   NDCUDA_FUNCTOR(variance, numbers);
-  using base = spread<fraction_t<T>>;
+  using base = spread_of<T>;
   static auto finish(typename base::state all, i64 count) { return base::variance_of(all, count); }
 };
 
 template <class T>
-struct stddev : spread<fraction_t<T>> {
+struct stddev : spread_of<T> {
   NDCUDA_FUNCTOR(stddev, numbers);
-  using base = spread<fraction_t<T>>;
+  using base = spread_of<T>;
   static auto finish(typename base::state all, i64 count) { return base::deviation_of(all, count); }
 };
 
