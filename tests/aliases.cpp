@@ -34,6 +34,24 @@ TYPED_TEST(Aliases, AWriteThroughOneMakesTheOthersExpressionsStale) {
   EXPECT_THROW(nd::eval(left), nd::stale_error);
 }
 
+TYPED_TEST(Aliases, AnArrayMindsAWriteThroughItsAdapt) {
+  auto array = counting<TypeParam>({3});
+  const auto doubled = array * 2;
+  nd::adapt<TypeParam>(array.data(), {3}) = 0;
+  EXPECT_THROW(nd::eval(doubled), nd::stale_error);
+}
+
+TYPED_TEST(Aliases, NoNumberOfWritesElsewhereMakesAnExpressionStale) {
+  constexpr int width = 300;
+  auto buffer = counting<TypeParam>({2, width});
+  const auto column = [&](int number) {
+    return nd::adapt<TypeParam>(buffer.data() + number, {2}, {width});
+  };
+  const auto first = column(0) + 1;
+  for (int number = 1; number < width; ++number) column(number) = first;
+  EXPECT_TRUE(holds(column(width - 1), {1, width + 1}));
+}
+
 TEST(AliasesOnHost, MayComeAndGoOnManyThreads) {
   constexpr int count = 4;
   constexpr int turns = 500;

@@ -173,6 +173,23 @@ TEST_F(Capture, OneSwapOfViewsIsRefusedAndUndone) {
   EXPECT_TRUE(holds(both, {5, 104}));
 }
 
+TEST_F(Capture, AFailureLosesNoTextureOrCudaArrayThatAVectorMoved) {
+  const nd::device_ndarray<float, 2> image = {{7}};
+  std::vector<nd::cuda_array<float, 2>> arrays;
+  arrays.emplace_back(image);
+  std::vector<nd::texture<float, 2>> textures = {nd::texture(arrays[0])};
+  const auto grow_and_wait = [](auto& handles) {
+    return [&handles] {
+      handles.reserve(8);
+      nd::synchronize();
+    };
+  };
+  EXPECT_TRUE(is_refused(grow_and_wait(arrays), {"synchronize"}));
+  EXPECT_TRUE(is_refused(grow_and_wait(textures), {"synchronize"}));
+  EXPECT_TRUE(holds(nd::sample(textures[0], image * 0, 0), {7}));
+  EXPECT_TRUE(holds(nd::sample(nd::texture(arrays[0]), image * 0, 0), {7}));
+}
+
 TEST_F(Capture, OneSwapOfTexturesOrCudaArraysIsRefusedAndUndone) {
   nd::device_ndarray<float, 2> image = {{1}};
   nd::cuda_array first(image);

@@ -149,6 +149,9 @@ TYPED_TEST(RefusedStatements, RankZeroHandlesWithNoStorage) {
   EXPECT_REFUSED(array.item(), nd::memory_error, "no storage");
   EXPECT_REFUSED(nd::to_host(array), nd::memory_error, "no storage");
   EXPECT_REFUSED(view = 1, nd::memory_error, "no storage");
+  EXPECT_REFUSED(nd::view(view, nd::newaxis()) = 1, nd::memory_error, "no storage");
+  EXPECT_REFUSED(nd::broadcast(array, {3}), nd::memory_error, "no storage");
+  EXPECT_REFUSED(nd::reshape_view(array, {1}), nd::memory_error, "no storage");
   if constexpr (!std::is_same_v<TypeParam, nd::space::device>) {
     nd::ndarray<int, 0, TypeParam> writable;
     EXPECT_REFUSED(writable() = 3, nd::memory_error, "no storage");

@@ -72,6 +72,12 @@ TEST(ForeignBoolsInOurArrays, MayComeThroughAnExport) {
   EXPECT_TRUE(holds(nd::sum(mask), {2}));
 }
 
+TEST(ForeignBoolsInOurArrays, MayComeThroughAnAdapt) {
+  nd::host_ndarray<bool, 1> mask = {false, false, false};
+  nd::adapt<nd::space::host>(reinterpret_cast<std::uint8_t*>(mask.data()), {2}) = 0xfe;
+  EXPECT_TRUE(holds(nd::sum(mask), {2}));
+}
+
 using ForeignBoolsOnGpu = OnGpu;
 
 TEST_F(ForeignBoolsOnGpu, MayComeThroughEnqueuedWork) {

@@ -87,7 +87,7 @@ class cuda_array {
  private:
   friend struct detail::texel_access;
 
-  detail::bound_ptr<detail::texel_block> block_;
+  detail::texel_block_ptr block_;
 };
 
 template <operand E>

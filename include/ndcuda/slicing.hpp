@@ -51,6 +51,8 @@ using viewed_t = std::remove_pointer_t<decltype(std::declval<A&>().data())>;
 template <std::size_t Rank, class E, class Map>
 auto relayout(E& source, const Map& map) {
   if constexpr (stored<E>) {
+    // With an axis, it would pass for an array that has elements.
+    if constexpr (rank_of<E> == 0 && Rank > 0) check_has_storage("view", access::owner(source));
     return access::make_view<ndview<viewed_t<E>, Rank, space_of<E>>>(
         access::owner(source), source.data(), map(layout_of(source)));
   } else {

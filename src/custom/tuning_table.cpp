@@ -263,7 +263,7 @@ void save_tuning(const std::filesystem::path& path, const tuning_table& table) {
   const folder_lock lock(path);
   std::error_code unknown;
   std::vector<tuning_table> tables;
-  if (std::filesystem::exists(path, unknown)) tables = load_tuning(path);
+  if (std::filesystem::is_regular_file(path, unknown)) tables = load_tuning(path);
   std::erase_if(tables, [&](const tuning_table& each) {
     return each.gpu == table.gpu && each.kernel == table.kernel && each.problem == table.problem;
   });

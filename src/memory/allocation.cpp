@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/fork_safe_mutex.hpp"
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
@@ -56,10 +57,7 @@ pointer_place checked_place(memory_kind kind, const void* data) {
 }
 
 storage_ptr new_storage(memory_kind kind, std::int64_t bytes, storage::aliasing aliases) {
-  // No stream orders host arrays, so they are spared the lock that finding aliases takes.
-  if (kind == memory_kind::host) {
-    return std::make_shared<storage>(kind, 0, bytes, storage::aliasing::impossible);
-  }
+  if (kind == memory_kind::host) return std::make_shared<storage>(kind, 0, bytes, aliases);
   const int device = current_device();
   if (recording* const capture = this_thread_target.capture) {
     return capture->allocate(kind, device, bytes);
@@ -106,7 +104,7 @@ class container_blocks {
   }
 
  private:
-  std::mutex mutex_;
+  std::mutex& mutex_ = fork_safe_mutex<container_blocks>();
   std::map<const void*, storage_ptr> by_address_;
 };
 

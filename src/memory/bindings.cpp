@@ -18,17 +18,16 @@ void* data_of(const binding& handle) {
 
 [[noreturn]] void refuse_rebinding(const binding& handle, int_span shape) {
   if (handle.is_array) {
-    throw capture_error(
-        text("capture: an array of shape ", shape,
-             " that it uses ends bound to other storage, so a second replay would not continue "
-             "from the first; swap an even number of times, assign in place of moving, or reserve "
-             "room in the std::vector that holds it"));
+    throw capture_error(text(
+        "capture: ", shape.empty() ? "a rank-0 or CUDA array" : text("an array of shape ", shape),
+        " that it uses ends bound to other storage, so a second replay would not continue "
+        "from the first; swap an even number of times, assign in place of moving, or reserve "
+        "room in the std::vector that holds it"));
   }
-  throw capture_error(
-      text("capture: ",
-           shape.empty() ? "a view, texture or CUDA array" : text("a view of shape ", shape),
-           " that it uses ends bound to other storage or elements, so a second replay would not "
-           "continue from the first; swap an even number of times, or declare it inside"));
+  throw capture_error(text(
+      "capture: ", shape.empty() ? "a view, texture or surface" : text("a view of shape ", shape),
+      " that it uses ends bound to other storage or elements, so a second replay would not "
+      "continue from the first; swap an even number of times, or declare it inside"));
 }
 
 }  // namespace

@@ -68,6 +68,7 @@ void ledger::merge_into(const std::shared_ptr<ledger>& survivor) {
   // Past both counts, so that neither side's readers take it for the one that they saw.
   survivor->logged_writes_ = std::max(logged_writes_.load(), survivor->logged_writes_.load()) + 1;
   survivor->members_ += members_;
+  survivor->traits_ |= traits_;
   survivor_ = survivor;
   merged_into_.store(survivor.get(), std::memory_order_release);
 }

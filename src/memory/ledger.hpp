@@ -42,6 +42,18 @@ class ledger {
   std::uint64_t logged_writes() { return current().logged_writes_.load(std::memory_order_relaxed); }
   bool has_write_after(std::uint64_t number, const footprint& read);
 
+  /// What holds for the memory, whichever storage found it out.
+  enum trait : std::uint8_t {
+    exposed = 1,         ///< Other code may have written it, so a `bool` can hold any byte.
+    needs_idle_gpu = 2,  ///< See cuda/managed_access.hpp.
+  };
+  bool has(trait wanted) {
+    return (current().traits_.load(std::memory_order_relaxed) & wanted) != 0;
+  }
+  void add(trait found) {
+    if (!has(found)) locked().first.traits_ |= found;
+  }
+
   /// The storages that have joined it. Only memory/regions.hpp changes that.
   int members() { return current().members_.load(std::memory_order_relaxed); }
   void add_members(int count) { current().members_.fetch_add(count, std::memory_order_relaxed); }
@@ -68,6 +80,7 @@ class ledger {
   std::shared_ptr<ledger> survivor_;  // keeps `merged_into_` alive
   std::atomic<ledger*> merged_into_ = nullptr;
   std::atomic<int> members_ = 0;
+  std::atomic<std::uint8_t> traits_ = 0;
   std::atomic<std::uint64_t> logged_writes_ = 0;
   // Summaries of `uses_`, which spare the common cases the lock.
   std::atomic<const timeline*> only_timeline_ = nullptr;

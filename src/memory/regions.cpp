@@ -1,10 +1,10 @@
 #include "memory/regions.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <map>
 #include <mutex>
+
+#include "base/fork_safe_mutex.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t min_departures_per_sweep = 64;
 class region_table {
  public:
   std::shared_ptr<ledger> join(byte_range range) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(mutex_);
     const byte_range own = range;
     std::shared_ptr<ledger> joined;
     auto next = by_end_.upper_bound(own.begin);
@@ -33,7 +33,7 @@ class region_table {
   }
 
   void leave(byte_range range, bool lives_on) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(mutex_);
     const auto found = by_end_.upper_bound(range.begin);
     ledger& work = *found->second.work;
     work.add_members(-1);
@@ -45,8 +45,6 @@ class region_table {
       std::erase_if(by_end_, [](const auto& each) { return each.second.is_over(); });
     }
   }
-
-  std::mutex mutex;
 
  private:
   struct region {
@@ -63,18 +61,14 @@ class region_table {
     std::shared_ptr<ledger> work;
   };
 
+  std::mutex& mutex_ = fork_safe_mutex<region_table>();
   std::map<std::uintptr_t, region> by_end_;
   std::size_t departures_ = 0;  // that left a region with work and no storage
 };
 
 // Never destroyed, since arrays in statics may outlive it.
 region_table& regions() {
-  static auto* const table = [] {
-    // A child process must not inherit the lock from a thread that it lacks.
-    const auto unlock = [] { regions().mutex.unlock(); };
-    pthread_atfork([] { regions().mutex.lock(); }, unlock, unlock);
-    return new region_table;
-  }();
+  static auto* const table = new region_table;
   return *table;
 }
 

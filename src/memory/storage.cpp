@@ -55,19 +55,20 @@ storage::storage(memory_kind kind, int device, borrowed_block block, aliasing al
       bytes_(block.bytes),
       gpu_offset_(block.gpu_offset),
       owner_(std::move(block.owner)),
-      gapped_(std::move(block.gapped)),
-      is_exposed_(true) {
+      gapped_(std::move(block.gapped)) {
   start_ledger(aliases);
+  expose();
 }
 
 void storage::start_ledger(aliasing aliases) {
   if (kind_ == memory_kind::pinned || kind_ == memory_kind::managed) {
     has_memory_shared_with_gpu.store(true, std::memory_order_relaxed);
   }
-  needs_idle_gpu_ =
+  const bool needs_idle_gpu =
       kind_ == memory_kind::managed && !bytes_.empty() && !shares_managed_memory(device_);
   is_in_region_ = aliases == aliasing::possible && !bytes_.empty();
   work_ = is_in_region_ ? join_region(range()) : std::make_shared<ledger>();
+  if (needs_idle_gpu) work_->add(ledger::needs_idle_gpu);
 }
 
 storage::~storage() {
@@ -119,13 +120,13 @@ storage_ptr storage::handle() {
 
 bool storage::may_be_busy(use what) const {
   if (has_lost_gpu_to_fork()) return kind_ != memory_kind::host;
-  return work_->may_be_busy(what) || (needs_idle_gpu_ && may_any_gpu_be_busy());
+  return work_->may_be_busy(what) || (work_->has(ledger::needs_idle_gpu) && may_any_gpu_be_busy());
 }
 
 void storage::wait_on_cpu(byte_range part, use what) {
   if (!may_be_busy(what)) return;
   refuse_after_fork();
-  if (needs_idle_gpu_) wait_for_every_gpu();
+  if (work_->has(ledger::needs_idle_gpu)) wait_for_every_gpu();
   work_->wait_on_cpu(part, what);
 }
 

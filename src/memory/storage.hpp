@@ -55,9 +55,8 @@ class storage : public std::enable_shared_from_this<storage> {
   /// What a kernel must add to an address. Some systems map registered host memory elsewhere.
   std::ptrdiff_t gpu_offset() const { return gpu_offset_; }
 
-  /// Whether other code may have written the bytes, so that a `bool` can hold any of them.
-  bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
-  void expose() { is_exposed_.store(true, std::memory_order_relaxed); }
+  bool is_exposed() const { return work_->has(ledger::exposed); }
+  void expose() { work_->add(ledger::exposed); }
 
   /// A pointer for the array that owns it, with a count of its own. Views, exports and graphs copy
   /// that one, and whatever else keeps the storage alive takes `shared_from_this`.
@@ -108,7 +107,6 @@ class storage : public std::enable_shared_from_this<storage> {
   memory_kind kind_;
   bool is_borrowed_ = false;
   bool is_in_region_ = false;
-  bool needs_idle_gpu_ = false;
   int device_;
   std::span<std::byte> bytes_;
   std::ptrdiff_t gpu_offset_ = 0;
@@ -120,7 +118,6 @@ class storage : public std::enable_shared_from_this<storage> {
   std::atomic<std::uint64_t> writes_ = 0;
   std::atomic<int> replacements_ = 0;
   std::atomic<bool> is_manual_ = false;
-  std::atomic<bool> is_exposed_ = false;
 };
 
 /// Storage of a few bytes that stands for a resource, and releases it after its last use.

@@ -12,22 +12,20 @@ void write_log::add(std::uint64_t number, byte_range range,
     return range.contains(each.range) && (!within || within == each.within);
   });
   entries_.push_back({number, range, std::move(within)});
-  merge_oldest();
+  forget_oldest();
 }
 
 void write_log::absorb(write_log& other) {
   std::ranges::move(std::exchange(other.entries_, {}), std::back_inserter(entries_));
   std::ranges::sort(entries_, {}, &entry::number);
-  merge_oldest();
+  forget_oldest();
 }
 
-void write_log::merge_oldest() {
-  constexpr std::size_t max_entries = 32;
-  while (entries_.size() > max_entries) {
-    entries_[1].range = entries_[1].range.joined(entries_[0].range);
-    entries_[1].within = nullptr;
-    entries_.erase(entries_.begin());
-  }
+void write_log::forget_oldest() {
+  // Merging them instead would refuse expressions whose elements nothing has written.
+  constexpr std::ptrdiff_t max_entries = 256;
+  if (std::ssize(entries_) > max_entries)
+    entries_.erase(entries_.begin(), entries_.end() - max_entries);
 }
 
 bool write_log::has_write_after(std::uint64_t number, const footprint& read) const {

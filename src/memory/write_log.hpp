@@ -17,7 +17,7 @@ struct gapped_elements {
   layout elements;
 };
 
-/// It may report a write that is not there, but never misses one. It takes no lock.
+/// It takes no lock.
 class write_log {
  public:
   /// Numbers must rise. `within` is null if any byte of the range may have been written.
@@ -35,7 +35,7 @@ class write_log {
     std::shared_ptr<const gapped_elements> within;
   };
 
-  void merge_oldest();
+  void forget_oldest();
 
   std::vector<entry> entries_;  // oldest first
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "base/fork_safe_mutex.hpp"
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "graph/node.hpp"
@@ -40,7 +41,7 @@ class engine_state {
   }
 
  private:
-  std::mutex mutex_;
+  std::mutex& mutex_ = fork_safe_mutex<engine_state>();
   position next_;
   u64 spares_ = 0;
 };

@@ -67,7 +67,7 @@ layout largest_shape(int device, const texel_format& format, bool for_surfaces) 
   return largest;
 }
 
-bound_ptr<texel_block> allocate_texels(const texel_format& format, int_span shape) {
+texel_block_ptr allocate_texels(const texel_format& format, int_span shape) {
   const texel_extent size = checked_extent("cuda_array", format, shape);
   const int device = current_device();
   check_within("cuda_array", shape, largest_shape(device, format, false).extents());

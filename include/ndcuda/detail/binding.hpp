@@ -34,7 +34,8 @@ bool must_copy_to_move(const storage_ptr& destination, const storage_ptr& source
 void note_replacement(const storage_ptr& memory) noexcept;
 
 /// A shared pointer to a description of some storage, whose changes a capture follows.
-template <class T>
+/// `IsArray` is as in `binding`.
+template <class T, bool IsArray = false>
 class bound_ptr {
  public:
   bound_ptr() = default;
@@ -42,15 +43,17 @@ class bound_ptr {
       : owner_(value, described), value_(value.get()) {}
 
   bound_ptr(const bound_ptr&) = default;
-  bound_ptr(bound_ptr&& other) noexcept { *this = std::move(other); }
+  bound_ptr(bound_ptr&& other) noexcept {
+    // An undo must not empty a new handle whose source may be gone, as in a growing vector.
+    if (IsArray) note_change();
+    take(other);
+  }
   ~bound_ptr() { note_destruction(&owner_); }
 
   bound_ptr& operator=(const bound_ptr& other) noexcept { return *this = bound_ptr(other); }
   bound_ptr& operator=(bound_ptr&& other) noexcept {
-    note_rebinding({&owner_, static_cast<void*>(&value_)});
-    note_rebinding({&other.owner_, static_cast<void*>(&other.value_)});
-    owner_ = std::exchange(other.owner_, nullptr);
-    value_ = std::exchange(other.value_, nullptr);
+    note_change();
+    take(other);
     return *this;
   }
 
@@ -59,6 +62,16 @@ class bound_ptr {
   explicit operator bool() const noexcept { return value_ != nullptr; }
 
  private:
+  void note_change() noexcept {
+    note_rebinding({.owner = &owner_, .data = static_cast<void*>(&value_), .is_array = IsArray});
+  }
+
+  void take(bound_ptr& other) noexcept {
+    other.note_change();
+    owner_ = std::exchange(other.owner_, nullptr);
+    value_ = std::exchange(other.value_, nullptr);
+  }
+
   storage_ptr owner_;  // keeps the description alive
   const T* value_ = nullptr;
 };

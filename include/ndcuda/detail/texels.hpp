@@ -51,7 +51,9 @@ struct texel_block {
   bool allows_surfaces = false;
 };
 
-bound_ptr<texel_block> allocate_texels(const texel_format& format, int_span shape);
+using texel_block_ptr = bound_ptr<texel_block, true>;
+
+texel_block_ptr allocate_texels(const texel_format& format, int_span shape);
 
 /// Throws for the null block of a default-constructed or moved-from array.
 const texel_block& checked_block(const char* operation, const texel_block* block);
