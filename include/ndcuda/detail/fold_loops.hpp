@@ -14,7 +14,9 @@ struct state_loops {
   using result = decltype(Fold::finish(state{}, 0));
 
   struct combining : prefetching {
-    state operator()(state a, state b) const { return Fold::combine(a, b); }
+    [[gnu::always_inline]] state operator()(const state& a, const state& b) const {
+      return Fold::combine(a, b);
+    }
   };
 
   static void clear(void* states) { *static_cast<state*>(states) = Fold::identity(); }
@@ -40,7 +42,7 @@ struct lifting_loops<Fold, In> {
 
   struct lifting : prefetching {
     state operator()(In value) const { return Fold::lift(value); }
-    state operator()(In a, In b, In c, In d) const {
+    [[gnu::always_inline]] state operator()(In a, In b, In c, In d) const {
       const state four[] = {Fold::lift(a), Fold::lift(b), Fold::lift(c), Fold::lift(d)};
       if constexpr (gathers) {
         return Fold::gather(four);

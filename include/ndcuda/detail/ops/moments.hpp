@@ -142,7 +142,7 @@ struct spread {
     return {convert<R>(x), 0, 0, 1};
   }
 
-  static state combine(state a, state b) {
+  __attribute__((always_inline)) static state combine(state a, state b) {
     const R pivot = larger(a.pivot, b.pivot);
     const R scale = scale_of(pivot);
     const auto moved = [&](state from) {
@@ -194,7 +194,18 @@ struct spread {
  protected:
   using bits = unsigned_t<R>;
 
-  static R larger(R a, R b) { return math::fabs(b) > math::fabs(a) ? b : a; }
+  /// For floats, masks let g++ vectorise what it would otherwise branch on.
+  static R pick(bool condition, R a, R b) {
+#ifndef __CUDACC_RTC__
+    if constexpr (is_same<R, f32>) {
+      const bits mask = 0 - static_cast<bits>(condition);
+      return same_bits<R>((same_bits<bits>(a) & mask) | (same_bits<bits>(b) & ~mask));
+    }
+#endif
+    return condition ? a : b;
+  }
+
+  static R larger(R a, R b) { return pick(math::fabs(b) > math::fabs(a), b, a); }
 
   static R power_below(R x) {
     constexpr auto least = static_cast<R>(is_same<R, f32> ? 0x1p-100 : 0x1p-900);
@@ -202,7 +213,7 @@ struct spread {
 #ifdef __CUDACC_RTC__
     return math::fmax(power, least);
 #else
-    return power > least ? power : least;
+    return pick(power > least, power, least);
 #endif
   }
 
@@ -227,7 +238,7 @@ struct spread {
       return count;
     }
 #endif
-    return 1 / (count > 1 ? count : 1);
+    return 1 / pick(count > 1, count, 1);
   }
 
   /// Rounds once where that is quicker.
