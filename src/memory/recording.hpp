@@ -34,6 +34,9 @@ class recording {
   /// Reuses device storage that the capture has made and dropped, since a replay runs in order.
   storage_ptr allocate(memory_kind kind, int device, std::int64_t bytes);
 
+  /// Notes storage that was made during the capture, but not by `allocate`.
+  void add_new(storage& memory) { entries_[&memory] = {memory.shared_from_this(), true, {}, {}}; }
+
   void add(const storage_use& made);
 
   /// Whether the storage is from before the capture.

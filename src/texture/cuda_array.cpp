@@ -8,6 +8,7 @@
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
 #include "memory/device_pool.hpp"
+#include "memory/recording.hpp"
 #include "memory/retirement.hpp"
 #include "memory/submit.hpp"
 #include "memory/temporary.hpp"
@@ -96,6 +97,7 @@ texel_block_ptr allocate_texels(const texel_format& format, int_span shape) {
                                        counters.bytes_in_use.add(-bytes);
                                      }})
                      ->new_handle();
+  if (recording* const capture = this_thread_target.capture) capture->add_new(*block->token);
   return {block, block->token.get()};
 }
 
