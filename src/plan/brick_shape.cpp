@@ -55,7 +55,7 @@ double cut_share(const brick_problem& problem, const brick_operand& output,
 double cost_per_element(const brick_problem& problem, const brick_shape& shape) {
   const axis_values& size = shape.size;
   const brick_counts counts = counts_of(problem, shape);
-  const std::int64_t splits = problem.splits_for(counts, problem.tuned.wanted_bricks);
+  const std::int64_t splits = problem.splits_for(counts, problem.wanted_bricks);
   double bytes = problem.tuned.brick_cost;
   for (const brick_operand& array : problem.operands) {
     const runs parts = runs_of(array, size);
@@ -231,7 +231,12 @@ axis_order order_of(const loop_nest& nest, const nest_operand& array) {
 }
 
 brick_problem::brick_problem(const plan& chosen, const job& work, const tuning& numbers)
-    : nest(chosen.nest), tuned(numbers), what(work.what), state_bytes(work.state_bytes) {
+    : nest(chosen.nest),
+      tuned(numbers),
+      what(work.what),
+      state_bytes(work.state_bytes),
+      wanted_bricks(gathers(work) ? std::min(tuned.wanted_bricks, tuned.wanted_gathered_bricks)
+                                  : tuned.wanted_bricks) {
   for (int axis = 0; axis < nest.rank; ++axis) {
     if (what != job::kind::elementwise && (axis < nest.first_rank) == nest.folds_first) {
       folded_axes |= 1U << axis;

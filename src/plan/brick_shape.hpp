@@ -45,6 +45,7 @@ struct brick_problem {
   const tuning& tuned;
   job::kind what;
   int state_bytes;
+  int wanted_bricks;
   std::uint32_t folded_axes = 0;
   std::int64_t results = 1;
   std::int64_t most_splits = 1;  ///< What the limit on scratch allows.

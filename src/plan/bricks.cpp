@@ -311,7 +311,7 @@ class brick_planner {
     const bool has_costly_partials =
         counts_.kept_size > few_results &&
         (counts_.kept_bricks >= wave + wave / 2 || counts_.kept_bricks <= few_bricks);
-    return problem_.splits_for(counts_, has_costly_partials ? wave : problem_.tuned.wanted_bricks);
+    return problem_.splits_for(counts_, has_costly_partials ? wave : problem_.wanted_bricks);
   }
 
   void spread() {

@@ -146,6 +146,8 @@ struct tuning {
   int wave_bricks = 660;
   /// A reduction over fewer bricks of results than this is split.
   int wanted_bricks = 5 * wave_bricks;
+  /// The same where a fold gathers, since each split then costs more to combine.
+  int wanted_gathered_bricks = 2 * wave_bricks;
 
   bool operator==(const tuning&) const = default;
 };
