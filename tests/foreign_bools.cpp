@@ -4,6 +4,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "io/files.hpp"
 #include "ndcuda/dlpack.hpp"
 #include "ndcuda/npy.hpp"
 #include "ndcuda/span.hpp"
@@ -61,9 +62,8 @@ TYPED_TEST(ForeignBools, AreOneInEveryCopy) {
   EXPECT_EQ((std::ostringstream() << mask).str(), "[ True False  True  True]");
   const scratch_directory folder;
   nd::dump_npy(folder.path / "mask.npy", mask);
-  std::ostringstream saved;
-  saved << std::ifstream(folder.path / "mask.npy").rdbuf();
-  EXPECT_TRUE(saved.str().ends_with(std::string_view("\1\0\1\1", 4)));
+  const std::string saved = nd::detail::read_whole_file("test", folder.path / "mask.npy");
+  EXPECT_TRUE(saved.ends_with(std::string_view("\1\0\1\1", 4)));
 }
 
 TEST(ForeignBoolsInOurArrays, MayComeThroughAnExport) {

@@ -1,10 +1,9 @@
 // A user's file that is compiled with flags that change arithmetic. It prints each result that is
-// not the documented one. Values are compared by their bits, which no flag can change.
+// not the documented one. ndcuda does the comparing, which the flags must not change either.
 #include <bit>
 #include <complex>
 #include <cstdint>
 #include <cstdio>
-#include <limits>
 
 #include "ndcuda/function.hpp"
 #include "ndcuda/ndcuda.hpp"
