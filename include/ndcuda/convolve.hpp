@@ -35,9 +35,10 @@ auto convolve(const E& source, const W& window, detail::window_mode_tag<Mode> = 
   using total = wide_t<result>;
   const operation& sum =
       operation_for<ops::window_sum<element_type, total>, total, u64, u64, i64, i64, u64, u64, u64>;
+  const operation& tap = operation_for<ops::multiply_add, total, element_type, total, total>;
   return cast<public_t<result>>(
       access::make_expr<expr<public_t<total>, E::rank, joint_space<space_of<E>, space_of<W>>>>(
-          convolved_node(sum, access::node(source), node_as<public_t<total>>(window), Mode)));
+          convolved_node(sum, tap, access::node(source), node_as<public_t<total>>(window), Mode)));
 }
 
 }  // namespace ndcuda

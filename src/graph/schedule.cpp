@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "graph/lowering.hpp"
+#include "graph/pieces.hpp"
 #include "layout/strides.hpp"
 #include "memory/recording.hpp"
 
@@ -297,6 +298,7 @@ schedule make_schedule(std::span<const assignment> statement, memory_kind where,
   scheduler jobs(result, runs_on_gpu(where));
   jobs.run(statement);
   redirect_overlapping_outputs(result);
+  cut_into_pieces(result, runs_on_gpu(where));
   jobs.add_texel_copies();
   return result;
 }

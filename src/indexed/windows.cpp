@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "graph/index_math.hpp"
 #include "indexed/formulas.hpp"
 #include "indexed/index_map.hpp"
 #include "ndcuda/detail/indexed.hpp"
@@ -18,11 +19,11 @@ namespace {
 constexpr std::int64_t max_unrolled_taps = 64;
 
 /// The operation whose GPU functor knows its types and, if that is small, the window's size.
-const operation& window_operation(const operation& sum, dtype element, std::int64_t height,
-                                  std::int64_t width) {
+const operation& sized_operation(const window_operation& sum, dtype element, std::int64_t height,
+                                 std::int64_t width) {
   struct table {
     std::mutex mutex;
-    std::map<std::string, operation> by_name;
+    std::map<std::string, window_operation> by_name;
   };
   static auto* const known = new table;  // never destroyed, since expressions may outlive it
   const std::string size =
@@ -50,8 +51,8 @@ void check_window(int_span source, int_span window, window_mode mode) {
 
 }  // namespace
 
-node_ptr convolved_node(const operation& sum, const node_ptr& source, const node_ptr& weights,
-                        window_mode mode) {
+node_ptr convolved_node(const operation& sum, const operation& tap, const node_ptr& source,
+                        const node_ptr& weights, window_mode mode) {
   const int_span window = weights->shape();
   check_window(source->shape(), window, mode);
   const int last = source->elements.rank - 1;
@@ -94,7 +95,7 @@ node_ptr convolved_node(const operation& sum, const node_ptr& source, const node
                        taps_inside(last - 1),
                        taps_inside(last),
                        constant(ops::paired(static_cast<u64>(height), static_cast<u64>(width)))};
-  return operation_node(window_operation(sum, source->type, height, width), inputs);
+  return operation_node(sized_operation({sum, &tap}, source->type, height, width), inputs);
 }
 
 }  // namespace ndcuda::detail

@@ -86,9 +86,10 @@ node_ptr bin_node(const node_ptr& values, const node_ptr& edges);
 
 enum class window_mode : std::uint8_t { valid, same, full };
 
-/// `sum` is a `window_sum` of no fixed size, and `weights` have its result type.
-node_ptr convolved_node(const operation& sum, const node_ptr& source, const node_ptr& weights,
-                        window_mode mode);
+/// `sum` is a `window_sum` of no fixed size, and `tap` its `multiply_add`. `weights` have their
+/// result type.
+node_ptr convolved_node(const operation& sum, const operation& tap, const node_ptr& source,
+                        const node_ptr& weights, window_mode mode);
 
 /// An expression of the given rank, with the type and space of `E`.
 template <class E, std::size_t Rank = rank_of<E>, class... Others>

@@ -24,6 +24,18 @@ struct taps_inside {
   }
 };
 
+/// One tap of a window. The GPU rounds it once.
+struct multiply_add {
+  NDCUDA_FUNCTOR(multiply_add, numbers);
+  template <class T, class Sum>
+  Sum operator()(T element, Sum weight, Sum total) const {
+#ifdef __CUDACC_RTC__
+    if constexpr (is_one_of<Sum, f32, f64>) return math::fma(convert<Sum>(element), weight, total);
+#endif
+    return add{}(total, multiply{}(convert<Sum>(element), weight));
+  }
+};
+
 /// Sums elements of type T times packed weights, which are taken backwards. The rows of the image
 /// are contiguous. A window whose size is given here too is unrolled.
 template <class T, class Sum, int Height = 0, int Width = 0>
@@ -61,11 +73,7 @@ struct window_sum {
 
  private:
   static Sum with_tap(Sum total, cell<T> element, cell<Sum> weight) {
-#ifdef __CUDACC_RTC__
-    if constexpr (is_one_of<Sum, f32, f64>)
-      return math::fma(convert<Sum>(element.value), weight.value, total);
-#endif
-    return add{}(total, multiply{}(convert<Sum>(element.value), weight.value));
+    return multiply_add{}(element.value, weight.value, total);
   }
 };
 
