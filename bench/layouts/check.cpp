@@ -6,15 +6,12 @@
 #include <limits>
 #include <random>
 #include <stdexcept>
+#include <utility>
 
 #include "base/text.hpp"
 
 namespace bench::layouts {
 namespace {
-
-constexpr int max_samples = 128;
-constexpr std::int64_t max_sampled_terms = 1 << 20;
-constexpr std::int64_t terms_per_piece = 1 << 16;
 
 /// Adding doubles one by one in doubles would be less accurate than what is being checked.
 using wide_number = std::complex<long double>;
@@ -30,7 +27,9 @@ index_box box_of(const statement& work, const number_list& result_index) {
   auto next = result_index.begin();
   for (std::int64_t axis = 0; axis < std::ssize(work.shape); ++axis) {
     const bool is_folded = work.folds(axis);
-    const std::int64_t last = is_folded && work.reduces() ? work.shape[axis] - 1 : *next++;
+    const std::int64_t own = is_folded && work.reduces() ? 0 : *next++;
+    const std::int64_t last =
+        is_folded && work.folding != fold::cumsum ? work.shape[axis] - 1 : own;
     box.first.push_back(is_folded ? 0 : last);
     box.extents.push_back(is_folded ? last + 1 : 1);
   }
@@ -53,50 +52,59 @@ std::int64_t position_in(const core::layout& view, const number_list& index) {
 
 class reference {
  public:
-  reference(const statement& work, std::span<const number> values) : work_(work), values_(values) {
+  explicit reference(const statement& work) : work_(work), values_(random_period(*work.type)) {
     for (std::size_t i = 0; i < work.inputs.size(); ++i) {
-      views_.push_back(core::broadcast_to(work.inputs[i].view, work.shape));
-      views_.back().offset += input_start(work, i);
+      for (const std::int64_t shift : work.inputs[i].shifts) {
+        views_.push_back(core::broadcast_to(work.inputs[i].view, work.shape));
+        views_.back().offset += input_start(work, i) + shift;
+      }
     }
   }
 
-  number over(const index_box& box) const {
-    const std::int64_t terms = core::element_count(box.extents);
-    std::vector<wide_number> pieces((terms + terms_per_piece - 1) / terms_per_piece);
-#pragma omp parallel for if (pieces.size() > 1)
-    for (std::int64_t piece = 0; piece < std::ssize(pieces); ++piece) {
-      const std::int64_t first = piece * terms_per_piece;
-      pieces[piece] = over_part(box, first, std::min(terms_per_piece, terms - first));
-    }
-    wide_number total = pieces[0];
-    for (const wide_number piece : std::span(pieces).subspan(1)) total = combined(total, piece);
-    return number(total);
+  number at(const number_list& result_index) const {
+    const wide_number folded = over(box_of(work_, result_index));
+    if (work_.folding != fold::plus_amax) return number(folded);
+    return number(folded + along(result_index, 0, 1));
   }
 
  private:
   wide_number combined(wide_number a, wide_number b) const {
-    return work_.folding == fold::amax ? std::max(a.real(), b.real()) : a + b;
+    return work_.sums() ? a + b : std::max(a.real(), b.real());
   }
 
-  number term_at(const number_list& index) const {
-    const auto input = [&](std::size_t i) {
-      return values_[position_in(views_[i], index) % period];
-    };
-    number value = input(0);
-    for (std::size_t i = 1; i < views_.size(); ++i) value = work_.type->rounded(value + input(i));
-    return value;
-  }
-
-  wide_number over_part(const index_box& box, std::int64_t first_term, std::int64_t terms) const {
-    number_list index = unravelled(first_term, box.extents);
-    for (std::size_t axis = 0; axis < index.size(); ++axis) index[axis] += box.first[axis];
-    wide_number total = term_at(index);
-    for (std::int64_t term = 1; term < terms; ++term) {
-      // Only folded axes are longer than 1, and they start at 0.
-      for (auto axis = work_.axes.rbegin(); ++index[*axis] == box.extents[*axis]; ++axis) {
-        index[*axis] = 0;
+  /// The fold of `count` terms along an axis.
+  wide_number along(const number_list& first, std::size_t axis, std::int64_t count) const {
+    if (count > period) {
+      // The terms repeat, as the inputs do.
+      const std::int64_t repeats = (count - 1) / period;
+      const auto weight = static_cast<long double>(work_.sums() ? repeats : 1);
+      return combined(weight * along(first, axis, period),
+                      along(first, axis, count - repeats * period));
+    }
+    std::vector<number> terms(count);
+    for (const core::layout& view : views_) {
+      const std::int64_t step = count > 1 ? (view.strides[axis] % period + period) % period : 0;
+      const bool is_first = &view == views_.data();
+      std::int64_t place = position_in(view, first) % period;
+      for (number& term : terms) {
+        term = is_first ? values_[place] : work_.type->rounded(term + values_[place]);
+        place += step - (place + step < period ? 0 : period);
       }
-      total = combined(total, term_at(index));
+    }
+    wide_number total = terms[0];
+    for (const number term : std::span(terms).subspan(1)) total = combined(total, term);
+    return total;
+  }
+
+  wide_number over(index_box box) const {
+    if (box.extents.empty()) return along({}, 0, 1);
+    const std::size_t longest = std::ranges::max_element(box.extents) - box.extents.begin();
+    const std::int64_t count = std::exchange(box.extents[longest], 1);
+    wide_number total = along(box.first, longest, count);
+    for (std::int64_t line = 1; line < core::element_count(box.extents); ++line) {
+      number_list first = unravelled(line, box.extents);
+      for (std::size_t axis = 0; axis < first.size(); ++axis) first[axis] += box.first[axis];
+      total = combined(total, along(first, longest, count));
     }
     return total;
   }
@@ -108,7 +116,7 @@ class reference {
 
 /// Rounding in a sum of random terms grows as the root of their number. All else is exact.
 double tolerance_of(const statement& work, std::int64_t terms, number expected) {
-  if (work.folding != fold::sum && work.folding != fold::cumsum) return 0;
+  if (!work.sums()) return 0;
   const double stored = work.result_type().epsilon;
   const double summed = std::min<double>(stored, std::numeric_limits<float>::epsilon());
   return stored * std::abs(expected) +
@@ -117,35 +125,42 @@ double tolerance_of(const statement& work, std::int64_t terms, number expected) 
 
 }  // namespace
 
-void check_result(const statement& work, const workspace& memory, std::span<const number> values) {
-  const reference naive(work, values);
+std::vector<sample> expected_samples(const statement& work, const sample_budget& budget) {
+  const reference naive(work);
   const core::layout& result = work.destination.view;
   const std::int64_t size = core::element_count(result.extents());
   std::mt19937_64 engine(size);
-  std::int64_t sampled_terms = 0;
-  for (int sample = 0; sample < max_samples && sampled_terms < max_sampled_terms; ++sample) {
+  std::vector<sample> samples;
+  for (std::int64_t spent = 0; std::ssize(samples) < budget.elements && spent < budget.terms;) {
     const auto anywhere = static_cast<std::int64_t>(engine() % size);
-    const std::int64_t flat = sample == 0 ? size - 1 : sample == 1 ? 0 : anywhere;
+    const std::int64_t flat = samples.empty() ? size - 1 : samples.size() == 1 ? 0 : anywhere;
     const number_list index = unravelled(flat, result.extents());
-    const index_box box = box_of(work, index);
-    const std::int64_t terms = core::element_count(box.extents);
-    sampled_terms += terms;
+    const std::int64_t terms = core::element_count(box_of(work, index).extents);
+    spent += terms;
+    const number expected = work.result_type().rounded(naive.at(index));
+    samples.push_back({index, expected, tolerance_of(work, terms, expected)});
+  }
+  return samples;
+}
 
-    const number expected = work.result_type().rounded(naive.over(box));
-    const number found = memory.result_at(work, position_in(result, index));
-    if (found == expected || std::abs(found - expected) <= tolerance_of(work, terms, expected)) {
-      continue;
-    }
+void check_result(const statement& work, const workspace& memory, std::span<const sample> samples) {
+  for (const auto& [index, expected, tolerance] : samples) {
+    const number found = memory.result_at(work, position_in(work.destination.view, index));
+    if (found == expected || std::abs(found - expected) <= tolerance) continue;
     throw std::runtime_error(core::text(std::setprecision(17), "element (", joined(index, ", "),
                                         ") is ", found, ", and should be ", expected));
   }
 }
 
-void run_checked(const statement& work, const workspace& memory) {
-  const std::vector<number> values = random_period(*work.type);
-  memory.reset(work, values);
+void run_checked(const statement& work, const workspace& memory, std::span<const sample> samples) {
+  memory.poison_result(work);
   memory.run(work);
-  check_result(work, memory, values);
+  check_result(work, memory, samples);
+}
+
+void run_checked(const statement& work, const workspace& memory) {
+  memory.fill_inputs(work);
+  run_checked(work, memory, expected_samples(work));
 }
 
 }  // namespace bench::layouts

@@ -12,12 +12,15 @@ array, in the order given:
   --permute AXES     as nd::transpose: 0,2,3,1
   --flip AXES
   --broadcast SHAPE
+  --box RADII        the sum of the shifted views within a radius along each axis: 1,1,0
+  --star RADII       the same, of those that are shifted along at most one axis
 These start another array:
   --plus SHAPE       an input that is added to the others
   --into SHAPE       the destination (default: dense and row-major)
 These apply to the whole statement:
   --type NAME        NumPy's name for the inputs' type (default: float32)
   --sum AXES, --amax AXES or --cumsum AXIS
+  --plus-amax AXES   adds the greatest along these axes to each element
 )";
 
 namespace {
@@ -79,6 +82,41 @@ core::layout permuted_by(const core::layout& view, std::string_view text) {
   return core::permuted(view, axes);
 }
 
+/// Crops the view by the radii, and lists the shifts that stay within what it was.
+void make_stencil(operand& array, const number_list& radii, bool is_box) {
+  constexpr std::size_t max_shifts = 1000;
+  core::layout& view = array.view;
+  if (array.shifts.size() > 1) throw usage_error("an input has one stencil");
+  if (std::ssize(radii) != view.rank) {
+    throw usage_error("give a radius for each of the view's " + std::to_string(view.rank) +
+                      " axes");
+  }
+  for (int axis = view.rank - 1; axis >= 0; --axis) {
+    const std::int64_t radius = radii[axis];
+    if (radius < 0) throw usage_error("a radius cannot be negative");
+    if (radius > (view.shape[axis] - 1) / 2) throw usage_error("no element is left");
+    view.shape[axis] -= 2 * radius;
+    view.offset += radius * view.strides[axis];
+    const number_list centres = is_box ? array.shifts : number_list{0};
+    for (std::int64_t step = -radius; step <= radius; ++step) {
+      if (step == 0) continue;
+      for (const std::int64_t centre : centres) {
+        array.shifts.push_back(centre + step * view.strides[axis]);
+      }
+      if (array.shifts.size() > max_shifts) throw usage_error("the stencil is too large");
+    }
+  }
+  std::ranges::sort(array.shifts);
+}
+
+fold fold_named(const std::string& option) {
+  return option == "--sum"         ? fold::sum
+         : option == "--amax"      ? fold::amax
+         : option == "--cumsum"    ? fold::cumsum
+         : option == "--plus-amax" ? fold::plus_amax
+                                   : fold::none;
+}
+
 class statement_reader {
  public:
   explicit statement_reader(const std::string& command) {
@@ -88,28 +126,29 @@ class statement_reader {
 
   void read(const std::string& option, const std::string& value) {
     if (option == "--plus") {
-      latest_ = &read_.inputs.emplace_back(dense_operand(to_shape(value))).view;
+      latest_ = &read_.inputs.emplace_back(dense_operand(to_shape(value)));
     } else if (option == "--into") {
       if (has_destination_) throw usage_error("a statement has one destination");
       has_destination_ = true;
       read_.destination = dense_operand(to_shape(value));
-      latest_ = &read_.destination.view;
+      latest_ = &read_.destination;
     } else if (option == "--slice") {
-      *latest_ = sliced_by(*latest_, value);
+      latest_->view = sliced_by(latest_->view, value);
     } else if (option == "--permute") {
-      *latest_ = permuted_by(*latest_, value);
+      latest_->view = permuted_by(latest_->view, value);
     } else if (option == "--flip") {
-      *latest_ = core::flipped(*latest_, to_numbers(value, ','));
+      latest_->view = core::flipped(latest_->view, to_numbers(value, ','));
     } else if (option == "--broadcast") {
-      if (latest_ == &read_.destination.view) throw usage_error("a destination cannot broadcast");
-      *latest_ = core::broadcast_to(*latest_, to_shape(value));
+      if (latest_ == &read_.destination) throw usage_error("a destination cannot broadcast");
+      latest_->view = core::broadcast_to(latest_->view, to_shape(value));
     } else if (option == "--type") {
       read_.type = &type_named(value);
-    } else if (option == "--sum" || option == "--amax" || option == "--cumsum") {
+    } else if (option == "--box" || option == "--star") {
+      if (latest_ == &read_.destination) throw usage_error("a destination cannot be a stencil");
+      make_stencil(*latest_, to_numbers(value, ','), option == "--box");
+    } else if (fold_named(option) != fold::none) {
       if (read_.folding != fold::none) throw usage_error("a statement has one reduction or scan");
-      read_.folding = option == "--sum"    ? fold::sum
-                      : option == "--amax" ? fold::amax
-                                           : fold::cumsum;
+      read_.folding = fold_named(option);
       read_.axes = option == "--cumsum" ? number_list{to_number(value)} : to_numbers(value, ',');
     } else {
       throw usage_error("there is no such option");
@@ -149,8 +188,8 @@ class statement_reader {
   }
 
   void resolve_axes() {
-    if (read_.folding == fold::amax && read_.type->amax == nullptr) {
-      throw usage_error("--amax needs a real type");
+    if (read_.folding != fold::none && !read_.sums() && read_.type->amax == nullptr) {
+      throw usage_error("a maximum needs a real type");
     }
     for (std::int64_t& axis : read_.axes) axis = core::checked_axis("axes", axis, read_.shape);
     std::ranges::sort(read_.axes);
@@ -160,7 +199,7 @@ class statement_reader {
   }
 
   statement read_;
-  core::layout* latest_ = nullptr;
+  operand* latest_ = nullptr;
   bool has_destination_ = false;
 };
 
@@ -177,7 +216,7 @@ auto with_context(const std::string& context, const Step& step) {
 }  // namespace
 
 const element_type& statement::result_type() const {
-  return folding == fold::sum || folding == fold::cumsum ? type_of(type->sum_code) : *type;
+  return sums() ? type_of(type->sum_code) : *type;
 }
 
 bool statement::folds(std::int64_t axis) const { return std::ranges::binary_search(axes, axis); }

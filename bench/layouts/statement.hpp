@@ -14,9 +14,11 @@ namespace bench::layouts {
 struct operand {
   std::int64_t array_size = 0;  ///< In elements.
   core::layout view;
+  number_list shifts = {0};  ///< A stencil adds up the view at each of these offsets.
 };
 
-enum class fold : std::uint8_t { none, sum, amax, cumsum };
+/// `plus_amax` adds the greatest of each line to all of its elements.
+enum class fold : std::uint8_t { none, sum, amax, cumsum, plus_amax };
 
 /// `destination = fold(inputs[0] + inputs[1] + ...)`.
 struct statement {
@@ -31,6 +33,7 @@ struct statement {
   const element_type& result_type() const;
   bool folds(std::int64_t axis) const;
   bool reduces() const { return folding == fold::sum || folding == fold::amax; }
+  bool sums() const { return folding == fold::sum || folding == fold::cumsum; }
 };
 
 /// The words that `parse_statement` takes, for a help text.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <map>
 #include <random>
 
 #include "cuda/device.hpp"
@@ -37,20 +38,25 @@ core::array_ref view_in(const core::allocation& buffer, const element_type& type
 
 core::node_ptr folded(const statement& work, const core::node_ptr& value) {
   const element_type& type = *work.type;
-  const core::operation& op = work.folding == fold::amax ? *type.amax : *type.sum;
-  const core::node_ptr wide = work.reduces()
-                                  ? core::reduction_node(op.name, op, work.axes, false, value)
-                                  : core::scan_node("cumsum", op, work.axes[0], value);
-  return type.narrow == nullptr ? wide : core::operation_node(*type.narrow, wide);
+  const core::operation& op = work.sums() ? *type.sum : *type.amax;
+  const bool adds_back = work.folding == fold::plus_amax;
+  core::node_ptr result = work.folding == fold::cumsum
+                              ? core::scan_node("cumsum", op, work.axes[0], value)
+                              : core::reduction_node(op.name, op, work.axes, adds_back, value);
+  if (type.narrow != nullptr) result = core::operation_node(*type.narrow, result);
+  return adds_back ? core::operation_node(*type.add, value, result) : result;
 }
 
 }  // namespace
 
-std::vector<number> random_period(const element_type& type) {
+const std::vector<number>& random_period(const element_type& type) {
+  static std::map<core::dtype, std::vector<number>> known;
+  std::vector<number>& values = known[type.code];
+  if (!values.empty()) return values;
   std::mt19937_64 engine;  // NOLINT(bugprone-random-generator-seed): the same data in every run
   const auto fraction = [&] { return static_cast<double>(engine()) * 0x1p-63 - 1; };
   const std::uint64_t integers = type.code == core::dtype::boolean ? 2 : 256;
-  std::vector<number> values(period);
+  values.resize(period);
   for (std::int64_t i = 0; i < period / 2; ++i) {
     // Values that cancel keep long sums within the range of a half.
     values[i] = type.epsilon > 0 ? number{fraction(), fraction()} : engine() % integers;
@@ -98,9 +104,11 @@ workspace workspace::for_planning() {
 core::assignment workspace::bind(const statement& work) const {
   core::node_ptr value;
   for (std::size_t i = 0; i < work.inputs.size(); ++i) {
-    const core::node_ptr input =
-        core::array_node(view_in(inputs_, *work.type, input_start(work, i), work.inputs[i].view));
-    value = i == 0 ? input : core::operation_node(*work.type->add, value, input);
+    for (const std::int64_t shift : work.inputs[i].shifts) {
+      const core::node_ptr input = core::array_node(
+          view_in(inputs_, *work.type, input_start(work, i) + shift, work.inputs[i].view));
+      value = value ? core::operation_node(*work.type->add, value, input) : input;
+    }
   }
   return {view_in(results_, work.result_type(), 0, work.destination.view),
           work.folding == fold::none ? value : folded(work, value)};
@@ -111,7 +119,8 @@ void workspace::run(const statement& work) const {
   core::execute({&bound, 1}, where_);
 }
 
-void workspace::reset(const statement& work, std::span<const number> values) const {
+void workspace::fill_inputs(const statement& work) const {
+  const std::vector<number>& values = random_period(*work.type);
   const int size = work.type->size();
   std::vector<std::byte> stored(values.size() * size);
   for (std::size_t i = 0; i < values.size(); ++i) work.type->store(&stored[i * size], values[i]);
@@ -122,7 +131,9 @@ void workspace::reset(const statement& work, std::span<const number> values) con
   for (std::int64_t filled = std::ssize(stored); filled < bytes; filled *= 2) {
     copy(first + filled, first, std::min(filled, bytes - filled));
   }
+}
 
+void workspace::poison_result(const statement& work) const {
   if (where_ == core::memory_kind::host) {
     std::memset(results_.data, 0xff, result_bytes(work));
   } else {

@@ -14,7 +14,7 @@ namespace bench::layouts {
 /// so that hardly any wrong stride finds the right value.
 inline constexpr std::int64_t period = 65521;
 
-std::vector<number> random_period(const element_type& type);
+const std::vector<number>& random_period(const element_type& type);
 
 /// The element of the inputs' buffer at which an input's array starts. Each is aligned as a new
 /// array would be. One past the last input gives the end.
@@ -39,8 +39,11 @@ class workspace {
   /// Builds and issues the statement, as a user's loop would.
   void run(const statement& work) const;
 
-  /// Fills the statement's inputs with repeats of `values`, and sets every bit of its destination.
-  void reset(const statement& work, std::span<const number> values) const;
+  /// Fills the statement's inputs with repeats of its type's `random_period`.
+  void fill_inputs(const statement& work) const;
+
+  /// Sets every bit of the statement's destination.
+  void poison_result(const statement& work) const;
 
   /// Waits for an element of the destination's array.
   number result_at(const statement& work, std::int64_t position) const;

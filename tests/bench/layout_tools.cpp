@@ -7,6 +7,7 @@
 
 #include "layouts/check.hpp"
 #include "layouts/commands.hpp"
+#include "layouts/everyday_statement.hpp"
 #include "layouts/plans.hpp"
 #include "layouts/precompile.hpp"
 #include "layouts/random_statement.hpp"
@@ -61,6 +62,15 @@ TEST(LayoutTools, OptionsApplyInOrderToTheLatestArray) {
   EXPECT_EQ(useful_bytes(work), 24 + 4 + 6 * 8);
 }
 
+TEST(LayoutTools, AStencilShiftsTheMiddleOfItsView) {
+  const statement work = parsed("7x10 --box 1,1 --plus 5x12 --star 0,2 --plus 7x10 --star 1,1");
+  EXPECT_EQ(work.shape, (number_list{5, 8}));
+  EXPECT_EQ(work.inputs[0].view.offset, 11);
+  EXPECT_EQ(work.inputs[0].shifts, (number_list{-11, -10, -9, -1, 0, 1, 9, 10, 11}));
+  EXPECT_EQ(work.inputs[1].shifts, (number_list{-2, -1, 0, 1, 2}));
+  EXPECT_EQ(work.inputs[2].shifts, (number_list{-10, -1, 0, 1, 10}));
+}
+
 TEST(LayoutTools, MistakesAreNamed) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"--type float32", "start with a shape"},
@@ -87,6 +97,13 @@ TEST(LayoutTools, MistakesAreNamed) {
       {"4x5 --sum 1,-1", "twice"},
       {"4x5 --sum 0 --cumsum 1", "one reduction or scan"},
       {"4 --amax 0 --type complex64", "real type"},
+      {"4 --plus-amax 0 --type complex64", "real type"},
+      {"4x5 --box 1", "each of the view's 2 axes"},
+      {"4x5 --star 2,1", "no element is left"},
+      {"4x5 --star -1,1", "negative"},
+      {"9x9 --star 1,1 --box 1,1", "one stencil"},
+      {"99x99 --box 40,40", "too large"},
+      {"4x5 --into 6x7 --box 1,1", "cannot be a stencil"},
   };
   for (const auto& [command, message] : mistakes) {
     EXPECT_THAT(refusal_of(command), HasSubstr(message)) << command;
@@ -168,6 +185,10 @@ TEST(LayoutTools, TheCheckerAcceptsTheCpusResults) {
           "994137x3 --flip 0,1 --plus 994137x3 --flip 0 --plus 994137x3 --sum 0 --type complex128"),
       parsed("99x7 --plus 7 --type bool --cumsum 0")};
   for (int place = 0; place < 90; ++place) statements.push_back(random_statement(3, place, 16384));
+  for (int place = 0; place < 120; ++place) {
+    statements.push_back(
+        (place % 4 == 0 ? stencil_statement : everyday_statement)(3, place, 1 << 20));
+  }
   const workspace memory(core::memory_kind::host, statements);
   for (const statement& work : statements) {
     EXPECT_NO_THROW(run_checked(work, memory)) << work.command;
@@ -181,14 +202,16 @@ TEST(LayoutTools, TheCheckerRefusesWrongAndMissingResults) {
       {"999x33 --sum 0", "999x33 --slice 1: --sum 0"},
       {"33x33 --cumsum 1 --type uint8", "33x33 --flip 1 --cumsum 1 --type uint8"},
       {"1000", "999"},
+      {"33x33 --box 1,1", "33x33 --star 1,1"},
+      {"33x33 --plus-amax 1", "33x33 --plus-amax 0"},
   };
   for (const auto& [wanted, run] : wanted_and_run) {
     const statement work = parsed(wanted);
     const workspace memory(core::memory_kind::host, {&work, 1});
-    const std::vector<number> values = random_period(*work.type);
-    memory.reset(work, values);
+    memory.fill_inputs(work);
+    memory.poison_result(work);
     memory.run(parsed(run));
-    EXPECT_THROW(check_result(work, memory, values), std::runtime_error) << wanted;
+    EXPECT_THROW(check_result(work, memory, expected_samples(work)), std::runtime_error) << wanted;
   }
 }
 
