@@ -39,7 +39,7 @@ target_compile_definitions(ndcuda_bench PRIVATE
   "NDCUDA_BENCH_SOURCE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\""
   "NDCUDA_BENCH_INCLUDE_FLAGS=\"${include_flags}\"")
 target_link_libraries(ndcuda_bench PRIVATE
-  ndcuda_bench_cases ndcuda::xtensor ndcuda::dlpack benchmark::benchmark)
+  ndcuda_bench_cases ndcuda_layout_tools ndcuda::xtensor ndcuda::dlpack benchmark::benchmark)
 
 foreach(name IN LISTS ndcuda_components)
   string(TOUPPER ${name} upper_name)

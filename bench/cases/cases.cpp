@@ -64,21 +64,39 @@ layout_case make_case(const catalogue::entry& entry, const std::string& variant,
           [set_up = entry.set_up, shape, on_gpu] { return set_up(shape, on_gpu); }};
 }
 
-}  // namespace
-
-std::vector<layout_case> gpu_cases() {
+std::vector<layout_case> on_every_shape(const std::vector<catalogue::entry>& entries,
+                                        double allowance) {
   std::vector<layout_case> cases;
-  for (const catalogue::entry& entry : all_entries()) {
+  for (const catalogue::entry& entry : entries) {
     const std::string variant = entry.is_point ? to_text(entry.round_shape) : "round";
     cases.push_back(make_case(entry, variant, entry.round_shape, entry.target, true));
     if (entry.is_point) continue;
     int number = 0;
     for (const shape_list& shape : ragged_shapes(entry)) {
       cases.push_back(make_case(entry, "ragged" + std::to_string(++number), shape,
-                                entry.target - ragged_allowance, true));
+                                entry.target - allowance, true));
     }
   }
   return cases;
+}
+
+}  // namespace
+
+std::vector<layout_case> gpu_cases() { return on_every_shape(all_entries(), ragged_allowance); }
+
+std::vector<layout_case> borrowed_cases() {
+  std::vector<layout_case> cases = gpu_cases();
+  // Its narrow axis is 5, so every extent is odd.
+  std::erase_if(cases, [](const layout_case& each) { return each.variant != "ragged2"; });
+  return cases;
+}
+
+std::vector<layout_case> real_work_cases() {
+  catalogue cases;
+  add_window_cases(cases);
+  add_short_axis_cases(cases);
+  add_crossed_fold_cases(cases);
+  return on_every_shape(cases.entries, 0);
 }
 
 std::vector<layout_case> host_cases() {

@@ -21,6 +21,9 @@ inline constexpr index side = 8192;
 /// An axis of this extent is 2, 5 or 7 in the ragged shapes, where the others become odd.
 inline constexpr index narrow = 3;
 
+/// The target of a case that has none.
+inline constexpr double untargeted = 0;
+
 struct catalogue {
   struct entry {
     std::string name;
@@ -58,5 +61,8 @@ void add_contiguous_cases(catalogue& cases);
 void add_strided_cases(catalogue& cases);
 void add_transposed_cases(catalogue& cases);
 void add_folded_cases(catalogue& cases);
+void add_window_cases(catalogue& cases);
+void add_short_axis_cases(catalogue& cases);
+void add_crossed_fold_cases(catalogue& cases);
 
 }  // namespace bench

@@ -6,19 +6,10 @@
 #include <vector>
 
 #include "cases/catalogue.hpp"
+#include "cases/sums.hpp"
 
 namespace bench {
 namespace {
-
-/// Rounding in a sum of random terms grows as the root of their number.
-double sum_tolerance(index terms) { return 1e-5 + 1e-6 * std::sqrt(static_cast<double>(terms)); }
-
-template <class Term>
-double sum_of(index terms, Term term) {
-  double total = 0;
-  for (index k = 0; k < terms; ++k) total += term(k);
-  return total;
-}
 
 auto sum_rows(index rows, index columns) {
   return problem(
@@ -37,17 +28,13 @@ auto sum_columns(index rows, index columns) {
 template <int Axis>
 auto running_sums(index rows, index columns) {
   const auto a = input<float>(rows, columns);
-  const auto table = std::make_shared<std::vector<float>>(rows * columns);
-  std::vector<double> totals(Axis == 0 ? columns : rows);
-  for (index i = 0; i < rows; ++i) {
-    for (index j = 0; j < columns; ++j) {
-      (*table)[i * columns + j] = static_cast<float>(totals[Axis == 0 ? j : i] += a(i, j));
-    }
-  }
+  const running_totals totals(
+      Axis == 0 ? columns : rows, Axis == 0 ? rows : columns,
+      [a](index line, index k) { return Axis == 0 ? a(k, line) : a(line, k); });
   return problem(
       result<float>(rows, columns).within(sum_tolerance(Axis == 0 ? rows : columns)), inputs(a),
       [](auto& m) { return nd::cumsum(m, Axis); },
-      [=](auto&, index i, index j) { return (*table)[i * columns + j]; });
+      [=](auto&, index i, index j) { return Axis == 0 ? totals(j, i) : totals(i, j); });
 }
 
 auto softmax_rows(index rows, index columns) {
@@ -157,6 +144,28 @@ void add_folded_cases(catalogue& cases) {
   cases.add("cumsum_rows", 0.85, {side, side}, running_sums<1>);
   cases.add("cumsum_cols", 0.75, {side, side}, running_sums<0>);
   add_cliff_sweeps(cases);
+}
+
+void add_crossed_fold_cases(catalogue& cases) {
+  cases.add("sum_crossed", untargeted, {side, side}, [](index rows, index columns) {
+    return problem(
+        result<float>(rows).within(sum_tolerance(2 * columns)),
+        inputs(input<float>(rows, columns), input<float>(columns, rows)),
+        [](auto& a, auto& b) { return nd::sum(a + nd::transpose(b), 1); },
+        [=](auto& a, auto& b, index i) {
+          return sum_of(columns, [&](index k) { return a(i, k) + b(k, i); });
+        });
+  });
+  cases.add("cumsum_crossed", untargeted, {side, side}, [](index rows, index columns) {
+    const auto both = inputs(input<float>(rows, columns), input<float>(columns, rows));
+    const running_totals totals(rows, columns, [both](index i, index k) {
+      return std::get<0>(both)(i, k) + std::get<1>(both)(k, i);
+    });
+    return problem(
+        result<float>(rows, columns).within(sum_tolerance(2 * columns)), both,
+        [](auto& a, auto& b) { return nd::cumsum(a + nd::transpose(b), 1); },
+        [=](auto&, auto&, index i, index j) { return totals(i, j); });
+  });
 }
 
 }  // namespace bench

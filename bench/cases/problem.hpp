@@ -42,6 +42,7 @@ result_array<T, sizeof...(I)> result(I... extents) {
 [[noreturn]] void throw_wrong_element(const shape_list& position, double found, double expected);
 
 /// `statement(views...)` gives the expression, and `reference(inputs..., indices...)` one element.
+/// A pair of expressions is assigned at once to the two halves of the result's first axis.
 template <class T, std::size_t N, class Inputs, class Statement, class Reference>
 class problem {
  public:
@@ -51,7 +52,10 @@ class problem {
   template <class Space>
   workload set_up() const {
     return std::apply(
-        [this](const auto&... input) { return bind<Space>(this->materialise<Space>(input)...); },
+        [this](const auto&... input) {
+          return bind(allocated<T, Space>(result_.shape),
+                      allocated<decltype(input.element(0)), Space>(input.shape)...);
+        },
         inputs_);
   }
 
@@ -67,27 +71,63 @@ class problem {
             std::is_same_v<Space, nd::space::device>};
   }
 
-  template <class Space, class U, std::size_t K>
-  static nd::ndview<U, K, Space> materialise(const random_array<U, K>& input) {
-    const nd::ndview<U, K, Space> array = nd::ndarray<U, K, Space>::from_shape(input.shape);
-    buffer_of(array).write([&](void* elements) {
-      fill_randomly(static_cast<U*>(elements), array.size(), input.seed);
+  template <class U, class Space, std::size_t K>
+  static nd::ndview<U, K, Space> allocated(const std::array<index, K>& shape) {
+    return nd::ndarray<U, K, Space>::from_shape(shape);
+  }
+
+  template <class U, std::size_t K>
+  static void fill(const buffer& array, const random_array<U, K>& input) {
+    array.write([&](void* elements) {
+      fill_randomly(static_cast<U*>(elements), count_of(input.shape), input.seed);
     });
-    return array;
+  }
+
+  template <class Output, class Value>
+  static void assign(const Output& output, const Value& value) {
+    nd::copy(output, value);
+  }
+
+  template <class Output, class First, class Second>
+  static void assign(const Output& output, const std::pair<First, Second>& values) {
+    nd::assign(nd::outputs(nd::view(output, 0), nd::view(output, 1)), values.first, values.second);
+  }
+
+  template <class Output, class Value>
+  static void show(const Output& output, const Value& value, const statement_visitor& visit) {
+    visit(std::array{nd::detail::assignment_into(output, value)});
+  }
+
+  template <class Output, class First, class Second>
+  static void show(const Output& output, const std::pair<First, Second>& values,
+                   const statement_visitor& visit) {
+    const auto first = nd::view(output, 0);
+    const auto second = nd::view(output, 1);
+    visit(std::array{nd::detail::assignment_into(first, values.first),
+                     nd::detail::assignment_into(second, values.second)});
   }
 
   template <class Space, class... View>
-  workload bind(const View&... views) const {
-    const nd::ndview<T, N, Space> output = nd::ndarray<T, N, Space>::from_shape(result_.shape);
+  workload bind(const nd::ndview<T, N, Space>& output, const View&... views) const {
     workload work;
-    work.run = [output, views..., statement = statement_] {
-      nd::copy(output, statement(views...));
-    };
-    work.check = [run = work.run, self = *this, elements = buffer_of(output)] {
+    work.run = [output, views..., statement = statement_] { assign(output, statement(views...)); };
+    work.check = [run = work.run, self = *this, elements = buffer_of(output),
+                  arrays = std::array{buffer_of(views)...}] {
+      std::apply([&](const auto&... input) { (fill(arrays[input.seed], input), ...); },
+                 self.inputs_);
       elements.poison();
       run();
       self.check(static_cast<const T*>(elements.read()));
     };
+    if constexpr (std::is_same_v<Space, nd::space::device>) {
+      work.inspect = [output, views..., statement = statement_](const statement_visitor& visit) {
+        show(output, statement(views...), visit);
+      };
+      work.borrowed = [output, views..., self = *this] {
+        return self.bind(nd::adapt<Space>(output.data(), output.shape()),
+                         nd::adapt<Space>(views.data(), views.shape())...);
+      };
+    }
     problem lenient = *this;
     lenient.result_.tolerance *= rival_allowance;
     work.check_rival = [lenient](const void* found) {
@@ -129,7 +169,8 @@ class problem {
     constexpr index pieces = 1024;
     const index count = count_of(result_.shape);
     index first_wrong = count;
-#pragma omp parallel for schedule(dynamic) reduction(min : first_wrong)
+    // A few elements are long folds, which share the cores out themselves.
+#pragma omp parallel for schedule(dynamic) reduction(min : first_wrong) if (count > 8)
     for (index piece = 0; piece < pieces; ++piece) {
       const index end = count * (piece + 1) / pieces;
       index i = count * piece / pieces;

@@ -51,13 +51,15 @@ struct random_array {
 
   random_array needing(index count) const { return {shape, count, seed}; }
 
+  T element(index flat) const { return random_value<T>(seed, flat); }
+
   template <class... I>
   T operator()(I... position) const {
     static_assert(sizeof...(I) == N);
     index flat = 0;
     auto extent = shape.begin();
     ((flat = flat * *extent++ + position), ...);
-    return random_value<T>(seed, flat);
+    return element(flat);
   }
 };
 
