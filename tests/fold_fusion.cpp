@@ -90,15 +90,15 @@ TYPED_TEST(FoldFusion, InputsAreReadBeforeOutputsAreWritten) {
 }
 
 TYPED_TEST(FoldFusion, StatementsPastTheLimitsAreSplit) {
-  const auto a = counting<TypeParam, double>({40, 2});
+  const auto a = counting<TypeParam, double>({300, 2});
   nd::expr<double, 1, TypeParam> wide = nd::view(a, 0);
   nd::expr<double, 0, TypeParam> many = nd::sum(wide);
-  for (int row = 1; row < 40; ++row) {
+  for (int row = 1; row < 300; ++row) {
     wide = wide + nd::view(a, row);
     many = many + nd::sum(nd::view(a, row));
   }
-  EXPECT_EQ(nd::sum(wide).item(), 3160);
-  EXPECT_EQ(many.item(), 3160);
+  EXPECT_EQ(nd::sum(wide).item(), 179700);
+  EXPECT_EQ(many.item(), 179700);
 
   nd::expr<double, 1, TypeParam> deep = nd::view(a, 1);
   for (int round = 0; round < 2000; ++round) deep = deep - nd::amin(deep) + 1;

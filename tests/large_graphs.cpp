@@ -106,13 +106,41 @@ TYPED_TEST(LargeGraphs, ThirtyTwoArraysAreOneKernel) {
   EXPECT_TRUE(holds(out, {496, 560}));
 }
 
-TYPED_TEST(LargeGraphs, TwoHundredAndFiftySixOperationsAreOneKernel) {
+TYPED_TEST(LargeGraphs, FiveHundredAndTwelveOperationsAreOneKernel) {
   const auto a = counting<TypeParam, word>({3});
   line<TypeParam> total = a;
-  for (int step = 0; step < 256; ++step) total = total + a;
+  for (int step = 0; step < 512; ++step) total = total + a;
   nd::ndarray<word, 1, TypeParam> out;
   EXPECT_TRUE(is_fused([&] { out = total; }));
-  EXPECT_TRUE(holds(out, {0, 257, 514}));
+  EXPECT_TRUE(holds(out, {0, 513, 1026}));
+}
+
+/// The sum of `count` views of `a`, each one element further on and with its number as its weight.
+template <class Space>
+line<Space> weighted_window(const nd::ndarray<word, 1, Space>& a, word count) {
+  line<Space> total = 0U * nd::view(a, nd::range(0, 2));
+  for (word i = 1; i < count; ++i) total = total + i * nd::view(a, nd::range(i, i + 2));
+  return total;
+}
+
+TYPED_TEST(LargeGraphs, ShiftedViewsCountAsOneArray) {
+  const auto a = counting<TypeParam, word>({700});
+  for (const word count : {33U, 256U, 257U, 699U}) {
+    const word squares = (count - 1) * count * (2 * count - 1) / 6;
+    const word next = squares + (count - 1) * count / 2;
+    nd::ndarray<word, 1, TypeParam> out;
+    EXPECT_EQ(cost_of([&] { out = weighted_window(a, count); }).launches, (count + 255) / 256);
+    EXPECT_TRUE(holds(out, {squares, next})) << count;
+    EXPECT_TRUE(holds(nd::cumsum(weighted_window(a, count), 0), {squares, squares + next}))
+        << count;
+  }
+}
+
+TYPED_TEST(LargeGraphs, ThirtyThreeArraysAreSplit) {
+  const auto total = sum_of_strided_arrays<TypeParam>(33);
+  nd::ndarray<word, 1, TypeParam> out;
+  EXPECT_EQ(cost_of([&] { out = total; }).launches, 2);
+  EXPECT_TRUE(holds(out, {528, 594}));
 }
 
 }  // namespace

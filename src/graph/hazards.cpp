@@ -107,6 +107,7 @@ void redirect_overlapping_outputs(schedule& planned) {
       output = planned.add_temporary(temporary::reason::overlap, output.type,
                                      dense_like(shape, output.strides));
       copy.inputs.push_back(output);
+      copy.buffer_count = 1;
       copy.program.push_back({instruction::kind::input, output.type, {0, -1, -1}, nullptr});
       copy.results.push_back(0);
     }

@@ -10,13 +10,16 @@
 #include <vector>
 
 #include "graph/node.hpp"
+#include "layout/strides.hpp"
 
 namespace ndcuda::detail {
 
 // A statement that passes one of these limits is split into several jobs.
-inline constexpr int max_inputs = 32;
+inline constexpr int max_buffers = 32;  ///< Inputs, where shifted views of one buffer count as one.
+inline constexpr int max_inputs = 256;
 inline constexpr int max_outputs = 32;
-inline constexpr int max_operations = 256;
+inline constexpr int max_operations = 512;
+inline constexpr int max_scalars = 1024;
 inline constexpr int max_state_bytes = 128;
 
 template <class T>
@@ -101,10 +104,23 @@ struct job {
   list<job_operand> scratch;   ///< Where a GPU kernel's blocks leave partial results, if they do.
   list<const node*> textures;  ///< It may read any of their texels.
   list<addressed_operand> addressed;
+  int buffer_count = 0;  ///< The inputs, less those that are shifted views of an earlier one.
   int operation_count = 0;
   int fold_count = 0;
   int state_bytes = 0;  ///< At least the size of all the folds' states in one struct.
 };
+
+/// Whether two operands walk one buffer in step, from the same or different starts.
+inline bool are_shifted_views(int_span shape, const job_operand& a, const job_operand& b) {
+  return a.memory == b.memory && a.temporary == b.temporary && a.what == b.what &&
+         a.type == b.type && same_strides(shape, a.strides, b.strides);
+}
+
+inline bool is_new_buffer(int_span shape, std::span<const job_operand> known,
+                          const job_operand& input) {
+  return std::ranges::none_of(
+      known, [&](const job_operand& each) { return are_shifted_views(shape, each, input); });
+}
 
 /// Adds a texture's leaf, unless another leaf of that texture is there.
 inline void add_texture(list<const node*>& textures, const node& leaf) {
@@ -130,7 +146,8 @@ inline bool writes_by_offset(const job& work) {
 }
 
 inline bool is_within_limits(const job& work) {
-  return std::ssize(work.inputs) <= max_inputs && std::ssize(work.outputs) <= max_outputs &&
+  return work.buffer_count <= max_buffers && std::ssize(work.inputs) <= max_inputs &&
+         std::ssize(work.outputs) <= max_outputs && std::ssize(work.scalars) <= max_scalars &&
          work.operation_count <= max_operations && work.state_bytes <= max_state_bytes;
 }
 

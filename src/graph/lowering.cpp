@@ -232,7 +232,12 @@ int lowering::add_input(const job_operand& input) {
   const auto number = static_cast<int>(result_.inputs.size());
   result_.inputs.push_back(input);
   const int value = intern({instruction::kind::input, input.type, {number, -1, -1}, nullptr}, hash);
-  if (item(result_.program, value).arguments[0] != number) result_.inputs.pop_back();
+  if (item(result_.program, value).arguments[0] != number) {
+    result_.inputs.pop_back();
+  } else if (number < max_inputs) {  // a job with more is split, and its parts count for themselves
+    const auto earlier = std::span(result_.inputs).first(static_cast<std::size_t>(number));
+    if (is_new_buffer(result_.shape, earlier, input)) ++result_.buffer_count;
+  }
   return value;
 }
 

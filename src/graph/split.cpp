@@ -66,12 +66,26 @@ class splitter {
     return item(whole_.program, next.value).used();
   }
 
+  /// Where an input is, or a value that an earlier part computed.
+  const job_operand& operand_with(int value) const {
+    return is_computed(value) ? item(spills_, item(values_, value).spill)
+                              : item(whole_.inputs, item(whole_.program, value).arguments[0]);
+  }
+
   bool has_room_for(const step& next) const {
-    const auto new_inputs = std::ranges::count_if(needs(next), [this](int value) {
-      return item(values_, value).local < 0 &&
-             item(whole_.program, value).what != instruction::kind::scalar;
-    });
-    return std::ssize(part_.inputs) + new_inputs <= max_inputs &&
+    std::int64_t scalars = std::ssize(part_.scalars);
+    std::int64_t reads = std::ssize(part_.inputs);
+    int buffers = part_.buffer_count;
+    for (const int value : needs(next)) {
+      if (item(values_, value).local >= 0) continue;
+      if (item(whole_.program, value).what == instruction::kind::scalar) {
+        ++scalars;
+        continue;
+      }
+      ++reads;
+      if (is_new_buffer(part_.shape, part_.inputs, operand_with(value))) ++buffers;
+    }
+    return buffers <= max_buffers && reads <= max_inputs && scalars <= max_scalars &&
            std::ssize(part_.outputs) + live_ < max_outputs &&
            (next.output >= 0 || part_.operation_count < max_operations);
   }
@@ -98,8 +112,8 @@ class splitter {
       return append(value, {source.what, source.type, {number, addressed, -1}, nullptr});
     }
     const auto number = static_cast<int>(part_.inputs.size());
-    part_.inputs.push_back(is_computed(value) ? item(spills_, state.spill)
-                                              : item(whole_.inputs, source.arguments[0]));
+    if (is_new_buffer(part_.shape, part_.inputs, operand_with(value))) ++part_.buffer_count;
+    part_.inputs.push_back(operand_with(value));
     return append(value, {instruction::kind::input, source.type, {number, -1, -1}, nullptr});
   }
 

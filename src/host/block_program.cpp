@@ -100,11 +100,19 @@ void block_program::assign_buffers() {
 
   const std::int64_t count = std::ssize(steps);
   list<std::int64_t> last_use(steps.size(), -1, buffer_of.get_allocator());
-  // With folds, instructions do not run in program order, so each keeps its buffer.
-  for (int value = 0; value < count && work.fold_count == 0; ++value) {
-    for (const int used : item(steps, value).used()) item(last_use, used) = value;
+  for (int value = 0; value < count; ++value) {
+    const instruction& step = item(steps, value);
+    // Folds run once all their elements are computed.
+    const std::int64_t when = step.what == instruction::kind::fold ? count : value;
+    for (const int used : step.used()) item(last_use, used) = std::max(item(last_use, used), when);
   }
   for (const int result : work.results) item(last_use, result) = count;
+
+  // A scalar's buffer is filled once, and what follows a fold does not run in program order.
+  const auto shares_buffers = [this](int value) {
+    return item(steps, value).what != instruction::kind::scalar &&
+           (work.fold_count == 0 || !item(needs, value).after);
+  };
 
   // The table of the values' addresses comes first.
   scratch_bytes = round_up(count * std::int64_t{sizeof(void*)}, cache_line);
@@ -112,8 +120,7 @@ void block_program::assign_buffers() {
   buffer_of.reserve(steps.size());
   for (int value = 0; value < count; ++value) {
     const instruction& step = item(steps, value);
-    // A scalar's buffer is filled once, so it is never shared.
-    if (spare.empty() || step.what == instruction::kind::scalar) {
+    if (spare.empty() || !shares_buffers(value)) {
       buffer_of.push_back(scratch_bytes);
       scratch_bytes += buffer_bytes;
     } else {
@@ -123,8 +130,7 @@ void block_program::assign_buffers() {
     for (const int used : step.used()) {
       if (item(last_use, used) != value) continue;
       item(last_use, used) = -1;
-      if (item(steps, used).what != instruction::kind::scalar)
-        spare.push_back(item(buffer_of, used));
+      if (shares_buffers(used)) spare.push_back(item(buffer_of, used));
     }
   }
 }
