@@ -13,11 +13,11 @@ namespace ndcuda::detail {
 
 template <class K>
 struct brick_arguments {
+  fold_arguments<K> common;
   brick_walk walk;
   brick_axis axes[K::rank];
   brick_stage stages[K::staged];
   i64 near_strides[K::staged][K::rank];  ///< In bytes of shared memory.
-  fold_arguments<K> common;
 };
 
 constexpr bool has_bit(u32 set, int bit) { return (set >> bit & 1) != 0; }
@@ -134,9 +134,9 @@ struct brick {
   template <class Op>
   __forceinline__ void fill() const {
     if constexpr (Op::how == reach::brick && !Op::is_stored) {
-      for_each_piece<Op>([](const brick_run& run, int byte) {
-        start_copy<16, copy_route::bypassing>(run.near + byte, run.far + byte,
-                                              run.exists && byte < run.length);
+      for_each_piece<Op>([this](const brick_run& run, int byte) {
+        start_copy_inside<Op, copy_route::bypassing>(args.common, run.near + byte, run.far + byte,
+                                                     run.exists && byte < run.length);
       });
     }
   }

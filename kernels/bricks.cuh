@@ -204,7 +204,7 @@ struct bricks {
 
   template <class Folds = K>
   __forceinline__ auto* partials(int split) const {
-    return reinterpret_cast<typename Folds::state*>(args.common.teams.scratch) +
+    return reinterpret_cast<typename Folds::state*>(args.common.launch.scratch) +
            split * args.common.teams.kept_items;
   }
 
@@ -237,7 +237,7 @@ struct bricks {
     int split = blockIdx.x;
     const int kept_number = split_off(split, args.common.teams.kept_blocks);
     follow_previous_kernel();
-    if (args.common.teams.is_extra_launch != 0) return finish_splits();
+    if (args.common.launch.is_extra != 0) return finish_splits();
 
     // Splits take turns, so that those which run together read neighbouring memory.
 #pragma unroll 1
@@ -247,7 +247,7 @@ struct bricks {
       fill(in);
       for_each_seat(in, [&](const seat<K>& from) {
         auto& total = states()[from.slot];
-        if constexpr (K::unroll > 8) {
+        if constexpr (K::gathers) {
           // Long batches are few, so a total of the line's own would gain no accuracy.
           total = fold_line(in, from, step == split ? K::identity() : total);
         } else {
@@ -328,6 +328,9 @@ struct bricks {
 
   const brick_arguments<K>& args;
 };
+
+template <class K>
+using bricks_arguments = brick_arguments<K>;
 
 template <class K, class... Ops>
 __forceinline__ void run_bricks(const brick_arguments<K>& args) {

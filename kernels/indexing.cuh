@@ -8,33 +8,41 @@
 
 namespace ndcuda::detail {
 
-/// Operands with equal strides share a class, and so share their index arithmetic.
-template <class T, int Slot, int Class, reach How, int Stage, int Roles, u32 OuterAxes,
-          int LineStride>
-struct operand {
-  using type = T;
-  static NDCUDA_CONSTANT int slot = Slot;
-  static NDCUDA_CONSTANT int stride_class = Class;
-  static NDCUDA_CONSTANT reach how = How;
-  static NDCUDA_CONSTANT int stage = Stage;
-  static NDCUDA_CONSTANT u32 outer_axes = OuterAxes;
-  static NDCUDA_CONSTANT int line_stride = LineStride;
-  static NDCUDA_CONSTANT bool is_output = (Roles & role::output) != 0;
-  static NDCUDA_CONSTANT bool is_index = (Roles & role::index) != 0;
-  static NDCUDA_CONSTANT bool is_stored = is_output && !is_index;
-  static NDCUDA_CONSTANT bool is_read_before = (Roles & role::read_before) != 0;
-  static NDCUDA_CONSTANT bool is_read_after = (Roles & role::read_after) != 0;
-  static NDCUDA_CONSTANT bool is_per_row = (Roles & role::per_row) != 0;
+/// What is compiled in for each operand. The generated source specialises it.
+template <int Slot>
+struct form_of;
+
+/// What a form has unless its family says otherwise.
+struct usual_form {
+  static NDCUDA_CONSTANT int stage = 0;
+  static NDCUDA_CONSTANT int line_stride = varying_stride;
 };
 
-/// jit/arguments.cpp writes these fields in this order. Axis 0 is the innermost.
+/// Operands with equal strides share a `stride_class`, and so share their index arithmetic.
+template <class T, int Slot>
+struct operand : form_of<Slot> {
+  using type = T;
+  using form = form_of<Slot>;
+  static NDCUDA_CONSTANT int slot = Slot;
+  static NDCUDA_CONSTANT reach how = static_cast<reach>(form::how);
+  static NDCUDA_CONSTANT bool is_output = (form::roles & role::output) != 0;
+  static NDCUDA_CONSTANT bool is_index = (form::roles & role::index) != 0;
+  static NDCUDA_CONSTANT bool is_stored = is_output && !is_index;
+  static NDCUDA_CONSTANT bool is_read_before = (form::roles & role::read_before) != 0;
+  static NDCUDA_CONSTANT bool is_read_after = (form::roles & role::read_after) != 0;
+};
+
+/// jit/arguments.cpp writes these fields in this order, and then the family's own. Axis 0 is the
+/// innermost.
 template <class K>
 struct arguments {
+  launch_state launch;
   row_walk rows;
   divisor extents[K::rank];
   i64 strides[K::classes][K::rank];
   char* origins[K::operands];
   u64 scalars[K::scalar_words + 1];
+  byte_bounds bounds[K::guards > 0 ? K::guards : 1];
 };
 
 template <class T>

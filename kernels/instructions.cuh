@@ -51,11 +51,12 @@ __forceinline__ u64 wide_product(u32 a, u32 b) {
 #define NDCUDA_IF(condition, instruction) \
   "{.reg .pred p; setp.ne.b32 p, " condition ", 0; @p " instruction ";}"
 
-/// Zeros unless `is_wanted`.
 template <int Bytes>
-__forceinline__ chunk<Bytes> load_chunk(const void* from, bool is_wanted) {
+__forceinline__ chunk<Bytes> load_chunk(const void* from, bool is_wanted,
+                                        chunk<Bytes> otherwise = {}) {
 #ifdef __CUDA_ARCH__
   u32 w[4] = {};
+  memcpy(w, &otherwise, Bytes);
   const int wanted = is_wanted;
   if constexpr (Bytes == 16) {
     asm volatile(NDCUDA_IF("%5", "ld.global.v4.b32 {%0, %1, %2, %3}, [%4]")
@@ -76,7 +77,7 @@ __forceinline__ chunk<Bytes> load_chunk(const void* from, bool is_wanted) {
     return raw;
   }
 #else
-  return is_wanted ? *static_cast<const chunk<Bytes>*>(from) : chunk<Bytes>{};
+  return is_wanted ? *static_cast<const chunk<Bytes>*>(from) : otherwise;
 #endif
 }
 
@@ -136,6 +137,21 @@ __forceinline__ void start_copy(int to, const char* from, bool is_wanted) {
   if constexpr (Bytes >= 4) return;
 #endif
   if (is_wanted) shared_at<chunk<Bytes>>(to) = *reinterpret_cast<const chunk<Bytes>*>(from);
+}
+
+/// The same for one element, which is zero unless it `exists`.
+template <int Bytes>
+__forceinline__ void start_copy_or_clear(int to, const char* from, bool exists) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (Bytes >= 4) {
+    asm volatile(
+        "{.reg .pred p; setp.eq.b32 p, %3, 0; cp.async.ca.shared.global [%0], [%1], %2, p;}" ::"r"(
+            to),
+        "l"(from), "n"(Bytes), "r"(static_cast<int>(exists)));
+    return;
+  }
+#endif
+  shared_at<chunk<Bytes>>(to) = load_chunk<Bytes>(from, exists);
 }
 
 #undef NDCUDA_IF

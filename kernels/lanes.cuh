@@ -1,7 +1,7 @@
 // Loads and stores of a thread's lanes in global memory.
 #pragma once
 
-#include "kernels/indexing.cuh"
+#include "kernels/guards.cuh"
 
 namespace ndcuda::detail {
 
@@ -16,12 +16,14 @@ __forceinline__ void write(void* address, const T& value, bool is_wanted) {
 }
 
 /// `Bytes` from any address, of which [begin, end) matter. Only chunks that hold those are read.
-template <int Bytes>
-__forceinline__ chunk<Bytes> read_shifted(const char* address, bool is_wanted, int begin, int end) {
+template <class Op, int Bytes, class K>
+__forceinline__ chunk<Bytes> read_shifted(const arguments<K>& args, const char* address,
+                                          bool is_wanted, int begin, int end) {
   constexpr int count = Bytes / 4;
   const int skew = static_cast<int>(reinterpret_cast<u64>(address)) & (Bytes - 1);
-  auto low = load_chunk<Bytes>(address - skew, is_wanted && begin < Bytes - skew);
-  const auto high = load_chunk<Bytes>(address - skew + Bytes, is_wanted && end > Bytes - skew);
+  auto low = load_inside<Op, Bytes>(args, address - skew, is_wanted && begin < Bytes - skew);
+  const auto high =
+      load_inside<Op, Bytes>(args, address - skew + Bytes, is_wanted && end > Bytes - skew);
 
   u32 words[2 * count];
 #pragma unroll
@@ -49,7 +51,7 @@ __forceinline__ typename K::index lane_offset(const arguments<K>& args, const cu
     return at.row.of[c];
   } else if constexpr (Op::how == reach::gathered) {
     return at.row.template plus<0, K::lane_rank>(args, at.first + lane).of[c];
-  } else if constexpr (Op::how == reach::strided) {
+  } else if constexpr (Op::how == reach::strided || Op::how == reach::record) {
     return at.row.of[c] + (at.first + lane) * static_cast<typename K::index>(args.strides[c][0]);
   } else {
     return at.row.of[c] + (Op::how == reach::reversed ? -at.first - lane : at.first + lane);
@@ -81,16 +83,17 @@ __forceinline__ void load(const arguments<K>& args, const cursor<K, Lanes>& at,
 #pragma unroll
     for (int i = 0; i < Lanes; ++i) values[i] = value;
   } else if constexpr (Op::how == reach::aligned) {
-    const auto raw = load_chunk<size * Lanes>(lane_address<Op>(args, at, 0), at.has_any());
+    const auto raw = load_inside<Op, size * Lanes>(args, lane_address<Op>(args, at, 0),
+                                                   at.has_any(), !at.is_whole);
     memcpy(values, &raw, sizeof(raw));
   } else if constexpr (Op::how == reach::shifted) {
-    const auto raw = read_shifted<size * Lanes>(lane_address<Op>(args, at, 0), at.has_any(),
-                                                size * at.begin(), size * at.end());
+    const auto raw = read_shifted<Op, size * Lanes>(
+        args, lane_address<Op>(args, at, 0), at.has_any(), size * at.begin(), size * at.end());
     memcpy(values, &raw, sizeof(raw));
   } else if constexpr (Op::how == reach::reversed) {
     const auto raw =
-        read_shifted<size * Lanes>(lane_address<Op>(args, at, Lanes - 1), at.has_any(),
-                                   size * (Lanes - at.end()), size * (Lanes - at.begin()));
+        read_shifted<Op, size * Lanes>(args, lane_address<Op>(args, at, Lanes - 1), at.has_any(),
+                                       size * (Lanes - at.end()), size * (Lanes - at.begin()));
     T backwards[Lanes];
     memcpy(backwards, &raw, sizeof(raw));
 #pragma unroll
@@ -125,26 +128,100 @@ struct direct_loader {
   cursor<K> at[K::unroll];
 };
 
+/// The words that hold a record's elements in one item. Its first operand loads them for all.
+template <class K, class Op, bool IsRecord = Op::how == reach::record>
+struct record_words {};
+
+template <class K, class Op>
+struct record_words<K, Op, true> {
+  using first = form_of<Op::record>;
+  static NDCUDA_CONSTANT int size = sizeof(typename Op::type);
+  static NDCUDA_CONSTANT int word = first::word < 4 ? 4 : first::word;
+  static NDCUDA_CONSTANT int slack = word - first::word;
+  static NDCUDA_CONSTANT int count =
+      (((K::lanes - 1) * Op::step + first::span) * size + slack + word - 1) / word;
+
+  __forceinline__ void load(const arguments<K>& args, const cursor<K>& at) {
+    const char* const start = lane_address<Op>(args, at, 0) - Op::place * size;
+    const int skew = static_cast<int>(reinterpret_cast<u64>(start)) & slack;
+    const bool is_whole = K::lanes == 1 || at.is_whole;
+    const int begin = skew + (is_whole ? 0 : at.begin()) * Op::step * size;
+    const int end = skew + (((is_whole ? K::lanes : at.end()) - 1) * Op::step + first::span) * size;
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      words[i] = load_inside<Op, word>(args, start - skew + i * word,
+                                       at.has_any() && begin < (i + 1) * word && end > i * word);
+    }
+    shift = 8 * skew;
+  }
+
+  __forceinline__ typename Op::type element(int number) const {
+    const int byte = number * size;
+    typename Op::type value;
+    if constexpr (slack == 0) {
+      memcpy(&value, reinterpret_cast<const char*>(words) + byte, size);
+    } else {
+      const u32 joined = __funnelshift_r(words[byte / 4].words[0],
+                                         words[min(byte / 4 + 1, count - 1)].words[0], shift) >>
+                         8 * (byte % 4);
+      memcpy(&value, &joined, size);
+    }
+    return value;
+  }
+
+  chunk<word> words[count];
+  int shift;
+};
+
 /// One operand's values in all of a thread's items.
 template <class K, class Op>
 struct fragment {
   template <class Loader>
   __forceinline__ void fill(const Loader& loader, int item) {
-    if constexpr (Op::is_read_before) loader.template fetch<Op>(item, values[item]);
+    if constexpr (Op::how == reach::record) {
+      if constexpr (Op::record == Op::slot) record[item].load(loader.args, loader.at[item]);
+    } else if constexpr (Op::is_read_before) {
+      loader.template fetch<Op>(item, values[item]);
+    }
   }
+
+  template <class... Others>
+  __forceinline__ void pick(const fragment<K, Others>&... others) {
+    if constexpr (Op::how == reach::record) (pick_from(others), ...);
+  }
+
+  template <class Other>
+  __forceinline__ void pick_from(const fragment<K, Other>& other) {
+    if constexpr (Other::slot == Op::record) {
+#pragma unroll
+      for (int i = 0; i < K::unroll * K::lanes; ++i) {
+        values[i / K::lanes][i % K::lanes] =
+            other.record[i / K::lanes].element(i % K::lanes * Op::step + Op::place);
+      }
+    }
+  }
+
   __forceinline__ void drain(const arguments<K>& args, const cursor<K>& at, int item) const {
     if constexpr (Op::is_stored) store<Op>(args, at, values[item]);
   }
 
   typename Op::type values[K::unroll][K::lanes];
+  record_words<K, Op> record[K::unroll];
 };
 
-/// Runs the program on a thread's items. Every load is in flight before the first is needed.
+/// Every load is in flight before the first is needed.
+template <class K, class Loader, class... Ops>
+__forceinline__ void fill_items(const Loader& loader, fragment<K, Ops>&... fragments) {
+#pragma unroll
+  for (int item = 0; item < K::unroll; ++item) (fragments.fill(loader, item), ...);
+  if constexpr (((Ops::how == reach::record) || ...)) (fragments.pick(fragments...), ...);
+}
+
+/// Runs the program on a thread's items.
 template <class K, class Loader, class... Ops>
 __forceinline__ void run_items(const arguments<K>& args, const Loader& loader,
                                fragment<K, Ops>... fragments) {
-#pragma unroll
-  for (int item = 0; item < K::unroll; ++item) (fragments.fill(loader, item), ...);
+  fill_items(loader, fragments...);
 #pragma unroll
   for (int item = 0; item < K::unroll; ++item) {
 #pragma unroll
@@ -159,5 +236,10 @@ __forceinline__ void run_items(const arguments<K>& args, const Loader& loader,
       (fragments.drain(args, loader.at[item], item), ...);
   }
 }
+
+/// In a program whose values are arrays, this runs a statement on each `[item][lane]`.
+#define NDCUDA_EACH                                           \
+  _Pragma("unroll") for (int item = 0; item < unroll; ++item) \
+      _Pragma("unroll") for (int lane = 0; lane < lanes; ++lane)
 
 }  // namespace ndcuda::detail

@@ -22,7 +22,7 @@ struct lookback {
   static NDCUDA_CONSTANT int batch = words <= 4 ? 8 : 2;
 
   __forceinline__ volatile u64* entry(int number) const {
-    return reinterpret_cast<u64*>(args.teams.scratch) +
+    return reinterpret_cast<u64*>(args.launch.scratch) +
            (number * args.teams.kept_items + kept.number) * words;
   }
 
@@ -143,8 +143,8 @@ __forceinline__ void clear_lookback(const fold_arguments<K>& args) {
   const i64 step = static_cast<i64>(gridDim.x) * K::threads;
 #pragma unroll 1
   for (i64 word = static_cast<i64>(blockIdx.x) * K::threads + threadIdx.x;
-       word < args.teams.scratch_bytes / 8; word += step) {
-    reinterpret_cast<u64*>(args.teams.scratch)[word] = 0;
+       word < args.launch.scratch_bytes / 8; word += step) {
+    reinterpret_cast<u64*>(args.launch.scratch)[word] = 0;
   }
 }
 

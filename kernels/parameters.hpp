@@ -17,6 +17,8 @@ enum class reach : u8 {
   unit,      ///< Neighbouring elements, one at a time.
   strided,   ///< Evenly spaced elements.
   gathered,  ///< Each lane works out its own index.
+  record,    ///< Evenly spaced, and picked from words that it shares with its neighbours in memory.
+  tap,       ///< Through its window. See kernels/windows.cuh.
   // These come from a tile in shared memory, which was filled
   staged_runs,      ///< by vectors along each of its rows,
   staged_block,     ///< by vectors along the whole tile, whose rows are neighbours in memory,
@@ -25,6 +27,25 @@ enum class reach : u8 {
 };
 
 constexpr bool is_staged(reach how) { return how >= reach::staged_runs; }
+
+/// Whether it may read the rest of the aligned chunks that hold its elements.
+constexpr bool moves_chunks(reach how) {
+  return (how >= reach::aligned && how <= reach::reversed) || how == reach::record ||
+         (is_staged(how) && how != reach::staged_elements);
+}
+
+/// Where a fold's blocks leave partial results, and which of its launches this is.
+struct launch_state {
+  i64 is_extra;  ///< The one that ends a split reduction, or prepares a scan. Keep it first.
+  char* scratch;
+  i64 scratch_bytes;
+};
+
+/// Borrowed memory whose ends lie inside chunks.
+struct byte_bounds {
+  u64 begin;
+  u64 end;
+};
 
 /// Division by multiplication. The quotient is `n * magic >> shift` for dividends below 2^31, and
 /// `(mulhi(n, magic) + n) >> shift` for those below 2^63.
@@ -58,6 +79,7 @@ struct tile_walk {
   i64 halo;         ///< How far a tile reaches back, along the axis that the lanes cross.
   divisor inner;    ///< Lanes for each step along that axis.
   i64 strip_shift;  ///< Log2 of the threads that sit side by side in one row.
+  i64 y_first;      ///< Neighbouring blocks take tiles along y, not x.
 };
 
 /// Where one input's tile is in shared memory, in bytes.
@@ -86,9 +108,6 @@ struct team_walk {
   i64 radix_shift;    ///< See kernels/lookback.cuh.
   i64 strip_advance;  ///< From one strip of columns to the next, where they overlap.
   i64 parking_base;   ///< The byte of shared memory where a scan parks half of its tile.
-  char* scratch;
-  i64 scratch_bytes;
-  i64 is_extra_launch;  ///< The one that ends a split reduction, or prepares a scan. Keep it last.
 };
 
 /// One digit of a number in a mixed radix: `number / before % count`.
@@ -138,6 +157,7 @@ inline NDCUDA_CONSTANT int index = 2;
 inline NDCUDA_CONSTANT int read_before = 4;  ///< Before the folds, if there are any.
 inline NDCUDA_CONSTANT int read_after = 8;
 inline NDCUDA_CONSTANT int per_row = 16;  ///< It has one element for each resident row.
+inline NDCUDA_CONSTANT int uniform = 32;  ///< It has one element.
 }  // namespace role
 
 /// An operand's stride along a brick's lines, unless that is compiled in.

@@ -93,7 +93,7 @@ struct reduction {
 
   /// A split launch has a width of 1.
   __forceinline__ state* partials(index split) const {
-    return reinterpret_cast<state*>(args.teams.scratch) +
+    return reinterpret_cast<state*>(args.launch.scratch) +
            (split * args.teams.kept_items + kept[0].number) * count;
   }
 
@@ -109,7 +109,7 @@ struct reduction {
     int split = blockIdx.x;
     mine.find_kept(split_off(split, args.teams.kept_blocks), kept);
     const bool is_split = !K::takes_one_step && args.teams.splits.value > 1;
-    const bool is_second_launch = is_split && args.teams.is_extra_launch != 0;
+    const bool is_second_launch = is_split && args.launch.is_extra != 0;
     state totals[count];
     clear(totals);
     follow_previous_kernel();
@@ -138,6 +138,9 @@ struct reduction {
   team<K> mine;
   kept_item<K> kept[K::width];
 };
+
+template <class K>
+using reduction_arguments = fold_arguments<K>;
 
 template <class K, class... Ops>
 __forceinline__ void run_reduction(const fold_arguments<K>& args) {

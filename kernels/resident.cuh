@@ -4,11 +4,6 @@
 
 #include "kernels/teams.cuh"
 
-/// Runs a statement on each of a thread's elements, which it names as `[item][lane]`.
-#define NDCUDA_EACH                                           \
-  _Pragma("unroll") for (int item = 0; item < unroll; ++item) \
-      _Pragma("unroll") for (int lane = 0; lane < lanes; ++lane)
-
 namespace ndcuda::detail {
 
 /// What a generated program sees of its rows. Every value is an array over the thread's elements.
@@ -16,6 +11,9 @@ template <class K>
 struct resident_rows {
   template <class T>
   using values = T[K::unroll][K::lanes];
+
+  template <class Op>
+  static NDCUDA_CONSTANT bool is_per_row = (Op::roles & role::per_row) != 0;
 
   __forceinline__ explicit resident_rows(const fold_arguments<K>& arguments)
       : args(arguments), mine(arguments) {
@@ -30,11 +28,13 @@ struct resident_rows {
     }
   }
 
+  __forceinline__ bool has(int item, int lane) const { return at[item].has(lane); }
+
   template <class Op, class T>
   __forceinline__ void read(values<T>& to) const {
 #pragma unroll
     for (int i = 0; i < K::unroll; ++i) {
-      if constexpr (Op::is_per_row) {
+      if constexpr (is_per_row<Op>) {
         // Every lane must have it, since the first thread's may be stored as the row's result.
         T own[1];
         load<Op>(args, kept[i / K::depth].result(args, true), own);
@@ -50,7 +50,7 @@ struct resident_rows {
   __forceinline__ void write(const values<T>& from) const {
 #pragma unroll
     for (int i = 0; i < K::unroll; ++i) {
-      if constexpr (!Op::is_per_row) {
+      if constexpr (!is_per_row<Op>) {
         store<Op>(args, at[i], from[i]);
       } else if (i % K::depth == 0) {
         const T own[1] = {from[i][0]};
@@ -87,6 +87,9 @@ struct resident_rows {
   kept_item<K> kept[K::width];
   cursor<K> at[K::unroll];
 };
+
+template <class K>
+using resident_arguments = fold_arguments<K>;
 
 template <class K, class... Ops>
 __forceinline__ void run_resident(const fold_arguments<K>& args) {

@@ -123,8 +123,8 @@ struct scan {
       memcpy(totals, before, sizeof(totals));
       if (mine.rank() == 0) mine.template collect<K>(totals, 0, mine.warps());
       earlier_tiles().publish(tile, totals);
+      earlier_tiles().look_back(tile, totals);
     }
-    if (has_tiles) earlier_tiles().look_back(tile, totals);
     carry_into_all(before);
   }
 
@@ -160,7 +160,7 @@ struct scan {
     tile = K::lanes_kept ? block : inner;
     mine.find_kept(K::lanes_kept ? inner : block, kept);
     follow_previous_kernel();
-    if (args.teams.is_extra_launch != 0) return clear_lookback(args);
+    if (args.launch.is_extra != 0) return clear_lookback(args);
 
     state totals[count];
     state before[count];
@@ -187,6 +187,9 @@ struct scan {
   kept_item<K> kept[K::width];
   state states[K::unroll * K::lanes];
 };
+
+template <class K>
+using scan_arguments = fold_arguments<K>;
 
 template <class K, class... Ops>
 __forceinline__ void run_scan(const fold_arguments<K>& args) {

@@ -100,7 +100,7 @@ struct tile {
       const divisor& pieces = args.stages[Op::stage].pieces;
       const int count = static_cast<int>(pieces.value);
 #pragma unroll 2
-      for (int work = x.begin * count + threadIdx.x; work < x.end * count; work += K::threads) {
+      for (int work = x.begin * count + threadIdx.x; work < x.end * count; work += blockDim.x) {
         int row = work;
         const int piece = split_off(row, pieces);
         if constexpr (Op::how == reach::staged_runs) {
@@ -117,8 +117,8 @@ struct tile {
     const int step = inner() * sizeof(typename Op::type);
     const int run = start<Op>() + row * pitch<Op>() + jump<Op>(row);
     const int byte = 16 * piece - (run & 15);
-    start_copy<16, K::prefetches ? copy_route::prefetching : copy_route::cached>(
-        swizzled<Op>(run + byte), run_address<Op>(row) + byte,
+    start_copy_inside<Op, K::prefetches ? copy_route::prefetching : copy_route::cached>(
+        args, swizzled<Op>(run + byte), run_address<Op>(row) + byte,
         byte + 16 > y.begin * step && byte < y.end * step);
   }
 
@@ -143,8 +143,8 @@ struct tile {
     const char* const source = run_address<Op>(0) - first;
 #pragma unroll 4
     for (int byte = ((first + x.begin * pitch<Op>()) & ~15) + 16 * threadIdx.x; byte < end;
-         byte += 16 * K::threads) {
-      start_copy<16, copy_route::prefetching>(swizzled<Op>(byte), source + byte, true);
+         byte += 16 * blockDim.x) {
+      start_copy_inside<Op, copy_route::prefetching>(args, swizzled<Op>(byte), source + byte, true);
     }
   }
 

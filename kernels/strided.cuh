@@ -45,6 +45,9 @@ __forceinline__ void take_neighbouring_rows(const arguments<K>& args, cursor<K> 
   }
 }
 
+template <class K>
+using strided_arguments = arguments<K>;
+
 template <class K, class... Ops>
 __forceinline__ void run_strided(const arguments<K>& args) {
   direct_loader<K> loader{args};

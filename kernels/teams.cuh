@@ -159,7 +159,6 @@ struct kept_item {
 template <class K>
 struct team {
   using index = typename K::index;
-  static NDCUDA_CONSTANT int warps_per_block = K::threads / 32;
 
   __forceinline__ explicit team(const fold_arguments<K>& arguments) : args(arguments) {
     int group = lane();
@@ -187,7 +186,7 @@ struct team {
 
   /// A block takes `width` sets of neighbouring kept items.
   __forceinline__ void find_kept(index block, kept_item<K> (&kept)[K::width]) const {
-    const int per_set = (warps_per_block >> warp_shift()) * seats();
+    const int per_set = static_cast<int>(blockDim.x / 32 >> warp_shift()) * seats();
     const int own = (threadIdx.x / 32 >> warp_shift()) * seats() + seat;
 #pragma unroll
     for (int w = 0; w < K::width; ++w)
@@ -264,8 +263,7 @@ template <class K, class... Ops>
 __forceinline__ void lift_items(const fold_arguments<K>& args, const direct_loader<K>& loader,
                                 typename K::state (&states)[K::unroll * K::lanes],
                                 fragment<K, Ops>... fragments) {
-#pragma unroll
-  for (int item = 0; item < K::unroll; ++item) (fragments.fill(loader, item), ...);
+  fill_items(loader, fragments...);
 #pragma unroll
   for (int i = 0; i < K::unroll * K::lanes; ++i) {
     states[i] = K::lift(args.scalars, loader.at[i / K::lanes].has(i % K::lanes),

@@ -105,9 +105,9 @@ __forceinline__ void run_tiled(const tiled_arguments<K>& args) {
   using index = typename K::index;
   const tile_walk& tiles = args.tiles;
   int outer = blockIdx.x;
-  index y = K::y_first ? split_off(outer, tiles.y_tiles) : 0;
+  index y = tiles.y_first != 0 ? split_off(outer, tiles.y_tiles) : 0;
   const index x = split_off(outer, tiles.x_tiles);
-  if (!K::y_first) y = split_off(outer, tiles.y_tiles);
+  if (tiles.y_first == 0) y = split_off(outer, tiles.y_tiles);
   const tile<K> source{args,
                        offsets<K>{}.template plus<tile<K>::first_outer, K::rank>(args, outer),
                        {x, tiles.x_step, K::interleaved ? 0 : tiles.halo, tiles.x_length},
@@ -118,10 +118,11 @@ __forceinline__ void run_tiled(const tiled_arguments<K>& args) {
 
 #pragma unroll 1
   for (int item = threadIdx.x; item < static_cast<int>(args.rows.items);
-       item += K::unroll * K::threads) {
+       item += K::unroll * static_cast<int>(blockDim.x)) {
     tile_loader<K> loader{source};
 #pragma unroll
-    for (int slot = 0; slot < K::unroll; ++slot) loader.take(slot, item + slot * K::threads);
+    for (int slot = 0; slot < K::unroll; ++slot)
+      loader.take(slot, item + slot * static_cast<int>(blockDim.x));
     run_items<K>(args, loader, fragment<K, Ops>{}...);
   }
 }

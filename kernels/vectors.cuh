@@ -38,6 +38,9 @@ __forceinline__ void compute_vectors(const arguments<K>& args, const cursor<K>& 
   ((Ops::is_stored ? store_vector(args.origins[Ops::slot], at, values) : void()), ...);
 }
 
+template <class K>
+using vectors_arguments = arguments<K>;
+
 template <class K, class... Ops>
 __forceinline__ void run_vectors(const arguments<K>& args) {
   cursor<K> at{};

@@ -33,6 +33,7 @@ class bounded_vector {
 
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  bool is_full() const { return size_ == Capacity; }
   T& operator[](int i) { return items_[i]; }
   const T& operator[](int i) const { return items_[i]; }
   T& back() { return items_[size_ - 1]; }

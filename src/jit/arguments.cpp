@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 
+#include "memory/storage.hpp"
+
 namespace ndcuda::detail {
 namespace {
 
@@ -11,15 +13,6 @@ void append(list<std::uint64_t>& words, const Fields& fields) {
   for (const std::uint64_t word :
        std::bit_cast<std::array<std::uint64_t, sizeof(Fields) / 8>>(fields)) {
     words.push_back(word);
-  }
-}
-
-void append_bricks(list<std::uint64_t>& words, const brick_plan& bricks) {
-  append(words, bricks.walk);
-  for (const brick_axis& axis : bricks.axes) append(words, axis);
-  for (const staged_brick& each : bricks.stages) append(words, each.stage);
-  for (const staged_brick& each : bricks.stages) {
-    for (int axis = 0; axis < bricks.axes.size(); ++axis) append(words, each.strides[axis]);
   }
 }
 
@@ -35,10 +28,12 @@ int scalar_words(const job& work) {
 
 void append_arguments(list<std::uint64_t>& words, const job& work, const plan& chosen) {
   const loop_nest& nest = chosen.nest;
-  if (chosen.form.is_bricks) append_bricks(words, chosen.bricks);
+  char* const scratch =
+      work.scratch.empty() ? nullptr : reinterpret_cast<char*>(work.scratch[0].data);
+  append(words, launch_state{0, scratch, chosen.scratch_bytes});
   append(words, chosen.rows);
   for (int axis = 0; axis + 1 < nest.rank; ++axis) {
-    append(words, make_divisor(nest.extents[axis], chosen.form.has_wide_index));
+    append(words, make_divisor(nest.extents[axis], chosen.has_wide_index));
   }
   append(words, divisor{nest.extents[nest.rank - 1], 0, 0, 0});  // nothing is divided by the last
   for (const int operand : chosen.classes) {
@@ -52,14 +47,12 @@ void append_arguments(list<std::uint64_t>& words, const job& work, const plan& c
     words.insert(words.end(), value.begin(), value.begin() + words_in(step.type));
   }
   words.push_back(0);  // the array of scalars may not be empty
-  if (work.what != job::kind::elementwise || chosen.form.is_bricks) {
-    team_walk teams = chosen.teams;
-    if (!work.scratch.empty()) teams.scratch = reinterpret_cast<char*>(work.scratch[0].data);
-    append(words, teams);
+  for (const int operand : chosen.guards) {
+    const byte_range bounds = operand_of(work, operand).memory->range();
+    append(words, byte_bounds{bounds.begin, bounds.end});
   }
-  if (!chosen.form.is_tiled) return;
-  append(words, chosen.tiles);
-  for (const stage& each : chosen.stages) append(words, each);
+  if (chosen.guards.empty()) append(words, byte_bounds{});
+  words.insert(words.end(), chosen.own_arguments.begin(), chosen.own_arguments.end());
 }
 
 }  // namespace ndcuda::detail

@@ -1,4 +1,4 @@
-// Lays out a kernel's arguments, as kernels/indexing.cuh and kernels/staging.cuh declare them.
+// Lays out a kernel's arguments, as kernels/indexing.cuh declares them.
 #pragma once
 
 #include <cstdint>

@@ -3,6 +3,7 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -60,7 +61,7 @@ std::string read_product(nvrtcProgram program, GetSize get_size, Get get) {
 }  // namespace
 
 std::vector<std::string> base_options(int architecture) {
-  const int target = nearest_architecture(architecture);
+  const int target = nearest_architecture(std::abs(architecture));
   std::vector<std::string> options = {
       text(target == architecture ? "-arch=sm_" : "-arch=compute_", target), "-default-device"};
   if (nvrtc_version() >= 1209) options.emplace_back("--no-cache");  // ours is the only cache

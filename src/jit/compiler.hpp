@@ -7,6 +7,9 @@
 
 namespace ndcuda::detail {
 
+/// In place of an architecture, asks for its PTX, which any later GPU can run.
+constexpr int as_ptx(int architecture) { return -architecture; }
+
 /// The `extern "C"` function that every generated source defines.
 inline constexpr const char* entry_name = "ndcuda_kernel";
 

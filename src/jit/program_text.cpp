@@ -1,5 +1,6 @@
 #include "jit/program_text.hpp"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,8 @@ std::string functor_name(const operation& op) {
 
 class program_writer {
  public:
-  program_writer(std::ostream& out, const job& work)
-      : out_(out), work_(work), needs_(phases_of(work)) {
+  program_writer(std::ostream& out, const job& work, program_style style)
+      : out_(out), work_(work), style_(style), needs_(phases_of(work)) {
     int word = 0;
     for (int value = 0; value < std::ssize(work.program); ++value) {
       values_.push_back(value);
@@ -75,7 +76,7 @@ class program_writer {
     write_results();
   }
 
-  void write_resident() {
+  void write_arrays() {
     out_ << "  template <class Rows";
     for (std::size_t i = 0; i < work_.outputs.size(); ++i) out_ << ", class Out" << i;
     for (std::size_t i = 0; i < work_.inputs.size(); ++i) out_ << ", class In" << i;
@@ -84,15 +85,13 @@ class program_writer {
     for (std::size_t i = 0; i < work_.inputs.size(); ++i) out_ << ", In" << i;
     out_ << ") {\n";
     // What only the outputs need comes after the folds, so that it holds no register during them.
-    for (const bool feeds_fold : {true, false}) {
-      for (const bool is_input : {true, false}) {
-        for (const int value : values_) {
-          const bool is_early = item(needs_, value).before || step(value).what == kind::fold;
-          if (is_early == feeds_fold && (step(value).what == kind::input) == is_input)
-            write_row_value(value);
-        }
-      }
-    }
+    // On each side, the loads start first.
+    const auto turn = [&](int value) {
+      const bool is_late = !item(needs_, value).before && step(value).what != kind::fold;
+      return std::pair(is_late, step(value).what != kind::input);
+    };
+    if (!folds_.empty()) std::ranges::stable_sort(values_, {}, turn);
+    for (const int value : values_) write_row_value(value);
     for (std::size_t i = 0; i < work_.results.size(); ++i) {
       out_ << "    rows.template write<Out" << i << ">(v" << work_.results[i] << ");\n";
     }
@@ -135,7 +134,7 @@ class program_writer {
   }
 
   const char* liveness() const {
-    return work_.what == job::kind::resident ? ", rows.at[item].has(lane)" : ", is_live";
+    return style_ == program_style::elements ? ", is_live" : ", rows.has(item, lane)";
   }
 
   std::string formula(int value, const char* subscript) const {
@@ -175,6 +174,11 @@ class program_writer {
     } else if (step(value).what == kind::fold) {
       out_ << "rows.template fold<" << fold_name(value) << ">(v" << value << ", "
            << arguments(value, "") << ");\n";
+    } else if (style_ == program_style::lookups && step(value).op != nullptr &&
+               functor_name(*step(value).op) == "ops::load_at") {
+      const argument_list& from = step(value).arguments;
+      out_ << "rows.template look_up<" << lookups_++ << ">(v" << value << ", v" << from[0] << ", v"
+           << from[1] << ", v" << from[2] << ");\n";
     } else {
       out_ << "NDCUDA_EACH v" << value << "[item][lane] = " << formula(value, "[item][lane]")
            << ";\n";
@@ -183,6 +187,8 @@ class program_writer {
 
   std::ostream& out_;
   const job& work_;
+  program_style style_;
+  int lookups_ = 0;
   list<phases> needs_;
   std::vector<int> values_;
   std::vector<int> folds_;
@@ -191,12 +197,12 @@ class program_writer {
 
 }  // namespace
 
-void write_program(std::ostream& out, const job& work) {
-  program_writer writer(out, work);
-  if (work.what == job::kind::elementwise) {
+void write_program(std::ostream& out, const job& work, program_style style) {
+  program_writer writer(out, work, style);
+  if (style != program_style::elements) {
+    writer.write_arrays();
+  } else if (work.what == job::kind::elementwise) {
     writer.write_elementwise();
-  } else if (work.what == job::kind::resident) {
-    writer.write_resident();
   } else {
     writer.write_folds();
   }

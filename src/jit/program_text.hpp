@@ -3,11 +3,11 @@
 
 #include <ostream>
 
-#include "graph/job.hpp"
+#include "plan/plan.hpp"
 
 namespace ndcuda::detail {
 
 /// Writes the members that the job's kernel family calls. Each takes every operand, outputs first.
-void write_program(std::ostream& out, const job& work);
+void write_program(std::ostream& out, const job& work, program_style style);
 
 }  // namespace ndcuda::detail

@@ -1,69 +1,112 @@
 #include "plan/lanes.hpp"
 
-#include <algorithm>
-
-#include "base/integers.hpp"
+#include <cstdlib>
 
 namespace ndcuda::detail {
 namespace {
 
-bool fits_budgets(const loop_nest& nest, int lanes, int unroll, int operation_count,
-                  const tuning& tuned) {
+// The 4-byte words that a thread may load at once.
+constexpr int register_budget = 48;
+
+constexpr std::int64_t max_record_step = 16;
+
+bool scatters_or_loops(const job& work) {
+  return writes_by_offset(work) || std::ranges::any_of(work.program, [](const instruction& step) {
+           return step.op != nullptr && step.op->custom == nullptr &&
+                  std::string_view(step.op->name).starts_with("window_sum");
+         });
+}
+
+bool fits_budgets(const loop_nest& nest, const job& work, int lanes, int unroll) {
   std::int64_t words = 0;
   for (const nest_operand& input : nest.inputs()) {
     if (!input.is_index) words += divide_up(std::int64_t{input.item_size} * lanes, 4);
   }
-  return words * unroll <= tuned.register_budget &&
-         (operation_count + nest.operands.size()) * lanes * unroll <= tuned.code_budget;
+  return words * unroll <= register_budget &&
+         (work.operation_count + nest.operands.size()) * lanes * unroll <= code_budget;
 }
 
-/// Whether an operand's items are aligned vectors. If rows move back, they follow the guide's.
-bool is_in_phase(const plan& chosen, const nest_operand& array) {
-  const nest_operand& guide = chosen.nest.operands[chosen.nest.guide];
-  const std::int64_t follows = chosen.rows.phase_mask == 0 ? 0 : 1;
-  const std::int64_t mask = chosen.form.lanes - 1;
-  if (((array.origin / array.item_size - follows * guide.origin / guide.item_size) & mask) != 0)
-    return false;
-  for (int axis = chosen.form.lane_rank; axis < chosen.nest.rank; ++axis) {
-    if (((array.strides[axis] - follows * guide.strides[axis]) & mask) != 0) return false;
-  }
-  return true;
+/// The largest power of two of elements, up to `most`, on which all of an operand's items start.
+/// If rows move back, they follow the guide's.
+std::int64_t item_alignment(const plan& candidate, const nest_operand& array, std::int64_t most) {
+  const nest_operand& guide = candidate.nest.operands[candidate.nest.guide];
+  const std::int64_t follows = candidate.rows.phase_mask == 0 ? 0 : array.strides[0];
+  std::int64_t starts =
+      most | candidate.lanes * array.strides[0] |
+      (array.origin / array.item_size - follows * (guide.origin / guide.item_size));
+  for (int axis = candidate.lane_rank; axis < candidate.nest.rank; ++axis)
+    starts |= array.strides[axis] - follows * guide.strides[axis];
+  return starts & -starts;
 }
 
-reach lane_reach_of(const plan& chosen, const nest_operand& array, bool is_output) {
-  const int lanes = chosen.form.lanes;
-  if (!array.is_uniform(chosen.nest.extents, 0, chosen.form.lane_rank)) return reach::gathered;
+reach lane_reach_of(const plan& candidate, const nest_operand& array, bool is_output) {
+  const int lanes = candidate.lanes;
+  if (!array.is_uniform(candidate.nest.extents, 0, candidate.lane_rank)) return reach::gathered;
   const std::int64_t stride = array.strides[0];
   if (stride == 0 && !is_output) return reach::splat;
   if (array.is_index || (stride != 1 && stride != -1)) return reach::strided;
 
-  const bool may_move_vectors = lanes > 1 && lanes * array.item_size <= vector_bytes &&
-                                (is_output || array.has_readable_ends);
-  if (stride == 1 && may_move_vectors && is_in_phase(chosen, array)) return reach::aligned;
+  const bool moves_vectors = lanes > 1 && lanes * array.item_size <= vector_bytes;
+  if (stride == 1 && moves_vectors && item_alignment(candidate, array, lanes) == lanes)
+    return reach::aligned;
   // Words and larger are as quick to load one by one as to shift into place.
-  if (may_move_vectors && !is_output && array.item_size < 4 && array.item_size * lanes >= 4) {
+  if (moves_vectors && !is_output && array.item_size < 4 && array.item_size * lanes >= 4)
     return stride == 1 ? reach::shifted : reach::reversed;
-  }
   return stride == 1 ? reach::unit : reach::strided;
+}
+
+/// Makes a record of the inputs that lie between the elements of input `first`, if some do.
+void join_record(plan& candidate, int first) {
+  const loop_nest& nest = candidate.nest;
+  nest_operand record = nest.operands[first];
+  const std::int64_t step = record.strides[0];
+  if (record.is_index || step < 2 || step > max_record_step) return;
+  counted_vector<int> members;
+  std::int64_t last = record.origin;
+  for (int i = first; i < nest.operands.size(); ++i) {
+    const std::int64_t origin = nest.operands[i].origin;
+    const std::int64_t bytes = std::max(last, origin) - std::min(record.origin, origin);
+    if (nest.operands[i].buffer != record.buffer || bytes > step * record.item_size ||
+        candidate.operands[i].how != reach::strided ||
+        (candidate.operands[i].roles & role::read_after) != 0) {
+      continue;
+    }
+    members.push_back(i);
+    record.origin = std::min(record.origin, origin);
+    last = std::max(last, origin);
+  }
+  if (members.size() < 2 || members[0] != first) return;
+  const auto span = static_cast<int>((last - record.origin) / record.item_size + 1);
+  const std::int64_t word =
+      record.item_size * item_alignment(candidate, record, vector_bytes / record.item_size);
+  for (const int member : members) {
+    candidate.operands[member].how = reach::record;
+    candidate.operands[member].span = member == first ? span : 0;
+    candidate.compile_in("record", first, member);
+    candidate.compile_in("step", step, member);
+    candidate.compile_in("place", (nest.operands[member].origin - record.origin) / record.item_size,
+                         member);
+  }
+  candidate.compile_in("span", span, first);
+  candidate.compile_in("word", word, first);
 }
 
 }  // namespace
 
-int widest_lanes(const loop_nest& nest, int operation_count, const tuning& tuned) {
+int widest_lanes(const loop_nest& nest, const job& work) {
   if (nest.operands[0].strides[0] != 1) return 1;
-  int lanes = tuned.max_lanes;
+  int lanes = vector_bytes;
   for (const nest_operand& each : nest.operands) {
     if (!each.is_index) lanes = std::min(lanes, vector_bytes / each.item_size);
   }
-  while (lanes > 1 && !fits_budgets(nest, lanes, 1, operation_count, tuned)) lanes /= 2;
+  // Each lane makes its own indexed accesses, which coalesce only if threads take neighbours.
+  if (!work.addressed.empty()) lanes = std::min(lanes, scatters_or_loops(work) ? 1 : 4);
+  while (lanes > 1 && !fits_budgets(nest, work, lanes, 1)) lanes /= 2;
   return lanes;
 }
 
-int affordable_unroll(const plan& chosen, int unroll, int operation_count, const tuning& tuned) {
-  while (unroll > 1 &&
-         !fits_budgets(chosen.nest, chosen.form.lanes, unroll, operation_count, tuned)) {
-    unroll /= 2;
-  }
+int affordable_unroll(const plan& candidate, const job& work, int unroll) {
+  while (unroll > 1 && !fits_budgets(candidate.nest, work, candidate.lanes, unroll)) unroll /= 2;
   return unroll;
 }
 
@@ -75,29 +118,46 @@ bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t eleme
                      [mask](std::int64_t stride) { return (stride & mask) == 0; });
 }
 
-std::int64_t align_rows(plan& chosen, const tuning& tuned) {
-  const nest_operand& output = chosen.nest.operands[0];
-  chosen.rows.length = chosen.nest.length(0, chosen.form.lane_rank);
-  const int long_bytes = chosen.form.is_tiled ? tuned.aligned_tile_row_bytes : tuned.long_row_bytes;
+void align_rows(plan& candidate, int long_bytes) {
+  const nest_operand& output = candidate.nest.operands[0];
+  candidate.rows.length = candidate.nest.length(0, candidate.lane_rank);
   const bool is_long =
-      output.strides[0] == 1 && chosen.rows.length * output.item_size >= long_bytes;
+      output.strides[0] == 1 && candidate.rows.length * output.item_size >= long_bytes;
   const std::int64_t alignment =
-      std::max(chosen.form.lanes, is_long ? tuned.store_alignment / output.item_size : 1);
-  const bool is_aligned = rows_start_aligned(chosen.nest, chosen.form.lane_rank, alignment);
-  return chosen.rows.phase_mask = is_aligned ? 0 : alignment - 1;
+      std::max(candidate.lanes, is_long ? sector_bytes / output.item_size : 1);
+  const bool is_aligned = rows_start_aligned(candidate.nest, candidate.lane_rank, alignment);
+  candidate.rows.phase_mask = is_aligned ? 0 : alignment - 1;
 }
 
-std::int64_t allowed_scratch(const loop_nest& nest, const tuning& tuned) {
-  return std::max(nest.size() / 101 * nest.operands[nest.guide].item_size,
-                  tuned.free_scratch_bytes);
-}
-
-void choose_reaches(plan& chosen) {
-  for (int i = 0; i < chosen.operands.size(); ++i) {
-    if (is_staged(chosen.operands[i].how)) continue;
-    chosen.operands[i].how =
-        lane_reach_of(chosen, chosen.nest.operands[i], i < chosen.nest.output_count);
+void choose_reaches(plan& candidate) {
+  const loop_nest& nest = candidate.nest;
+  for (int i = 0; i < nest.operands.size(); ++i) {
+    reach& how = candidate.operands[i].how;
+    if (!is_staged(how)) how = lane_reach_of(candidate, nest.operands[i], i < nest.output_count);
   }
+}
+
+void join_records(plan& candidate) {
+  for (int i = candidate.nest.output_count; i < candidate.operands.size(); ++i) {
+    if (candidate.operands[i].how == reach::strided) join_record(candidate, i);
+  }
+}
+
+int accesses_for(const plan& candidate, int operand) {
+  const reach how = candidate.operands[operand].how;
+  const nest_operand& array = candidate.nest.operands[operand];
+  if (how == reach::splat || how == reach::aligned || is_staged(how)) return 1;
+  if (how == reach::shifted || how == reach::reversed) return 2;
+  if (how != reach::record) return candidate.lanes;
+  const std::int64_t word = item_alignment(candidate, array, vector_bytes / array.item_size);
+  return static_cast<int>(
+      divide_up((candidate.lanes - 1) * array.strides[0] + candidate.operands[operand].span,
+                std::max<std::int64_t>(word, 4 / array.item_size)));
+}
+
+std::int64_t allowed_scratch(const loop_nest& nest) {
+  constexpr std::int64_t always_allowed = 4 << 20;
+  return std::max(nest.size() / 101 * nest.operands[nest.guide].item_size, always_allowed);
 }
 
 }  // namespace ndcuda::detail

@@ -1,9 +1,10 @@
 // The rules about lanes that every kernel family shares.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
 
+#include "base/integers.hpp"
 #include "plan/plan.hpp"
 
 namespace ndcuda::detail {
@@ -11,45 +12,37 @@ namespace ndcuda::detail {
 inline constexpr int vector_bytes = 16;
 inline constexpr int sector_bytes = 32;
 inline constexpr int line_bytes = 128;
-inline constexpr int bank_row_bytes = 128;
 inline constexpr int warp_size = 32;
 
+/// The limit on a thread's lanes times the operations on each.
+inline constexpr int code_budget = 512;
+
+inline void add_if_new(axis_list& axes, int axis) {
+  if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
+}
+
 /// The most lanes that a 16-byte access, the registers and a sensible code size allow.
-int widest_lanes(const loop_nest& nest, int operation_count, const tuning& tuned);
+int widest_lanes(const loop_nest& nest, const job& work);
 
 /// Halves `unroll` until the same budgets allow it.
-int affordable_unroll(const plan& chosen, int unroll, int operation_count, const tuning& tuned);
+int affordable_unroll(const plan& candidate, const job& work, int unroll);
 
 /// Whether each of the guide's rows starts on a multiple of `elements`, a power of two.
 bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t elements);
 
-/// Sets the row length and the phase mask from the lanes. Returns the most that a row can move
-/// back.
-std::int64_t align_rows(plan& chosen, const tuning& tuned);
+/// Sets the row length and the phase mask. Rows of `long_bytes` move back to a sector's boundary.
+void align_rows(plan& candidate, int long_bytes);
 
 /// Picks the reach of each operand that is not staged.
-void choose_reaches(plan& chosen);
+void choose_reaches(plan& candidate);
+
+/// Lets the inputs that are interleaved in memory share their loads.
+void join_records(plan& candidate);
+
+/// The instructions that move one item of an operand.
+int accesses_for(const plan& candidate, int operand);
 
 /// The bytes that a reduction's partial results may take.
-std::int64_t allowed_scratch(const loop_nest& nest, const tuning& tuned);
-
-void plan_strided(plan& chosen, int operation_count, const tuning& tuned);
-
-void plan_teams(plan& chosen, const job& work, const tuning& tuned);
-
-/// Changes nothing and returns false where tiles would not help.
-bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned);
-
-/// Judges a finished plan of another family.
-bool would_gain_from_bricks(const plan& chosen, const job& work, const tuning& tuned);
-/// With fewer blocks than this, they would lose to it after all.
-int fewest_useful_bricks(const plan& chosen, const job& work, const tuning& tuned);
-
-/// Empty where bricks cannot serve.
-std::optional<plan> plan_bricks(const plan& unshaped, const job& work, const tuning& tuned);
-
-/// What `plan_bricks` does when it remembers no such layout. Whatever this reads must be in the key
-/// in brick_memory.cpp.
-std::optional<plan> search_bricks(const plan& chosen, const job& work, const tuning& tuned);
+std::int64_t allowed_scratch(const loop_nest& nest);
 
 }  // namespace ndcuda::detail

@@ -5,22 +5,11 @@
 
 #include "graph/fusion.hpp"
 #include "layout/strides.hpp"
-#include "memory/storage.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-bool has_readable_ends(const job_operand& array, int_span shape) {
-  if (array.memory == nullptr || !array.memory->is_borrowed()) return true;
-  const offset_range reach = reach_of(shape, array.strides);
-  const auto address = [](const std::byte* byte) { return reinterpret_cast<std::intptr_t>(byte); };
-  const std::int64_t first = address(array.address());
-  const std::int64_t begin = address(array.memory->bytes().data());
-  constexpr std::int64_t low_bits = storage::chunk_bytes - 1;
-  return ((first + reach.lowest * size_of(array.type)) & ~low_bits) >= begin &&
-         ((first + reach.highest * size_of(array.type)) | low_bits) <
-             begin + std::ssize(array.memory->bytes());
-}
+constexpr std::int64_t max_merged_channels = 4;
 
 /// A job's axis, or -1 for the axis of extent 1 that stands for an empty group.
 struct loop {
@@ -73,18 +62,23 @@ void add_fold_groups(loop_nest& nest, loop_list& loops, const job& work) {
   add_group(loops, work, work.folded_axes, guide);
 }
 
-void add_operand(loop_nest& nest, const job& work, const job_operand& source,
+void add_operand(loop_nest& nest, const job_operand& source, const tap* place,
                  const loop_list& loops) {
-  nest_operand& added = nest.operands.extend();
+  const int number = nest.operands.size();
+  nest_operand& added = nest.operands.emplace_back();
   added.is_index = source.what == job_operand::kind::index;
   added.item_size = size_of(source.type);
-  added.has_readable_ends = has_readable_ends(source, work.shape);
+  added.buffer = place == nullptr ? number : nest.output_count + place->buffer;
+  added.window = place == nullptr ? number : nest.output_count + place->window;
   std::int64_t offset = source.offset;
   for (int i = 0; i < loops.size(); ++i) {
-    added.strides[i] = loops[i].axis < 0 ? 0 : source.strides[loops[i].axis];
+    if (loops[i].axis < 0) continue;
+    added.strides[i] = source.strides[loops[i].axis];
+    if (place != nullptr) added.steps[i] = item(place->steps, loops[i].axis);
     if (loops[i].is_reversed) {
       offset += (nest.extents[i] - 1) * added.strides[i];
       added.strides[i] = -added.strides[i];
+      added.steps[i] = -added.steps[i];
     }
   }
   added.origin = added.is_index
@@ -92,21 +86,27 @@ void add_operand(loop_nest& nest, const job& work, const job_operand& source,
                      : reinterpret_cast<std::intptr_t>(source.data) + offset * added.item_size;
 }
 
-void merge_axes(loop_nest& nest) {
+void merge_axes(loop_nest& nest, bool keeps_windows) {
   const int second_group = nest.first_rank;
   int kept = 0;
   nest.first_rank = 1;
   for (int axis = 1; axis < nest.rank; ++axis) {
-    const bool continues =
-        axis != second_group && std::ranges::all_of(nest.operands, [&](const nest_operand& each) {
-          return each.strides[axis] == each.strides[kept] * nest.extents[kept];
-        });
-    if (continues) {
+    const bool parts_taps = keeps_windows && nest.extents[kept] > max_merged_channels;
+    const auto continues = [&](const nest_operand& each) {
+      return each.strides[axis] == each.strides[kept] * nest.extents[kept] &&
+             !(parts_taps && each.steps[axis] != 0);
+    };
+    if (axis != second_group && std::ranges::all_of(nest.operands, continues)) {
+      for (nest_operand& each : nest.operands)
+        each.steps[kept] += each.steps[axis] * nest.extents[kept];
       nest.extents[kept] *= nest.extents[axis];
       continue;
     }
     nest.extents[++kept] = nest.extents[axis];
-    for (nest_operand& each : nest.operands) each.strides[kept] = each.strides[axis];
+    for (nest_operand& each : nest.operands) {
+      each.strides[kept] = each.strides[axis];
+      each.steps[kept] = each.steps[axis];
+    }
     if (axis < second_group) ++nest.first_rank;
   }
   nest.rank = kept + 1;
@@ -121,14 +121,18 @@ void loop_nest::reorder(const int* order) {
     for (int axis = 0; axis < rank; ++axis) values[axis] = before[order[axis]];
   };
   permute(extents);
-  for (nest_operand& each : operands) permute(each.strides);
+  for (nest_operand& each : operands) {
+    permute(each.strides);
+    permute(each.steps);
+  }
 }
 
-loop_nest make_loop_nest(const job& work) {
+loop_nest make_loop_nest(const job& work, std::span<const tap> taps, bool keeps_windows) {
   loop_nest nest;
   nest.output_count = static_cast<int>(work.outputs.size());
+  nest.folds = work.what != job::kind::elementwise;
   loop_list loops;
-  if (work.what == job::kind::elementwise) {
+  if (!nest.folds) {
     add_group(loops, work, ~0U, work.outputs[0]);
     nest.first_rank = loops.size();
   } else {
@@ -137,9 +141,11 @@ loop_nest make_loop_nest(const job& work) {
   nest.rank = loops.size();
   for (int i = 0; i < loops.size(); ++i)
     nest.extents[i] = loops[i].axis < 0 ? 1 : item(work.shape, loops[i].axis);
-  for (const job_operand& output : work.outputs) add_operand(nest, work, output, loops);
-  for (const job_operand& input : work.inputs) add_operand(nest, work, input, loops);
-  merge_axes(nest);
+  nest.operands.reserve(work.outputs.size() + work.inputs.size());
+  for (const job_operand& output : work.outputs) add_operand(nest, output, nullptr, loops);
+  for (std::size_t i = 0; i < work.inputs.size(); ++i)
+    add_operand(nest, work.inputs[i], taps.empty() ? nullptr : &taps[i], loops);
+  merge_axes(nest, keeps_windows);
   return nest;
 }
 

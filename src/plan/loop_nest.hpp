@@ -6,11 +6,10 @@
 #include <span>
 
 #include "base/bounded_vector.hpp"
-#include "graph/job.hpp"
+#include "base/counted_vector.hpp"
+#include "graph/windows.hpp"
 
 namespace ndcuda::detail {
-
-inline constexpr int max_operands = max_inputs + max_outputs;
 
 /// One more than a job has, for when a group of axes is empty and gets one of extent 1.
 inline constexpr int max_loops = max_rank + 1;
@@ -27,8 +26,11 @@ struct nest_operand {
   std::int64_t origin;  ///< The first element's address; for an index, its value.
   int item_size;
   bool is_index;
-  bool has_readable_ends;  ///< The aligned 16 bytes around each element may be read.
   std::int64_t strides[max_loops];
+  // As in `tap`, but by the nest's own numbers.
+  int buffer;
+  int window;
+  std::int64_t steps[max_loops];
 };
 
 /// Axis 0 is the innermost. A job with folds has two groups of axes, the folded and the kept; any
@@ -41,8 +43,10 @@ struct loop_nest {
   std::int64_t size() const { return length(0, rank); }
 
   std::span<const nest_operand> inputs() const {
-    return {operands.begin() + output_count, operands.end()};
+    return std::span(operands).subspan(static_cast<std::size_t>(output_count));
   }
+
+  bool is_folded(int axis) const { return folds && (axis < first_rank) == folds_first; }
 
   /// Whether the first output is also an input.
   bool is_in_place() const {
@@ -56,16 +60,19 @@ struct loop_nest {
 
   int rank = 0;
   int first_rank = 0;  ///< The axes in the first group.
+  bool folds = false;
   bool folds_first = false;
   int guide = 0;  ///< The operand whose layout the loops follow.
   int output_count = 0;
   std::int64_t extents[max_loops];
-  bounded_vector<nest_operand, max_operands> operands;  ///< The outputs, then the inputs.
+  counted_vector<nest_operand> operands;  ///< The outputs, then the inputs.
 };
 
 /// Orders the axes by the guide's strides, turns them so that those are positive, and merges
-/// the neighbours that every operand walks as one.
-loop_nest make_loop_nest(const job& work);
+/// the neighbours that every operand walks as one. With `keeps_windows`, an axis along which taps
+/// lie merges only into a few channels.
+loop_nest make_loop_nest(const job& work, std::span<const tap> taps = {},
+                         bool keeps_windows = false);
 
 /// The axis with the smallest non-zero stride, or -1 if there is none.
 int fastest_axis(const loop_nest& nest, const nest_operand& array);

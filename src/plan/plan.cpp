@@ -1,172 +1,183 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include "base/text.hpp"
 #include "layout/strides.hpp"
+#include "memory/storage.hpp"
 #include "ndcuda/error.hpp"
-#include "plan/lanes.hpp"
 
 namespace ndcuda::detail {
+
+#define NDCUDA_FAMILY(name) \
+  void propose_##name(const request& asked, std::vector<plan>& candidates);
+#include "plan/families.inc"
+#undef NDCUDA_FAMILY
+
 namespace {
 
-void group_by_strides(plan& chosen) {
-  const loop_nest& nest = chosen.nest;
-  for (int i = 0; i < nest.operands.size(); ++i) {
-    const std::int64_t* const strides = nest.operands[i].strides;
-    const int* const known = std::ranges::find_if(chosen.classes, [&](int first) {
-      return std::equal(strides, strides + nest.rank, nest.operands[first].strides);
-    });
-    operand_form& added = chosen.operands.extend();
-    added.stride_class = static_cast<int>(known - chosen.classes.begin());
-    added.is_read_before = i >= nest.output_count;
-    if (known == chosen.classes.end()) chosen.classes.push_back(i);
-  }
+// No other family is asked once a candidate is this close to the time that its bytes must take.
+constexpr double good_enough = 1.0;
+
+constexpr std::array all_families = {
+#define NDCUDA_FAMILY(name) family{#name, propose_##name, prices_of(#name)},
+#include "plan/families.inc"
+#undef NDCUDA_FAMILY
+};
+
+bool has_readable_ends(const job_operand& array, int_span shape) {
+  if (array.memory == nullptr || !array.memory->is_borrowed()) return true;
+  const offset_range reach = reach_of(shape, array.strides);
+  const auto first = reinterpret_cast<std::intptr_t>(array.address());
+  const auto begin = reinterpret_cast<std::intptr_t>(array.memory->bytes().data());
+  constexpr std::int64_t low_bits = storage::chunk_bytes - 1;
+  return ((first + reach.lowest * size_of(array.type)) & ~low_bits) >= begin &&
+         ((first + reach.highest * size_of(array.type)) | low_bits) <
+             begin + std::ssize(array.memory->bytes());
 }
 
-void mark_phases(plan& chosen, const job& work) {
-  const list<phases> needs = phases_of(work);
-  for (int value = 0; value < std::ssize(work.program); ++value) {
-    const instruction& step = item(work.program, value);
-    if (step.what != instruction::kind::input) continue;
-    operand_form& input = chosen.operands[chosen.nest.output_count + step.arguments[0]];
-    input.is_read_before = item(needs, value).before;
-    input.is_read_after = item(needs, value).after;
-  }
-}
-
-bool needs_wide_index(const plan& chosen, const tuning& tuned) {
-  const loop_nest& nest = chosen.nest;
+bool needs_wide_index(const plan& blank) {
+  const loop_nest& nest = blank.nest;
+  const std::int64_t limit = current_tuning.narrow_index_limit;
   // Ragged rows add items, but never as many again as there are elements.
-  if (nest.size() >= tuned.narrow_index_limit / (nest.rank == 1 ? 1 : 2)) return true;
-  return std::ranges::any_of(chosen.classes, [&](int operand) {
-    const offset_range reach =
-        reach_of({nest.extents, nest.extents + nest.rank}, nest.operands[operand].strides);
-    return std::max(reach.highest, -reach.lowest) >= tuned.narrow_index_limit;
-  });
+  return nest.size() >= limit / (nest.rank == 1 ? 1 : 2) ||
+         std::ranges::any_of(blank.classes, [&](int operand) {
+           const offset_range reach =
+               reach_of({nest.extents, nest.extents + nest.rank}, nest.operands[operand].strides);
+           return std::max(reach.highest, -reach.lowest) >= limit;
+         });
 }
 
-bool sums_windows(const job& work) {
-  return std::ranges::any_of(work.program, [](const instruction& step) {
-    return step.op != nullptr && step.op->custom == nullptr &&
-           std::string_view(step.op->header) == "windows";
-  });
-}
-
-void plan_elementwise(plan& chosen, const job& work, tuning tuned) {
-  if (!work.addressed.empty()) {
-    // Each lane makes its own accesses, which coalesce only if threads take neighbouring elements.
-    tuned.max_lanes = writes_by_offset(work) || sums_windows(work) ? 1 : tuned.indexed_lanes;
-    tuned.bytes_in_flight = tuned.indexed_bytes_in_flight;
-  }
-  if (!plan_tiled(chosen, work.operation_count, tuned)) {
-    plan_strided(chosen, work.operation_count, tuned);
+/// Has the kernel check the chunks that could reach outside borrowed memory.
+void add_guards(plan& candidate) {
+  const auto buffer_of = [&](int operand) { return candidate.nest.operands[operand].buffer; };
+  for (int i = candidate.nest.output_count; i < candidate.operands.size(); ++i) {
+    operand_form& input = candidate.operands[i];
+    const bool is_exact = input.how == reach::aligned && candidate.has_whole_items;
+    if (input.has_readable_ends || !moves_chunks(input.how) || is_exact) continue;
+    counted_vector<int>& guards = candidate.guards;
+    input.guard =
+        static_cast<int>(std::ranges::find(guards, buffer_of(i), buffer_of) - guards.begin());
+    if (input.guard == guards.size()) guards.push_back(i);
   }
 }
 
-/// What every family starts from.
-plan unshaped_plan(const job& work, const tuning& tuned) {
-  plan chosen(work);
-  group_by_strides(chosen);
-  chosen.form.threads = tuned.threads;
-  chosen.form.has_wide_index = needs_wide_index(chosen, tuned);
-  chosen.form.what = work.what;
-  if (work.what != job::kind::elementwise) mark_phases(chosen, work);
-  return chosen;
+request request_for(const job& work, const target& gpu) {
+  list<tap> taps(work.inputs.get_allocator());
+  if (element_count(work.shape) > current_tuning.small_elements) taps = taps_of(work);
+  plan blank = blank_plan(work, taps, make_loop_nest(work, taps));
+  return {work, gpu, std::move(taps), std::move(blank)};
 }
 
-void consider_bricks(plan& chosen, const job& work, const tuning& tuned) {
-  if (work.what == job::kind::resident) return;
-  if (!tuned.forces_bricks &&
-      (!work.addressed.empty() || !would_gain_from_bricks(chosen, work, tuned)))
-    return;
-  const std::optional<plan> bricks = plan_bricks(unshaped_plan(work, tuned), work, tuned);
-  if (bricks &&
-      (tuned.forces_bricks || bricks->blocks >= fewest_useful_bricks(chosen, work, tuned)))
-    chosen = *bricks;
+void ask(const family& kind, const request& asked, std::vector<plan>& candidates) {
+  const auto first = std::ssize(candidates);
+  kind.propose(asked, candidates);
+  for (plan& added : std::span(candidates.begin() + first, candidates.end())) {
+    added.kind = &kind;
+    add_guards(added);
+    if (!asked.is_small()) added.seconds = predicted_seconds(added, asked.gpu, kind.price);
+  }
+  std::erase_if(candidates, [&](const plan& each) {
+    return each.blocks > std::numeric_limits<std::int32_t>::max() ||
+           each.shared_bytes > asked.gpu.shared_bytes_per_block;
+  });
+}
+
+plan cheapest(const request& asked) {
+  const std::string_view forced = current_tuning.forced;
+  const auto rank = [&](const plan& each) {
+    const bool is_forced = !forced.empty() && (forced == each.kind->name ||
+                                               forced == text(each.kind->name, " ", each.variant));
+    return std::pair(!is_forced, each.seconds);
+  };
+  const double enough = asked.is_small() ? 0 : good_enough * least_seconds(asked.blank, asked.gpu);
+  std::vector<plan> candidates;
+  for (const family& kind : all_families) {
+    ask(kind, asked, candidates);
+    const auto is_enough = [&](const plan& each) { return each.seconds <= enough; };
+    if (forced.empty() && std::ranges::any_of(candidates, is_enough)) break;
+  }
+  if (candidates.empty())
+    throw shape_error(text("assign: shape ", asked.work.shape, " is too large for one launch"));
+  return std::move(*std::ranges::min_element(candidates, {}, rank));
 }
 
 }  // namespace
 
-family plan::kernel_family() const {
-  if (form.is_bricks) return family::bricks;
-  if (form.what == job::kind::reduction) return family::reduction;
-  if (form.what == job::kind::scan) return family::scan;
-  if (form.what == job::kind::resident) return family::resident;
-  if (form.is_tiled) return family::tiled;
-  const bool is_contiguous =
-      nest.rank == 1 && std::ranges::all_of(nest.operands, [](const nest_operand& each) {
-        return each.is_index || each.strides[0] == 0 || each.strides[0] == 1;
-      });
-  return is_contiguous ? family::contiguous : family::strided;
-}
-
-plan make_plan(const job& work, const tuning& tuned) {
-  plan chosen = unshaped_plan(work, tuned);
-  if (work.what == job::kind::elementwise) {
-    plan_elementwise(chosen, work, tuned);
-  } else {
-    plan_teams(chosen, work, tuned);
-  }
-  consider_bricks(chosen, work, tuned);
-  if (chosen.blocks > std::numeric_limits<std::int32_t>::max()) {
-    throw shape_error(text("assign: shape ", work.shape, " is too large for one launch"));
-  }
-  return chosen;
-}
-
-std::string describe(const plan& chosen) {
-  static constexpr std::array families = {"contiguous", "strided",  "tiled", "reduction",
-                                          "scan",       "resident", "bricks"};
-  static constexpr std::array reaches = {"one element for all lanes",
-                                         "aligned vectors",
-                                         "shifted vectors",
-                                         "reversed vectors",
-                                         "neighbouring elements",
-                                         "strided elements",
-                                         "gathered elements",
-                                         "tile, filled by rows of vectors",
-                                         "tile, filled as one block",
-                                         "tile, filled by elements",
-                                         "brick"};
-  const loop_nest& nest = chosen.nest;
-  const kernel_form& form = chosen.form;
-  const auto axes = [&](const std::int64_t* values) {
-    return int_span(values, values + nest.rank);
-  };
-
-  std::string out =
-      text(families.at(static_cast<std::size_t>(chosen.kernel_family())),
-           " kernel: ", chosen.reason, "\n  loops, innermost first: ", axes(nest.extents), "\n  ",
-           chosen.blocks, " blocks of ", form.threads, " threads; ", form.unroll, " x ", form.lanes,
-           " elements at a time; ", form.has_wide_index ? 64 : 32, "-bit indices");
-  if (form.is_tiled) {
-    out += text("\n  tiles of ", chosen.tiles.x_step, " x ", chosen.tiles.y_step.value,
-                form.interleaved ? ", interleaved" : "", ", in ", chosen.shared_bytes,
-                " bytes of shared memory");
-  }
-  if (form.is_bricks) {
-    std::int64_t sizes[max_loops];
-    std::ranges::transform(chosen.bricks.axes, sizes,
-                           [](const auto& axis) { return axis.size.value; });
-    out += text("\n  bricks of ", axes(sizes), ", in ", chosen.shared_bytes,
-                " bytes of shared memory; ", chosen.bricks.walk.seats, " lines along loop ",
-                form.line_axis);
-  } else if (form.what != job::kind::elementwise) {
-    out += text("\n  teams of ", chosen.teams.along.value << chosen.teams.warp_shift,
-                " threads on the ", form.lanes_kept ? "outer" : "inner",
-                " loops; blocks for each result: ", chosen.teams.splits.value);
-  }
+plan blank_plan(const job& work, std::span<const tap> taps, loop_nest nest) {
+  plan blank;
+  blank.operands.resize(work.outputs.size() + work.inputs.size());
   for (int i = 0; i < nest.operands.size(); ++i) {
-    const nest_operand& each = nest.operands[i];
-    out += text("\n  ", i < nest.output_count ? "output" : "input", " with strides ",
-                axes(each.strides), ": ",
-                each.is_index ? "computed from the index"
-                              : reaches.at(static_cast<std::size_t>(chosen.operands[i].how)));
+    const nest_operand& array = nest.operands[i];
+    const auto known = std::ranges::find_if(blank.classes, [&](int first) {
+      return std::equal(array.strides, array.strides + nest.rank, nest.operands[first].strides);
+    });
+    operand_form& form = blank.operands[i];
+    form.stride_class = static_cast<int>(known - blank.classes.begin());
+    if (known == blank.classes.end()) blank.classes.push_back(i);
+    const int input = i - nest.output_count;
+    form.roles = (input < 0    ? role::output
+                  : nest.folds ? 0
+                               : role::read_before) |
+                 (array.is_index ? role::index : 0);
+    form.has_readable_ends = has_readable_ends(operand_of(work, i), work.shape);
+    if (input >= 0 && !taps.empty())
+      form.has_readable_corners = item(taps, input).has_readable_corners;
   }
-  return out;
+  const list<phases> needs = nest.folds ? phases_of(work) : list<phases>();
+  for (int value = 0; value < std::ssize(needs); ++value) {
+    const instruction& step = item(work.program, value);
+    if (step.what != instruction::kind::input) continue;
+    blank.operands[nest.output_count + step.arguments[0]].roles |=
+        (item(needs, value).before ? role::read_before : 0) |
+        (item(needs, value).after ? role::read_after : 0);
+  }
+  blank.nest = std::move(nest);
+  blank.has_wide_index = needs_wide_index(blank);
+  return blank;
+}
+
+std::vector<form_field> plan::form() const {
+  std::vector<form_field> fields = {
+      {"lanes", lanes},
+      {"unroll", unroll},
+      {"lane_rank", lane_rank},
+      {"has_whole_items", has_whole_items},
+      {"has_wide_index", has_wide_index},
+      {"threads", most_threads},
+      {"least_blocks", least_blocks},
+      {"rank", nest.rank},
+      {"first_rank", nest.first_rank},
+      {"guide", nest.guide},
+      {"guide_class", operands[nest.guide].stride_class},
+      {"guide_size", nest.operands[nest.guide].item_size},
+      {"operands", operands.size()},
+      {"classes", classes.size()},
+      {"guards", guards.size()},
+  };
+  fields.insert(fields.end(), own_form.begin(), own_form.end());
+  for (int i = 0; i < operands.size(); ++i) {
+    fields.insert(fields.end(), {{"how", static_cast<int>(operands[i].how), i},
+                                 {"stride_class", operands[i].stride_class, i},
+                                 {"roles", operands[i].roles, i},
+                                 {"guard", operands[i].guard, i}});
+  }
+  return fields;
+}
+
+std::span<const family> families() { return all_families; }
+
+std::vector<plan> candidates_for(const job& work, const target& gpu) {
+  const request asked = request_for(work, gpu);
+  std::vector<plan> candidates;
+  for (const family& kind : all_families) ask(kind, asked, candidates);
+  return candidates;
+}
+
+plan make_plan(const job& work, const target& gpu) {
+  const request asked = request_for(work, gpu);
+  return asked.is_small() ? cheapest(asked) : remembered_plan(asked, cheapest);
 }
 
 }  // namespace ndcuda::detail

@@ -1,104 +1,130 @@
-// Chooses the GPU kernel for a job. It is a pure function of layouts, and never calls CUDA.
+// Chooses the GPU kernel for a job: each family proposes candidates, and the cost model picks one.
+// It is a pure function of layouts and the target, and never calls CUDA.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/divisor.hpp"
 #include "kernels/parameters.hpp"
-#include "plan/loop_nest.hpp"
+#include "plan/cost.hpp"
 #include "plan/tuning.hpp"
 
 namespace ndcuda::detail {
 
-inline constexpr int max_staged = 8;
-
-/// What every GPU gives a block without being asked.
-inline constexpr int max_shared_bytes = 48 * 1024;
-
-enum class family : std::uint8_t { contiguous, strided, tiled, reduction, scan, resident, bricks };
-
-/// The choices that are compiled into a kernel. Each family's header in kernels/ explains its own.
-struct kernel_form {
-  job::kind what = job::kind::elementwise;
-  bool is_tiled = false;
-  bool is_bricks = false;
-  bool parks = false;
-  bool overlaps_strips = false;
-  bool y_first = false;  ///< Neighbouring blocks take tiles along y, not x.
-  bool prefetches = false;
-  bool swizzles = false;
-  bool rotates = false;
-  bool jumps = false;
-  bool is_one_deep = false;  ///< A team has one thread in each of its warps.
-  bool has_wide_index = false;
-  bool unrolls_rows = false;
-  bool interleaved = false;
-  bool lanes_kept = false;
-  bool takes_one_step = false;
-  bool limits_registers = false;  ///< To what lets 1024 threads share a multiprocessor.
-  bool has_whole_items = false;   ///< No item is cut by the end of a row.
-  int threads = 0;
-  int lanes = 1;         ///< Elements in an item.
-  int unroll = 1;        ///< Items for each thread.
-  int depth = 1;         ///< Of those, the ones that fold into the same result.
-  int inside_slots = 0;  ///< Of a resident row's, those that end inside it in every thread.
-  int lane_rank = 1;     ///< The axes that lanes run along.
-  int inner_rank = 0;
-  int x_rank = 0;
-  int y_rank = 0;
-  int line_axis = 0;
-  int line_step = 1;  ///< From one element of a line to the next.
-  int halo_axis = -1;
-  std::uint32_t spanned_axes = 0;  ///< Those along which a brick has several elements.
-  std::uint32_t folded_axes = 0;
+/// A value that is compiled in, as a member of the statement or of one of its operands.
+struct form_field {
+  const char* name;
+  int value;
+  int operand = -1;
 };
 
 struct operand_form {
   reach how = reach::strided;
   int stride_class = 0;
-  int stage = 0;
-  std::uint32_t outer_axes = 0;  ///< Those that lead from one of its runs in a brick to another.
-  int line_stride = varying_stride;
-  bool is_read_before = false;
-  bool is_read_after = false;
-  bool is_per_row = false;
+  int roles = 0;
+  bool has_readable_ends = true;     ///< The aligned chunk around each element may be read,
+  bool has_readable_corners = true;  ///< and so may the box around its window.
+  int guard = -1;                    ///< Its entry among the bounds that the kernel must check.
+  int span = 1;  ///< The neighbouring elements that it loads: its record's, or 0 if another does.
 };
 
-struct staged_brick {
-  brick_stage stage;
-  std::int64_t strides[max_loops];
+enum class program_style : std::uint8_t {
+  elements,  ///< A function of one element of each operand.
+  arrays,    ///< Each value is an array over a thread's elements.
+  lookups,   ///< The same, and the kernel itself makes the indexed loads.
 };
 
-struct brick_plan {
-  brick_walk walk{};
-  bounded_vector<brick_axis, max_loops> axes;
-  bounded_vector<staged_brick, max_staged> stages;
-};
+struct family;
 
 struct plan {
-  explicit plan(const job& work) : nest(make_loop_nest(work)) {}
+  void compile_in(const char* name, std::int64_t value, int operand = -1) {
+    own_form.push_back({name, static_cast<int>(value), operand});
+  }
 
-  family kernel_family() const;
+  /// Appends to the family's own arguments, which may hold no address.
+  template <class Fields>
+  void pass(const Fields& fields) {
+    const auto words = std::bit_cast<std::array<std::uint64_t, sizeof(Fields) / 8>>(fields);
+    own_arguments.insert(own_arguments.end(), words.begin(), words.end());
+  }
+
+  /// Everything that is compiled in. The kernel's key, its source and `describe` all follow this.
+  std::vector<form_field> form() const;
+
+  const family* kind = nullptr;
+  std::string variant;  ///< Tells it from its family's other candidates.
+  const char* reason = "";
+  const char* kernel = nullptr;  ///< Its template in kernels/, if not the family's namesake.
+  program_style style = program_style::elements;
 
   loop_nest nest;
-  kernel_form form;
-  bounded_vector<operand_form, max_operands> operands;  ///< In the order of the nest's.
-  bounded_vector<int, max_operands> classes;            ///< The first operand of each stride class.
+  counted_vector<operand_form> operands;  ///< In the order of the nest's.
+  counted_vector<int> classes;            ///< The first operand of each stride class.
+  counted_vector<int> guards;             ///< The first operand of each guard.
+  bool has_wide_index = false;
+  bool has_whole_items = false;  ///< No item is cut by the end of a row.
+  int lanes = 1;                 ///< Elements in an item.
+  int unroll = 1;                ///< Items that a thread holds at once.
+  int lane_rank = 1;             ///< The axes that lanes run along.
+  int most_threads = 256;        ///< A kernel that may get fewer reads `blockDim`.
+  int least_blocks = 0;  ///< Of that many threads, that a multiprocessor must have registers for.
+  std::vector<form_field> own_form;
   row_walk rows{};
-  tile_walk tiles{};
-  bounded_vector<stage, max_staged> stages;
-  team_walk teams{};
-  brick_plan bricks;
+  std::vector<std::uint64_t> own_arguments;
+
+  int threads = 256;
   std::int64_t blocks = 0;
-  std::int64_t extra_blocks = 0;  ///< Of a launch after a split reduction, or before a tiled scan.
+  std::int64_t extra_blocks = 0;  ///< Of a launch after a split reduction, or before a long scan.
+  std::int64_t scratch_bytes = 0;
   int shared_bytes = 0;
   int shared_percent = 0;  ///< Of a multiprocessor's on-chip memory; 0 leaves it to the driver.
-  const char* reason = "";
+
+  demands demand{};
+  double seconds = 0;
 };
 
-plan make_plan(const job& work, const tuning& tuned = current_tuning);
+/// What a family is given.
+struct request {
+  bool is_small() const { return blank.nest.size() <= current_tuning.small_elements; }
+
+  const job& work;
+  const target& gpu;
+  list<tap> taps;
+  plan blank;  ///< What each candidate starts from.
+};
+
+/// A plan with the operands' forms for this nest, and no choice made.
+plan blank_plan(const job& work, std::span<const tap> taps, loop_nest nest);
+
+struct family {
+  const char* name;
+  void (*propose)(const request& asked, std::vector<plan>& candidates);
+  prices price;
+};
+
+std::span<const family> families();
+
+std::vector<plan> candidates_for(const job& work, const target& gpu);
+
+plan make_plan(const job& work, const target& gpu);
 
 std::string describe(const plan& chosen);
+
+/// The plan, and then each candidate with its cost.
+std::string describe_choice(const job& work, const target& gpu);
+
+/// What `choose` gave for an earlier job with the same layouts, or gives now.
+plan remembered_plan(const request& asked, plan (*choose)(const request&));
+
+/// The job's operand of the number that a nest gives it.
+inline const job_operand& operand_of(const job& work, int number) {
+  const std::int64_t outputs = std::ssize(work.outputs);
+  return number < outputs ? item(work.outputs, number) : item(work.inputs, number - outputs);
+}
 
 }  // namespace ndcuda::detail

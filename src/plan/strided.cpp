@@ -1,12 +1,16 @@
-// Plans the contiguous and strided families.
-#include <algorithm>
-#include <cstdlib>
-
-#include "base/integers.hpp"
+// Proposes the contiguous and strided families, whose operands move straight to and from registers.
 #include "plan/lanes.hpp"
 
 namespace ndcuda::detail {
 namespace {
+
+// Distinct bytes that each thread should read and write, to cover memory latency. A GPU also cannot
+// start blocks fast enough to run at full speed on fewer.
+constexpr int bytes_in_flight = 32;
+constexpr int max_unroll = 4;
+
+// Rows this long are walked one by one. Shorter ones are joined where the output allows it.
+constexpr int long_row_bytes = 1024;
 
 // Gathered lanes each hold an address and a register, so wide items of them gain nothing.
 constexpr int max_gathered_lanes = 4;
@@ -14,116 +18,131 @@ constexpr int max_gathered_lanes = 4;
 // A row of fewer items than this wastes too many lanes at its ends.
 constexpr int min_ragged_items = 8;
 
-void choose_lanes(plan& chosen, int operation_count, const tuning& tuned) {
-  const loop_nest& nest = chosen.nest;
-  const nest_operand& output = nest.operands[0];
-  kernel_form& form = chosen.form;
-  form.lanes = widest_lanes(nest, operation_count, tuned);
+bool is_contiguous(const loop_nest& nest) {
+  return nest.rank == 1 && std::ranges::all_of(nest.operands, [](const nest_operand& each) {
+           return each.is_index || each.strides[0] == 0 || each.strides[0] == 1;
+         });
+}
 
-  const auto has_whole_items = [&] {
-    return nest.length(0, form.lane_rank) % form.lanes == 0 &&
-           rows_start_aligned(nest, form.lane_rank, form.lanes);
+void fit_lanes_to_rows(plan& made) {
+  const loop_nest& nest = made.nest;
+  const nest_operand& output = nest.operands[0];
+  const auto row = [&] { return nest.length(0, made.lane_rank); };
+  const auto has_cut_rows = [&] {
+    return made.lane_rank < nest.rank &&
+           (row() % made.lanes != 0 || !rows_start_aligned(nest, made.lane_rank, made.lanes));
   };
-  while (!has_whole_items() && form.lane_rank < nest.rank &&
-         nest.length(0, form.lane_rank) * output.item_size < tuned.long_row_bytes &&
-         output.is_uniform(nest.extents, 0, form.lane_rank + 1)) {
-    ++form.lane_rank;
+  while (has_cut_rows() && row() * output.item_size < long_row_bytes &&
+         output.is_uniform(nest.extents, 0, made.lane_rank + 1)) {
+    ++made.lane_rank;
   }
   const bool gathers = std::ranges::any_of(nest.operands, [&](const nest_operand& each) {
-    return !each.is_uniform(nest.extents, 0, form.lane_rank);
+    return !each.is_uniform(nest.extents, 0, made.lane_rank);
   });
-  if (gathers) form.lanes = std::min(form.lanes, max_gathered_lanes);
-  while (form.lanes > 1 && form.lane_rank < nest.rank && !has_whole_items() &&
-         nest.length(0, form.lane_rank) < std::int64_t{min_ragged_items} * form.lanes) {
-    form.lanes /= 2;
-  }
+  if (gathers) made.lanes = std::min(made.lanes, max_gathered_lanes);
+  while (has_cut_rows() && row() < std::int64_t{min_ragged_items} * made.lanes) made.lanes /= 2;
 }
 
-std::int64_t misaligned_inputs(const plan& chosen) {
-  return std::count_if(chosen.operands.begin() + chosen.nest.output_count, chosen.operands.end(),
-                       [](const operand_form& input) { return input.how == reach::unit; });
-}
-
-bool is_broadcast(const loop_nest& nest, const nest_operand& input) {
-  return std::count(input.strides, input.strides + nest.rank, 0) > 0;
-}
-
-/// Whether an earlier input is the same array, a few steps away, as in a stencil.
-bool has_earlier_twin(const plan& chosen, int operand) {
-  const loop_nest& nest = chosen.nest;
-  const nest_operand& input = nest.operands[operand];
-  const std::int64_t outermost = nest.rank == 1 ? 1024 : std::abs(input.strides[nest.rank - 1]);
-  for (int other = nest.output_count; other < operand; ++other) {
-    if (chosen.operands[other].stride_class == chosen.operands[operand].stride_class &&
-        std::abs(nest.operands[other].origin - input.origin) <= 8 * outermost * input.item_size) {
-      return true;
-    }
-  }
-  return false;
-}
-
-int wanted_unroll(const plan& chosen, const tuning& tuned) {
-  const loop_nest& nest = chosen.nest;
+int wanted_unroll(const plan& made, const job& work) {
+  const loop_nest& nest = made.nest;
   int streamed = 0;  // bytes for each element that reach memory, not just a cache
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];
-    const bool is_cached = each.is_index || is_broadcast(nest, each) || has_earlier_twin(chosen, i);
-    if (!is_cached) streamed += each.item_size;
+    const bool is_broadcast = std::count(each.strides, each.strides + nest.rank, 0) > 0;
+    if (!each.is_index && !is_broadcast && each.window == i) streamed += each.item_size;
   }
-  // Twins share cache lines between rows, which a thread that takes more rows makes use of.
-  const bool is_stencil = misaligned_inputs(chosen) >= tuned.stencil_inputs;
+  // Indexed loads are not among the operands.
+  const int wanted = work.addressed.empty() ? bytes_in_flight : 2 * bytes_in_flight;
   int unroll = 1;
-  while (unroll < tuned.max_unroll &&
-         (is_stencil || unroll * chosen.form.lanes * streamed < tuned.bytes_in_flight))
-    unroll *= 2;
+  while (unroll < max_unroll && unroll * made.lanes * streamed < wanted) unroll *= 2;
   return unroll;
 }
 
-void count_items(plan& chosen, std::int64_t slack) {
-  const loop_nest& nest = chosen.nest;
-  const kernel_form& form = chosen.form;
-  const std::int64_t per_row = divide_up(chosen.rows.length + slack, form.lanes);
-  if (form.lane_rank < nest.rank)
-    chosen.rows.items_per_row = make_divisor(per_row, form.has_wide_index);
-  if (form.unrolls_rows) {
-    const std::int64_t groups = divide_up(nest.extents[form.lane_rank], form.unroll);
-    chosen.rows.row_groups = make_divisor(groups, form.has_wide_index);
-    chosen.rows.items = per_row * groups * nest.length(form.lane_rank + 1, nest.rank);
-    chosen.blocks = divide_up(chosen.rows.items, form.threads);
+void count_items(plan& made, bool unrolls_rows) {
+  const loop_nest& nest = made.nest;
+  row_walk& rows = made.rows;
+  const std::int64_t per_row = divide_up(rows.length + rows.phase_mask, made.lanes);
+  if (made.lane_rank < nest.rank) rows.items_per_row = make_divisor(per_row, made.has_wide_index);
+  if (unrolls_rows) {
+    const std::int64_t groups = divide_up(nest.extents[made.lane_rank], made.unroll);
+    rows.row_groups = make_divisor(groups, made.has_wide_index);
+    rows.items = per_row * groups * nest.length(made.lane_rank + 1, nest.rank);
   } else {
-    chosen.rows.items = per_row * nest.length(form.lane_rank, nest.rank);
-    chosen.blocks = divide_up(chosen.rows.items, std::int64_t{form.threads} * form.unroll);
+    rows.items = per_row * nest.length(made.lane_rank, nest.rank);
   }
+  made.blocks =
+      divide_up(rows.items, std::int64_t{made.threads} * (unrolls_rows ? 1 : made.unroll));
+  made.kernel = "strided";
+  made.compile_in("unrolls_rows", unrolls_rows);
+}
+
+plan plan_lanes(const request& asked, const char* variant, int lanes) {
+  plan made = asked.blank;
+  const loop_nest& nest = made.nest;
+  made.variant = variant;
+  made.lanes = lanes;
+  fit_lanes_to_rows(made);
+  align_rows(made, long_row_bytes);
+  choose_reaches(made);
+  join_records(made);
+  made.unroll = affordable_unroll(made, asked.work, wanted_unroll(made, asked.work));
+  const bool unrolls_rows = made.unroll > 1 && made.lane_rank < nest.rank &&
+                            made.rows.length * nest.operands[0].item_size >= long_row_bytes &&
+                            nest.extents[made.lane_rank] >= std::int64_t{8} * made.unroll;
+  count_items(made, unrolls_rows);
+  made.reason = nest.rank == 1        ? "the axes merge into one"
+                : made.lane_rank == 1 ? "the operands' strides keep the axes from merging"
+                                      : "the rows are short, so vectors run across them";
+
+  traversal path = {.items = real(made.unroll), .registers = 24 + 2 * made.lanes * made.unroll};
+  const std::int64_t across = std::int64_t{made.threads} * made.lanes;
+  path.warp = spread(path.warp, nest, 0, nest.rank, std::int64_t{warp_size} * made.lanes);
+  path.block = spread(path.block, nest, 0, nest.rank, across * (unrolls_rows ? 1 : made.unroll));
+  if (unrolls_rows) item(path.block, made.lane_rank) *= made.unroll;
+  add_demand(made, asked.work, asked.gpu, path);
+  made.demand[work_kind::indexing] += made.demand[work_kind::warps] * made.classes.size() *
+                                      (unrolls_rows ? 1 : made.unroll) *
+                                      (nest.rank - made.lane_rank);
+  return made;
+}
+
+plan plan_small(const request& asked) {
+  plan made = asked.blank;
+  made.variant = "small";
+  made.reason = "the arrays are small, so each thread takes one element";
+  made.rows.length = made.nest.extents[0];
+  count_items(made, false);
+  return made;
 }
 
 }  // namespace
 
-void plan_strided(plan& chosen, int operation_count, const tuning& tuned) {
-  const loop_nest& nest = chosen.nest;
-  kernel_form& form = chosen.form;
-  if (nest.size() <= tuned.small_elements) {
-    chosen.reason = "the arrays are small, so each thread takes one element";
-    chosen.rows.length = nest.extents[0];
-    count_items(chosen, 0);
-    return;
-  }
+void propose_contiguous(const request& asked, std::vector<plan>& candidates) {
+  const loop_nest& nest = asked.blank.nest;
+  if (nest.folds || !is_contiguous(nest)) return;
+  if (asked.is_small()) return candidates.push_back(plan_small(asked));
+  plan& made =
+      candidates.emplace_back(plan_lanes(asked, "vectors", widest_lanes(nest, asked.work)));
+  const auto is_one_vector = [](const operand_form& each) {
+    return each.how == reach::aligned && each.has_readable_ends;
+  };
+  if (made.unroll == 1 && std::ranges::all_of(made.operands, is_one_vector))
+    made.kernel = "vectors";
+}
 
-  choose_lanes(chosen, operation_count, tuned);
-  std::int64_t slack = align_rows(chosen, tuned);
-  choose_reaches(chosen);
-  if (misaligned_inputs(chosen) >= tuned.stencil_inputs && form.lanes > tuned.stencil_lanes) {
-    form.lanes = tuned.stencil_lanes;
-    slack = align_rows(chosen, tuned);
-    choose_reaches(chosen);
-  }
-  form.unroll = affordable_unroll(chosen, wanted_unroll(chosen, tuned), operation_count, tuned);
-  form.unrolls_rows = form.unroll > 1 && form.lane_rank < nest.rank &&
-                      chosen.rows.length * nest.operands[0].item_size >= tuned.long_row_bytes &&
-                      nest.extents[form.lane_rank] >= std::int64_t{8} * form.unroll;
-  count_items(chosen, slack);
-  chosen.reason = nest.rank == 1        ? "the axes merge into one"
-                  : form.lane_rank == 1 ? "the operands' strides keep the axes from merging"
-                                        : "the rows are short, so vectors run across them";
+void propose_strided(const request& asked, std::vector<plan>& candidates) {
+  const loop_nest& nest = asked.blank.nest;
+  if (nest.folds || is_contiguous(nest)) return;
+  if (asked.is_small()) return candidates.push_back(plan_small(asked));
+  const plan& wide =
+      candidates.emplace_back(plan_lanes(asked, "vectors", widest_lanes(nest, asked.work)));
+  // Lanes that load one by one spread a warp over more cache lines.
+  const auto loads_singly = [](const operand_form& each) {
+    return (each.roles & role::index) == 0 &&
+           (each.how == reach::strided || each.how == reach::record);
+  };
+  if (wide.lanes > 1 && std::ranges::any_of(wide.operands, loads_singly))
+    candidates.push_back(plan_lanes(asked, "elements", 1));
 }
 
 }  // namespace ndcuda::detail

@@ -1,12 +1,15 @@
 #include "plan/tile_axes.hpp"
 
-#include <algorithm>
 #include <cstdlib>
-
-#include "plan/lanes.hpp"
 
 namespace ndcuda::detail {
 namespace {
+
+// Transposed planes with fewer elements than this stay in the L1 cache without a tile.
+constexpr int min_tile_elements = 512;
+
+// Longer output rows gain nothing from ending on a cache line.
+constexpr int max_joined_row_bytes = 4096;
 
 /// The axis, past the inner ones, along which an input's neighbours in memory lie; or -1.
 int run_axis(const loop_nest& nest, const nest_operand& input, int inner_rank) {
@@ -32,11 +35,11 @@ bool has(const axis_list& axes, int axis) { return std::ranges::count(axes, axis
 
 /// Whether the output's rows end inside cache lines, which tiles could write whole by going on
 /// along axis `next`. No input that is read directly may have to be gathered for that.
-bool cuts_lines(const tile_axes& axes, const loop_nest& nest, int next, const tuning& tuned) {
+bool cuts_lines(const tile_axes& axes, const loop_nest& nest, int next) {
   const int size = nest.operands[0].item_size;
   const std::int64_t bytes = nest.length(0, next) * size;
   if (axes.inner_rank > 0 || size >= vector_bytes) return false;
-  if (bytes >= tuned.joined_row_bytes || bytes % line_bytes == 0) return false;
+  if (bytes >= max_joined_row_bytes || bytes % line_bytes == 0) return false;
   for (int i = nest.output_count; i < nest.operands.size(); ++i) {
     const nest_operand& input = nest.operands[i];
     if (std::ranges::count(axes.staged, i) == 0 && input.is_uniform(nest.extents, 0, next) &&
@@ -48,17 +51,18 @@ bool cuts_lines(const tile_axes& axes, const loop_nest& nest, int next, const tu
 }
 
 /// Joins further axes to x and y while that helps and the runs stay unbroken.
-void lengthen(tile_axes& axes, const loop_nest& nest, const tuning& tuned) {
+void lengthen(tile_axes& axes, const loop_nest& nest, bool may_join) {
   const std::int64_t inner = nest.length(0, axes.inner_rank);
   const auto is_short = [&](const axis_list& group, int operand) {
-    return inner * length_of(nest, group) * nest.operands[operand].item_size < tuned.tile_run_bytes;
+    return inner * length_of(nest, group) * nest.operands[operand].item_size < tile_run_bytes;
   };
   for (int next = axes.x.back() + 1; next < nest.rank && !has(axes.y, next); ++next) {
     const bool is_unbroken = nest.operands[0].is_uniform(nest.extents, 0, next + 1);
     if (is_short(axes.x, 0)) {
-      if (!is_unbroken && inner * length_of(nest, axes.x) >= tuned.min_tile_row) break;
+      // The shortest rows are joined even across gaps, so that a warp stores neighbours.
+      if (!is_unbroken && inner * length_of(nest, axes.x) >= warp_size) break;
     } else {
-      if (!is_unbroken || !cuts_lines(axes, nest, next, tuned)) break;
+      if (!may_join || !is_unbroken || !cuts_lines(axes, nest, next)) break;
       axes.joins_long_rows = true;
     }
     axes.x.push_back(next);
@@ -76,8 +80,7 @@ void lengthen(tile_axes& axes, const loop_nest& nest, const tuning& tuned) {
 
 }  // namespace
 
-std::optional<tile_axes> find_tile_axes(const loop_nest& nest, int inner_rank,
-                                        const tuning& tuned) {
+std::optional<tile_axes> find_tile_axes(const loop_nest& nest, int inner_rank, bool may_join) {
   // Inputs may disagree. The axis that the most bytes run along wins, and the rest read directly.
   int votes[max_rank] = {};
   for (const nest_operand& input : nest.inputs()) {
@@ -91,14 +94,13 @@ std::optional<tile_axes> find_tile_axes(const loop_nest& nest, int inner_rank,
   axes.inner_rank = inner_rank;
   axes.x.push_back(inner_rank);
   axes.y.push_back(y);
-  for (int i = nest.output_count; i < nest.operands.size() && axes.staged.size() < max_staged;
-       ++i) {
+  for (int i = nest.output_count; i < nest.operands.size() && !axes.staged.is_full(); ++i) {
     if (run_axis(nest, nest.operands[i], inner_rank) == y) axes.staged.push_back(i);
   }
-  lengthen(axes, nest, tuned);
+  lengthen(axes, nest, may_join);
   const std::int64_t plane =
       nest.length(0, inner_rank) * length_of(nest, axes.x) * length_of(nest, axes.y);
-  if (plane < tuned.min_tile_elements) return std::nullopt;
+  if (plane < min_tile_elements) return std::nullopt;
   return axes;
 }
 

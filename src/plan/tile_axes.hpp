@@ -3,21 +3,22 @@
 
 #include <optional>
 
-#include "plan/plan.hpp"
+#include "plan/lanes.hpp"
 
 namespace ndcuda::detail {
 
-using axis_list = bounded_vector<int, max_rank>;
+/// Inputs and outputs move in runs of about this size, and short axes are joined to reach it.
+inline constexpr int tile_run_bytes = 256;
 
 struct tile_axes {
   int inner_rank = 0;
   axis_list x;
   axis_list y;
-  bounded_vector<int, max_staged> staged;  ///< Operands.
-  bool joins_long_rows = false;            ///< So as to write whole cache lines.
+  bounded_vector<int, 8> staged;  ///< Operands.
+  bool joins_long_rows = false;   ///< So as to write whole cache lines.
 };
 
 /// Empty if no input runs across the output, or if the plane is too small to need a tile.
-std::optional<tile_axes> find_tile_axes(const loop_nest& nest, int inner_rank, const tuning& tuned);
+std::optional<tile_axes> find_tile_axes(const loop_nest& nest, int inner_rank, bool may_join);
 
 }  // namespace ndcuda::detail

@@ -1,18 +1,40 @@
-// Plans the tiled family. kernels/staging.cuh and kernels/tiled.cuh explain the terms.
-#include <algorithm>
+// Proposes the tiled family. kernels/staging.cuh and kernels/tiled.cuh explain the terms.
 #include <bit>
 #include <numeric>
-#include <optional>
 
-#include "base/integers.hpp"
-#include "plan/lanes.hpp"
+#include "base/text.hpp"
 #include "plan/tile_axes.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-// A strip of a whole warp.
+struct tile_size {
+  const char* name;
+  int threads;
+  int staged_bytes;
+  int run_bytes;
+  int run_elements;
+};
+constexpr tile_size narrow_tiles = {"narrow", 128, 6144, tile_run_bytes, 128};
+constexpr tile_size usual_tiles = {"usual", 256, 16384, tile_run_bytes, 128};
+constexpr tile_size large_tiles = {"large", 512, 32768, 2 * tile_run_bytes, 256};
+constexpr tile_size long_tiles = {"long", 512, 32768, 4 * tile_run_bytes, 256};
+
+constexpr int max_output_bytes = 32768;
+constexpr int usual_strip_shift = 3;
 constexpr int warp_shift = std::countr_zero(unsigned{warp_size});
+
+// With more tiles than this along x, those beside them along y would run too long after them to
+// share sectors in the L2 cache.
+constexpr int max_leading_tiles = 512;
+
+// Copies in flight need room in the L1 cache. Where tiles would take more than this for each
+// thread, shared memory is held to this part of the chip's.
+constexpr int crowding_thread_bytes = 80;
+constexpr int crowded_shared_percent = 71;
+
+// An axis that is innermost for every operand may join the tile if it is shorter than this.
+constexpr int narrow_inner_bytes = 64;
 
 /// Splits a length evenly into steps that are multiples of `unit` and at most about `most`.
 std::int64_t balanced_step(std::int64_t length, std::int64_t most, std::int64_t unit) {
@@ -21,148 +43,85 @@ std::int64_t balanced_step(std::int64_t length, std::int64_t most, std::int64_t 
 
 class tile_planner {
  public:
-  tile_planner(plan& chosen, const tile_axes& axes, const tuning& tuned)
-      : plan_(chosen),
-        nest_(chosen.nest),
-        form_(chosen.form),
-        tiles_(chosen.tiles),
-        axes_(axes),
-        tuned_(tuned) {}
+  tile_planner(const request& asked, const tile_axes& axes, const tile_size& size)
+      : asked_(asked), axes_(axes), size_(size) {}
 
-  /// False if even the smallest tile is too large for shared memory.
-  bool run(int operation_count) {
+  plan run() {
     order_axes();
-    choose_lanes(operation_count);
-    suit_rows();
-    std::int64_t elements = tile_elements();
-    for (; elements > 0; elements /= 2) {
+    choose_lanes();
+    int staged_bytes = 0;
+    for (const int operand : axes_.staged) staged_bytes += nest_.operands[operand].item_size;
+    int elements = std::min(size_.staged_bytes * std::min(axes_.staged.size(), 2) / staged_bytes,
+                            max_output_bytes / output_size());
+    do {
       size_tiles(elements);
       place_stages();
-      if (plan_.shared_bytes <= max_shared_bytes) break;
-    }
-    if (plan_.shared_bytes > tuned_.crowding_tile_bytes * form_.threads / tuned_.threads)
-      plan_.shared_percent = tuned_.crowded_shared_percent;
-    form_.y_first = tiles_.x_tiles.value > tuned_.max_leading_tiles && tiles_.y_tiles.value > 1 &&
-                    tiles_.y_tiles.value < tiles_.x_tiles.value;
-    form_.prefetches = tiles_.y_tiles.value > 1;
-    form_.swizzles = std::ranges::any_of(plan_.stages, &stage::swizzle_mask);
-    form_.jumps = std::ranges::any_of(plan_.stages, &stage::jump);
-    form_.rotates = is_limited_by_banks();
+    } while (plan_.shared_bytes > asked_.gpu.shared_bytes_per_block && (elements /= 2) > 0);
     choose_reaches(plan_);
-    choose_unroll(operation_count);
-    plan_.blocks =
-        tiles_.x_tiles.value * tiles_.y_tiles.value * nest_.length(first_outer(), nest_.rank);
-    return elements > 0;
+    finish();
+    add_own_demand();
+    return std::move(plan_);
   }
 
  private:
-  int first_y() const { return form_.inner_rank + form_.x_rank; }
-  int first_outer() const { return first_y() + form_.y_rank; }
-  std::int64_t inner() const { return nest_.length(0, form_.inner_rank); }
+  int first_y() const { return axes_.inner_rank + axes_.x.size(); }
+  int first_outer() const { return first_y() + axes_.y.size(); }
+  std::int64_t inner() const { return nest_.length(0, axes_.inner_rank); }
   int output_size() const { return nest_.operands[0].item_size; }
   int staged_size() const { return nest_.operands[axes_.staged[0]].item_size; }
+  std::int64_t slack() const { return plan_.rows.phase_mask; }
 
   void order_axes() {
     axis_list order;
     for (int axis = 0; axis <= axes_.x.back(); ++axis) order.push_back(axis);
     for (const int axis : axes_.y) order.push_back(axis);
-    for (int axis = 0; axis < nest_.rank; ++axis) {
-      if (std::ranges::count(order, axis) == 0) order.push_back(axis);
-    }
+    for (int axis = 0; axis < nest_.rank; ++axis) add_if_new(order, axis);
     nest_.reorder(order.begin());
-    form_.is_tiled = true;
-    form_.inner_rank = axes_.inner_rank;
-    form_.x_rank = axes_.x.size();
-    form_.y_rank = axes_.y.size();
-    tiles_.x_length = nest_.length(form_.inner_rank, first_y());
+    tiles_.x_length = nest_.length(axes_.inner_rank, first_y());
     tiles_.y_length = nest_.length(first_y(), first_outer());
   }
 
-  void choose_lanes(int operation_count) {
+  void choose_lanes() {
     const nest_operand& output = nest_.operands[0];
-    const bool is_dense = output.is_uniform(nest_.extents, 0, first_y());
-    form_.lanes = is_dense ? widest_lanes(nest_, operation_count, tuned_) : 1;
-    const std::int64_t strip = std::int64_t{form_.lanes} << tuned_.strip_shift;
+    int& lanes = plan_.lanes;
+    lanes = output.is_uniform(nest_.extents, 0, first_y()) ? widest_lanes(nest_, asked_.work) : 1;
     const std::int64_t row = inner() * tiles_.x_length;
     const bool has_whole_strips =
-        row % strip == 0 && rows_start_aligned(nest_, first_y(), form_.lanes);
-    form_.interleaved = form_.inner_rank == 0 && !has_whole_strips &&
-                        row * output_size() < 2 * std::int64_t{tuned_.tile_run_bytes} &&
-                        output.is_uniform(nest_.extents, 0, first_outer());
-    form_.lane_rank = form_.interleaved ? first_outer() : first_y();
-    while (!form_.interleaved && form_.lanes > 1 && row < 2 * std::int64_t{form_.lanes})
-      form_.lanes /= 2;
-    slack_ = align_rows(plan_, tuned_);
-  }
-
-  /// Changes the sizes to aim for, where a lone input's rows are short enough to matter.
-  void suit_rows() {
-    if (nest_.inputs().size() > 1) return;
-    if (axes_.joins_long_rows && form_.x_rank == 2 && has_steady_skew(nest_.inputs()[0]))
-      return enlarge(2 * tuned_.tile_run_bytes);
-    if (form_.x_rank > 1 || form_.inner_rank > 0 || form_.interleaved) return;
-    const std::int64_t row_bytes = tiles_.y_length * staged_size();
-    if (row_bytes < sector_bytes) {
-      tuned_.tile_bytes = tuned_.narrow_tile_bytes;
-      form_.threads /= 2;
-    } else if (row_bytes > tuned_.tile_run_bytes && row_bytes <= tuned_.medium_row_bytes &&
-               staged_size() >= 4) {
-      enlarge(tuned_.medium_run_bytes);
-    }
-  }
-
-  void enlarge(int run_bytes) {
-    tuned_.tile_run_bytes = run_bytes;
-    tuned_.tile_run_elements *= 2;
-    tuned_.tile_bytes *= 2;
-    form_.threads *= 2;
-  }
-
-  /// Wider strips store better, and narrower ones spread small items over more banks.
-  void widen_strips() {
-    const auto has_whole_strips = [&](std::int64_t shift) {
-      return tiles_.x_step * inner() % (std::int64_t{form_.lanes} << shift) == 0;
-    };
-    while (staged_size() >= 4 && tiles_.strip_shift < warp_shift &&
-           has_whole_strips(tiles_.strip_shift + 1))
-      ++tiles_.strip_shift;
-  }
-
-  std::int64_t tile_elements() const {
-    int staged_bytes = 0;
-    for (const int operand : axes_.staged) staged_bytes += nest_.operands[operand].item_size;
-    const int budget = tuned_.tile_bytes * std::min(axes_.staged.size(), 2);
-    return std::min(budget / std::max(staged_bytes, 1), tuned_.tile_output_bytes / output_size());
+        row % (lanes << usual_strip_shift) == 0 && rows_start_aligned(nest_, first_y(), lanes);
+    interleaved_ = axes_.inner_rank == 0 && !has_whole_strips &&
+                   row * output_size() < 2 * std::int64_t{tile_run_bytes} &&
+                   output.is_uniform(nest_.extents, 0, first_outer());
+    plan_.lane_rank = interleaved_ ? first_outer() : first_y();
+    while (!interleaved_ && lanes > 1 && row < 2 * std::int64_t{lanes}) lanes /= 2;
+    align_rows(plan_, tile_run_bytes);
   }
 
   void size_tiles(std::int64_t elements) {
-    const std::int64_t alignment = std::max<std::int64_t>(form_.lanes, slack_ + 1);
-    const std::int64_t lanes_per_step = form_.interleaved ? tiles_.x_length : inner();
-    const std::int64_t crossed_length = divide_up(plan_.rows.length + slack_, lanes_per_step);
+    const std::int64_t lanes = plan_.lanes;
+    const std::int64_t alignment = std::max(lanes, slack() + 1);
+    const std::int64_t lanes_per_step = interleaved_ ? tiles_.x_length : inner();
+    const std::int64_t crossed_length = divide_up(plan_.rows.length + slack(), lanes_per_step);
     const std::int64_t y_unit = std::max(sector_bytes / staged_size(), 4);
-    // The fewest steps along the crossed axis that make a whole number of `lanes` lanes.
-    const auto steps_for = [&](std::int64_t lanes) {
-      return lanes / std::gcd(lanes, lanes_per_step);
+    // The fewest steps along the crossed axis that make a whole number of so many lanes.
+    const auto steps_for = [&](std::int64_t count) {
+      return count / std::gcd(count, lanes_per_step);
     };
     tiles_.inner = make_divisor(lanes_per_step, false);
-    tiles_.halo = divide_up(slack_, lanes_per_step);
+    tiles_.halo = divide_up(slack(), lanes_per_step);
 
     std::int64_t y_step = 0;
-    if (form_.interleaved) {
+    if (interleaved_) {
       tiles_.x_step = tiles_.x_length;
       y_step = balanced_step(crossed_length, elements / tiles_.x_length,
                              std::max(steps_for(alignment), y_unit));
-      plan_.rows.items = y_step * tiles_.x_length / form_.lanes;
     } else {
-      const std::int64_t row_items = divide_up(plan_.rows.length + slack_, form_.lanes);
-      const bool stores_singly = form_.lanes == 1 && output_size() < vector_bytes;
-      tiles_.strip_shift =
-          std::min<std::int64_t>(stores_singly ? warp_shift : tuned_.strip_shift,
-                                 static_cast<int>(std::bit_width(static_cast<u64>(row_items - 1))));
-      const std::int64_t x_unit =
-          steps_for(std::max(alignment, std::int64_t{form_.lanes} << tiles_.strip_shift));
-      const std::int64_t run =
-          std::min(tuned_.tile_run_bytes / staged_size(), tuned_.tile_run_elements);
+      const auto row_items = static_cast<u64>(divide_up(plan_.rows.length + slack(), lanes));
+      const bool stores_singly = lanes == 1 && output_size() < vector_bytes;
+      std::int64_t& shift = tiles_.strip_shift;
+      shift = std::min(stores_singly ? warp_shift : usual_strip_shift,
+                       static_cast<int>(std::bit_width(row_items - 1)));
+      const std::int64_t x_unit = steps_for(std::max(alignment, lanes << shift));
+      const std::int64_t run = std::min(size_.run_bytes / staged_size(), size_.run_elements);
       const std::int64_t budget = elements / inner();
       // A short x leaves room for longer runs, and a short y for more of them.
       const std::int64_t most_y =
@@ -170,75 +129,66 @@ class tile_planner {
                    budget / x_unit);
       y_step = tiles_.y_length <= most_y
                    ? tiles_.y_length
-                   : balanced_step(tiles_.y_length, most_y, form_.inner_rank == 0 ? y_unit : 4);
+                   : balanced_step(tiles_.y_length, most_y, axes_.inner_rank == 0 ? y_unit : 4);
       tiles_.x_step = balanced_step(crossed_length, budget / y_step, x_unit);
-      widen_strips();
-      plan_.rows.items = tiles_.x_step * inner() / form_.lanes * y_step;
+      // Wider strips store better, and narrower ones spread small items over more banks.
+      while (staged_size() >= 4 && shift < warp_shift &&
+             tiles_.x_step * inner() % (lanes << (shift + 1)) == 0)
+        ++shift;
     }
+    plan_.rows.items = tiles_.x_step * inner() * y_step / lanes;
     tiles_.y_step = make_divisor(y_step, false);
     tiles_.x_tiles =
-        make_divisor(form_.interleaved ? 1 : divide_up(crossed_length, tiles_.x_step), false);
-    tiles_.y_tiles = make_divisor(
-        divide_up(form_.interleaved ? crossed_length : tiles_.y_length, y_step), false);
+        make_divisor(interleaved_ ? 1 : divide_up(crossed_length, tiles_.x_step), false);
+    tiles_.y_tiles =
+        make_divisor(divide_up(interleaved_ ? crossed_length : tiles_.y_length, y_step), false);
   }
 
-  /// Wider items, and statements with more inputs, run out of something else first.
-  bool is_limited_by_banks() const {
-    const bool has_uneven_strips = slack_ > 0 && tiles_.strip_shift == 3 && !form_.swizzles &&
-                                   !form_.jumps && !form_.interleaved && form_.inner_rank == 0;
-    return has_uneven_strips && nest_.inputs().size() == 1 && staged_size() < 4 &&
-           form_.lanes * staged_size() == vector_bytes;
-  }
-
-  /// An idle slot costs as many instructions as a busy one.
-  void choose_unroll(int operation_count) {
-    const int most = affordable_unroll(plan_, form_.lanes >= 8 ? 1 : tuned_.tile_unroll,
-                                       operation_count, tuned_);
-    const std::int64_t slots = divide_up(plan_.rows.items, form_.threads);
-    form_.unroll = static_cast<int>(even_share(slots, most));
-  }
-
-  /// Whether all of an input's runs in a tile start equally far into a vector.
-  bool has_steady_skew(const nest_operand& input) const {
-    return std::all_of(
-        input.strides + form_.inner_rank, input.strides + first_y(),
-        [&](std::int64_t stride) { return stride * input.item_size % vector_bytes == 0; });
+  /// Whether an input's strides along axes [from, to) are whole vectors.
+  static bool keeps_skew(const nest_operand& input, int from, int to) {
+    return std::all_of(input.strides + from, input.strides + to, [&](std::int64_t stride) {
+      return stride * input.item_size % vector_bytes == 0;
+    });
   }
 
   /// Whether a tile passes the end of the first x axis at most once. Single bytes have no
   /// instructions to spare for asking which side of it they are on.
   bool may_jump(const nest_operand& input) const {
-    return form_.x_rank == 2 && form_.inner_rank == 0 && !form_.interleaved &&
-           input.item_size > 1 && tiles_.x_step + tiles_.halo <= nest_.extents[0];
+    return axes_.x.size() == 2 && axes_.inner_rank == 0 && !interleaved_ && input.item_size > 1 &&
+           tiles_.x_step + tiles_.halo <= nest_.extents[0];
   }
 
   reach staging_of(const nest_operand& input) const {
-    const std::int64_t* const x_strides = input.strides + form_.inner_rank;
-    const bool keeps_alignment = form_.x_rank == 1 || has_steady_skew(input) || may_jump(input);
-    const std::int64_t run_stride = input.strides[form_.inner_rank == 0 ? first_y() : 0];
-    if (run_stride != 1 || !input.has_readable_ends || !keeps_alignment)
+    const bool keeps_alignment =
+        axes_.x.size() == 1 || keeps_skew(input, axes_.inner_rank, first_y()) || may_jump(input);
+    if (input.strides[axes_.inner_rank == 0 ? first_y() : 0] != 1 || !keeps_alignment)
       return reach::staged_elements;
     const std::int64_t run = inner() * tiles_.y_length;
-    const bool is_one_block = !form_.interleaved && form_.x_rank == 1 &&
-                              tiles_.y_tiles.value == 1 && x_strides[0] >= run &&
-                              x_strides[0] <= 2 * run;
+    const std::int64_t x_stride = input.strides[axes_.inner_rank];
+    const bool is_one_block = !interleaved_ && axes_.x.size() == 1 && tiles_.y_tiles.value == 1 &&
+                              x_stride >= run && x_stride <= 2 * run;
     return is_one_block ? reach::staged_block : reach::staged_runs;
   }
 
+  bool runs_start_aligned(const nest_operand& input) const {
+    const std::int64_t steps = (tiles_.y_tiles.value == 1 ? 0 : tiles_.y_step.value * inner()) |
+                               (interleaved_ ? tiles_.halo : 0);
+    return (input.origin | steps * input.item_size) % vector_bytes == 0 &&
+           keeps_skew(input, axes_.inner_rank, first_y()) &&
+           keeps_skew(input, first_outer(), nest_.rank);
+  }
+
   void place_stages() {
-    const std::int64_t rows = tiles_.x_step + (form_.interleaved ? 0 : tiles_.halo);
-    const std::int64_t run =
-        inner() * (tiles_.y_step.value + (form_.interleaved ? tiles_.halo : 0));
+    const std::int64_t rows = tiles_.x_step + (interleaved_ ? 0 : tiles_.halo);
+    const std::int64_t run = inner() * (tiles_.y_step.value + (interleaved_ ? tiles_.halo : 0));
     std::int64_t used = 0;
-    plan_.stages.clear();
+    stages_.clear();
     for (const int operand : axes_.staged) {
       const nest_operand& input = nest_.operands[operand];
-      const reach how = staging_of(input);
-      plan_.operands[operand].how = how;
-      plan_.operands[operand].stage = plan_.stages.size();
-      stage& placed = plan_.stages.push_back({});
+      const reach how = plan_.operands[operand].how = staging_of(input);
+      stage& placed = stages_.emplace_back();
       placed.base = used;
-      const std::int64_t x_bytes = input.strides[form_.inner_rank] * input.item_size;
+      const std::int64_t x_bytes = input.strides[axes_.inner_rank] * input.item_size;
       if (how == reach::staged_elements) {
         placed.pitch = (run | 1) * input.item_size;
         placed.pieces = make_divisor(divide_up(run, elements_per_piece), false);
@@ -254,76 +204,133 @@ class tile_planner {
           placed.jump = (input.strides[1] * input.item_size - nest_.extents[0] * x_bytes) &
                         (vector_bytes - 1);
       }
-      choose_swizzle(placed);
-      used += round_up(rows * placed.pitch + placed.jump + 2 * std::int64_t{vector_bytes},
-                       bank_row_bytes);
+      // Neighbouring threads read `lanes` rows apart. If that is 16 * 2^k bytes times an odd
+      // number, eight of them differ in k address bits above the banks, which are folded back in.
+      if (const int k = std::countr_zero(static_cast<u64>(placed.pitch * plan_.lanes)) - 4; k > 0) {
+        placed.swizzle_shift = std::max(k, 3);
+        placed.swizzle_mask = ((1 << std::min(k, 3)) - 1) << 4;
+      }
+      used +=
+          round_up(rows * placed.pitch + placed.jump + 2 * std::int64_t{vector_bytes}, line_bytes);
     }
-    plan_.shared_bytes = static_cast<int>(std::min<std::int64_t>(used, max_shared_bytes + 1));
+    plan_.shared_bytes = static_cast<int>(std::min<std::int64_t>(used, 1 << 30));
   }
 
-  bool runs_start_aligned(const nest_operand& input) const {
-    const auto is_aligned = [&](std::int64_t elements) {
-      return elements * input.item_size % vector_bytes == 0;
-    };
-    const bool steps_keep_it =
-        (tiles_.y_tiles.value == 1 || is_aligned(tiles_.y_step.value * inner())) &&
-        (!form_.interleaved || is_aligned(tiles_.halo));
-    return input.origin % vector_bytes == 0 && steps_keep_it &&
-           std::all_of(input.strides + form_.inner_rank, input.strides + first_y(), is_aligned) &&
-           std::all_of(input.strides + first_outer(), input.strides + nest_.rank, is_aligned);
+  void finish() {
+    plan_.variant = text(size_.name, axes_.joins_long_rows ? ", joined" : "",
+                         axes_.inner_rank > 0 ? ", channels" : "");
+    plan_.reason = "an input's fastest axis is not the output's";
+    plan_.threads = size_.threads;
+    plan_.most_threads = large_tiles.threads;
+    const std::int64_t across = tiles_.x_tiles.value;
+    const std::int64_t down = tiles_.y_tiles.value;
+    plan_.blocks = across * down * nest_.length(first_outer(), nest_.rank);
+    tiles_.y_first = across > max_leading_tiles && down > 1 && down < across ? 1 : 0;
+    if (plan_.shared_bytes > crowding_thread_bytes * plan_.threads && asked_.gpu.architecture == 90)
+      plan_.shared_percent = crowded_shared_percent;
+    // An idle slot costs as many instructions as a busy one.
+    const int most = affordable_unroll(plan_, asked_.work, plan_.lanes >= 8 ? 1 : 4);
+    plan_.unroll = static_cast<int>(even_share(divide_up(plan_.rows.items, plan_.threads), most));
+    if (plan_.unroll == 1) plan_.unroll = std::min(most, 2);
+
+    const bool swizzles = std::ranges::any_of(stages_, &stage::swizzle_mask);
+    const bool jumps = std::ranges::any_of(stages_, &stage::jump);
+    const bool has_uneven_strips = slack() > 0 && tiles_.strip_shift == usual_strip_shift &&
+                                   !swizzles && !jumps && !interleaved_ && axes_.inner_rank == 0;
+    // Wider items, and statements with more inputs, run out of something else before banks.
+    plan_.compile_in("rotates", has_uneven_strips && nest_.inputs().size() == 1 &&
+                                    staged_size() < 4 &&
+                                    plan_.lanes * staged_size() == vector_bytes);
+    plan_.compile_in("prefetches",
+                     down > 1 && plan_.operands[axes_.staged[0]].how == reach::staged_runs);
+    plan_.compile_in("swizzles", swizzles);
+    plan_.compile_in("jumps", jumps);
+    plan_.compile_in("interleaved", interleaved_);
+    plan_.compile_in("inner_rank", axes_.inner_rank);
+    plan_.compile_in("x_rank", axes_.x.size());
+    plan_.compile_in("y_rank", axes_.y.size());
+    plan_.compile_in("staged", stages_.size());
+    plan_.pass(tiles_);
+    for (int i = 0; i < stages_.size(); ++i) {
+      plan_.compile_in("stage", i, axes_.staged[i]);
+      plan_.pass(stages_[i]);
+    }
   }
 
-  // Neighbouring threads read `lanes` rows apart. If that distance is 16 * 2^k bytes times an odd
-  // number, eight of them differ in k address bits above the banks, which are folded back in.
-  void choose_swizzle(stage& placed) const {
-    const int k = std::countr_zero(static_cast<u64>(placed.pitch * form_.lanes)) - 4;
-    if (k <= 0) return;
-    placed.swizzle_shift = std::max(k, 3);
-    placed.swizzle_mask = ((1 << std::min(k, 3)) - 1) << 4;
+  void add_own_demand() {
+    const std::int64_t lanes = plan_.lanes;
+    const std::int64_t turns =
+        divide_up(plan_.rows.items, std::int64_t{plan_.threads} * plan_.unroll);
+    const bool loads_directly = axes_.staged.size() < std::ssize(nest_.inputs());
+    traversal path = {.items = real(turns * plan_.unroll),
+                      .steps = 1 + (loads_directly ? real(turns) : 0),
+                      .registers = loads_directly ? 48 : 32};
+    path.block = spread(spread(path.block, nest_, 0, first_y(), tiles_.x_step * inner()), nest_,
+                        first_y(), first_outer(), tiles_.y_step.value);
+    path.warp = interleaved_
+                    ? spread(path.warp, nest_, 0, first_outer(), warp_size * lanes)
+                    : spread(spread(path.warp, nest_, 0, first_y(), lanes << tiles_.strip_shift),
+                             nest_, first_y(), first_outer(), warp_size >> tiles_.strip_shift);
+    for (int axis = first_y(); tiles_.y_first != 0 && axis < first_outer(); ++axis)
+      path.order.push_back(axis);
+    add_demand(plan_, asked_.work, asked_.gpu, path);
+
+    demands& demand = plan_.demand;
+    const double items = demand[work_kind::warps] * path.items;
+    const bool divides_lanes = interleaved_ || axes_.inner_rank > 0;
+    demand[work_kind::indexing] += items * axes_.y.size();
+    for (const int operand : axes_.staged) {
+      const int size = nest_.operands[operand].item_size;
+      const bool is_by_elements = plan_.operands[operand].how == reach::staged_elements;
+      const double copies = items * real(lanes) * (is_by_elements ? 1 : real(size) / vector_bytes);
+      demand[work_kind::accesses] += items * real(lanes) + copies;
+      demand[work_kind::shared_passes] += items * real(lanes) * std::max(size / 4, 1) + copies;
+      demand[work_kind::indexing] +=
+          (divides_lanes ? items * real(lanes) : 0) +
+          copies * axes_.x.size() / (is_by_elements ? elements_per_piece : 1);
+      // Items under four bytes have no asynchronous copy.
+      if (is_by_elements && size < 4) demand[work_kind::exchanges] += copies;
+    }
   }
 
-  plan& plan_;
-  loop_nest& nest_;
-  kernel_form& form_;
-  tile_walk& tiles_;
+  const request& asked_;
   const tile_axes& axes_;
-  tuning tuned_;
-  std::int64_t slack_ = 0;
+  const tile_size& size_;
+  plan plan_ = asked_.blank;
+  loop_nest& nest_ = plan_.nest;
+  tile_walk tiles_{};
+  counted_vector<stage> stages_;
+  bool interleaved_ = false;
 };
 
-/// Whether tiles read their inputs in runs of a cache line or more, in pieces of 8 bytes or more.
-bool fills_quickly(const plan& tiled) {
-  for (int i = 0; i < tiled.operands.size(); ++i) {
-    const int size = tiled.nest.operands[i].item_size;
-    const reach how = tiled.operands[i].how;
-    if (is_staged(how) &&
-        (tiled.tiles.y_length * size < line_bytes || (how == reach::staged_elements && size < 8)))
-      return false;
-  }
-  return true;
+void propose_sizes(const request& asked, const tile_axes& axes, std::vector<plan>& candidates) {
+  const auto propose = [&](const tile_size& size) {
+    candidates.push_back(tile_planner(asked, axes, size).run());
+  };
+  const loop_nest& nest = asked.blank.nest;
+  const int item_size = nest.operands[axes.staged[0]].item_size;
+  const std::int64_t row_bytes = nest.extents[axes.y[0]] * item_size;
+  propose(usual_tiles);
+  if (nest.inputs().size() > 1 || axes.inner_rank > 0) return;
+  if (axes.joins_long_rows) return propose(large_tiles);
+  if (row_bytes < sector_bytes) return propose(narrow_tiles);
+  if (row_bytes > tile_run_bytes && item_size >= 4) propose(long_tiles);
 }
 
 }  // namespace
 
-bool plan_tiled(plan& chosen, int operation_count, const tuning& tuned) {
-  const loop_nest& nest = chosen.nest;
-  if (nest.rank < 2 || nest.size() <= tuned.small_elements) return false;
-  std::optional<tile_axes> axes = find_tile_axes(nest, 0, tuned);
-  const bool has_narrow_inner =
-      nest.extents[0] * nest.operands[0].item_size < tuned.narrow_inner_bytes;
-  if (!axes && nest.rank > 2 && has_narrow_inner) axes = find_tile_axes(nest, 1, tuned);
-  if (!axes) return false;
-
-  plan tiled = chosen;
-  if (!tile_planner(tiled, *axes, tuned).run(operation_count)) return false;
-  if (axes->joins_long_rows && !fills_quickly(tiled)) {
-    tuning unjoined = tuned;
-    unjoined.joined_row_bytes = 0;
-    return plan_tiled(chosen, operation_count, unjoined);
+void propose_tiled(const request& asked, std::vector<plan>& candidates) {
+  const loop_nest& nest = asked.blank.nest;
+  if (nest.folds || nest.rank < 2 || asked.is_small()) return;
+  const bool has_channels =
+      nest.rank > 2 && nest.extents[0] * nest.operands[0].item_size < narrow_inner_bytes;
+  for (int inner_rank = 0; inner_rank <= (has_channels ? 1 : 0); ++inner_rank) {
+    for (const bool may_join : {true, false}) {
+      const std::optional<tile_axes> axes = find_tile_axes(nest, inner_rank, may_join);
+      if (axes) propose_sizes(asked, *axes, candidates);
+      if (!axes || !axes->joins_long_rows) break;
+    }
   }
-  chosen = tiled;
-  chosen.reason = "an input's fastest axis is not the output's";
-  return true;
 }
 
 }  // namespace ndcuda::detail

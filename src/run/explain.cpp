@@ -3,6 +3,7 @@
 #include <memory_resource>
 
 #include "base/text.hpp"
+#include "cuda/target.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
 #include "plan/plan.hpp"
@@ -26,7 +27,7 @@ const char* purpose_of(const temporary& each) {
 /// Lists the scratch that running the jobs on a GPU would allocate.
 void add_scratch(schedule& planned) {
   for (const job& work : planned.jobs) {
-    const std::int64_t bytes = make_plan(work).teams.scratch_bytes;
+    const std::int64_t bytes = make_plan(work, current_target()).scratch_bytes;
     if (bytes > 0)
       planned.add_temporary(temporary::reason::scratch, dtype::uint8, dense_layout({&bytes, 1}));
   }
@@ -47,11 +48,13 @@ std::string describe(std::span<const assignment> statement, memory_kind where) {
   }
   int number = 0;
   for (const job& work : planned.jobs) {
-    out += text("kernel ", ++number, ", shape ", work.shape, ": ",
-                counted(std::ssize(work.inputs), "input", "inputs"), ", ",
-                counted(work.operation_count, "operation", "operations"), ", ",
-                counted(std::ssize(work.outputs), "output", "outputs"), "\n  ",
-                runs_on_gpu(where) ? describe(make_plan(work)) : host_pass(work).describe(), "\n");
+    out += text(
+        "kernel ", ++number, ", shape ", work.shape, ": ",
+        counted(std::ssize(work.inputs), "input", "inputs"), ", ",
+        counted(work.operation_count, "operation", "operations"), ", ",
+        counted(std::ssize(work.outputs), "output", "outputs"), "\n  ",
+        runs_on_gpu(where) ? describe_choice(work, current_target()) : host_pass(work).describe(),
+        "\n");
   }
   return out;
 }

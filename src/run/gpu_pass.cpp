@@ -1,7 +1,9 @@
 #include "run/gpu_pass.hpp"
 
 #include "cuda/device.hpp"
+#include "cuda/target.hpp"
 #include "jit/arguments.hpp"
+#include "jit/compiler.hpp"
 #include "jit/custom_code.hpp"
 #include "jit/kernel_cache.hpp"
 #include "jit/source.hpp"
@@ -12,10 +14,12 @@
 namespace ndcuda::detail {
 
 gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocator()) {
-  const plan chosen = make_plan(work);
-  const int architecture = architecture_of(device);
+  const target* const pretended = current_tuning.pretended;
+  const plan chosen = make_plan(work, target_of(device));
+  const int architecture =
+      pretended != nullptr ? as_ptx(pretended->architecture) : architecture_of(device);
   list<std::uint64_t> key(work.program.get_allocator());
-  key.reserve(64);
+  key.reserve(128);
   append_kernel_key(key, work, chosen);
   try {
     main_.kernel = find_kernel(key, architecture, [&] { return kernel_source(work, chosen); });
@@ -24,7 +28,7 @@ gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocato
     throw;
   }
 
-  if (const std::int64_t bytes = chosen.teams.scratch_bytes; bytes > 0) {
+  if (const std::int64_t bytes = chosen.scratch_bytes; bytes > 0) {
     const allocation block =
         allocate_temporary(memory_kind::device, dense_layout({&bytes, 1}), dtype::uint8);
     scratch_ = block.owner;
@@ -37,9 +41,9 @@ gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocato
   arguments_.reserve(64);
   append_arguments(arguments_, work, chosen);
   main_.blocks = static_cast<unsigned>(chosen.blocks);
-  main_.threads = static_cast<unsigned>(chosen.form.threads);
+  main_.threads = static_cast<unsigned>(chosen.threads);
   main_.shared_bytes = static_cast<unsigned>(chosen.shared_bytes);
-  main_.shared_percent = architecture == 90 ? static_cast<unsigned>(chosen.shared_percent) : 0;
+  main_.shared_percent = static_cast<unsigned>(chosen.shared_percent);
   // Only a kernel boundary promises that the texture cache holds nothing old.
   main_.may_start_early = architecture >= 90 && work.textures.empty();
   extra_blocks_ = static_cast<unsigned>(chosen.extra_blocks);
@@ -51,7 +55,7 @@ void gpu_pass::launch(cudaStream_t on) {
   kernel_launch extra = main_;
   extra.blocks = extra_blocks_;
   for (const bool is_extra : {extra_comes_first_, !extra_comes_first_}) {
-    arguments_.back() = is_extra ? 1 : 0;  // team_walk::is_extra_launch
+    arguments_.front() = is_extra ? 1 : 0;  // launch_state::is_extra
     (is_extra ? extra : main_).run(on, arguments_.data());
   }
 }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t entry_count = 16;
 
-constexpr std::size_t max_argument_words = 64;
+constexpr std::size_t max_argument_words = 72;
 
 /// An argument word that comes from one of the key's scalars.
 struct scalar_word {
@@ -90,7 +90,8 @@ bool statement_key::has_room(std::size_t rank) const {
 }
 
 statement_key::statement_key(std::span<const assignment> statement) {
-  if (statement.size() != 1) return;
+  const bool is_steered = !current_tuning.forced.empty() || current_tuning.pretended != nullptr;
+  if (statement.size() != 1 || is_steered) return;
   const auto& [destination, value] = statement.front();
   if (!*destination.owner || element_count(destination.shape) == 0) return;
   device_ = (*destination.owner)->device();

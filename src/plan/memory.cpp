@@ -1,0 +1,68 @@
+// Remembers plans, since choosing one can take longer than running its kernel.
+#include <map>
+#include <mutex>
+
+#include "plan/lanes.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+constexpr std::size_t max_remembered = 512;
+
+using plan_key = std::vector<std::int64_t>;
+
+/// Everything that a family may read. Of addresses, that is their place in a cache line, and how
+/// far apart the views of one buffer are.
+plan_key key_of(const request& asked) {
+  const job& work = asked.work;
+  const loop_nest& nest = asked.blank.nest;
+  const target& gpu = asked.gpu;
+  const tuning& tuned = current_tuning;
+  plan_key key = {gpu.architecture,  gpu.multiprocessors,  gpu.l2_bytes,
+                  tuned.brick_bytes, tuned.small_elements, tuned.narrow_index_limit,
+                  work.folded_axes,  nest.is_in_place(),   static_cast<int>(work.what),
+                  nest.output_count, nest.operands.size(), std::ssize(work.shape)};
+  key.insert(key.end(), work.shape.begin(), work.shape.end());
+  for (int i = 0; i < nest.operands.size(); ++i) {
+    const nest_operand& array = nest.operands[i];
+    const operand_form& form = asked.blank.operands[i];
+    key.insert(key.end(), {array.item_size, array.origin % line_bytes, array.buffer,
+                           array.origin - nest.operands[array.buffer].origin, form.roles,
+                           form.has_readable_ends, form.has_readable_corners});
+    key.insert(key.end(), operand_of(work, i).strides,
+               operand_of(work, i).strides + work.shape.size());
+  }
+  for (const instruction& step : work.program) {
+    key.push_back(step.op == nullptr ? static_cast<int>(step.what)
+                                     : static_cast<std::int64_t>(step.op->id));
+    key.insert(key.end(), step.used().begin(), step.used().end());
+  }
+  key.insert(key.end(), work.results.begin(), work.results.end());
+  key.insert(key.end(), tuned.forced.begin(), tuned.forced.end());
+  return key;
+}
+
+}  // namespace
+
+plan remembered_plan(const request& asked, plan (*choose)(const request&)) {
+  // What an indexed read may touch depends on the values of scalars, which the key leaves out.
+  if (!asked.work.addressed.empty()) return choose(asked);
+  struct plan_memory {
+    std::mutex mutex;
+    std::map<plan_key, plan> plans;
+  };
+  static auto* const memory = new plan_memory;  // never destroyed, so that statics may use it
+  plan_key key = key_of(asked);
+  const std::scoped_lock lock(memory->mutex);
+  auto known = memory->plans.find(key);
+  if (known == memory->plans.end()) {
+    if (memory->plans.size() == max_remembered) memory->plans.clear();
+    known = memory->plans.emplace(std::move(key), choose(asked)).first;
+  }
+  plan found = known->second;
+  for (int i = 0; i < found.operands.size(); ++i)
+    found.nest.operands[i].origin = asked.blank.nest.operands[i].origin;
+  return found;
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,65 @@
+// Proposes the resident family.
+#include <cstdlib>
+
+#include "plan/teams.hpp"
+
+namespace ndcuda::detail {
+namespace {
+
+constexpr int resident_elements = 16;  // for each thread
+constexpr int min_resident_threads = 64;
+constexpr int max_resident_threads = 512;
+
+/// A long row takes more warps, and then deeper threads: 8, 10, 16, 20 and so on.
+void spread_over_warps(team_plan& team) {
+  const auto needed = [&] {
+    return static_cast<int>(
+        divide_up(team.walk.folded_items, std::int64_t{warp_size} * team.warps));
+  };
+  const int most = team.budget + team.budget / 4;
+  while (team.warps < max_resident_threads / warp_size && needed() > most) team.warps *= 2;
+  team.depth = needed();
+  if (team.depth <= most) return;
+  const int power = power_at_most(team.depth - 1);
+  team.depth = power >= 8 && team.depth <= power / 4 * 5 ? power / 4 * 5 : 2 * power;
+}
+
+}  // namespace
+
+void propose_resident(const request& asked, std::vector<plan>& candidates) {
+  if (asked.work.what != job::kind::resident) return;
+  team_plan team(asked, vector_bytes);
+  plan& made = team.made;
+  const loop_nest& nest = made.nest;
+  for (int i = 0; i < nest.operands.size(); ++i) {
+    const std::int64_t* const strides = nest.operands[i].strides;
+    if (std::count(strides, strides + nest.first_rank, 0) == nest.first_rank)
+      made.operands[i].roles |= role::per_row;
+  }
+  team.set_budget(resident_elements / std::max(made.lanes, 4));
+  const std::int64_t across = std::abs(team.guide().strides[nest.first_rank]);
+  if (across != 0 && across < std::abs(team.guide().strides[0]) && team.walk.folded_items <= 16) {
+    team.depth =
+        static_cast<int>(team.walk.folded_items);  // neighbouring threads, neighbouring rows
+  } else {
+    team.shape_rows({1, 3, 4});
+    if (team.steps() > 1) spread_over_warps(team);
+  }
+  team.budget = std::max(resident_elements / std::max(made.lanes, 2), team.budget);
+  team.widen(8);
+  made.threads = std::max(min_resident_threads, team.warps * warp_size);
+  made.most_threads = max_resident_threads;
+  // The slots that end inside the row in every thread need no masks. Most rows of a depth have
+  // these.
+  const int usual = std::max(
+      std::min(team.depth - (made.has_whole_items ? 1 : 2), team.depth > 5 ? team.depth / 2 : 4),
+      0);
+  const std::int64_t inside = made.rows.length / made.lanes / team.warps / team.along;
+  made.compile_in("inside_slots", nest.first_rank == 1 && inside >= usual ? usual : 0);
+  made.style = program_style::arrays;
+  made.variant = "rows";
+  made.reason = "a row fits on chip, so it is read once and its reductions go back to it there";
+  candidates.push_back(team.finish(1, true));
+}
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,64 @@
+// What the reduction, scan and resident families share. kernels/teams.cuh explains the terms.
+#pragma once
+
+#include <initializer_list>
+
+#include "plan/lanes.hpp"
+
+namespace ndcuda::detail {
+
+/// The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
+inline constexpr int max_item_state_bytes = 64;
+
+/// A plan in the making. Depths and widths fall into few classes, since they are compiled in.
+struct team_plan {
+  /// Chooses at most `most_lanes` lanes, and counts the items.
+  team_plan(const request& given, int most_lanes);
+
+  const nest_operand& guide() const { return nest.operands[nest.guide]; }
+  int item_bytes() const { return made.lanes * guide().item_size; }
+  int results() const { return lanes_kept ? made.lanes : 1; }
+  int warps_per_block() const { return made.threads / warp_size; }
+  int seats() const { return warp_size / (across * along) * across; }
+  std::int64_t step_items() const { return std::int64_t{along} * warps * depth; }
+  std::int64_t steps() const { return divide_up(walk.folded_items, step_items()); }
+  std::int64_t kept_blocks() const {
+    return divide_up(walk.kept_items, std::int64_t{seats()} * (warps_per_block() / warps) * width);
+  }
+  int mailbox_bytes() const {
+    return warps > 1 ? warps_per_block() * seats() * results() * work.state_bytes : 0;
+  }
+
+  /// Lets a thread hold about so many items, as far as the code's size allows.
+  void set_budget(int items);
+
+  /// Takes the depth that leaves the fewest threads idle, or the last if a warp needs more steps.
+  void shape_rows(std::initializer_list<int> depths);
+
+  /// Threads sit side by side in strips, which are narrowed to `strip` items if that is not 0.
+  void shape_columns(int strip);
+
+  /// A row that takes one step leaves room in the thread for up to `most` rows.
+  void widen(int most);
+
+  /// Completes the form, the arguments and the demand.
+  plan finish(std::int64_t splits, bool may_limit_registers);
+
+  const request& asked;
+  const job& work = asked.work;
+  plan made = asked.blank;
+  const loop_nest& nest = made.nest;
+  const bool is_small = asked.is_small() && work.what != job::kind::resident;
+  const bool lanes_kept = !nest.folds_first;
+  team_walk walk{};
+  std::int64_t per_row = 0;  ///< Items.
+  int loaded_bytes = 0;      ///< For each element.
+  int budget = 1;
+  int depth = 1;
+  int width = 1;
+  int across = 1;
+  int along = 1;
+  int warps = 1;
+};
+
+}  // namespace ndcuda::detail
