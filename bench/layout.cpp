@@ -8,8 +8,8 @@
 
 #include "cases/cases.hpp"
 #include "cases/timing.hpp"
+#include "cuda/target.hpp"
 #include "layouts/precompile.hpp"
-#include "ndcuda/device.hpp"
 #include "report.hpp"
 
 namespace bench {
@@ -29,15 +29,18 @@ void precompile_selected(const std::vector<named_workload>& rows) {
   const std::string filter = benchmark::GetBenchmarkFilter();
   const bool is_negated = filter.starts_with('-');
   const std::regex pattern(filter == "all" ? "" : filter.substr(is_negated ? 1 : 0));
+  const ndcuda::detail::target& gpu = ndcuda::detail::target_of(0);
   std::set<std::string> sources;
-  const statement_visitor add = [&](auto parts) { sources.merge(layouts::kernel_sources(parts)); };
+  const statement_visitor add = [&](auto parts) {
+    sources.merge(layouts::kernel_sources(parts, gpu));
+  };
   for (const named_workload& row : rows) {
     if (std::regex_search(row.name + "/", pattern) == is_negated) continue;
     const workload work = row.set_up();
     work.inspect(add);
     if (row.is_borrowed_too) work.borrowed().inspect(add);
   }
-  layouts::precompile(sources, ndcuda::device::current().properties().architecture);
+  layouts::precompile(sources, gpu);
 }
 
 ndcuda::timing_result checked_time(const workload& work) {

@@ -100,7 +100,7 @@ foreach(name IN LISTS ndcuda_components)
 endforeach()
 
 if(NDCUDA_BUILD_BENCHMARKS AND NOT NDCUDA_TEST_SOURCES)
-  ndcuda_add_test_executable(ndcuda_layout_tools_tests bench/layout_tools.cpp)
+  ndcuda_add_test_executable(ndcuda_layout_tools_tests bench/calibration.cpp bench/layout_tools.cpp)
   target_link_libraries(ndcuda_layout_tools_tests PRIVATE
     ndcuda_layout_tools GTest::gmock GTest::gtest_main)
   ndcuda_add_googletest_suites(ndcuda_layout_tools_tests)

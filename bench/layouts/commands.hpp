@@ -15,4 +15,12 @@ void print_layout_help(std::ostream& out);
 bool run_sweep(word_list words, std::ostream& out);
 void print_sweep_help(std::ostream& out);
 
+/// Checks and times every candidate of the calibration set, and saves the table of times.
+bool run_calibrate(word_list words, std::ostream& out);
+void print_calibrate_help(std::ostream& out);
+
+/// Fits the cost model's prices to that table, and reports the regret.
+bool run_fit(word_list words, std::ostream& out);
+void print_fit_help(std::ostream& out);
+
 }  // namespace bench::layouts

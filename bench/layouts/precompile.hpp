@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "layouts/statement.hpp"
+#include "plan/target.hpp"
 
 namespace bench::layouts {
 
@@ -18,7 +19,7 @@ namespace bench::layouts {
 /// waiting for a lock inside NVRTC. A kernel that fails here is compiled again when it is to run.
 class compile_pool {
  public:
-  compile_pool(std::span<const std::string> sources, int architecture);
+  compile_pool(std::span<const std::string> sources, const core::target& gpu);
   compile_pool(const compile_pool&) = delete;
   compile_pool& operator=(const compile_pool&) = delete;
   /// Abandons what is left.
@@ -32,17 +33,18 @@ class compile_pool {
 
  private:
   struct progress;
-  void work(std::span<const std::string> sources, int architecture) const;
+  void work(std::span<const std::string> sources, const core::target& gpu) const;
 
   std::shared_ptr<progress> shared_;
   std::vector<pid_t> children_;
 };
 
 /// The kernels that a statement would run.
-std::set<std::string> kernel_sources(std::span<const core::assignment> parts);
+std::set<std::string> kernel_sources(std::span<const core::assignment> parts,
+                                     const core::target& gpu);
 
 /// These wait, and return how many kernels the cache lacked.
-std::int64_t precompile(const std::set<std::string>& sources, int architecture);
-std::int64_t precompile(std::span<const statement> statements, int architecture);
+std::int64_t precompile(const std::set<std::string>& sources, const core::target& gpu);
+std::int64_t precompile(std::span<const statement> statements, const core::target& gpu);
 
 }  // namespace bench::layouts

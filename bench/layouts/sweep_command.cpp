@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "cuda/target.hpp"
 #include "layouts/check.hpp"
 #include "layouts/commands.hpp"
 #include "layouts/plans.hpp"
@@ -30,19 +31,13 @@ struct sweep_options {
 
 sweep_options parse_sweep_options(word_list words) {
   sweep_options options;
-  const auto read = [&](const std::string& option, std::int64_t& field, std::int64_t least) {
-    constexpr std::int64_t most = 1'000'000;
-    for (const std::string& value : take_option(words, option)) field = to_number(value);
-    if (field >= least && field <= most) return;
-    throw usage_error(option + " must be from " + joined(number_list{least, most}, " to "));
-  };
-  read("--seed", options.seed, 0);
-  read("--count", options.count, 1);
-  read("--mib", options.mebibytes, 1);
-  read("--slowest", options.slowest, 0);
-  for (const std::string& value : take_option(words, "--family")) options.family = value;
-  for (const std::string& value : take_option(words, "--json")) options.json_path = value;
-  if (!words.empty()) throw usage_error(words[0] + ": there is no such option");
+  options.seed = take_number(words, "--seed", 0, options.seed);
+  options.count = take_number(words, "--count", 1, options.count);
+  options.mebibytes = take_number(words, "--mib", 1, options.mebibytes);
+  options.slowest = take_number(words, "--slowest", 0, options.slowest);
+  options.family = take_text(words, "--family");
+  options.json_path = take_text(words, "--json");
+  check_all_taken(words);
   return options;
 }
 
@@ -80,7 +75,7 @@ sweep_results measure_all(const std::vector<statement>& statements, std::int64_t
   };
   const ndcuda::device_properties gpu = ndcuda::device(0).properties();
   progress("compiling");
-  progress(std::to_string(precompile(statements, gpu.architecture)) + " kernels compiled");
+  progress(std::to_string(precompile(statements, core::target_of(0))) + " kernels compiled");
 
   const workspace memory(core::memory_kind::device, statements);
   sweep_results results = {gpu.name, seed, ndcuda::copy_speed()};
@@ -105,7 +100,7 @@ void print_sweep_help(std::ostream& out) {
       << "  --slowest N        how many to list (default: " << defaults.slowest << ")\n"
       << "  --family NAME      runs only those with such a kernel, as in tiled or scan\n"
          "  --json FILE        writes every statement with its plan and time\n"
-         "  --tune NAME=VALUE  sets a number of src/plan/tuning.hpp\n";
+      << tuning_syntax;
 }
 
 bool run_sweep(word_list words, std::ostream& out) {

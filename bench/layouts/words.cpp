@@ -58,4 +58,22 @@ word_list take_option(word_list& words, std::string_view option) {
   return values;
 }
 
+std::int64_t take_number(word_list& words, const std::string& option, std::int64_t least,
+                         std::int64_t otherwise) {
+  constexpr std::int64_t most = 1'000'000;
+  const std::int64_t number = to_number(take_text(words, option, std::to_string(otherwise)));
+  if (number >= least && number <= most) return number;
+  throw usage_error(option + " must be from " + joined(number_list{least, most}, " to "));
+}
+
+std::string take_text(word_list& words, std::string_view option, std::string otherwise) {
+  const word_list values = take_option(words, option);
+  if (!values.empty()) otherwise = values.back();
+  return otherwise;
+}
+
+void check_all_taken(const word_list& words) {
+  if (!words.empty()) throw usage_error(words[0] + ": there is no such option");
+}
+
 }  // namespace bench::layouts

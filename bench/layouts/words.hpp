@@ -29,4 +29,12 @@ number_list to_numbers(std::string_view text, char separator);
 /// Removes each `option VALUE` from the words, and returns the values.
 word_list take_option(word_list& words, std::string_view option);
 
+/// The same for an option's last value, which must be from `least` to a million.
+std::int64_t take_number(word_list& words, const std::string& option, std::int64_t least,
+                         std::int64_t otherwise);
+std::string take_text(word_list& words, std::string_view option, std::string otherwise = "");
+
+/// Throws unless every word has been taken.
+void check_all_taken(const word_list& words);
+
 }  // namespace bench::layouts

@@ -123,16 +123,22 @@ TEST(LayoutTools, PrecompiledKernelsAreOnDisk) {
   const scratch_directory folder;
   const scoped_variable cache("NDCUDA_CACHE_DIR", folder.path / "cache");
   const statement statements[] = {parsed("1000000"), parsed("999x999 --sum 0")};
-  EXPECT_GE(precompile(statements, 90), 2);
-  EXPECT_EQ(precompile(statements, 90), 0);
+  EXPECT_GE(precompile(statements, core::h100), 2);
+  EXPECT_EQ(precompile(statements, core::h100), 0);
 }
 
 TEST(LayoutTools, TuningIsSetByName) {
   const core::tuning before = core::current_tuning;
-  override_tuning("threads=128");
-  EXPECT_EQ(std::exchange(core::current_tuning, before).threads, 128);
-  EXPECT_THROW(override_tuning("speed=11"), usage_error);
-  EXPECT_THROW(override_tuning("threads"), usage_error);
+  override_tuning("brick_bytes=9000");
+  override_tuning("pretended=T4");
+  override_tuning("forced=bricks");
+  EXPECT_EQ(families_in(plan_of(parsed("4096x4096 --permute 1,0"))), "bricks");
+  const core::tuning changed = std::exchange(core::current_tuning, before);
+  EXPECT_EQ(changed.brick_bytes, 9000);
+  EXPECT_EQ(changed.pretended, &core::t4);
+  for (const char* mistake : {"speed=11", "brick_bytes", "forced=fastest", "pretended=T5"}) {
+    EXPECT_THROW(override_tuning(mistake), usage_error) << mistake;
+  }
 }
 
 TEST(LayoutTools, SectorCountsMatchVisitingEveryElement) {
