@@ -1,4 +1,4 @@
-// The reduction, scan and resident kernels against naive loops, on numbers that add up exactly.
+// Every candidate of reductions and scans against naive loops, on numbers that add up exactly.
 #include <limits>
 
 #include "support/fold_cases.hpp"
@@ -51,58 +51,74 @@ std::vector<double> naive_fold(const fold_case& each, const std::vector<double>&
 
 void expect_matches_naive_loop(const fold_case& each, memory_kind where, bool is_tuned_for_large) {
   std::optional<tuning_scope> tuned;
-  if (is_tuned_for_large) tuned.emplace(each.has_wide_index, each.brick_bytes);
+  if (is_tuned_for_large) tuned.emplace(each);
   with_types(each, [&]<class In, class Out>(In, Out) {
     const int_list shape = each.result_shape();
+    const arrangement how_other = each.other.value_or(arrangement{.broadcast = ~0U});
     const auto input = small_numbers<In>(each.shape, each.input, 1);
     const auto addend = small_numbers<Out>(shape, each.addend, 2);
-    auto expected = small_numbers<Out>(shape, each.output, 3);
-    const erased_array<In> x(each.shape, each.input, input, where);
-    const erased_array<Out> y(shape, each.addend, addend, where);
-    const erased_array<Out> output(shape, each.output, expected, where);
-    const nd::detail::assignment statement = fold_into(each, output, x, y);
-    const std::string plan = nd::detail::describe({&statement, 1}, where);
-    nd::detail::execute({&statement, 1}, where);
+    const auto other = small_numbers<In>(each.shape, how_other, 4);
+    const fold_arrays<In, Out> arrays = {
+        {each.shape, each.input, input, where},
+        {each.shape, how_other, other, where},
+        {shape, each.addend, addend, where},
+        {shape, each.output, small_numbers<Out>(shape, each.output, 3), where}};
+    const erased_array<Out>& output = arrays.destination(each);
+    const std::vector<Out> before = output.contents();
 
+    const placed_array in_input = place(each.shape, each.input);
+    const placed_array in_other = place(each.shape, how_other);
     std::vector<double> elements;
-    for_each_index(each.shape, [&, in_x = place(each.shape, each.input)](const int_list& index) {
-      elements.push_back(static_cast<double>(input[position_in(in_x, index)]));
+    for_each_index(each.shape, [&](const int_list& index) {
+      elements.push_back(static_cast<double>(input[position_in(in_input, index)]));
+      if (each.other) elements.back() += static_cast<double>(other[position_in(in_other, index)]);
     });
     const std::vector<double> folded = naive_fold(each, elements);
     const placed_array in_y = place(shape, each.addend);
-    const placed_array in_output = place(shape, each.output);
+    const placed_array in_output = each.is_in_place ? in_input : place(shape, each.output);
+    std::vector<Out> expected = before;
     for_each_index(shape, [&, next = folded.begin()](const int_list& index) mutable {
       expected[position_in(in_output, index)] =
           static_cast<Out>(*next++) + addend[position_in(in_y, index)];
     });
-    const std::vector<Out> actual = output.contents();
-    const auto wrong = std::ranges::mismatch(actual, expected).in1 - actual.begin();
-    EXPECT_EQ(wrong, std::ssize(actual)) << each << "\n" << plan;
+    run_every_candidate(
+        where,
+        [&] {
+          output.restore(before);
+          return fold_into(each, arrays);
+        },
+        [&] { EXPECT_TRUE(are_same_buffers(output.contents(), expected)) << each; });
   });
 }
 
-/// Runs `fold(input)` on a case's layouts, and calls `check(line, input, output)` for each index,
-/// in row-major order.
-template <class Fold, class Check>
+/// Runs each candidate of `fold(input)` on a case's layouts. After each, it calls
+/// `visit(line, input, output)` for each index, in row-major order, and then `judge`.
+template <class Fold, class Visit, class Judge>
 void for_each_folded_float(const fold_case& each, memory_kind where,
-                           const std::vector<float>& input, const Fold& fold, const Check& check) {
-  const tuning_scope tuned(each.has_wide_index, each.brick_bytes);
+                           const std::vector<float>& input, const Fold& fold, const Visit& visit,
+                           const Judge& judge) {
+  const tuning_scope tuned(each);
   const int_list shape = each.result_shape();
   const erased_array<float> x(each.shape, each.input, input, where);
   const placed_array in_output = place(shape, each.output);
-  const erased_array<float> output(shape, each.output, std::vector<float>(in_output.buffer_size),
-                                   where);
-  const nd::detail::assignment statement = {output.ref(), fold(x.node())};
-  nd::detail::execute({&statement, 1}, where);
-  const std::vector<float> results = output.contents();
+  const std::vector<float> before(in_output.buffer_size, -1);
+  const erased_array<float> output(shape, each.output, before, where);
   arrangement per_line;
   for (const std::int64_t axis : each.axes) per_line.broadcast |= 1U << axis;
   const placed_array lines = place(each.shape, per_line);
-  for_each_index(each.shape, [&, in_x = place(each.shape, each.input)](int_list index) {
-    const std::size_t line = position_in(lines, index);
-    const float element = input[position_in(in_x, index)];
-    for (const std::int64_t axis : each.axes) index[axis] *= each.reduces() ? 0 : 1;
-    check(line, element, results[position_in(in_output, index)]);
+  const auto prepare = [&] {
+    output.restore(before);
+    return statement_parts{{output.ref(), fold(x.node())}};
+  };
+  run_every_candidate(where, prepare, [&] {
+    const std::vector<float> results = output.contents();
+    for_each_index(each.shape, [&, in_x = place(each.shape, each.input)](int_list index) {
+      const std::size_t line = position_in(lines, index);
+      const float element = input[position_in(in_x, index)];
+      for (const std::int64_t axis : each.axes) index[axis] *= each.reduces() ? 0 : 1;
+      visit(line, element, results[position_in(in_output, index)]);
+    });
+    judge();
   });
 }
 
@@ -122,8 +138,11 @@ void expect_sum_never_falls(const fold_case& each, memory_kind where) {
       [&](std::size_t line, float weight, float total) {
         faults += (weight == 0 ? total == latest[line] : total >= latest[line]) ? 0 : 1;
         latest[line] = total;
+      },
+      [&] {
+        EXPECT_EQ(std::exchange(faults, 0), 0) << each;
+        std::ranges::fill(latest, 0);
       });
-  EXPECT_EQ(faults, 0) << each;
 }
 
 void expect_variance_keeps_its_digits(fold_case each, memory_kind where) {
@@ -138,6 +157,10 @@ void expect_variance_keeps_its_digits(fold_case each, memory_kind where) {
     double found = 0;
   };
   std::vector<line> lines(element_count(each.kept_shape()));
+  const auto is_right = [](const line& own) {
+    const double exact = (own.squares * own.count - own.sum * own.sum) / own.count / own.count;
+    return std::abs(own.found - exact) <= 1e-5 * exact;
+  };
   for_each_folded_float(
       each, where, values,
       [&](const node_ptr& x) {
@@ -148,12 +171,11 @@ void expect_variance_keeps_its_digits(fold_case each, memory_kind where) {
         const double x = value - 1e7;
         line& own = lines[number];
         own = {own.count + 1, own.sum + x, own.squares + x * x, variance};
+      },
+      [&] {
+        EXPECT_TRUE(std::ranges::all_of(lines, is_right)) << each;
+        std::ranges::fill(lines, line{});
       });
-  const auto is_right = [](const line& own) {
-    const double exact = (own.squares * own.count - own.sum * own.sum) / own.count / own.count;
-    return std::abs(own.found - exact) <= 1e-5 * exact;
-  };
-  EXPECT_TRUE(std::ranges::all_of(lines, is_right)) << each;
 }
 
 void expect_promised_rounding(const fold_case& each, memory_kind where) {
@@ -162,31 +184,27 @@ void expect_promised_rounding(const fold_case& each, memory_kind where) {
 }
 
 std::vector<fold_case> random_fold_cases(unsigned first_seed, unsigned count) {
-  std::vector<fold_case> cases;
-  for (unsigned seed = first_seed; seed < first_seed + count; ++seed)
-    cases.push_back(random_fold_case(seed));
-  return cases;
+  return random_cases(random_fold_case, first_seed, count);
 }
 
-class FoldFamilies : public OnGpu, public testing::WithParamInterface<fold_case> {};
+class FoldFamilies : public CaseOnGpu<fold_case> {};
 
 TEST_P(FoldFamilies, MatchANaiveLoop) {
   expect_matches_naive_loop(GetParam(), memory_kind::device, true);
 }
 
-TEST_P(FoldFamilies, RoundAsPromised) { expect_promised_rounding(GetParam(), memory_kind::device); }
+NDCUDA_CASES(KernelFamiliesNamed, FoldFamilies, named_fold_cases());
+NDCUDA_CASES(KernelFamiliesRandom, FoldFamilies, random_fold_cases(0, 20));
+NDCUDA_CASES(MoreRandom, FoldFamilies, more_random_cases(random_fold_case));
+NDCUDA_CASES(AsOnT4, FoldFamilies, as_on(nd::detail::t4, named_fold_cases()));
+NDCUDA_CASES(AsOnA100, FoldFamilies, as_on(nd::detail::a100, random_fold_cases(20, 10)));
 
-INSTANTIATE_TEST_SUITE_P(KernelFamiliesNamed, FoldFamilies, testing::ValuesIn(named_fold_cases()),
-                         testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(KernelFamiliesRandom, FoldFamilies,
-                         testing::ValuesIn(random_fold_cases(0, 60)),
-                         testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(MoreRandom, FoldFamilies, testing::ValuesIn(random_fold_cases(60, 340)),
-                         testing::PrintToStringParamName());
+class FoldRounding : public CaseOnGpu<fold_case> {};
 
-INSTANTIATE_TEST_SUITE_P(KernelFamiliesBricks, FoldFamilies,
-                         testing::ValuesIn(in_bricks(random_fold_cases(400, 80))),
-                         testing::PrintToStringParamName());
+TEST_P(FoldRounding, IsAsPromised) { expect_promised_rounding(GetParam(), memory_kind::device); }
+
+NDCUDA_CASES(Named, FoldRounding, named_fold_cases());
+NDCUDA_CASES(Random, FoldRounding, random_fold_cases(0, 100));
 
 using SmallFolds = OnGpu;
 

@@ -245,7 +245,7 @@ TEST(FunctionSource, DecidesTheKernelsKey) {
   const auto key_of = [](const auto& value) {
     nd::detail::list<std::uint64_t> key;
     for_each_gpu_job(nd::detail::access::node(value), [&](const nd::detail::job& work) {
-      append_kernel_key(key, work, make_plan(work));
+      append_kernel_key(key, work, make_plan(work, nd::detail::h100));
     });
     return key;
   };

@@ -157,7 +157,7 @@ TEST(CompiledKernels, HaveNoVariablesInGpuMemory) {
   const auto m = counting<nd::space::host, float>({300, 400});
   const auto check = [](const auto& value) {
     for_each_gpu_job(access::node(value), [](const job& work) {
-      const std::string source = kernel_source(work, make_plan(work));
+      const std::string source = kernel_source(work, make_plan(work, h100));
       EXPECT_EQ(compile(source, 90).find(".nv.global"), std::string::npos) << entry_name_in(source);
     });
   };

@@ -1,281 +1,312 @@
 // The planner and NVRTC, neither of which needs a GPU.
 #include <gmock/gmock.h>
 
-#include <memory_resource>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <map>
 #include <set>
 
-#include "graph/schedule.hpp"
+#include "base/text.hpp"
 #include "jit/arguments.hpp"
-#include "jit/compiler.hpp"
-#include "jit/source.hpp"
-#include "plan/plan.hpp"
 #include "support/fold_cases.hpp"
+#include "support/offline_kernels.hpp"
+#include "support/window_cases.hpp"
 
 namespace {
 
 using namespace nd::detail;
 using testing::HasSubstr;
 
-constexpr std::intptr_t apart = std::intptr_t{1} << 44;
+constexpr std::intptr_t apart = std::intptr_t{1} << 52;
 
-/// Calls `visit(job, plan)`.
-template <class Visit>
-void with_plan(const kernel_case& each, Visit visit) {
+using job_visitor = std::function<void(const job&)>;
+
+// These call `visit` with each job of a case, whose arrays have addresses but no memory.
+
+void with_jobs(const kernel_case& each, const job_visitor& visit) {
   with_types(each, [&]<class In, class Out>(In, Out) {
     const erased_array<In> first(each.shape, each.first, apart);
     const erased_array<In> second(each.shape, each.second, 2 * apart);
     const erased_array<Out> output(each.shape, each.output, 3 * apart);
-    const assignment statement = sum_into(output, first, second);
-    std::pmr::monotonic_buffer_resource arena;
-    const schedule planned = make_schedule({&statement, 1}, memory_kind::device, &arena);
-    ASSERT_EQ(planned.jobs.size(), 1U);
-    visit(planned.jobs[0], make_plan(planned.jobs[0]));
+    for_each_job({sum_into(output, first, second)}, visit);
   });
 }
 
-template <class Visit>
-void with_plan(const fold_case& each, Visit visit) {
+void with_jobs(const fold_case& each, const job_visitor& visit) {
   with_types(each, [&]<class In, class Out>(In, Out) {
-    const erased_array<In> input(each.shape, each.input, apart);
-    const erased_array<Out> addend(each.result_shape(), each.addend, 2 * apart);
-    const erased_array<Out> output(each.result_shape(), each.output, 3 * apart);
-    const assignment statement = fold_into(each, output, input, addend);
-    std::pmr::monotonic_buffer_resource arena;
-    const schedule planned = make_schedule({&statement, 1}, memory_kind::device, &arena);
-    for (const job& work : planned.jobs) visit(work, make_plan(work));
+    const fold_arrays<In, Out> arrays = {{each.shape, each.input, apart},
+                                         {each.shape, each.other.value_or(each.input), 2 * apart},
+                                         {each.result_shape(), each.addend, 3 * apart},
+                                         {each.result_shape(), each.output, 4 * apart}};
+    for_each_job(fold_into(each, arrays), visit);
   });
 }
 
-family family_of(const kernel_case& each) {
-  family result{};
-  with_plan(each, [&](const job&, const plan& chosen) { result = chosen.kernel_family(); });
-  return result;
+void with_jobs(const window_case& each, const job_visitor& visit) {
+  with_types(each, [&]<class In, class Out>(In, Out) {
+    std::intptr_t address = 0;
+    std::vector<erased_array<In>> fields;
+    std::vector<erased_array<Out>> outputs;
+    for (const auto& [shape, how, views] : each.fields)
+      fields.emplace_back(shape, how, address += apart);
+    for (const auto& [shape, how, views] : each.outputs)
+      outputs.emplace_back(shape, how, address += apart);
+    if (each.in_place == window_case::overlap::overwrites_field)
+      outputs = field_as_output<In, Out>(fields);
+    for_each_job(weighted_sums(each, fields, outputs), visit);
+  });
 }
 
-/// Calls `visit(case, job, plan)` for the named cases of both kinds.
+using plan_visitor = std::function<void(const job&, const plan&)>;
+
+template <class Case>
+void with_candidates(const Case& each, const target& gpu, const plan_visitor& visit) {
+  const tuning_scope tuned(each);
+  with_jobs(each, [&](const job& work) {
+    for (const plan& candidate : candidates_for(work, gpu)) visit(work, candidate);
+  });
+}
+
 template <class Visit>
-void with_named_plans(Visit visit) {
-  const auto visit_all = [&](const auto& cases) {
-    for (const auto& each : cases) {
-      const tuning_scope tuned(each.has_wide_index, each.brick_bytes);
-      with_plan(each, [&](const job& work, const plan& chosen) { visit(each, work, chosen); });
-    }
-  };
-  visit_all(named_kernel_cases());
-  visit_all(named_fold_cases());
+void for_each_named_case(const Visit& visit) {
+  for (const auto& each : named_kernel_cases()) visit(each);
+  for (const auto& each : named_window_cases()) visit(each);
+  for (const auto& each : named_fold_cases()) visit(each);
 }
 
-TEST(Planner, NamedCasesReachEveryFamilyAndEveryWayToLoad) {
-  std::set<family> families;
-  std::set<reach> reaches;
-  with_named_plans([&](const auto& each, const job&, const plan& chosen) {
-    EXPECT_THAT(describe(chosen), HasSubstr(each.expected)) << each;
-    families.insert(chosen.kernel_family());
-    for (const operand_form& operand : chosen.operands) reaches.insert(operand.how);
+/// Every other seed has up to 2^14 times the elements that a naive loop could check.
+template <class Visit>
+void for_each_random_case(unsigned seeds, const Visit& visit) {
+  std::mt19937 random(1);
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    const int doublings = seed % 2 == 0 ? 0 : static_cast<int>(random() % 15);
+    const auto enlarged = [&](auto each) {
+      for (int i = 0; i < doublings; ++i) {
+        std::int64_t& extent = each.shape[random() % each.shape.size()];
+        extent += extent - extent % 2;
+      }
+      return each;
+    };
+    visit(enlarged(random_kernel_case(seed)));
+    visit(enlarged(random_fold_case(seed)));
+    visit(window_drawer(seed).draw(std::int64_t{1} << doublings));
+  }
+}
+
+/// The greatest value that a family's candidates compile in under a name.
+template <class Case>
+int greatest_field(const Case& each, std::string_view family, std::string_view name) {
+  int greatest = std::numeric_limits<int>::min();
+  with_candidates(each, h100, [&](const job&, const plan& candidate) {
+    for (const form_field& field : candidate.own_form) {
+      if (candidate.kind->name == family && field.name == name)
+        greatest = std::max(greatest, field.value);
+    }
   });
-  EXPECT_EQ(families.size(), 7U);
+  return greatest;
+}
+
+/// Everything that the GPU is given.
+list<std::uint64_t> launch_of(const job& work, const plan& chosen) {
+  list<std::uint64_t> words;
+  append_kernel_key(words, work, chosen);
+  append_arguments(words, work, chosen);
+  for (const std::int64_t number :
+       {chosen.blocks, chosen.extra_blocks, std::int64_t{chosen.threads},
+        std::int64_t{chosen.shared_bytes}}) {
+    words.push_back(number);
+  }
+  return words;
+}
+
+// So `./dev sanitize`, which runs every candidate of these cases, sees all of that.
+TEST(Planner, NamedCasesReachEveryFamilyAndEveryWayToLoad) {
+  std::set<std::string> on_owned;
+  std::set<std::string> on_borrowed;
+  std::set<reach> reaches;
+  for_each_named_case([&](const auto& each) {
+    std::string descriptions;
+    with_candidates(each, h100, [&](const job&, const plan& candidate) {
+      descriptions += describe(candidate) + "\n";
+      const bool is_owned =
+          std::ranges::all_of(candidate.operands, &operand_form::has_readable_ends);
+      (is_owned ? on_owned : on_borrowed).insert(candidate.kind->name);
+      for (const operand_form& operand : candidate.operands) reaches.insert(operand.how);
+    });
+    if constexpr (requires { each.expected; }) {
+      EXPECT_THAT(descriptions, HasSubstr(each.expected)) << each;
+    }
+  });
+  for (const family& kind : families()) {
+    if (kind.name == std::string_view("lookups")) continue;  // it has its own cases
+    EXPECT_THAT(on_owned, testing::Contains(kind.name));
+    EXPECT_THAT(on_borrowed, testing::Contains(kind.name));
+  }
   EXPECT_EQ(reaches.size(), static_cast<std::size_t>(reach::brick) + 1);
 }
 
-TEST(Planner, RandomPlansCoverTheirElementsWithinTheHardwareLimits) {
-  for (unsigned seed = 0; seed < 5000; ++seed) {
-    const kernel_case each = random_kernel_case(seed);
-    const tuning_scope tuned(each.has_wide_index, each.brick_bytes);
-    with_plan(each, [&](const job& work, const plan& chosen) {
-      const kernel_form& form = chosen.form;
-      const std::int64_t items =
-          form.is_tiled ? chosen.rows.items : std::int64_t{form.threads} * form.unroll;
-      EXPECT_EQ(chosen.nest.size(), element_count(work.shape)) << each;
-      EXPECT_GE(chosen.blocks * items * form.lanes, chosen.nest.size()) << each;
-      EXPECT_LE(chosen.shared_bytes, max_shared_bytes) << each;
-      EXPECT_EQ(form.is_tiled, !chosen.stages.empty()) << each;
+void expect_within_limits(const job& work, const plan& candidate, const target& gpu) {
+  constexpr int max_block_threads = 1024;
+  constexpr std::int64_t max_grid_blocks = std::numeric_limits<std::int32_t>::max();
+  constexpr std::size_t max_argument_bytes = 4096;
+  const auto between = [](std::int64_t least, std::int64_t most) {
+    return testing::AllOf(testing::Ge(least), testing::Le(most));
+  };
+  EXPECT_THAT(candidate.threads, between(1, candidate.most_threads));
+  EXPECT_LE(candidate.most_threads, max_block_threads);
+  EXPECT_LE(candidate.most_threads * std::max(candidate.least_blocks, 1),
+            gpu.threads_per_multiprocessor);
+  EXPECT_THAT(candidate.shared_bytes, between(0, gpu.shared_bytes_per_block));
+  EXPECT_THAT(candidate.shared_percent, between(0, 100));
+  EXPECT_THAT(candidate.blocks, between(1, max_grid_blocks));
+  EXPECT_THAT(candidate.extra_blocks, between(0, max_grid_blocks));
+  list<std::uint64_t> arguments;
+  append_arguments(arguments, work, candidate);
+  EXPECT_LE(sizeof(std::uint64_t) * arguments.size(), max_argument_bytes);
+
+  EXPECT_TRUE(std::isfinite(candidate.seconds) && candidate.seconds > 0) << candidate.seconds;
+  for (const double demand : candidate.demand) EXPECT_GE(demand, 0);
+  if (work.what != job::kind::reduction) return;
+  std::int64_t read = 0;
+  for (const job_operand& input : work.inputs)
+    read += element_count(work.shape) * size_of(input.type);
+  EXPECT_LE(candidate.scratch_bytes, std::max<std::int64_t>(read / 100, 4 << 20));
+}
+
+class EveryGpu : public testing::TestWithParam<const target*> {};
+
+TEST_P(EveryGpu, HasCandidatesWithinItsLimits) {
+  const target& gpu = *GetParam();
+  for_each_random_case(1000, [&](const auto& each) {
+    if (HasFailure()) return;
+    const tuning_scope tuned(each);
+    with_jobs(each, [&](const job& work) {
+      std::set<std::string> names;
+      for (const plan& candidate : candidates_for(work, gpu)) {
+        SCOPED_TRACE(text(each, ", shape ", work.shape, ", ", name_of(candidate)));
+        EXPECT_TRUE(names.insert(name_of(candidate)).second);
+        expect_within_limits(work, candidate, gpu);
+      }
+      EXPECT_FALSE(names.empty()) << each;
     });
-  }
-}
-
-TEST(Planner, ReductionsStayWithinTheirScratchAndSharedMemory) {
-  std::mt19937 random(1);
-  for (unsigned seed = 0; seed < 5000; ++seed) {
-    fold_case each = random_fold_case(seed);
-    each.shape[random() % each.shape.size()] <<= random() % 14;
-    with_plan(each, [&](const job& work, const plan& chosen) {
-      EXPECT_LE(chosen.shared_bytes, max_shared_bytes) << each;
-      EXPECT_LE(chosen.form.threads, 1024) << each;
-      if (work.what != job::kind::reduction) return;
-      const std::int64_t read =
-          element_count(work.shape) * chosen.nest.operands[chosen.nest.guide].item_size;
-      EXPECT_LE(chosen.teams.scratch_bytes, std::max<std::int64_t>(read / 100, 4 << 20)) << each;
-    });
-  }
-}
-
-TEST(Planner, BricksCoverTheirElementsWithinSharedMemory) {
-  int plans = 0;
-  const auto check = [&](const job& work, const plan& chosen) {
-    if (!chosen.form.is_bricks) return;
-    ++plans;
-    EXPECT_LE(chosen.shared_bytes, max_shared_bytes);
-    for (int axis = 0; axis < chosen.nest.rank; ++axis) {
-      const std::int64_t halo = axis == chosen.form.halo_axis ? chosen.bricks.walk.halo : 0;
-      const std::int64_t advance = chosen.bricks.axes[axis].size.value - halo;
-      const std::int64_t covered = chosen.bricks.axes[axis].brick.count.value * advance + halo;
-      EXPECT_GE(covered, chosen.nest.extents[axis]) << describe(chosen);
-      EXPECT_LT(covered - advance, chosen.nest.extents[axis]) << describe(chosen);
-    }
-    if (work.what != job::kind::reduction) return;
-    EXPECT_LE(chosen.teams.scratch_bytes, 4 << 20);
-  };
-  for (unsigned seed = 0; seed < 2000; ++seed) {
-    const tuning_scope tuned(false, 3000 + static_cast<int>(seed) * 20);
-    with_plan(random_kernel_case(seed), check);
-    with_plan(random_fold_case(seed), check);
-  }
-  EXPECT_GT(plans, 2000);
-}
-
-TEST(Planner, TilesJoinRowsThatEndInsideCacheLines) {
-  const auto expect_axes = [](int size, std::int64_t row, int x_rank, bool jumps) {
-    with_plan(kernel_case{"", size, size, {301, 303, row}, {}, {.axes = {2, 1, 0}}, {}},
-              [&](const job&, const plan& chosen) {
-                EXPECT_EQ(chosen.form.x_rank, x_rank) << describe(chosen);
-                EXPECT_EQ(chosen.form.jumps, jumps) << describe(chosen);
-              });
-  };
-  expect_axes(4, 401, 2, true);
-  expect_axes(4, 384, 1, false);
-  expect_axes(4, 40001, 1, false);
-  expect_axes(1, 401, 1, false);
-
-  int jumping = 0;
-  const tuning_scope tuned(false);
-  for (unsigned seed = 0; seed < 40; ++seed) {
-    with_plan(random_joined_rows(seed),
-              [&](const job&, const plan& chosen) { jumping += chosen.form.jumps ? 1 : 0; });
-  }
-  EXPECT_GE(jumping, 20);
-}
-
-TEST(Planner, BricksOverlapOnlyToAvoidCuttingSectors) {
-  const tuning_scope tuned(false, 45000);
-  for (const std::int64_t row : {4099, 4096}) {
-    with_plan(kernel_case{"", 2, 2, {4096, row}, {}, {.axes = {1, 0}}, {}},
-              [&](const job&, const plan& chosen) {
-                EXPECT_EQ(chosen.form.halo_axis >= 0, row % 2 == 1) << describe(chosen);
-              });
-  }
-}
-
-TEST(Planner, BricksReadALongBroadcastRowOnce) {
-  const auto family_for = [](std::int64_t rows, std::int64_t length) {
-    return family_of({"", 4, 4, {rows, length}, {}, {}, {.broadcast = 1}});
-  };
-  EXPECT_EQ(family_for(3, 8'000'000), family::bricks);
-  EXPECT_EQ(family_for(24, 1'000'000), family::strided);
-}
-
-TEST(Planner, BricksReplaceTilesThatWouldWriteSectorsInPart) {
-  const auto family_for = [](std::int64_t row) {
-    const arrangement turned = {.axes = {4, 2, 0, 1, 3}};
-    return family_of({"", 4, 4, {37, 9, 131, 5, row}, {}, turned, turned});
-  };
-  EXPECT_EQ(family_for(21), family::bricks);
-  EXPECT_EQ(family_for(24), family::tiled);
-  EXPECT_EQ(family_for(41), family::tiled);
-}
-
-TEST(Planner, BricksServeInputsThatRunAlongDifferentAxes) {
-  const auto family_for = [](const arrangement& second) {
-    return family_of({"", 4, 4, {256, 256, 256}, {}, {.axes = {0, 2, 1}}, second});
-  };
-  EXPECT_EQ(family_for({.axes = {2, 1, 0}}), family::bricks);
-  EXPECT_EQ(family_for({.axes = {2, 0, 1}}), family::tiled);
-}
-
-TEST(Planner, BricksKeepLongRunsAtTheirPlaceInACacheLine) {
-  const fold_case each = {"", fold_statement::sum, 4, {1001, 5, 1421}, {0, 2}};
-  with_plan(each, [](const job&, const plan& chosen) {
-    ASSERT_EQ(chosen.bricks.stages.size(), 1);
-    const staged_brick& copy = chosen.bricks.stages[0];
-    const nest_operand& input = chosen.nest.operands[chosen.nest.guide];
-    EXPECT_EQ(copy.stage.phase_mask, 127);
-    EXPECT_EQ(copy.stage.base % 128, 0);
-    for (int axis = 0; axis < chosen.nest.rank; ++axis) {
-      if (chosen.bricks.axes[axis].size.value == 1) continue;
-      EXPECT_EQ((copy.strides[axis] - 4 * input.strides[axis]) % 128, 0);
-    }
   });
 }
 
-TEST(Planner, RememberedBricksAreThoseThatASearchFinds) {
-  const auto launch_for = [](const auto& each) {
-    list<std::uint64_t> words;
-    with_plan(each, [&](const job& work, const plan& chosen) {
-      append_kernel_key(words, work, chosen);
-      append_arguments(words, work, chosen);
+INSTANTIATE_TEST_SUITE_P(Targets, EveryGpu, testing::Values(&t4, &a100, &rtx4090, &h100, &b200),
+                         [](const auto& info) {
+                           std::string name = info.param->name;
+                           std::erase(name, ' ');
+                           return name;
+                         });
+
+TEST(Planner, TakesTheQuickestCandidateOrTheForcedOne) {
+  for_each_random_case(200, [](const auto& each) {
+    const tuning_scope tuned(each);
+    with_jobs(each, [&](const job& work) {
+      const std::vector<plan> candidates = candidates_for(work, h100);
+      const plan chosen = make_plan(work, h100);
+      // The search may stop at a plan that is as quick as its bytes allow.
+      EXPECT_LE(chosen.seconds,
+                1.05 * std::max(least_seconds(chosen, h100),
+                                std::ranges::min(candidates, {}, &plan::seconds).seconds))
+          << each;
+      for (const plan& candidate : candidates) {
+        const std::string name = name_of(candidate);
+        current_tuning.forced = name;
+        EXPECT_EQ(launch_of(work, make_plan(work, h100)), launch_of(work, candidate)) << each;
+        current_tuning.forced = {};
+      }
     });
-    return words;
+  });
+}
+
+TEST(Planner, RememberedPlansAreThoseThatASearchFinds) {
+  const auto check = [](const auto& each) {
+    const tuning_scope tuned(each);
+    with_jobs(each, [&](const job& work) {
+      const plan remembered = make_plan(work, h100);
+      const std::vector<plan> candidates = candidates_for(work, h100);
+      const auto fresh = std::ranges::find(candidates, name_of(remembered), name_of);
+      ASSERT_NE(fresh, candidates.end()) << each;
+      EXPECT_EQ(launch_of(work, remembered), launch_of(work, *fresh)) << each;
+    });
   };
-  const auto check = [&](const auto& before, const auto& each) {
-    const tuning_scope tuned(false, 9000);
-    launch_for(before);
-    const auto remembered = launch_for(each);
-    ++current_tuning.min_brick_elements;  // any change makes the planner forget
-    EXPECT_EQ(remembered, launch_for(each)) << each;
+  // Each statement follows one that differs from it in one respect.
+  const auto check_moves = [&](auto& each, arrangement& input, arrangement& output) {
+    check(each);
+    for (const std::int64_t step : {1, 128}) {
+      input.offset += step;
+      check(each);
+      output.offset += step;
+      check(each);
+    }
+    input.is_borrowed = !input.is_borrowed;
+    check(each);
   };
   for (unsigned seed = 0; seed < 300; ++seed) {
-    const kernel_case before = random_kernel_case(seed);
-    kernel_case moved = before;
-    moved.first.offset += 1;
-    moved.output.offset += seed % 2;
-    check(before, moved);
-
-    const fold_case folded = random_fold_case(seed);
-    fold_case other = folded;
-    other.input.offset += 3;
-    if (folded.statement == fold_statement::argmax) other.statement = fold_statement::sum;
-    check(folded, other);
+    kernel_case added = random_kernel_case(seed);
+    check_moves(added, added.first, added.output);
+    fold_case folded = random_fold_case(seed);
+    check_moves(folded, folded.input, folded.output);
+    if (folded.statement == fold_statement::argmax) folded.statement = fold_statement::sum;
+    check(folded);
+    window_case viewed = random_window_case(seed);
+    check(viewed);
+    std::ranges::reverse(viewed.fields[0].views);
+    check(viewed);
   }
 }
 
-TEST(Planner, ASplitOfFewWavesTakesWholeOnes) {
-  for (const std::int64_t length : {20'000'000, 25'000'000, 40'000'000}) {
-    with_plan(fold_case{"", fold_statement::sum, 4, {length}, {0}},
-              [&](const job&, const plan& chosen) {
-                const std::int64_t wave = current_tuning.wave_threads / chosen.form.threads;
-                EXPECT_GT((chosen.blocks - 1) % wave, wave / 2) << length;
-              });
+TEST(Planner, TilesJoinRowsThatEndInsideCacheLines) {
+  const auto jumps = [](int size, std::int64_t row) {
+    const kernel_case each = {"", size, size, {301, 303, row}, {}, {.axes = {2, 1, 0}}, {}};
+    return greatest_field(each, "tiled", "jumps");
+  };
+  EXPECT_EQ(jumps(4, 401), 1);
+  EXPECT_EQ(jumps(4, 384), 0);
+  EXPECT_EQ(jumps(4, 40001), 0);
+
+  int jumping = 0;
+  for (const kernel_case& each : random_cases(random_joined_rows, 0, 10)) {
+    jumping += greatest_field(each, "tiled", "jumps");
+  }
+  EXPECT_GE(jumping, 5);
+}
+
+TEST(Planner, BricksOverlapOnlyToAvoidCuttingSectors) {
+  for (const std::int64_t row : {4099, 4096}) {
+    const kernel_case each = {"", 2, 2, {4096, row}, {}, {.axes = {1, 0}}, {}};
+    EXPECT_EQ(greatest_field(each, "bricks", "halo_axis") >= 0, row % 2 == 1) << row;
   }
 }
 
 TEST(Planner, EqualKeysMeanEqualSources) {
   std::map<std::vector<std::uint64_t>, std::string> sources;
   std::size_t count = 0;
-  const auto check = [&](const job& work, const plan& chosen) {
-    list<std::uint64_t> key;
-    append_kernel_key(key, work, chosen);
-    const std::string source = kernel_source(work, chosen);
-    EXPECT_EQ(sources.try_emplace({key.begin(), key.end()}, source).first->second, source);
-    ++count;
-  };
-  for (unsigned seed = 0; seed < 5000; ++seed) {
-    const tuning_scope tuned(seed % 8 == 0, seed % 3 == 0 ? 9000 : 0);
-    with_plan(random_kernel_case(seed), check);
-    with_plan(random_fold_case(seed), check);
-  }
+  for_each_random_case(1500, [&](const auto& each) {
+    with_candidates(each, count % 2 == 0 ? h100 : t4, [&](const job& work, const plan& candidate) {
+      list<std::uint64_t> key;
+      append_kernel_key(key, work, candidate);
+      const std::string source = kernel_source(work, candidate);
+      EXPECT_EQ(sources.try_emplace({key.begin(), key.end()}, source).first->second, source);
+      ++count;
+    });
+  });
   EXPECT_LT(sources.size(), count);
 }
 
 TEST(Planner, IndicesWidenWhenTheCountOrAnOffsetNeedsIt) {
-  const auto is_wide = [](int_list shape, const arrangement& input) {
-    bool result = false;
-    with_plan(kernel_case{"", 1, 1, std::move(shape), {}, input, {}},
-              [&](const job&, const plan& chosen) { result = chosen.form.has_wide_index; });
-    return result;
+  const auto wide_indices = [](int_list shape, const arrangement& input) {
+    std::set<bool> found;
+    with_candidates(kernel_case{"", 1, 1, std::move(shape), {}, input, {}}, h100,
+                    [&](const job&, const plan& each) { found.insert(each.has_wide_index); });
+    return found;
   };
-  EXPECT_FALSE(is_wide({1 << 30}, {}));
-  EXPECT_TRUE(is_wide({std::int64_t{1} << 31}, {}));
-  EXPECT_TRUE(is_wide({70000, 70000}, {.axes = {1, 0}}));
-  EXPECT_TRUE(is_wide({4, 100}, {.padding = 1 << 30}));
+  EXPECT_EQ(wide_indices({1 << 30}, {}), std::set{false});
+  EXPECT_EQ(wide_indices({std::int64_t{1} << 31}, {}), std::set{true});
+  EXPECT_EQ(wide_indices({70000, 70000}, {.axes = {1, 0}}), std::set{true});
+  EXPECT_EQ(wide_indices({4, 100}, {.padding = 1 << 30}), std::set{true});
 }
 
 TEST(Planner, DivisorsDivideExactly) {
@@ -297,9 +328,18 @@ TEST(Planner, DivisorsDivideExactly) {
 class Nvrtc : public testing::TestWithParam<int> {};
 
 TEST_P(Nvrtc, CompilesEveryKernelFamily) {
-  with_named_plans([](const auto& each, const job& work, const plan& chosen) {
-    EXPECT_THAT(compile(kernel_source(work, chosen), GetParam()), testing::StartsWith("\177ELF"))
-        << each;
+  // One kernel for each candidate's name and way of reaching its operands.
+  std::set<std::string> compiled;
+  for_each_named_case([&](const auto& each) {
+    with_candidates(each, gpu_of_architecture(GetParam()), [&](const job& work, const plan& one) {
+      std::string kind = name_of(one);
+      for (const operand_form& form : one.operands) {
+        kind += text(" ", static_cast<int>(form.how), form.guard >= 0 ? "guarded" : "");
+      }
+      if (!compiled.insert(kind).second) return;
+      EXPECT_THAT(compile(kernel_source(work, one), GetParam()), testing::StartsWith("\177ELF"))
+          << each;
+    });
   });
 }
 
@@ -310,7 +350,8 @@ void expect_compiles(const E& value, int architecture) {
   const assignment statement = assignment_into(output, value);
   std::pmr::monotonic_buffer_resource arena;
   for (const job& work : make_schedule({&statement, 1}, memory_kind::device, &arena).jobs) {
-    EXPECT_THAT(compile(kernel_source(work, make_plan(work)), architecture),
+    EXPECT_THAT(compile(kernel_source(work, make_plan(work, gpu_of_architecture(architecture))),
+                        architecture),
                 testing::StartsWith("\177ELF"));
   }
 }

@@ -41,7 +41,7 @@ class RecalledArguments : public testing::Test {
         core::make_schedule({&statement, 1}, core::memory_kind::device, &arena);
     const core::job& work = planned.jobs.at(0);
     core::list<std::uint64_t> fresh(&arena);
-    core::append_arguments(fresh, work, core::make_plan(work));
+    core::append_arguments(fresh, work, core::make_plan(work, core::h100));
 
     const core::statement_key key({&statement, 1});
     const auto found = key.recall();

@@ -19,36 +19,39 @@ class erased_array {
   erased_array(int_list shape, const arrangement& how, std::intptr_t address)
       : shape_(std::move(shape)), placed_(place(shape_, how)) {
     buffer_ = reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
-    const nd::detail::layout whole = nd::detail::dense_layout({&placed_.buffer_size, 1});
-    const int_list rounded = {(placed_.buffer_size + 15) / 16 * 16};
-    owner_ = nd::detail::borrow(nd::detail::memory_kind::host, buffer_,
-                                how.is_borrowed ? whole : nd::detail::dense_layout(rounded),
-                                nd::detail::dtype_of<T>, nullptr);
+    if (how.is_borrowed) {
+      borrow(how.offset, placed_.buffer_size, nullptr);
+    } else {
+      borrow(0, (placed_.buffer_size + 15) / 16 * 16, nullptr);
+    }
   }
 
-  /// A copy of `contents`, the whole buffer, in device or host memory.
+  /// A copy of `contents`, the whole buffer, in device or host memory. A borrowed array ends with
+  /// its allocation, so that a sanitizer sees any access beyond it.
   erased_array(int_list shape, const arrangement& how, const std::vector<T>& contents,
                nd::detail::memory_kind kind)
       : shape_(std::move(shape)), placed_(place(shape_, how)), kind_(kind) {
-    const nd::detail::layout whole = nd::detail::dense_layout({&placed_.buffer_size, 1});
-    if (how.is_borrowed && is_on_gpu()) {
-      void* block = nullptr;
-      check(cudaMalloc(&block, bytes()));
-      buffer_ = static_cast<T*>(block);
-      owner_ = nd::detail::borrow(kind, block, whole, nd::detail::dtype_of<T>,
-                                  std::shared_ptr<void>(block, cudaFree));
+    if (how.is_borrowed) {
+      std::shared_ptr<void> block = exact_block();
+      buffer_ = static_cast<T*>(block.get());
+      borrow(how.offset, placed_.buffer_size, std::move(block));
     } else {
-      const auto block = nd::detail::allocate(kind, whole, nd::detail::dtype_of<T>);
+      const auto block = nd::detail::allocate(
+          kind, nd::detail::dense_layout({&placed_.buffer_size, 1}), nd::detail::dtype_of<T>);
       owner_ = block.owner;
       buffer_ = static_cast<T*>(block.data);
     }
-    copy(buffer_, contents.data());
+    restore(contents);
   }
 
-  nd::detail::array_ref ref() const {
-    return {&owner_, buffer_ + placed_.first, nd::detail::dtype_of<T>, shape_, placed_.strides};
+  /// Other elements of the buffer. It borrows from both arguments.
+  nd::detail::array_ref view(const int_list& shape, const placed_array& at) const {
+    return {&owner_, buffer_ + at.first, nd::detail::dtype_of<T>, shape, at.strides};
   }
+  nd::detail::array_ref ref() const { return view(shape_, placed_); }
   nd::detail::node_ptr node() const { return nd::detail::array_node(ref()); }
+
+  void restore(const std::vector<T>& contents) const { copy(buffer_, contents.data()); }
 
   std::vector<T> contents() const {
     std::vector<T> values(placed_.buffer_size);
@@ -62,6 +65,19 @@ class erased_array {
   }
   bool is_on_gpu() const { return kind_ == nd::detail::memory_kind::device; }
   std::size_t bytes() const { return placed_.buffer_size * sizeof(T); }
+
+  std::shared_ptr<void> exact_block() const {
+    if (!is_on_gpu()) return std::shared_ptr<T[]>(new T[placed_.buffer_size]);
+    void* block = nullptr;
+    check(cudaMalloc(&block, bytes()));
+    return {block, cudaFree};
+  }
+
+  void borrow(std::int64_t begin, std::int64_t end, std::shared_ptr<void> block) {
+    owner_ =
+        nd::detail::borrow(kind_, buffer_ + begin, nd::detail::dense_layout(int_list{end - begin}),
+                           nd::detail::dtype_of<T>, std::move(block));
+  }
 
   void copy(T* to, const T* from) const {
     if (is_on_gpu()) {
@@ -79,8 +95,8 @@ class erased_array {
 };
 
 /// Calls `visit(In{}, Out{})` with types of the case's item sizes.
-template <class Visit>
-void with_types(const kernel_case& each, Visit visit) {
+template <class Case, class Visit>
+void with_types(const Case& each, Visit visit) {
   switch (100 * each.input_size + each.output_size) {
     case 101:
       return visit(std::uint8_t{}, std::uint8_t{});

@@ -1,7 +1,10 @@
 // Reductions and scans of run-time rank that lead the planner to each of their kernels.
 #pragma once
 
+#include <optional>
+
 #include "support/erased_arrays.hpp"
+#include "support/every_candidate.hpp"
 
 enum class fold_statement {
   sum,      // sum(x, axes) + y
@@ -17,11 +20,14 @@ struct fold_case {
   int_list shape;
   int_list axes;
   arrangement input = {};
-  std::string expected = {};  // part of the plan's description
+  std::string expected = {};  // part of the description of one of its candidates
   arrangement output = {};
   arrangement addend = {};
   bool has_wide_index = false;
-  int brick_bytes = 0;  // if set, bricks of this size serve it
+  int brick_bytes = 0;                    // if set, the size of its bricks
+  std::optional<arrangement> other = {};  // if set, x is the input plus an array like this
+  bool is_in_place = false;  // the output is the input, which has its type and its shape
+  const nd::detail::target* pretended = nullptr;
 
   bool reduces() const { return statement <= fold_statement::argmax; }
 
@@ -39,7 +45,23 @@ inline std::ostream& operator<<(std::ostream& out, const fold_case& each) {
 
 inline std::vector<fold_case> named_fold_cases() {
   using enum fold_statement;
+  const arrangement borrowed = {.offset = 1, .is_borrowed = true};
+  const auto crossed = [](fold_case each) {
+    each.other = arrangement{.axes = {1, 0}};
+    return each;
+  };
+  const auto in_place = [](fold_case each) {
+    each.is_in_place = true;
+    return each;
+  };
   return {
+      {"sum_borrowed_rows", sum, 1, {21, 5003}, {1}, borrowed, "reduction kernel"},
+      {"sum_borrowed_columns", sum, 2, {1001, 67}, {0}, borrowed, "reduction kernel"},
+      {"cumsum_borrowed_rows", cumsum, 1, {21, 5003}, {1}, borrowed, "scan kernel"},
+      {"resident_borrowed_rows", centred, 2, {11, 1003}, {1}, borrowed, "resident kernel"},
+      crossed({"sum_crossed", sum, 4, {131, 601}, {1}, {}, "bricks kernel"}),
+      crossed({"cumsum_crossed", cumsum, 4, {131, 601}, {1}, {}, "bricks kernel"}),
+      in_place({"cumsum_in_place", cumsum, 4, {9001, 67}, {0}, {}, "scan kernel"}),
       {"sum_all", sum, 4, {300007}, {0}, {.offset = 1}, "blocks share each one"},
       {"sum_rows", sum, 1, {21, 5003}, {1}, {}, "aligned vectors"},
       {"sum_narrow_rows", sum, 4, {5003, 3}, {1}, {}, "a team folds each row"},
@@ -103,6 +125,11 @@ inline fold_case random_fold_case(unsigned seed) {
     each.addend = random_arrangement(random, rank, false);
   }
   each.has_wide_index = random() % 8 == 0;
+  each.brick_bytes = random() % 2 == 0 ? 5000 : 0;
+  if (random() % 4 == 0) each.other = random_arrangement(random, rank, false);
+  each.input.is_borrowed = each.input.is_borrowed || random() % 6 == 0;
+  each.is_in_place =
+      !each.reduces() && each.input_size >= 4 && each.input.broadcast == 0 && random() % 3 == 0;
   return each;
 }
 
@@ -121,9 +148,24 @@ void with_types(const fold_case& each, Visit visit) {
   }
 }
 
+/// A case's arrays. `other` counts only if the case has one.
 template <class In, class Out>
-nd::detail::assignment fold_into(const fold_case& each, const erased_array<Out>& output,
-                                 const erased_array<In>& input, const erased_array<Out>& addend) {
+struct fold_arrays {
+  erased_array<In> input;
+  erased_array<In> other;
+  erased_array<Out> addend;
+  erased_array<Out> output;
+
+  const erased_array<Out>& destination(const fold_case& each) const {
+    if constexpr (std::is_same_v<In, Out>) {
+      if (each.is_in_place) return input;
+    }
+    return output;
+  }
+};
+
+template <class In, class Out>
+statement_parts fold_into(const fold_case& each, const fold_arrays<In, Out>& arrays) {
   using namespace nd::detail;
   const auto reduce = [&](const operation& op, node_ptr value, node_ptr position = nullptr) {
     return reduction_node("test", op, each.axes, true, std::move(value), std::move(position));
@@ -132,20 +174,22 @@ nd::detail::assignment fold_into(const fold_case& each, const erased_array<Out>&
     return operation_node(operation_for<ops::subtract, Out, Out, Out>, std::move(a), std::move(b));
   };
   const operation& sum = fold_loops<folds::sum<In>, In>::descriptor;
+  const node_ptr input = each.other ? operation_node(operation_for<ops::add, In, In, In>,
+                                                     arrays.input.node(), arrays.other.node())
+                                    : arrays.input.node();
   node_ptr value;
   if (each.statement == fold_statement::sum) {
-    value = reduce(sum, input.node());
+    value = reduce(sum, input);
   } else if (each.statement == fold_statement::argmax) {
     value = converted_node<Out, i64>(reduce(fold_loops<folds::argmax<In, i64>, In, i64>::descriptor,
-                                            input.node(),
-                                            position_node("test", each.shape, each.axes)));
+                                            input, position_node("test", each.shape, each.axes)));
   } else if (each.statement == fold_statement::cumsum) {
-    value = scan_node("test", sum, each.axes[0], input.node());
+    value = scan_node("test", sum, each.axes[0], input);
   } else {
-    const node_ptr x = converted_node<Out, In>(input.node());
+    const node_ptr x = converted_node<Out, In>(input);
     const node_ptr greatest = reduce(fold_loops<folds::amax<Out>, Out>::descriptor, x);
     value = minus(x, reduce(fold_loops<folds::sum<Out>, Out>::descriptor, minus(x, greatest)));
   }
-  return {output.ref(),
-          operation_node(operation_for<ops::add, Out, Out, Out>, value, addend.node())};
+  return {{arrays.destination(each).ref(),
+           operation_node(operation_for<ops::add, Out, Out, Out>, value, arrays.addend.node())}};
 }

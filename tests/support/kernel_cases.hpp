@@ -22,7 +22,7 @@ struct arrangement {
   std::int64_t step = 1;
   unsigned flipped = 0;  // sets of axes, as bits
   unsigned broadcast = 0;
-  bool is_borrowed = false;  // in a buffer that ends exactly where the array does
+  bool is_borrowed = false;  // in memory that begins and ends exactly where the array does
 };
 
 struct placed_array {
@@ -78,9 +78,10 @@ struct kernel_case {
   arrangement output;
   arrangement first;
   arrangement second;
-  std::string expected = {};  // part of the plan's description
+  std::string expected = {};  // part of the description of one of its candidates
   bool has_wide_index = false;
-  int brick_bytes = 0;  // if set, bricks of this size serve it
+  int brick_bytes = 0;  // if set, the size of its bricks
+  const ndcuda::detail::target* pretended = nullptr;
 };
 
 inline std::ostream& operator<<(std::ostream& out, const kernel_case& each) {
@@ -90,26 +91,20 @@ inline std::ostream& operator<<(std::ostream& out, const kernel_case& each) {
 /// Lets arrays of a few elements reach the kernels that are meant for large ones.
 class tuning_scope {
  public:
-  explicit tuning_scope(bool has_wide_index, int brick_bytes = 0) {
-    ndcuda::detail::current_tuning.small_elements = 0;
-    if (has_wide_index) ndcuda::detail::current_tuning.narrow_index_limit = 0;
-    if (brick_bytes == 0) return;
-    ndcuda::detail::current_tuning.forces_bricks = true;
-    ndcuda::detail::current_tuning.brick_bytes = brick_bytes;
-    ndcuda::detail::current_tuning.wanted_bricks = 16;
-    ndcuda::detail::current_tuning.wave_bricks = 4;
+  tuning_scope() { ndcuda::detail::current_tuning.small_elements = 0; }
+
+  template <class Case>
+  explicit tuning_scope(const Case& each) : tuning_scope() {
+    ndcuda::detail::tuning& switches = ndcuda::detail::current_tuning;
+    if (each.has_wide_index) switches.narrow_index_limit = 0;
+    if (each.brick_bytes > 0) switches.brick_bytes = each.brick_bytes;
+    switches.pretended = each.pretended;
   }
+
   tuning_scope(const tuning_scope&) = delete;
   tuning_scope& operator=(const tuning_scope&) = delete;
   ~tuning_scope() { ndcuda::detail::current_tuning = {}; }
 };
-
-/// The same cases, for small bricks and large ones in turn.
-template <class Case>
-std::vector<Case> in_bricks(std::vector<Case> cases) {
-  for (std::size_t i = 0; i < cases.size(); ++i) cases[i].brick_bytes = i % 2 == 0 ? 5000 : 40000;
-  return cases;
-}
 
 inline std::vector<kernel_case> named_kernel_cases() {
   const arrangement turned = {.axes = {1, 0}};
@@ -127,7 +122,7 @@ inline std::vector<kernel_case> named_kernel_cases() {
        {.is_borrowed = true},
        {.offset = 3, .is_borrowed = true},
        {},
-       "neighbouring elements"},
+       "shifted vectors, guarded"},
       {"stepped", 8, 8, {3001}, {.step = 3}, {.step = 2}, {.flipped = 1}, "strided elements"},
       {"rows",
        4,
@@ -159,7 +154,15 @@ inline std::vector<kernel_case> named_kernel_cases() {
        {},
        {.axes = {1, 0}, .is_borrowed = true},
        {},
-       "by elements"},
+       "rows of vectors, guarded"},
+      {"transpose_borrowed_bytes",
+       1,
+       1,
+       {131, 301},
+       {.offset = 1, .is_borrowed = true},
+       {.axes = {1, 0}, .offset = 5, .is_borrowed = true},
+       {.offset = 3, .flipped = 2, .is_borrowed = true},
+       "tiled kernel"},
       {"rotation", 4, 4, {131, 301}, {}, {.axes = {1, 0}, .flipped = 1}, {}, "by elements"},
       {"planes_from_pixels", 1, 4, {3, 9001}, {}, turned, {.broadcast = 2}, "as one block"},
       {"pixels_from_planes",
@@ -224,12 +227,17 @@ inline int_list random_extents(std::mt19937& random, std::size_t rank, std::int6
   return shape;
 }
 
+/// Of the inputs and the output.
+inline std::pair<int, int> random_item_sizes(std::mt19937& random) {
+  constexpr std::pair<int, int> sizes[] = {{1, 1}, {2, 2},   {4, 4}, {4, 4},
+                                           {8, 8}, {16, 16}, {1, 4}, {8, 2}};
+  return sizes[random() % std::size(sizes)];
+}
+
 inline kernel_case random_kernel_case(unsigned seed) {
   std::mt19937 random(seed);
   const std::size_t rank = 1 + random() % 3 + random() % 3;
-  constexpr std::pair<int, int> sizes[] = {{1, 1}, {2, 2},   {4, 4}, {4, 4},
-                                           {8, 8}, {16, 16}, {1, 4}, {8, 2}};
-  const auto [input_size, output_size] = sizes[random() % std::size(sizes)];
+  const auto [input_size, output_size] = random_item_sizes(random);
   return {"seed_" + std::to_string(seed),
           input_size,
           output_size,
@@ -238,7 +246,8 @@ inline kernel_case random_kernel_case(unsigned seed) {
           random_arrangement(random, rank, false),
           random_arrangement(random, rank, false),
           "",
-          random() % 8 == 0};
+          random() % 8 == 0,
+          random() % 2 == 0 ? 5000 : 0};
 }
 
 /// A permutation whose output rows end inside cache lines, and go on along the middle axis.

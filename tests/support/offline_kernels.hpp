@@ -11,6 +11,12 @@
 #include "jit/source.hpp"
 #include "support/effects.hpp"
 
+/// A GPU to plan for, whose kernels that architecture can run.
+inline const nd::detail::target& gpu_of_architecture(int architecture) {
+  using namespace nd::detail;
+  return architecture < 80 ? t4 : architecture < 90 ? a100 : architecture < 100 ? h100 : b200;
+}
+
 /// Calls `visit` with each job of a statement that assigns `value` to a new array on the GPU.
 template <class Visit>
 void for_each_gpu_job(const nd::detail::node_ptr& value, const Visit& visit) {
@@ -29,7 +35,8 @@ inline int compile_offline(const nd::detail::node_ptr& value, int architecture =
   int kernels = 0;
   for_each_gpu_job(value, [&](const job& work) {
     try {
-      kernels += compile(kernel_source(work, make_plan(work)), architecture).starts_with("\177ELF");
+      const plan chosen = make_plan(work, gpu_of_architecture(architecture));
+      kernels += compile(kernel_source(work, chosen), architecture).starts_with("\177ELF");
     } catch (const nd::compile_error&) {
       check_custom_code(work, architecture);
       throw;
