@@ -10,8 +10,8 @@
 namespace bench::layouts {
 namespace {
 
-constexpr double median_target = 0.90;
-constexpr double worst_target = 0.60;
+constexpr double median_target = 0.92;
+constexpr double slow_share = 0.60;
 
 std::string two_decimals(double value) {
   return core::text(std::fixed, std::setprecision(2), value);
@@ -20,7 +20,7 @@ std::string two_decimals(double value) {
 /// The shares are in increasing order.
 void print_figures(std::ostream& out, const std::string& name, const std::vector<double>& shares) {
   const double median = (shares[(shares.size() - 1) / 2] + shares[shares.size() / 2]) / 2;
-  const auto slow = std::ranges::lower_bound(shares, worst_target) - shares.begin();
+  const auto slow = std::ranges::lower_bound(shares, slow_share) - shares.begin();
   out << core::text(std::left, std::setw(22), name, std::right, std::setw(6), shares.size(),
                     std::setw(8), two_decimals(median), std::setw(7), two_decimals(shares[0]),
                     std::setw(12), slow, '\n');
@@ -60,12 +60,12 @@ void print_summary(std::ostream& out, const sweep_results& results, std::int64_t
     by_family[family].push_back(share);
   }
 
-  out << "\nfamily                 count  median  worst  under " << two_decimals(worst_target)
+  out << "\nfamily                 count  median  worst  under " << two_decimals(slow_share)
       << '\n';
   for (const auto& [family, its_shares] : by_family) print_figures(out, family, its_shares);
   if (!shares.empty()) print_figures(out, "all", shares);
-  out << "The targets are a median of " << two_decimals(median_target) << " and a worst of "
-      << two_decimals(worst_target) << ".\n";
+  out << "The targets are a median of " << two_decimals(median_target)
+      << ", and at most one statement in 20 under " << two_decimals(slow_share) << ".\n";
 
   for (const sweep_row& row : results.rows) {
     if (row.failure.empty()) continue;
