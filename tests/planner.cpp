@@ -328,15 +328,20 @@ TEST(Planner, DivisorsDivideExactly) {
 class Nvrtc : public testing::TestWithParam<int> {};
 
 TEST_P(Nvrtc, CompilesEveryKernelFamily) {
-  // One kernel for each candidate's name and way of reaching its operands.
-  std::set<std::string> compiled;
+  // A candidate is compiled if it is the first of its family to show a variant, a way of reaching
+  // an operand, or a field that is set or is clear.
+  std::set<std::string> shown;
   for_each_named_case([&](const auto& each) {
     with_candidates(each, gpu_of_architecture(GetParam()), [&](const job& work, const plan& one) {
-      std::string kind = name_of(one);
+      const std::size_t before = shown.size();
+      shown.insert(name_of(one));
       for (const operand_form& form : one.operands) {
-        kind += text(" ", static_cast<int>(form.how), form.guard >= 0 ? "guarded" : "");
+        shown.insert(text(one.kind->name, static_cast<int>(form.how), " ", form.guard >= 0));
       }
-      if (!compiled.insert(kind).second) return;
+      for (const form_field& field : one.form()) {
+        shown.insert(text(one.kind->name, field.name, field.value > 0));
+      }
+      if (shown.size() == before) return;
       EXPECT_THAT(compile(kernel_source(work, one), GetParam()), testing::StartsWith("\177ELF"))
           << each;
     });
