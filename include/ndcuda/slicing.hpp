@@ -43,6 +43,13 @@ slice_item to_item([[maybe_unused]] const S& part) {
   }
 }
 
+template <std::size_t N>
+extents<N> every_axis() {
+  extents<N> axes{};
+  for (std::size_t axis = 0; axis != N; ++axis) axes[axis] = static_cast<std::int64_t>(axis);
+  return axes;
+}
+
 /// The element type that views of `A` have, const where `A` is read-only.
 template <class A>
 using viewed_t = std::remove_pointer_t<decltype(std::declval<A&>().data())>;
@@ -58,6 +65,16 @@ auto relayout(E& source, const Map& map) {
   } else {
     return access::make_expr<expr<value_of<E>, Rank, space_of<E>>>(
         mapped_node(access::node(source), layout_map(map)));
+  }
+}
+
+/// For a view in which several indices name one element.
+template <operand E>
+auto read_only(E result) {
+  if constexpr (stored<E>) {
+    return ndview<const typename E::value_type, E::rank, typename E::space_type>(result);
+  } else {
+    return result;
   }
 }
 
@@ -162,28 +179,68 @@ auto flip(E&& source, I axis) {
 /// Reverses every axis.
 template <operand E>
 auto flip(E&& source) {
-  detail::extents<detail::rank_of<E>> axes{};
-  for (std::int64_t next = 0; std::int64_t& axis : axes) axis = next++;
-  return flip(source, axes);
+  return flip(source, detail::every_axis<detail::rank_of<E>>());
 }
 
 /// Repeats the elements to fill `shape`. The result is read-only.
 template <operand E, detail::whole_number I, std::size_t K>
 auto broadcast(const E& source, const std::array<I, K>& shape) {
   static_assert(K >= E::rank, "the new shape has fewer axes than the operand");
-  auto result = detail::relayout<K>(source, [&](const detail::layout& from) {
+  return detail::read_only(detail::relayout<K>(source, [&](const detail::layout& from) {
     return detail::broadcast_to(from, detail::integer_list<K>(shape).values);
-  });
-  if constexpr (detail::stored<E>) {
-    return ndview<const typename E::value_type, K, typename E::space_type>(result);
-  } else {
-    return result;
-  }
+  }));
 }
 
 template <operand E, std::size_t K>
 auto broadcast(const E& source, const detail::braced<K>& shape) {
   return broadcast(source, detail::to_extents(shape));
+}
+
+/// Every window of a shape that fits, as in NumPy. Each of `axes` shrinks to the number of places
+/// for its window, and the windows' own axes come last. The result is read-only.
+template <operand E, detail::whole_number I, detail::whole_number J, std::size_t K, std::size_t A>
+auto sliding_window_view(const E& source, const std::array<I, K>& window,
+                         const std::array<J, A>& axes) {
+  using namespace detail;
+  static_assert(K == A, "the window needs one extent for each axis that it slides along");
+  constexpr std::size_t most = max_rank;
+  static_assert(E::rank + K <= most, "the windows would have more than 16 axes in all");
+  return read_only(relayout<least(E::rank + K, most)>(source, [&](const layout& from) {
+    return windows_of(from, integer_list<K>(window).values, integer_list<A>(axes).values);
+  }));
+}
+
+template <operand E, std::size_t K, std::size_t A>
+auto sliding_window_view(const E& source, const detail::braced<K>& window,
+                         const detail::braced<A>& axes) {
+  return sliding_window_view(source, detail::to_extents(window), detail::to_extents(axes));
+}
+
+template <operand E, detail::whole_number I, std::size_t K, std::size_t A>
+auto sliding_window_view(const E& source, const std::array<I, K>& window,
+                         const detail::braced<A>& axes) {
+  return sliding_window_view(source, window, detail::to_extents(axes));
+}
+
+template <operand E, detail::whole_number I, detail::whole_number J>
+auto sliding_window_view(const E& source, I window, J axis) {
+  return sliding_window_view(source, std::array{window}, std::array{axis});
+}
+
+/// With no axes, the window slides along all of them.
+template <operand E, detail::whole_number I, std::size_t K>
+auto sliding_window_view(const E& source, const std::array<I, K>& window) {
+  return sliding_window_view(source, window, detail::every_axis<E::rank>());
+}
+
+template <operand E, std::size_t K>
+auto sliding_window_view(const E& source, const detail::braced<K>& window) {
+  return sliding_window_view(source, detail::to_extents(window));
+}
+
+template <operand E, detail::whole_number I>
+auto sliding_window_view(const E& source, I window) {
+  return sliding_window_view(source, std::array{window});
 }
 
 /// The same elements, in row-major order, under another shape. One extent may be -1.

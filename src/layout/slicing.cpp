@@ -123,6 +123,24 @@ layout broadcast_to(const layout& from, int_span shape) {
   return result;
 }
 
+layout windows_of(const layout& from, int_span window, int_span axes) {
+  const char* const name = "sliding_window_view";
+  layout result = from;
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    const int axis = checked_axis(name, axes[i], from.extents());
+    if (window[i] < 0 || window[i] > result.shape[axis]) {
+      throw shape_error(
+          text(name, ": a window of shape ", window,
+               window[i] < 0 ? " has a negative extent, along axes " : " does not fit along axes ",
+               axes, " of shape ", from.extents()));
+    }
+    result.shape[axis] -= window[i] - 1;
+    result.append(window[i], from.strides[axis]);
+  }
+  check_shape(name, result.extents());
+  return result;
+}
+
 layout squeezed(const layout& from, int_span axes) {
   const std::uint32_t dropped = axis_set("squeeze", axes, from.extents());
   layout result = starting_at(from.offset);

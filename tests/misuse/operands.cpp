@@ -27,6 +27,10 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   nd::host_ndarray<float, 2>::from_shape({3});
 #elif defined(CASE_too_few_indices)        // expect: one index for each axis
   host(0) = 1;
+#elif defined(CASE_short_window)           // expect: one extent for each axis that it slides along
+  nd::sliding_window_view(host, 3);
+#elif defined(CASE_written_window)         // expect: read-only
+  nd::sliding_window_view(host, {3, 3}) = 0;
 #elif defined(CASE_too_many_slices)        // expect: more slices than the operand has axes
   nd::view(device, 0, nd::all(), 0);
 #elif defined(CASE_fractional_slice)       // expect: a slice is an integer, nd::range

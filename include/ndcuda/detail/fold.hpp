@@ -54,13 +54,6 @@ constexpr bool keeps_dims() {
   return sizeof...(Options) > 0;
 }
 
-template <std::size_t N>
-extents<N> every_axis() {
-  extents<N> axes{};
-  for (std::size_t axis = 0; axis != N; ++axis) axes[axis] = static_cast<std::int64_t>(axis);
-  return axes;
-}
-
 /// Rounds a result that was accumulated in float back to the operand's 16-bit type.
 template <class Operand, class T, std::size_t N, class Space>
 auto narrowed(const expr<T, N, Space>& result) {

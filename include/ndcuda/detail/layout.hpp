@@ -93,6 +93,7 @@ layout with_axes_swapped(const layout& from, std::int64_t first, std::int64_t se
 layout with_axis_moved(const layout& from, std::int64_t source, std::int64_t destination);
 layout flipped(const layout& from, int_span axes);
 layout broadcast_to(const layout& from, int_span shape);
+layout windows_of(const layout& from, int_span window, int_span axes);
 layout squeezed(const layout& from, int_span axes);
 layout expanded(const layout& from, std::int64_t axis);
 layout diagonal_of(const layout& from, std::int64_t offset, std::int64_t first,
