@@ -1,5 +1,6 @@
 // Which reductions and scans share a kernel with their neighbours, and that the rest stay right.
 #include "support/effects.hpp"
+#include "support/imagined.hpp"
 #include "support/values.hpp"
 
 namespace {
@@ -103,18 +104,6 @@ TYPED_TEST(FoldFusion, StatementsPastTheLimitsAreSplit) {
   nd::expr<double, 1, TypeParam> deep = nd::view(a, 1);
   for (int round = 0; round < 2000; ++round) deep = deep - nd::amin(deep) + 1;
   EXPECT_TRUE(holds(deep, {1, 2}));
-}
-
-// Plans need no GPU, and `explain` reads no element.
-template <std::size_t N>
-nd::device_view<float, N> imagined(const std::int64_t (&shape)[N]) {
-  using namespace nd::detail;
-  static std::intptr_t address = 0;
-  const layout elements = dense_layout(shape);
-  auto* const data = reinterpret_cast<float*>(
-      address += std::intptr_t{1} << 40);  // NOLINT(performance-no-int-to-ptr)
-  return access::make_view<nd::device_view<float, N>>(
-      borrow(memory_kind::host, data, elements, dtype::float32, nullptr), data, elements);
 }
 
 TEST(ResidentRows, AreOneKernelThatReadsEachInputOnce) {

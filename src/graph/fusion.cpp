@@ -17,6 +17,8 @@ constexpr std::int64_t resident_row_bytes = 65536;
 // A row this short belongs to one thread, so it need not be contiguous.
 constexpr std::int64_t private_row_elements = 16;
 
+}  // namespace
+
 std::int64_t distinct_elements(const job& work, const job_operand& array) {
   std::int64_t count = 1;
   for (std::size_t axis = 0; axis < work.shape.size(); ++axis) {
@@ -28,8 +30,6 @@ std::int64_t distinct_elements(const job& work, const job_operand& array) {
 bool is_full_size(const job& work, const job_operand& array) {
   return distinct_elements(work, array) == element_count(work.shape);
 }
-
-}  // namespace
 
 frame frame::elementwise(int_span shape) {
   frame result = {.shape = shape, .outer_shape = shape};
@@ -138,6 +138,12 @@ bool fits_on_chip(const node& reduction) {
   const node& input = *reduction.inputs[0];
   return count_along(input.shape(), reduction.axes) <=
          resident_row_bytes / std::max(size_of(input.type), 4);
+}
+
+bool inputs_fit_on_chip(const job& work) {
+  std::int64_t bytes = 0;
+  for (const job_operand& input : work.inputs) bytes += std::max(size_of(input.type), 4);
+  return count_along(work.shape, work.folded_axes) * bytes <= 2 * resident_row_bytes;
 }
 
 int fastest_axis(const job& work, const job_operand& array) {

@@ -46,8 +46,16 @@ std::optional<frame> find_frame(std::span<const node* const> roots, int_span out
 /// Whether a row of this reduction can stay in the registers of one block.
 bool fits_on_chip(const node& reduction);
 
+/// Whether a resident job's rows leave room for its math, when it loads every input at once.
+bool inputs_fit_on_chip(const job& work);
+
 /// False where the layouts make a fused job slower than separate ones.
 bool is_worth_fusing(const job& work);
+
+/// The product of the extents along which an operand moves in memory. An index has none.
+std::int64_t distinct_elements(const job& work, const job_operand& array);
+
+bool is_full_size(const job& work, const job_operand& array);
 
 /// The operand whose layout a job's loops should follow.
 const job_operand& guide_of(const job& work);

@@ -22,33 +22,33 @@ bool is_in_memory(const array_ref& array) {
 
 /// Whether writing `output` in job `writer` could change an input before it is read.
 bool is_hazard(const schedule& planned, const job_operand& output, std::size_t writer) {
-  const int_span shape = planned.jobs[writer].shape;
   for (std::size_t reader = writer; reader < planned.jobs.size(); ++reader) {
-    for (const node* texture : planned.jobs[reader].textures) {
-      if (may_overlap(footprint_of_operand(output, shape), footprint_of(ref_of(texture->texels()))))
-        return true;
-    }
-    for (const addressed_operand& source : planned.jobs[reader].addressed) {
-      if (source.array.memory != nullptr &&
-          may_overlap(footprint_of_operand(output, shape),
-                      footprint_of_operand(source.array, source.shape())))
-        return true;
-    }
-    for (const job_operand& input : planned.jobs[reader].inputs) {
-      if (input.what != job_operand::kind::array) continue;
-      const bool is_in_place = reader == writer && input.data == output.data &&
-                               size_of(input.type) == size_of(output.type) &&
-                               same_strides(shape, input.strides, output.strides);
-      if (!is_in_place && may_overlap(footprint_of_operand(output, shape),
-                                      footprint_of_operand(input, planned.jobs[reader].shape))) {
-        return true;
-      }
-    }
+    if (may_spoil(planned.jobs[writer], output, planned.jobs[reader])) return true;
   }
   return false;
 }
 
 }  // namespace
+
+bool may_spoil(const job& writer, const job_operand& output, const job& reader) {
+  if (output.memory == nullptr) return false;
+  const footprint written = footprint_of_operand(output, writer.shape);
+  for (const node* texture : reader.textures) {
+    if (may_overlap(written, footprint_of(ref_of(texture->texels())))) return true;
+  }
+  for (const addressed_operand& source : reader.addressed) {
+    if (source.array.memory != nullptr &&
+        may_overlap(written, footprint_of_operand(source.array, source.shape())))
+      return true;
+  }
+  return std::ranges::any_of(reader.inputs, [&](const job_operand& input) {
+    if (input.what != job_operand::kind::array) return false;
+    const bool is_in_place = &reader == &writer && input.data == output.data &&
+                             size_of(input.type) == size_of(output.type) &&
+                             same_strides(writer.shape, input.strides, output.strides);
+    return !is_in_place && may_overlap(written, footprint_of_operand(input, reader.shape));
+  });
+}
 
 void check_assignment(const assignment& part) {
   const array_ref& destination = part.destination;

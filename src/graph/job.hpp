@@ -98,7 +98,7 @@ struct job {
   list<job_operand> inputs;
   list<job_operand> outputs;
   list<scalar_bits> scalars;
-  list<const node*> scalar_leaves;  ///< Where they came from. The parts of a split job have none.
+  list<const node*> scalar_leaves;  ///< Where they came from.
   list<instruction> program;
   list<int> results;           ///< The instruction that each output receives.
   list<job_operand> scratch;   ///< Where a GPU kernel's blocks leave partial results, if they do.

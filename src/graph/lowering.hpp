@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "graph/fusion.hpp"
-#include "graph/job.hpp"
+#include "graph/job_builder.hpp"
 
 namespace ndcuda::detail {
 
@@ -41,33 +41,22 @@ class lowering {
   /// As `add`, for a fold whose input is too large for its job and comes from a temporary instead.
   void add_with_staged_input(const node& fold, job_operand output);
 
-  job& result() { return result_; }
+  job& result() { return built_.result(); }
 
  private:
   /// Inner nodes are those under a fold. They broadcast to the job's shape, not the outer one.
   int add_graph(const node_ptr& root, bool is_inner);
   bool joins_job(const node& leaf, bool is_inner);
-  int add_step(const node& step, const argument_list& arguments);
   int add_leaf(const node& leaf, bool is_inner);
   int add_uniform(const node& leaf);
   job_operand operand_of(const node& leaf);
   int add_stored(const node_ptr& value, bool is_inner);
-  int add_input(const job_operand& input);
-  int intern(const instruction& value, std::uint64_t hash);
-  bool are_equal(const instruction& a, const instruction& b) const;
-  void grow_table();
 
-  struct slot {
-    std::uint32_t hash = 0;
-    int value = -1;
-  };
-
-  job result_;
+  job_builder built_;
   frame frame_;
   bool nests_rows_;
   stager& temporaries_;
   std::pmr::unordered_map<std::uintptr_t, int> shared_nodes_;  // by address, plus 1 if inner
-  list<slot> table_;  // open addressing, which needs no allocation for each value
 };
 
 }  // namespace ndcuda::detail

@@ -9,6 +9,7 @@
 
 #include "graph/lowering.hpp"
 #include "graph/pieces.hpp"
+#include "graph/short_axes.hpp"
 #include "layout/strides.hpp"
 #include "memory/recording.hpp"
 
@@ -114,6 +115,7 @@ class scheduler final : stager {
   void finish() {
     if (!waiting_.empty()) add_staged_sources();
     std::erase_if(result_.jobs, [](const job& each) { return element_count(each.shape) == 0; });
+    unroll_short_axes(result_, on_gpu_);
   }
 
   bool replays(const node& leaf) const override {

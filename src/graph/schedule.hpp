@@ -38,6 +38,9 @@ schedule make_schedule(const node_ptr& effect, memory_kind where, std::pmr::memo
 /// Throws unless the value broadcasts to the destination, which must not overlap itself.
 void check_assignment(const assignment& part);
 
+/// Whether an output could change what `reader` reads, if that does not run before `writer`.
+bool may_spoil(const job& writer, const job_operand& output, const job& reader);
+
 /// Sends each output that could change an input before it is read through a temporary.
 void redirect_overlapping_outputs(schedule& planned);
 

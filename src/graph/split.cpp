@@ -104,6 +104,7 @@ class splitter {
     if (source.what == instruction::kind::scalar) {
       const auto number = static_cast<int>(part_.scalars.size());
       part_.scalars.push_back(item(whole_.scalars, source.arguments[0]));
+      part_.scalar_leaves.push_back(item(whole_.scalar_leaves, source.arguments[0]));
       int addressed = source.arguments[1];
       if (addressed >= 0) {
         part_.addressed.push_back(item(whole_.addressed, addressed));

@@ -95,7 +95,8 @@ struct folding {
   void (*locate)(void* states, const host_rows& elements, const std::int64_t* positions,
                  std::int64_t step) = nullptr;
 
-  bool gathers = false;  ///< Whether it has `gather`. See detail/ops/folds.hpp.
+  bool gathers = false;   ///< Whether it has `gather`. See detail/ops/folds.hpp.
+  bool is_plain = false;  ///< Whether lifting only converts, and finishing does nothing.
 };
 
 inline constexpr int max_arity = 8;
@@ -137,7 +138,8 @@ node_ptr operation_node(const operation& op, std::span<node_ptr> inputs);
 /// For a `where`, `&&` or `||`: the same value, which checks only the indices that it uses.
 node_ptr with_guarded_indices(const node_ptr& choice);
 
-/// These take the name of the user's call, for errors about the axes.
+/// These take the name of the user's call, for errors about the axes. A `position` must be
+/// what `position_node` gives for the same axes, in any integer type.
 node_ptr reduction_node(const char* name, const operation& op, int_span axes, bool keeps_axes,
                         node_ptr value, node_ptr position = nullptr);
 /// The fold's state must be its result, and lifting must only convert.

@@ -100,6 +100,7 @@ struct lifting_loops<Fold, In> {
 
   static constexpr folding added_to(folding loops) {
     loops.gathers = gathers;
+    loops.is_plain = requires { typename Fold::is_plain; };
     loops.lift_four = &run_block<lifting, state, In, In, In, In>;
     if constexpr (is_same<state, typename state_loops<Fold>::result>) loops.scan = &scan;
     return loops;

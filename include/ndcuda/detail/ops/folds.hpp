@@ -7,6 +7,7 @@
 #pragma once
 
 #include "ndcuda/detail/ops/functions.hpp"
+#include "ndcuda/detail/ops/unrolled.hpp"
 
 #define NDCUDA_HEADER "folds"
 
@@ -21,20 +22,25 @@ using total_t = choose_t<is_integer<T>,
 template <class T>
 using fraction_t = wide_t<floating_t<T>>;
 
-/// The folds whose state is their result.
 template <class State>
-struct plain {
+struct converting {
   using state = State;
   static NDCUDA_CONSTANT bool rounds = false;
   template <class T>
   static state lift(T value) {
     return convert<state>(value);
   }
-  static state finish(state total, i64 /*count*/) { return total; }
 };
 
+/// The folds that only convert their elements and combine them. None may hide `lift` or `finish`.
 template <class State>
-struct adding : plain<State> {
+struct plain : converting<State> {
+  using is_plain = void;
+  static State finish(State total, i64 /*count*/) { return total; }
+};
+
+template <class State, template <class> class Base = plain>
+struct adding : Base<State> {
   static NDCUDA_CONSTANT bool rounds = !is_integer<State>;
   static State identity() { return {}; }
   static State combine(State a, State b) { return ops::add{}(a, b); }

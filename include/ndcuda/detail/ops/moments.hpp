@@ -15,7 +15,7 @@ inline NDCUDA_CONSTANT bool fills_range = !is_integer<T> && !is_same<T, f16>;
 
 /// A sum that is to be divided by a count.
 template <class T, bool = fills_range<T>>
-struct averaging : adding<fraction_t<T>> {
+struct averaging : adding<fraction_t<T>, converting> {
   template <class Count>
   static auto finish(fraction_t<T> total, Count count) {
     return total / static_cast<real_t<fraction_t<T>>>(count);
@@ -72,7 +72,7 @@ struct nanmean {
 };
 
 template <class T, bool = fills_range<T>>
-struct squaring : adding<fraction_t<T>> {
+struct squaring : adding<fraction_t<T>, converting> {
   static auto lift(T value) { return ops::square{}(convert<fraction_t<T>>(value)); }
   static auto finish(fraction_t<T> total, i64 /*count*/) { return math::sqrt(total); }
 };
