@@ -15,6 +15,7 @@ struct form_of;
 /// What a form has unless its family says otherwise.
 struct usual_form {
   static NDCUDA_CONSTANT int stage = 0;
+  static NDCUDA_CONSTANT int weight = -1;
   static NDCUDA_CONSTANT int line_stride = varying_stride;
 };
 

@@ -46,6 +46,18 @@ __forceinline__ u64 wide_product(u32 a, u32 b) {
 #endif
 }
 
+/// `address + stride * count`, which the optimiser would take apart into several instructions.
+template <class Index>
+__forceinline__ char* advanced(char* address, Index stride, int count) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Index) == 4) {
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(stride), "r"(count));
+    return address;
+  }
+#endif
+  return address + i64{stride} * count;
+}
+
 // Global loads and stores are predicated by hand. Given branches, the optimiser repeats the address
 // arithmetic inside each of them, and splits vectors to share code between them.
 #define NDCUDA_IF(condition, instruction) \

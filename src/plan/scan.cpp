@@ -112,7 +112,6 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
       std::min<std::int64_t>(divide_up(made.scratch_bytes, std::int64_t{32} * made.threads), 4096);
   made.compile_in("parks", parks);
   made.compile_in("takes_one_step", tiles == 1 && !team.is_small);
-  made.compile_in("overlaps_strips", walk.strip_advance > 0);
   made.variant = team.lanes_kept ? "columns" : "rows";
   made.reason = tiles == 1
                     ? "each line fits one tile"

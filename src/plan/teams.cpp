@@ -143,6 +143,7 @@ plan team_plan::finish(std::int64_t splits, bool may_limit_registers) {
   made.compile_in("depth", depth);
   made.compile_in("width", width);
   made.compile_in("lanes_kept", lanes_kept);
+  made.compile_in("overlaps_strips", walk.strip_advance > 0);
   made.compile_in("results", results());
   made.compile_in("is_one_deep", along == 1 && lanes_kept && !is_small);
   walk.across = make_divisor(across, false);

@@ -1,49 +1,39 @@
-// Proposes the window family. kernels/windows.cuh explains the terms.
-#include <cstdlib>
-
+// Proposes the window family. kernels/windows.cuh and kernels/window_boxes.cuh explain the terms.
 #include "plan/lanes.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-/// How a block and its threads cover the three window axes.
 struct patch_shape {
   const char* name;
-  bool is_staged;
-  int across;  ///< Threads side by side along x, or 0 if they run on from row to row.
-  bool has_lanes;
+  int across;  ///< The threads side by side in a staged box, or 0.
+  int lanes;   ///< Of 4 bytes.
   int repeats;
   int rows;
   int planes;
+  int threads;
 };
 
 constexpr patch_shape patch_shapes[] = {
-    {"4 rows", false, 0, false, 1, 4, 1},       {"8 rows", false, 0, false, 1, 8, 1},
-    {"16 rows", false, 0, false, 1, 16, 1},     {"4 x 2 rows", false, 0, false, 1, 4, 2},
-    {"4 x 4 rows", false, 0, false, 1, 4, 4},   {"2 x 2 rows", false, 0, false, 1, 2, 2},
-    {"2 x 4 rows", false, 0, false, 1, 2, 4},   {"4 x 2 block", false, 64, false, 1, 4, 2},
-    {"2 x 8 block", false, 64, false, 1, 2, 8}, {"8 rows block", false, 64, false, 1, 8, 1},
-    {"box", true, 64, false, 1, 16, 1},         {"low box", true, 64, false, 1, 8, 1},
-    {"broad box", true, 128, false, 1, 16, 1},  {"wide box", true, 32, true, 1, 4, 1},
-    {"cube", true, 64, false, 1, 4, 4},         {"low cube", true, 64, false, 1, 2, 8},
-    {"line", true, 256, true, 2, 1, 1},         {"long line", true, 256, true, 4, 1, 1},
+    {"4 rows", 0, 1, 1, 4, 1, 256},     {"16 rows", 0, 1, 1, 16, 1, 128},
+    {"4 x 4 rows", 0, 1, 1, 4, 4, 128}, {"box", 128, 1, 1, 16, 1, 256},
+    {"wide box", 32, 4, 1, 8, 1, 128},  {"line", 256, 4, 4, 1, 1, 256},
 };
 
 // The limit on a thread's elements times the operations on each.
-constexpr int window_code_budget = 2048;
+constexpr int window_code_budget = 4096;
 
 constexpr std::array tap_names = {"x", "y", "z"};
-constexpr std::array halo_names = {"x_halo", "y_halo", "z_halo"};
 
 using window_steps = std::array<std::int64_t, 3>;
 
 struct window {
+  std::int64_t halo(int axis) const { return item(high, axis) - item(low, axis); }
+
   int first;  ///< Its first operand.
   counted_vector<int> taps{};
   window_steps low{};
   window_steps high{};
-
-  std::int64_t halo(int axis) const { return item(high, axis) - item(low, axis); }
 };
 
 /// The windows of several taps that lie along the first three axes, and whose rows are dense.
@@ -51,13 +41,12 @@ counted_vector<window> windows_in(const loop_nest& nest) {
   counted_vector<window> windows;
   for (int i = nest.output_count; i < nest.operands.size(); ++i) {
     const nest_operand& array = nest.operands[i];
-    if (array.strides[0] != 1 ||
-        std::any_of(array.steps + 3, array.steps + std::max(nest.rank, 3), std::identity()))
-      continue;
+    const bool is_apart = std::any_of(array.steps + 3, array.steps + nest.rank, std::identity());
+    if (array.strides[0] != 1 || is_apart) continue;
     auto own = std::ranges::find(windows, array.window, &window::first);
     if (own == windows.end()) own = windows.insert(own, {array.window});
     own->taps.push_back(i);
-    for (int axis = 0; axis < std::min(nest.rank, 3); ++axis) {
+    for (int axis = 0; axis < 3; ++axis) {
       item(own->low, axis) = std::min(item(own->low, axis), array.steps[axis]);
       item(own->high, axis) = std::max(item(own->high, axis), array.steps[axis]);
     }
@@ -70,10 +59,9 @@ counted_vector<window> windows_in(const loop_nest& nest) {
 loop_nest window_nest(const request& asked) {
   loop_nest nest = make_loop_nest(asked.work, asked.taps, true);
   axis_list order;
-  order.push_back(0);
-  for (int axis = 1; axis < nest.rank; ++axis) {
+  for (int axis = 0; axis < nest.rank; ++axis) {
     const auto is_shifted = [axis](const nest_operand& each) { return each.steps[axis] != 0; };
-    if (std::ranges::any_of(nest.operands, is_shifted)) order.push_back(axis);
+    if (axis == 0 || std::ranges::any_of(nest.operands, is_shifted)) order.push_back(axis);
   }
   for (int axis = 1; axis < nest.rank; ++axis) add_if_new(order, axis);
   nest.reorder(order.begin());
@@ -85,38 +73,98 @@ loop_nest window_nest(const request& asked) {
 }
 
 /// The distinct loads of a patch, and the distinct rows that they are in.
-std::pair<double, double> loads_of(const loop_nest& nest, const window& read,
-                                   const patch_shape& shape, int lanes) {
+std::pair<double, double> loads_of(const plan& made, const window& read, const patch_shape& shape) {
   std::vector<window_steps> loads;
   for (const int tap : read.taps) {
-    const std::int64_t* const steps = nest.operands[tap].steps;
-    for (int i = 0; i < shape.rows * shape.planes; ++i) {
-      for (const int lane : {0, lanes - 1})
-        loads.push_back({steps[2] + i / shape.rows, steps[1] + i % shape.rows,
-                         (steps[0] - read.low[0] + lane) / lanes});
+    const std::int64_t* const steps = made.nest.operands[tap].steps;
+    for (int i = 0; i < 2 * shape.rows * shape.planes; ++i) {
+      loads.push_back({steps[2] + i / 2 / shape.rows, steps[1] + i / 2 % shape.rows,
+                       (steps[0] - read.low[0] + i % 2 * (made.lanes - 1)) / made.lanes});
     }
   }
   std::ranges::sort(loads);
   loads.erase(std::ranges::unique(loads).begin(), loads.end());
-  const double count = real(std::ssize(loads));
+  const double count = real(std::ssize(loads) * shape.repeats);
   const auto row_of = [](const window_steps& at) { return std::pair(at[0], at[1]); };
   return {count, real(std::ranges::unique(loads, {}, row_of).begin() - loads.begin())};
+}
+
+/// Gives the registers that its loads take.
+int add_window(plan& made, const window& read, const patch_shape& shape, const window_steps& part) {
+  for (const int tap : read.taps) {
+    made.operands[tap].how = reach::tap;
+    made.compile_in("window", read.first, tap);
+    for (int axis = 0; axis < 3; ++axis) {
+      made.compile_in(item(tap_names, axis),
+                      made.nest.operands[tap].steps[axis] - item(read.low, axis), tap);
+    }
+  }
+  const int size = made.nest.operands[read.first].item_size;
+  const double warps = real(made.blocks * made.threads / warp_size);
+  const double words = std::max(size * made.lanes / 4, 1);
+  const auto [loads, rows] = loads_of(made, read, shape);
+  const std::int64_t copied =
+      round_up(part[0] + read.halo(0), made.lanes) * (part[1] + read.halo(1));
+  const double copies = shape.across == 0 ? 0 : real(made.blocks * copied) / warp_size;
+  demands& demand = made.demand;
+  demand[work_kind::accesses] += warps * loads + copies;
+  demand[work_kind::global_passes] +=
+      (shape.across == 0 ? warps * loads : copies) * (1 + size / 4.0);
+  demand[work_kind::sectors_read] += (shape.across == 0 ? warps * rows : copies) * size;
+  if (shape.across > 0) {
+    made.compile_in("base", made.shared_bytes, read.first);
+    made.compile_in("x_halo", read.halo(0), read.first);
+    made.compile_in("y_halo", read.halo(1), read.first);
+    made.shared_bytes +=
+        static_cast<int>(std::min<std::int64_t>(round_up(copied * size, vector_bytes), 1 << 20));
+    demand[work_kind::shared_passes] += warps * loads * words + copies;
+    if (size < 4) demand[work_kind::exchanges] += copies;  // these have no asynchronous copy
+  }
+  return static_cast<int>(std::min(loads * words, 3 * words * made.unroll));
+}
+
+/// Sets the reaches, and passes where the weights are: the single elements of one array.
+void add_weights(plan& made, bool is_staged) {
+  const loop_nest& nest = made.nest;
+  const nest_operand* first = nullptr;
+  int weights = 0;
+  for (int i = 0; i < nest.operands.size(); ++i) {
+    const nest_operand& each = nest.operands[i];
+    const std::int64_t stride = each.strides[0];
+    made.operands[i].how = stride == 1 ? reach::unit : stride == 0 ? reach::splat : reach::strided;
+    if (each.is_index || std::count(each.strides, each.strides + nest.rank, 0) < nest.rank)
+      continue;
+    made.operands[i].roles |= role::uniform;
+    if (first == nullptr) first = &each;
+    if (!is_staged || each.buffer != first->buffer) continue;
+    made.operands[i].span = 0;
+    made.compile_in("weight", weights++, i);
+    made.pass(each.origin - first->origin);
+  }
+  made.pass(std::int64_t{0});  // the array may not be empty
+  made.compile_in("weights", weights);
+  made.compile_in("weights_base", made.shared_bytes);
+  if (weights > 0)
+    made.shared_bytes +=
+        static_cast<int>(round_up(std::int64_t{weights} * first->item_size, vector_bytes));
 }
 
 plan plan_patches(const request& asked, plan made, const counted_vector<window>& windows,
                   const patch_shape& shape) {
   const loop_nest& nest = made.nest;
+  const bool is_staged = shape.across > 0;
   made.variant = shape.name;
   made.reason = "inputs are shifted views of one array, so neighbouring results share their loads";
+  made.kernel = is_staged ? "window_boxes" : "windows";
   made.style = program_style::arrays;
-  int widest = 4;
+  made.threads = made.most_threads = shape.threads;
+  made.lanes = shape.lanes;
   for (const nest_operand& each : nest.operands)
-    widest = std::max(widest, each.is_index ? 0 : each.item_size);
-  made.lanes = shape.has_lanes ? vector_bytes / widest : 1;
+    made.lanes = std::min(made.lanes, each.is_index ? 4 : vector_bytes / each.item_size);
   made.unroll = shape.repeats * shape.rows * shape.planes;
-  const window_steps part = {
-      std::max(shape.across, 1) * made.lanes * shape.repeats,
-      shape.across == 0 ? shape.rows : made.threads / shape.across * shape.rows, shape.planes};
+  const window_steps part = {is_staged ? shape.across * made.lanes * shape.repeats : 1,
+                             (is_staged ? made.threads / shape.across : 1) * shape.rows,
+                             shape.planes};
   std::int64_t parts = nest.length(3, nest.rank);
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t count = divide_up(nest.extents[axis], item(part, axis));
@@ -124,63 +172,24 @@ plan plan_patches(const request& asked, plan made, const counted_vector<window>&
     parts *= count;
   }
   made.pass(parts);
-  made.blocks = shape.across == 0 ? divide_up(parts, made.threads) : parts;
+  made.blocks = is_staged ? parts : divide_up(parts, made.threads);
   made.shared_bytes = made.lanes > 1 ? made.threads * vector_bytes : 0;
-  made.compile_in("is_staged", shape.is_staged);
   made.compile_in("across", shape.across);
   made.compile_in("repeats", shape.repeats);
   made.compile_in("rows", shape.rows);
   made.compile_in("planes", shape.planes);
-  for (int i = 0; i < nest.operands.size(); ++i) {
-    const std::int64_t* const strides = nest.operands[i].strides;
-    made.operands[i].how = strides[0] == 1   ? reach::unit
-                           : strides[0] == 0 ? reach::splat
-                                             : reach::strided;
-    if (std::count(strides, strides + nest.rank, 0) == nest.rank)
-      made.operands[i].roles |= role::uniform;
-  }
+  add_weights(made, is_staged);
 
-  const double warps = real(made.blocks * made.threads / warp_size);
-  demands& demand = made.demand;
   traversal path = {.items = real(made.unroll)};
-  for (const window& read : windows) {
-    const int size = nest.operands[read.first].item_size;
-    const window_steps copy = {round_up(part[0] + read.halo(0), made.lanes), part[1] + read.halo(1),
-                               part[2] + read.halo(2)};
-    for (const int tap : read.taps) {
-      made.operands[tap].how = reach::tap;
-      made.compile_in("window", read.taps[0], tap);
-      for (int axis = 0; axis < 3; ++axis) {
-        made.compile_in(item(tap_names, axis),
-                        nest.operands[tap].steps[axis] - item(read.low, axis), tap);
-      }
-    }
-    const auto [loads, rows] = loads_of(nest, read, shape, made.lanes);
-    const double words = std::max(size * made.lanes / 4, 1);
-    path.registers += static_cast<int>(std::min(loads * words, 3 * words * made.unroll));
-    demand[work_kind::accesses] += warps * loads * shape.repeats;
-    if (!shape.is_staged) {
-      demand[work_kind::global_passes] += warps * loads * (1 + size / 4.0);
-      demand[work_kind::sectors_read] += warps * rows * size;
-      continue;
-    }
-    made.compile_in("base", made.shared_bytes, read.taps[0]);
-    for (int axis = 0; axis < 3; ++axis)
-      made.compile_in(item(halo_names, axis), read.halo(axis), read.taps[0]);
-    const std::int64_t bytes = round_up(copy[0] * copy[1] * copy[2] * size, vector_bytes);
-    made.shared_bytes =
-        static_cast<int>(std::min<std::int64_t>(made.shared_bytes + bytes, 1 << 30));
-    const double copies = real(made.blocks * divide_up(copy[0], warp_size) * copy[1] * copy[2]);
-    demand[work_kind::accesses] += copies;
-    if (size < 4) demand[work_kind::exchanges] += copies;
-    demand[work_kind::global_passes] += copies * (1 + size / 4.0);
-    demand[work_kind::shared_passes] += warps * loads * shape.repeats * words + copies;
-    demand[work_kind::sectors_read] += real(made.blocks * bytes) / sector_bytes;
-  }
+  for (const window& read : windows) path.registers += add_window(made, read, shape, part);
   path.warp = spread(path.warp, nest, 0, 1, std::int64_t{warp_size} * made.lanes);
-  path.block = spread(path.block, nest, 0, 1, shape.across == 0 ? made.threads : part[0]);
-  for (int axis = 1; axis < 3; ++axis)
-    item(path.block, axis) = std::min(item(part, axis), nest.extents[axis]);
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t wanted = axis == 0 && !is_staged ? made.threads : item(part, axis);
+    item(path.block, axis) = std::min(wanted, nest.extents[axis]);
+  }
+  // Results are traded so that a warp's stores are whole, as if they were vectors.
+  for (int i = 0; i < nest.output_count && made.lanes > 1; ++i)
+    made.operands[i].how = reach::aligned;
   add_demand(made, asked.work, asked.gpu, path);
   return made;
 }
@@ -198,16 +207,17 @@ void propose_windows(const request& asked, std::vector<plan>& candidates) {
   };
   const bool may_stage = std::ranges::all_of(
       windows, [&](const window& each) { return blank.operands[each.first].has_readable_corners; });
+  const bool has_dense_outputs =
+      std::all_of(nest.operands.begin(), nest.operands.begin() + nest.output_count,
+                  [](const nest_operand& each) { return each.strides[0] == 1; });
   for (const patch_shape& shape : patch_shapes) {
-    const int elements = shape.repeats * shape.rows * shape.planes * (shape.has_lanes ? 4 : 1);
-    const bool suits_axes = (shape.planes > 1) == has_halo(2) &&
-                            (shape.rows > 1 ? shape.rows <= nest.extents[1] : !has_halo(1)) &&
-                            shape.planes <= nest.extents[2];
-    if (windows.empty() || !suits_axes || (shape.is_staged && !may_stage) ||
-        elements * asked.work.operation_count > window_code_budget) {
-      continue;
+    const int elements = shape.lanes * shape.repeats * shape.rows * shape.planes;
+    const bool suits_axes = (shape.planes > 1) == has_halo(2) && shape.planes <= nest.extents[2] &&
+                            (shape.rows > 1 ? shape.rows <= nest.extents[1] : !has_halo(1));
+    if (!windows.empty() && suits_axes && (shape.across == 0 || (may_stage && has_dense_outputs)) &&
+        elements * asked.work.operation_count <= window_code_budget) {
+      candidates.push_back(plan_patches(asked, blank, windows, shape));
     }
-    candidates.push_back(plan_patches(asked, blank, windows, shape));
   }
 }
 
