@@ -155,6 +155,8 @@ using short_row = std::vector<double>;
 
 double total_of(const short_row& row) { return std::accumulate(row.begin(), row.end(), 0.0); }
 
+constexpr int kinds_of_fold = 9;
+
 double naive_fold(int which, short_row row) {
   const auto count = static_cast<double>(row.size());
   const auto first_nan = std::ranges::find_if(row, [](double x) { return std::isnan(x); });
@@ -215,27 +217,38 @@ nd::expr<double, 4, Space> library_fold(int which, const A& a) {
 }
 
 /// The ways in which a statement may go on to read results of shape (n, 1, m, 1).
+enum class reading {
+  stored,
+  summed,
+  scanned,
+  sliced,
+  flattened,
+  differenced,
+  beside_another,
+  broadcast_back
+};
+
 template <class Space>
-nd::expr<double, 1, Space> read_again(int how, const nd::expr<double, 4, Space>& results,
+nd::expr<double, 1, Space> read_again(reading how, const nd::expr<double, 4, Space>& results,
                                       const nd::expr<float, 4, Space>& elements) {
   using nd::all, nd::none, nd::range;
   const auto known = nd::where(nd::isnan(results), -50, results);
   switch (how) {
-    case 0:
+    case reading::stored:
       return nd::flatten(nd::eval(results));
-    case 1:
+    case reading::summed:
       return nd::flatten(nd::sum(known, {2}));
-    case 2:
+    case reading::scanned:
       return nd::cumsum(known);
-    case 3:
+    case reading::sliced:
       return nd::flatten(
           nd::amin(nd::transpose(nd::view(known, range(none, 2, -3), 0, range(1, none, 2))), 0) +
           1);
-    case 4:
+    case reading::flattened:
       return nd::view(nd::flatten(results), range(7, none, 5));
-    case 5:
+    case reading::differenced:
       return nd::flatten(nd::view(known, range(1, none)) - nd::view(known, range(0, -1)));
-    case 6:
+    case reading::beside_another:
       return nd::flatten(
           nd::amax(nd::view(known, all(), 0, all(), 0) * nd::sum(nd::isnan(elements), {1, 3}), 0));
     default:
@@ -252,8 +265,10 @@ auto without_unrolling(const Compute& compute) {
   return result;
 }
 
-TYPED_TEST(ShortAxes, AgreeWithANaiveLoop) {
-  for (unsigned seed = 0; seed < 72; ++seed) {
+template <class Space>
+void expect_naive_results(reading how) {
+  for (int which = 0; which < kinds_of_fold; ++which) {
+    const auto seed = static_cast<unsigned>(kinds_of_fold * static_cast<int>(how) + which);
     std::mt19937 random(seed);
     const auto between = [&](int low, int high) {
       return low + static_cast<int>(random() % (high - low + 1));
@@ -262,8 +277,6 @@ TYPED_TEST(ShortAxes, AgreeWithANaiveLoop) {
     const int wide = between(tall == 1 ? 2 : 1, 16 / tall);
     const int columns = between(17, 90);
     const std::array shape = {40000 / (tall * columns * wide) + 1, tall, columns, wide};
-    const int which = static_cast<int>(seed % 9);
-    const int how = static_cast<int>(seed / 9);
 
     auto values = nd::host_ndarray<float, 4>::from_shape(shape);
     std::generate_n(values.data(), values.size(),
@@ -283,11 +296,10 @@ TYPED_TEST(ShortAxes, AgreeWithANaiveLoop) {
     const auto turned = [&](const auto& array) {
       return nd::view(array, nd::all(), nd::range(nd::none, nd::none, step));
     };
-    const auto memory = nd::to<TypeParam>(nd::swapaxes(turned(values), axis, other));
+    const auto memory = nd::to<Space>(nd::swapaxes(turned(values), axis, other));
     const auto a = turned(nd::swapaxes(memory, axis, other));
 
-    const auto found =
-        nd::to_host(read_again<TypeParam>(how, library_fold<TypeParam>(which, a), a));
+    const auto found = nd::to_host(read_again<Space>(how, library_fold<Space>(which, a), a));
     const auto wanted = without_unrolling(
         [&] { return nd::eval(read_again<nd::space::host>(how, expected, values)); });
     ASSERT_EQ(found.shape(), wanted.shape());
@@ -297,6 +309,30 @@ TYPED_TEST(ShortAxes, AgreeWithANaiveLoop) {
           << "seed " << seed << ", element " << i;
     }
   }
+}
+
+TYPED_TEST(ShortAxes, AreRightWhenStored) { expect_naive_results<TypeParam>(reading::stored); }
+
+TYPED_TEST(ShortAxes, AreRightWhenSummed) { expect_naive_results<TypeParam>(reading::summed); }
+
+TYPED_TEST(ShortAxes, AreRightWhenScanned) { expect_naive_results<TypeParam>(reading::scanned); }
+
+TYPED_TEST(ShortAxes, AreRightWhenSliced) { expect_naive_results<TypeParam>(reading::sliced); }
+
+TYPED_TEST(ShortAxes, AreRightWhenFlattened) {
+  expect_naive_results<TypeParam>(reading::flattened);
+}
+
+TYPED_TEST(ShortAxes, AreRightWhenDifferenced) {
+  expect_naive_results<TypeParam>(reading::differenced);
+}
+
+TYPED_TEST(ShortAxes, AreRightWhenBesideAnother) {
+  expect_naive_results<TypeParam>(reading::beside_another);
+}
+
+TYPED_TEST(ShortAxes, AreRightWhenBroadcastBack) {
+  expect_naive_results<TypeParam>(reading::broadcast_back);
 }
 
 TYPED_TEST(ShortAxes, NeighboursAndForcesAreOnePass) {
