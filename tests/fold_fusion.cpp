@@ -125,6 +125,43 @@ TEST(ResidentRows, GiveWayWhenARowIsTooLongOrRunsAcrossMemory) {
   EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 0)), {"3 kernels"}));
 }
 
+TEST(DisagreeingInputs, ShareATiledPassUnlessEachFoldAgreesWithItself) {
+  const auto a = imagined({4096, 4096});
+  const auto turned = nd::transpose(imagined({4096, 4096}));
+  const auto both = a + turned;
+  const auto line = imagined({4096});
+  const auto square = imagined({4096, 4096});
+  const std::initializer_list<std::string_view> one_pass = {"1 kernel", "\n  bricks kernel"};
+  EXPECT_TRUE(mentions(nd::explain(line, nd::amax(both, 0) - nd::amin(both, 0)), one_pass));
+  EXPECT_TRUE(mentions(nd::explain(line, nd::sum(a * turned, 1) / nd::sum(a, 1)), one_pass));
+  EXPECT_TRUE(
+      mentions(nd::explain(square, nd::cumsum(a, 1) / nd::cumsum(turned, 1)), {"1 kernel"}));
+  EXPECT_TRUE(mentions(nd::explain(line, nd::sum(a, 1) + nd::sum(turned, 1)), {"3 kernels"}));
+}
+
+TEST(DisagreeingInputs, StayOnChipOnlyInASmallStatement) {
+  const auto softmax_of_sum = [](std::int64_t side) {
+    const auto both = imagined({side, side}) + nd::transpose(imagined({side, side}));
+    return nd::explain(imagined({side, side}), nd::softmax(both, 1));
+  };
+  EXPECT_TRUE(mentions(softmax_of_sum(200), {"1 kernel, 0 temporaries"}));
+  EXPECT_TRUE(mentions(softmax_of_sum(4096), {"3 kernels", "\n  bricks kernel"}));
+}
+
+TYPED_TEST(FoldFusion, InputsMayDisagreeInLayout) {
+  for (const std::int64_t side : {201, 1100}) {
+    const auto a = counting<TypeParam, double>({side, side});
+    const auto both = a + 2 * nd::transpose(a);  // (side + 2) i + (2 side + 1) j
+    const auto i = nd::expand_dims(nd::arange<double>(side), 1);
+    const auto j = nd::arange<double>(side);
+    EXPECT_TRUE(
+        nd::all(nd::eval(nd::amax(both, 0) - nd::amin(both, 0)) == (side + 2) * (side - 1)));
+    EXPECT_TRUE(nd::all(nd::eval(both - nd::amin(both, 1, nd::keep_dims)) == (2 * side + 1) * j));
+    EXPECT_TRUE(nd::all(nd::eval(nd::cumsum(nd::transpose(a), 1) - nd::cumsum(a, 1)) ==
+                        (side - 1) * (j + 1) * (j / 2 - i)));
+  }
+}
+
 using GpuFolds = OnGpu;
 
 TEST_F(GpuFolds, AResidentKernelCanAlsoGiveOneValueForEachRow) {

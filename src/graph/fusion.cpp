@@ -1,6 +1,7 @@
 #include "graph/fusion.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
 #include <unordered_set>
@@ -16,6 +17,30 @@ constexpr std::int64_t resident_row_bytes = 65536;
 
 // A row this short belongs to one thread, so it need not be contiguous.
 constexpr std::int64_t private_row_elements = 16;
+
+// Up to here, reading across memory costs less than another launch.
+constexpr std::int64_t cached_elements = 1 << 16;
+
+/// Whether the folds' inputs run along different axes, though those of each fold agree. Separate
+/// passes then need no tiles, and read nothing twice.
+bool only_folds_disagree(const job& work) {
+  list<std::uint32_t> axes(work.program.get_allocator());  // the fastest ones under each value
+  std::uint32_t of_all = 0;
+  for (const instruction& step : work.program) {
+    std::uint32_t own = 0;
+    for (const int used : step.used()) own |= item(axes, used);
+    if (step.what == instruction::kind::input) {
+      const job_operand& input = item(work.inputs, step.arguments[0]);
+      const int fastest = fastest_axis(work, input);
+      if (fastest >= 0 && is_full_size(work, input)) own = 1U << fastest;
+    } else if (step.what == instruction::kind::fold) {
+      if (std::popcount(own) > 1) return false;
+      of_all |= own;
+    }
+    axes.push_back(own);
+  }
+  return std::popcount(of_all) > 1;
+}
 
 }  // namespace
 
@@ -172,12 +197,15 @@ const job_operand& guide_of(const job& work) {
 
 bool is_worth_fusing(const job& work) {
   if (work.fold_count == 0) return false;  // they were all under a value that is stored
+  // A scan that ran by itself would store as much as it reads.
+  if (work.what == job::kind::scan) return true;
+  if (work.what == job::kind::reduction) return work.fold_count == 1 || !only_folds_disagree(work);
   const int fastest = fastest_axis(work, guide_of(work));
   const bool layouts_agree = std::ranges::all_of(work.inputs, [&](const job_operand& input) {
     return !is_full_size(work, input) || fastest_axis(work, input) == fastest;
   });
-  if (work.what != job::kind::resident) return layouts_agree || work.fold_count == 1;
-  return count_along(work.shape, work.folded_axes) <= private_row_elements || fastest < 0 ||
+  return element_count(work.shape) <= cached_elements ||
+         count_along(work.shape, work.folded_axes) <= private_row_elements || fastest < 0 ||
          (layouts_agree && has_axis(work.folded_axes, fastest));
 }
 
