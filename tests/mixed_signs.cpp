@@ -2,6 +2,7 @@
 #include <limits>
 #include <utility>
 
+#include "support/effects.hpp"
 #include "support/values.hpp"
 
 namespace {
@@ -41,9 +42,6 @@ void expect_exact_for_each_pair() {
     const numbers actual = values_of(result);
     for (std::size_t i = 0; i < left.size(); ++i) {
       const exact_integer wanted = exact(exact_integer{left[i]}, exact_integer{right[i]});
-      // No type holds every quotient of a uint64 and a signed number.
-      const bool has_type = name[0] != '/' || std::is_signed_v<A> || wanted == std::int64_t(wanted);
-      if (!has_type) continue;
       EXPECT_EQ(actual[i], number(wanted)) << +left[i] << ' ' << name << ' ' << +right[i];
     }
   };
@@ -54,7 +52,12 @@ void expect_exact_for_each_pair() {
          [](wide x, wide y) { return std::min(std::max(x, wide{-2}), y); });
   expect("clip to 5", nd::clip(a, b, std::size_t{5}),
          [](wide x, wide y) { return std::min(std::max(x, y), wide{5}); });
-  expect("//", nd::floor_divide(a, b), floored_quotient);
+  if constexpr (std::is_same_v<A, std::uint64_t>) {  // a negative divisor is refused
+    expect("//", nd::floor_divide(a, nd::maximum(b, 0)),
+           [](wide x, wide y) { return floored_quotient(x, std::max(y, wide{0})); });
+  } else {
+    expect("//", nd::floor_divide(a, b), floored_quotient);
+  }
   expect("mod", nd::floor_mod(a, b),
          [](wide x, wide y) { return y == 0 ? 0 : x - floored_quotient(x, y) * y; });
 }
@@ -73,8 +76,9 @@ TYPED_TEST(MixedSigns, StayNegativeBesideAnUnsignedScalarOrPart) {
   EXPECT_TRUE(holds(nd::minimum(sizes, -1), {-1, -1, -1}));
   EXPECT_TRUE(holds(nd::clip(ints, -2, std::size_t{5}), {-2, 2, 5}));
   EXPECT_TRUE(holds(nd::where(ints < 5, ints, std::size_t{5}), {-3, 2, 5}));
-  EXPECT_TRUE(holds(nd::where(ints < 5, ints, sizes), {-3, 2, 6}));
-  EXPECT_TRUE(holds(nd::concatenate(nd::xtuple(ints, sizes)), {-3, 2, 9, 4, 5, 6}));
+  const auto words = nd::cast<unsigned>(sizes);
+  EXPECT_TRUE(holds(nd::where(ints < 5, ints, words), {-3, 2, 6}));
+  EXPECT_TRUE(holds(nd::concatenate(nd::xtuple(ints, words)), {-3, 2, 9, 4, 5, 6}));
   EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::arange(-2, std::size_t{1})), {-2, -1, 0}));
   EXPECT_TRUE(holds(nd::eval<TypeParam>(nd::arange(1U, -2, -1)), {1, 0, -1}));
   EXPECT_TRUE(holds(nd::where(ints < 5, nd::cast<unsigned>(sizes), -1), {4, 5, -1}));
@@ -85,6 +89,43 @@ TYPED_TEST(MixedSigns, StayNegativeBesideAnUnsignedScalarOrPart) {
   EXPECT_THROW(nd::arange(0, UINT64_MAX, quarter), nd::shape_error);
   static_assert(nd::operand_of<decltype(nd::where(ints < 5, sizes, 0)), std::size_t>);
   static_assert(nd::operand_of<decltype(nd::maximum(sizes, 0)), std::size_t>);
+}
+
+constexpr std::uint64_t huge = (std::uint64_t{1} << 63) + 5;
+
+TYPED_TEST(MixedSigns, AHugeUint64KeepsItsValue) {
+  const auto hashes = array_of<TypeParam, std::uint64_t>({huge, 4, UINT64_MAX});
+  const auto ints = array_of<TypeParam>({1, 2, 0});
+  EXPECT_TRUE(holds(nd::floor_divide(hashes, 1), {huge, 4, UINT64_MAX}));
+  EXPECT_TRUE(holds(nd::floor_divide(hashes, ints), {huge, 2, 0}));
+  EXPECT_TRUE(holds(nd::where(ints == 2, ints, hashes), {huge, 2, UINT64_MAX}));
+  EXPECT_TRUE(holds(nd::where(ints, hashes, 7), {huge, 4, 7}));
+  EXPECT_TRUE(holds(nd::where(ints, huge, 7), {huge, huge, 7}));
+  EXPECT_TRUE(holds(nd::concatenate(nd::xtuple(ints, hashes)), {1, 2, 0, huge, 4, UINT64_MAX}));
+  EXPECT_TRUE(holds(nd::stack(nd::xtuple(hashes, nd::cast<unsigned>(ints), ints), 1),
+                    {huge, 1, 1, 4, 2, 2, UINT64_MAX, 0, 0}));
+  // A negative number that is not chosen does no harm.
+  EXPECT_TRUE(holds(nd::where(ints > 1, ints - 2, hashes), {huge, 0, UINT64_MAX}));
+  static_assert(
+      nd::operand_of<decltype(nd::concatenate(nd::xtuple(ints, hashes, ints * 1.0))), double>);
+}
+
+TYPED_TEST(MixedSigns, ASignThatWouldChangeIsRefused) {
+  const auto hashes = array_of<TypeParam, std::uint64_t>({huge, 4});
+  const auto ints = array_of<TypeParam>({1, -3});
+  const auto refuses = [](const auto& make, std::initializer_list<std::string_view> words) {
+    return throws<nd::index_error>([&] { values_of(make()); }, words);
+  };
+  EXPECT_TRUE(
+      refuses([&] { return nd::where(ints < 0, ints, hashes); }, {"where: -3", "nd::cast"}));
+  EXPECT_TRUE(refuses([&] { return nd::where(ints < 0, hashes, -1); }, {"where: -1", "uint64"}));
+  EXPECT_TRUE(refuses([&] { return nd::where(ints < 0, ints, huge); }, {"9223372036854775813"}));
+  EXPECT_TRUE(refuses([&] { return nd::floor_divide(hashes, ints); }, {"floor_divide: -3"}));
+  EXPECT_TRUE(refuses([&] { return nd::floor_divide(hashes, -2); }, {"floor_divide: -2"}));
+  EXPECT_TRUE(refuses([&] { return nd::floor_divide(huge, ints); }, {"floor_divide", "int64"}));
+  EXPECT_TRUE(refuses([&] { return nd::stack(nd::xtuple(hashes, ints)); }, {"stack: -3"}));
+  EXPECT_TRUE(holds(nd::floor_divide(std::size_t{7}, ints), {7, -3}));
+  EXPECT_TRUE(holds(nd::floor_divide(ints, hashes), {0, -1}));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ auto common_value() {
   if constexpr (sizeof...(More) == 0) {
     return K{};
   } else {
-    return common_t<K, decltype(common_value<More...>())>{};
+    return joined_t<K, decltype(common_value<More...>())>{};
   }
 }
 
@@ -51,8 +51,11 @@ auto join(joiner make, const std::tuple<E...>& parts, std::int64_t axis) {
                 "the parts must have one rank: use nd::expand_dims or nd::broadcast");
   check_same_processor<space_of<E>...>();
   using type = public_t<decltype(common_value<kernel_t<value_of<E>>...>())>;
-  const std::array nodes =
-      std::apply([](const auto&... part) { return std::array{node_as<type>(part)...}; }, parts);
+  const std::array nodes = std::apply(
+      [](const auto&... part) {
+        return std::array{node_keeping_sign<type>(sign_checker::join, part)...};
+      },
+      parts);
   return access::make_expr<expr<type, rank + AddedAxes, joint_space<space_of<E>...>>>(
       make(nodes, axis));
 }

@@ -68,8 +68,18 @@ NDCUDA_BINARY(minimum, minimum)
 NDCUDA_BINARY(maximum, maximum)
 
 /// NumPy's `//` and `%`, which round down where C++ truncates.
-NDCUDA_BINARY(floor_divide, floor_divide)
 NDCUDA_BINARY(floor_mod, floor_mod)
+template <class A, class B>
+  requires detail::arguments<A, B>
+auto floor_divide(const A& a, const B& b) {
+  using namespace detail;
+  if constexpr (is_same<kernel_t<value_of<A>>, u64>) {
+    constexpr auto call = sign_checker::floor_divide;
+    return elementwise<ops::floor_divide>(beside<B>(call, a), beside<A>(call, b));
+  } else {
+    return elementwise<ops::floor_divide>(a, b);
+  }
+}
 
 #undef NDCUDA_UNARY
 #undef NDCUDA_BINARY
@@ -100,8 +110,8 @@ template <class Condition, class A, class B>
   requires detail::arguments<Condition, A, B>
 auto where(const Condition& condition, const A& a, const B& b) {
   using precision = detail::precision_of<A, B>;
-  const auto& first = detail::beside<B>(a);
-  const auto& second = detail::beside<A>(b);
+  const auto& first = detail::beside<B>(detail::sign_checker::where, a);
+  const auto& second = detail::beside<A>(detail::sign_checker::where, b);
   if constexpr (operand<Condition>) {
     return detail::apply_at<detail::ops::where, precision>(condition, first, second);
   } else {

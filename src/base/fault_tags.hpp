@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "ndcuda/detail/core.hpp"
 #include "ndcuda/detail/indexer.hpp"
 
 namespace ndcuda::detail {
@@ -12,6 +13,9 @@ const char* name_of(indexer call);
 
 /// Never zero.
 std::uint64_t fault_tag(indexer call, std::int64_t extent, bool is_unsigned);
+
+/// For a number whose sign would change, which stands in the index's place.
+std::uint64_t fault_tag(sign_checker call, bool is_unsigned);
 
 std::string fault_message(std::uint64_t index, std::uint64_t tag);
 

@@ -40,16 +40,33 @@ auto entering_value() {
 template <class A, class Precision>
 using entering_t = decltype(entering_value<A, Precision>());
 
-/// One of `where`'s choices. No type holds both a uint64 and a negative number, so a scalar
-/// converts as in C++, and `where(mask, hashes, 0)` stays unsigned.
+/// `node_as`, except that a negative number is refused where it would become a uint64.
+template <class To, class A>
+node_ptr node_keeping_sign([[maybe_unused]] sign_checker call, const A& value) {
+  if constexpr (is_same<kernel_t<To>, u64> && is_signed_integer<kernel_t<value_of<A>>>) {
+    return unsigned_node(call, node_as<std::int64_t>(value));
+  } else {
+    return node_as<To>(value);
+  }
+}
+
+/// An argument whose value must survive beside an `Other`. No type holds both a uint64 and a
+/// negative number, so it takes the other's signedness, and what does not fit is refused. The
+/// unsigned one gives way only if it is a scalar beside an operand.
 template <class Other, class A>
-decltype(auto) beside(const A& value) {
+decltype(auto) beside([[maybe_unused]] sign_checker call, const A& value) {
   using own = kernel_t<value_of<A>>;
   using other = kernel_t<value_of<Other>>;
-  if constexpr (scalar<A> && operand<Other> && is_signed_integer<own> && is_same<other, u64>) {
-    return static_cast<other>(value);
-  } else {
+  if constexpr (is_same<own, u64> && scalar<A> && is_signed_integer<other> && operand<Other>) {
+    return checked_signed(call, value);
+  } else if constexpr (!is_signed_integer<own> || !is_same<other, u64> ||
+                       (operand<A> && scalar<Other>)) {
     return value;
+  } else if constexpr (scalar<A>) {
+    return checked_unsigned(call, value);
+  } else {
+    return access::make_expr<expr<std::uint64_t, rank_of<A>, space_of<A>>>(
+        node_keeping_sign<std::uint64_t>(call, value));
   }
 }
 

@@ -138,6 +138,16 @@ node_ptr operation_node(const operation& op, std::span<node_ptr> inputs);
 /// For a `where`, `&&` or `||`: the same value, which checks only the indices that it uses.
 node_ptr with_guarded_indices(const node_ptr& choice);
 
+/// The calls that may have to put a signed number and a uint64 in one type.
+enum class sign_checker : std::uint8_t { where, floor_divide, join };
+
+/// These throw `index_error` for a number whose sign would change.
+std::uint64_t checked_unsigned(sign_checker call, std::int64_t value);
+std::int64_t checked_signed(sign_checker call, std::uint64_t value);
+
+/// The same for an int64 node, whose elements are checked as indices are, when a statement runs.
+node_ptr unsigned_node(sign_checker call, const node_ptr& value);
+
 /// These take the name of the user's call, for errors about the axes. A `position` must be
 /// what `position_node` gives for the same axes, in any integer type.
 node_ptr reduction_node(const char* name, const operation& op, int_span axes, bool keeps_axes,

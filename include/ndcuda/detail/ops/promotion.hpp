@@ -63,6 +63,10 @@ using ternary_t = choose_t<is_same<A, B>, A, promote_t<A, B>>;
 template <class A, class B>
 using common_t = choose_t<mixes_signs<A, B>, i64, ternary_t<A, B>>;
 
+/// The same, except that a uint64 stays one. Negative numbers must then be refused.
+template <class A, class B>
+using joined_t = choose_t<is_one_of<u64, A, B>, ternary_t<A, B>, common_t<A, B>>;
+
 template <class T>
 inline NDCUDA_CONSTANT T highest =
     static_cast<T>(~u64{0} >> (64 - 8 * sizeof(T) + is_signed_integer<T>));
