@@ -116,7 +116,6 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
   // Columns that a thread folds alone make short-lived blocks, which are better small.
   if (team.lanes_kept && team.warps == 1 && !team.is_small) made.threads /= 2;
   made.compile_in("takes_one_step", !team.is_small && team.steps() == 1);
-  made.compile_in("overlaps_strips", false);
   const std::int64_t splits = split_between_blocks(team, least_steps);
   made.variant = team.lanes_kept ? "columns" : "rows";
   made.reason = splits > 1 ? "the results are too few to fill the GPU, so blocks share each one"
