@@ -52,6 +52,16 @@ TEST(ShortAxisJobs, AShortReductionIsElementwise) {
   EXPECT_EQ(gpu_jobs(nd::sum(imagined({17, 100000}), {0})), "f");
 }
 
+TEST(ShortAxisJobs, LoadsThatWouldScatterStayInAReduction) {
+  EXPECT_EQ(gpu_jobs(nd::sum(imagined({100000, 16}), 1)), "e");
+  EXPECT_EQ(gpu_jobs(nd::sum(imagined<double>({100000, 16}), 1)), "f");
+  EXPECT_EQ(gpu_jobs(nd::sum(imagined({10000, 3, 32}), 1)), "e");
+  EXPECT_EQ(gpu_jobs(nd::sum(imagined({10000, 3, 5}), 1)), "f");
+  const auto turned = nd::transpose(nd::sum(imagined({500, 700, 12}), 2));
+  EXPECT_EQ(gpu_jobs(turned), "f");
+  EXPECT_EQ(gpu_jobs(nd::view(turned, nd::range(1, nd::none))), "ee");
+}
+
 TEST(ShortAxisJobs, SlidingWindowsMayBeLonger) {
   const auto v = imagined({100000});
   EXPECT_EQ(gpu_jobs(nd::mean(nd::sliding_window_view(v, 128), 1)), "e");
@@ -67,7 +77,8 @@ TEST(ShortAxisJobs, NothingIsStoredForALongerFold) {
     EXPECT_EQ(gpu_jobs(nd::argmin(nd::sum(nd::square(d), {2}), {1})), "f") << coordinates;
     EXPECT_EQ(gpu_jobs(nd::amin(nd::norm_l2(d, {2}), {0})), "f") << coordinates;
     EXPECT_EQ(gpu_jobs(nd::cumsum(nd::variance(d, {2}), 1)), "s") << coordinates;
-    EXPECT_EQ(gpu_jobs(nd::softmax(nd::logsumexp(d, {2}), 1)), "r") << coordinates;
+    EXPECT_EQ(gpu_jobs(nd::softmax(nd::logsumexp(d, {2}), 1)), coordinates <= 4 ? "r" : "er")
+        << coordinates;
   }
   EXPECT_EQ(gpu_jobs(nd::cumsum(nd::sum(imagined({500, 700, 3}), 2))), "s");
   EXPECT_TRUE(mentions(nd::explain(imagined({10}), nd::sum(nd::amax(imagined({10, 20, 3}), 2), 1)),

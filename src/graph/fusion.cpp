@@ -15,6 +15,9 @@ namespace {
 // A quarter of a multiprocessor's registers, which leaves room for the math.
 constexpr std::int64_t resident_row_bytes = 65536;
 
+// Of all the inputs together, since a thread holds 16 elements or more.
+constexpr std::int64_t resident_element_bytes = 16;
+
 // A row this short belongs to one thread, so it need not be contiguous.
 constexpr std::int64_t private_row_elements = 16;
 
@@ -167,14 +170,17 @@ bool fits_on_chip(const node& reduction) {
 
 bool inputs_fit_on_chip(const job& work) {
   std::int64_t bytes = 0;
-  for (const job_operand& input : work.inputs) bytes += std::max(size_of(input.type), 4);
-  return count_along(work.shape, work.folded_axes) * bytes <= 2 * resident_row_bytes;
+  for (const job_operand& input : work.inputs) {
+    if (fastest_axis(work, input, work.folded_axes) >= 0) bytes += std::max(size_of(input.type), 4);
+  }
+  return bytes <= resident_element_bytes &&
+         count_along(work.shape, work.folded_axes) * bytes <= 2 * resident_row_bytes;
 }
 
-int fastest_axis(const job& work, const job_operand& array) {
+int fastest_axis(const job& work, const job_operand& array, std::uint32_t among) {
   int fastest = -1;
   for (int axis = 0; axis < std::ssize(work.shape); ++axis) {
-    const std::int64_t stride = std::abs(array.strides[axis]);
+    const std::int64_t stride = has_axis(among, axis) ? std::abs(array.strides[axis]) : 0;
     if (stride != 0 && (fastest < 0 || stride <= std::abs(array.strides[fastest]))) fastest = axis;
   }
   return fastest;

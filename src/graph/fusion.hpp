@@ -61,6 +61,6 @@ bool is_full_size(const job& work, const job_operand& array);
 const job_operand& guide_of(const job& work);
 
 /// The axis with the smallest non-zero stride, or -1 if there is none.
-int fastest_axis(const job& work, const job_operand& array);
+int fastest_axis(const job& work, const job_operand& array, std::uint32_t among = ~0U);
 
 }  // namespace ndcuda::detail

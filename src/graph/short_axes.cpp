@@ -1,6 +1,7 @@
 #include "graph/short_axes.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -19,6 +20,15 @@ constexpr std::int64_t min_unrolled_elements = 1 << 15;
 
 // With more, the work is seldom worth repeating, and a long chain would take long to try.
 constexpr std::size_t max_readers = 4;
+
+// A thread's loads spread over too many cache lines if its own elements take more than this.
+constexpr std::int64_t max_own_bytes = 64;
+
+// Words that lie together in shorter runs than this load quicker through a reduction's bricks.
+constexpr std::int64_t min_run_bytes = 128;
+
+// Beyond this, a thread's inputs no longer stay in registers, unless they are a window's.
+constexpr std::size_t max_separate_inputs = 48;
 
 // Costs are in instructions: of a byte's way to or from a GPU's memory, at least, and of a function
 // from <cmath> or from a user.
@@ -57,6 +67,22 @@ bool is_short_reduction(const job& work, bool on_gpu) {
          std::ranges::all_of(work.program, [&](const instruction& step) {
            return step.what != instruction::kind::fold || has_steps(*step.op, count, on_gpu);
          });
+}
+
+/// Whether unrolled loads would follow a reduction's largest input through memory. Where they do
+/// not, the reduction's own kernels are quicker, by measurements on Hopper.
+bool streams_when_unrolled(const job& work) {
+  const job_operand& guide = guide_of(work);
+  if (!is_full_size(work, guide) || slides(work)) return true;
+  const int kept = fastest_axis(work, guide, ~work.folded_axes);
+  const int folded = fastest_axis(work, guide, work.folded_axes);
+  if (kept < 0 || folded < 0) return true;
+  if (kept != fastest_axis(work, work.outputs[0])) return false;
+  const std::int64_t size = size_of(guide.type);
+  const std::int64_t kept_step = std::abs(guide.strides[kept]) * size;
+  const std::int64_t folded_step = std::abs(guide.strides[folded]) * size;
+  return folded_step < kept_step ? item(work.shape, folded) * folded_step <= max_own_bytes
+                                 : size < 4 || folded_step >= min_run_bytes;
 }
 
 /// Counts the elements that shifted views share only once.
@@ -139,14 +165,15 @@ class short_axis_pass {
       const bool is_large = element_count(work.shape) >= min_unrolled_elements;
       if ((!is_large && !on_gpu_) || !is_short_reduction(work, on_gpu_)) continue;
       const list<std::size_t> readers = readers_to_join(i);
-      const bool pays_alone = is_large && work.what == job::kind::reduction;
+      const bool pays_alone = is_large && work.what == job::kind::reduction &&
+                              (!on_gpu_ || streams_when_unrolled(work));
       if (readers.empty() && !pays_alone) continue;
       std::optional<job> unrolled = with_folds_unrolled(work);
       if (!unrolled) continue;
       if (!readers.empty() && try_merge(*unrolled, i, readers)) {
         work.outputs.clear();
         has_merged = true;
-      } else if (pays_alone) {
+      } else if (pays_alone && (unrolled->inputs.size() <= max_separate_inputs || slides(work))) {
         work = std::move(*unrolled);
       }
     }
@@ -195,14 +222,19 @@ class short_axis_pass {
     if (folded_count_of(work) > current_unrolling_limits.on_gpu &&
         reader.what != job::kind::elementwise)
       return false;
-    // A bad index must be found even in a result that is left out.
-    return !checks_indices(work) ||
-           std::ranges::all_of(reader.inputs, [&](const job_operand& read) {
-             const int output = output_behind(work, read);
-             return output < 0 || (distinct_elements(reader, read) ==
-                                       distinct_elements(work, item(work.outputs, output)) &&
-                                   !slides(reader));
-           });
+    const bool streams = is_full_size(work, guide_of(work));
+    const int along = fastest_axis(reader, guide_of(reader));
+    return std::ranges::all_of(reader.inputs, [&](const job_operand& read) {
+      const int output = output_behind(work, read);
+      if (output < 0) return true;
+      // It is quicker to transpose the results than all the elements.
+      if (streams && along >= 0 && read.strides[along] != 0 && fastest_axis(reader, read) != along)
+        return false;
+      // A bad index must be found even in a result that is left out.
+      return !checks_indices(work) || (distinct_elements(reader, read) ==
+                                           distinct_elements(work, item(work.outputs, output)) &&
+                                       !slides(reader));
+    });
   }
 
   /// A CPU has no time to spare while it waits for memory, so it never computes anything twice.
