@@ -79,7 +79,7 @@ void expect_matches_naive_loop(const fold_case& each, memory_kind where, bool is
     std::vector<Out> expected = before;
     for_each_index(shape, [&, next = folded.begin()](const int_list& index) mutable {
       expected[position_in(in_output, index)] =
-          static_cast<Out>(*next++) + addend[position_in(in_y, index)];
+          static_cast<Out>(*next++) + (each.has_addend ? addend[position_in(in_y, index)] : 0);
     });
     run_every_candidate(
         where,

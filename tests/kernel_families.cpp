@@ -30,14 +30,15 @@ void expect_matches_naive_loop(const kernel_case& each, memory_kind where) {
     const placed_array in_output = place(each.shape, each.output);
     auto expected = before;
     for_each_index(each.shape, [&](const int_list& index) {
-      expected[position_in(in_output, index)] =
-          static_cast<Out>(first[position_in(in_a, index)] + second[position_in(in_b, index)]);
+      const In x = first[position_in(in_a, index)];
+      const In y = each.is_unary ? x : second[position_in(in_b, index)];
+      expected[position_in(in_output, index)] = static_cast<Out>(x + y);
     });
     run_every_candidate(
         where,
         [&] {
           output.restore(before);
-          return statement_parts{sum_into(output, a, b)};
+          return statement_parts{sum_into(output, a, each.is_unary ? a : b)};
         },
         [&] { EXPECT_TRUE(are_same_buffers(output.contents(), expected)) << each; });
   });

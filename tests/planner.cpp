@@ -29,7 +29,7 @@ void with_jobs(const kernel_case& each, const job_visitor& visit) {
     const erased_array<In> first(each.shape, each.first, apart);
     const erased_array<In> second(each.shape, each.second, 2 * apart);
     const erased_array<Out> output(each.shape, each.output, 3 * apart);
-    for_each_job({sum_into(output, first, second)}, visit);
+    for_each_job({sum_into(output, first, each.is_unary ? first : second)}, visit);
   });
 }
 
@@ -48,6 +48,8 @@ void with_jobs(const window_case& each, const job_visitor& visit) {
     std::intptr_t address = 0;
     std::vector<erased_array<In>> fields;
     std::vector<erased_array<Out>> outputs;
+    fields.reserve(each.fields.size());
+    outputs.reserve(each.outputs.size());
     for (const auto& [shape, how, views] : each.fields)
       fields.emplace_back(shape, how, address += apart);
     for (const auto& [shape, how, views] : each.outputs)
@@ -139,7 +141,9 @@ TEST(Planner, NamedCasesReachEveryFamilyAndEveryWayToLoad) {
     }
   });
   for (const family& kind : families()) {
-    if (kind.name == std::string_view("lookups")) continue;  // it has its own cases
+    // Indexed reads have their own cases, in LookupFamilies.
+    if (kind.name == std::string_view("lookups") || kind.name == std::string_view("gathers"))
+      continue;
     EXPECT_THAT(on_owned, testing::Contains(kind.name));
     EXPECT_THAT(on_borrowed, testing::Contains(kind.name));
   }

@@ -8,7 +8,7 @@ is_clean() {
 }
 
 run_sanitizer() {
-  local filter=${1:-'KernelFamilies*'}
+  local filter=${1:-'KernelFamilies*:LookupFamilies*'}
   local tests=$build/tests/ndcuda_tests logs=$build/sanitize
   local sanitizer cases shards check shard log pids status=0
 

@@ -27,6 +27,7 @@ struct fold_case {
   int brick_bytes = 0;                    // if set, the size of its bricks
   std::optional<arrangement> other = {};  // if set, x is the input plus an array like this
   bool is_in_place = false;  // the output is the input, which has its type and its shape
+  bool has_addend = true;    // some plans need a lone input
   const nd::detail::target* pretended = nullptr;
 
   bool reduces() const { return statement <= fold_statement::argmax; }
@@ -54,7 +55,14 @@ inline std::vector<fold_case> named_fold_cases() {
     each.is_in_place = true;
     return each;
   };
+  const auto alone = [](fold_case each) {
+    each.has_addend = false;
+    return each;
+  };
   return {
+      alone({"cumsum_borrowed_line", cumsum, 4, {400003}, {0}, {.is_borrowed = true}, "guarded"}),
+      alone({"cumsum_parked", cumsum, 4, {1200007}, {0}, {}, "parks=1"}),
+      alone({"cumsum_overlapping_strips", cumsum, 4, {4201, 131}, {0}, {}, "overlaps_strips=1"}),
       {"sum_borrowed_rows", sum, 1, {21, 5003}, {1}, borrowed, "reduction kernel"},
       {"sum_borrowed_columns", sum, 2, {1001, 67}, {0}, borrowed, "reduction kernel"},
       {"cumsum_borrowed_rows", cumsum, 1, {21, 5003}, {1}, borrowed, "scan kernel"},
@@ -128,6 +136,7 @@ inline fold_case random_fold_case(unsigned seed) {
   each.brick_bytes = random() % 2 == 0 ? 5000 : 0;
   if (random() % 4 == 0) each.other = random_arrangement(random, rank, false);
   each.input.is_borrowed = each.input.is_borrowed || random() % 6 == 0;
+  each.has_addend = random() % 3 != 0;
   each.is_in_place =
       !each.reduces() && each.input_size >= 4 && each.input.broadcast == 0 && random() % 3 == 0;
   return each;
@@ -190,6 +199,8 @@ statement_parts fold_into(const fold_case& each, const fold_arrays<In, Out>& arr
     const node_ptr greatest = reduce(fold_loops<folds::amax<Out>, Out>::descriptor, x);
     value = minus(x, reduce(fold_loops<folds::sum<Out>, Out>::descriptor, minus(x, greatest)));
   }
-  return {{arrays.destination(each).ref(),
-           operation_node(operation_for<ops::add, Out, Out, Out>, value, arrays.addend.node())}};
+  if (each.has_addend) {
+    value = operation_node(operation_for<ops::add, Out, Out, Out>, value, arrays.addend.node());
+  }
+  return {{arrays.destination(each).ref(), value}};
 }

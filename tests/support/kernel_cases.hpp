@@ -80,7 +80,8 @@ struct kernel_case {
   arrangement second;
   std::string expected = {};  // part of the description of one of its candidates
   bool has_wide_index = false;
-  int brick_bytes = 0;  // if set, the size of its bricks
+  int brick_bytes = 0;    // if set, the size of its bricks
+  bool is_unary = false;  // `first` stands for `second` too, since some plans need a lone input
   const ndcuda::detail::target* pretended = nullptr;
 };
 
@@ -109,7 +110,16 @@ class tuning_scope {
 inline std::vector<kernel_case> named_kernel_cases() {
   const arrangement turned = {.axes = {1, 0}};
   const arrangement shifted_turned = {.axes = {1, 0}, .offset = 3, .padding = 2};
+  const auto permutation = [](const char* name, int size, const int_list& shape,
+                              const arrangement& input, const char* expected) {
+    return kernel_case{name, size, size, shape, {}, input, {}, expected, false, 0, true};
+  };
   return {
+      permutation("long_tiles", 4, {261, 301}, turned, "long"),
+      permutation("narrow_tiles", 4, {5, 9001}, turned, "narrow"),
+      permutation("large_tiles", 4, {101, 3, 201}, {.axes = {2, 1, 0}}, "large"),
+      permutation("lone_bytes", 1, {261, 1031}, turned, "tiled kernel"),
+      permutation("lone_round_halves", 2, {256, 512}, turned, "tiled kernel"),
       {"aligned", 4, 4, {5003}, {}, {}, {}, "aligned vectors"},
       {"widening", 1, 4, {9001}, {}, {}, {}, "contiguous kernel"},
       {"misaligned_words", 4, 4, {5003}, {.offset = 1}, {.offset = 2}, {}, "neighbouring elements"},
@@ -247,7 +257,8 @@ inline kernel_case random_kernel_case(unsigned seed) {
           random_arrangement(random, rank, false),
           "",
           random() % 8 == 0,
-          random() % 2 == 0 ? 5000 : 0};
+          random() % 2 == 0 ? 5000 : 0,
+          random() % 3 == 0};
 }
 
 /// A permutation whose output rows end inside cache lines, and go on along the middle axis.
@@ -271,5 +282,7 @@ inline kernel_case random_joined_rows(unsigned seed) {
           turned(),
           random() % 2 == 0 ? turned() : arrangement{},
           "",
-          random() % 4 == 0};
+          random() % 4 == 0,
+          0,
+          random() % 3 == 0};
 }
