@@ -10,13 +10,15 @@ namespace {
 
 using pretended_matrix = nd::ndview<float, 2, nd::space::host>;
 
+/// Its memory ends on a whole vector, as the library's own does.
 pretended_matrix matrix_at(std::intptr_t place, std::int64_t rows, std::int64_t columns) {
   using namespace nd::detail;
-  const std::int64_t one = 1;
+  const std::int64_t padded = (rows * columns + 3) / 4 * 4;
   const std::int64_t shape[] = {rows, columns};
+  auto* const data = reinterpret_cast<float*>(place << 44);
   return access::make_view<pretended_matrix>(
-      allocate(memory_kind::host, dense_layout({&one, 1}), dtype::float32).owner,
-      reinterpret_cast<float*>(place << 44), dense_layout(shape));
+      borrow(memory_kind::host, data, dense_layout({&padded, 1}), dtype::float32, nullptr), data,
+      dense_layout(shape));
 }
 
 /// Over 2,000 shapes with log-uniform extents. A fold that is unrolled has its extent compiled in,
