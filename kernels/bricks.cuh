@@ -5,6 +5,7 @@
 // once for a line. A fold's lines run along a folded axis, and its block steps from brick to brick.
 #pragma once
 
+#include "kernels/brick_chain.cuh"
 #include "kernels/brick_staging.cuh"
 
 namespace ndcuda::detail {
@@ -282,33 +283,85 @@ struct bricks {
     }
   }
 
-  /// A line in several segments is folded first, so that each segment learns what precedes it. Two
-  /// rows after those totals take turns to carry each line's from one brick to the next.
+  /// Replaces the total of each of a line's segments by that of those before it, and gives the
+  /// line's.
+  template <class State>
+  __forceinline__ static State scan_segments(State* column, int width, int segments) {
+    State total = K::identity();
+#pragma unroll 1
+    for (int first = 0; first < segments; first += 4) {
+      State own[4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) own[i] = column[min(first + i, segments - 1) * width];
+#pragma unroll
+      for (int i = 0; i < 4 && first + i < segments; ++i) {
+        column[(first + i) * width] = total;
+        total = K::combine(total, own[i]);
+      }
+    }
+    return total;
+  }
+
+  /// Fills the rows of carries that follow the segments' totals.
+  __forceinline__ void look_back(int kept_number, int step, int width, int segments) const {
+    const auto chain_of = [&](int slot) {
+      return brick_chain<K>{args.common, args.common.teams.kept_blocks.value * width,
+                            i64{kept_number} * width + slot};
+    };
+    // Every line's total goes out before any wait, or each brick would hold up the next.
+#pragma unroll 1
+    for (int slot = threadIdx.x; slot < width; slot += K::threads)
+      chain_of(slot).publish(step, states()[segments * width + slot] =
+                                       scan_segments(states() + slot, width, segments));
+#pragma unroll 1
+    for (int slot = threadIdx.x; slot < width; slot += K::threads) {
+      auto* const carries = states() + segments * width + slot;
+      chain_of(slot).look_back(step, *carries, carries, width);
+    }
+    __syncthreads();
+  }
+
+  /// A line in several segments is folded first, so that each segment learns what precedes it.
+  /// Unless bricks form a chain, a block walks whole lines, and two rows after the segments' totals
+  /// take turns to carry each line's from one brick to the next.
   __forceinline__ void run_scan() const {
     const int width = static_cast<int>(args.walk.kept_size);
     const int segments = static_cast<int>(args.walk.folded_seats);
-    const int steps = static_cast<int>(args.walk.steps);
+    int step = blockIdx.x;
+    const int kept_number = split_off(step, args.common.teams.kept_blocks);
+    const int steps = K::chains ? step + 1 : static_cast<int>(args.walk.steps);
     follow_previous_kernel();
+    if (K::chains && args.common.launch.is_extra != 0) return clear_lookback(args.common);
 #pragma unroll 1
-    for (int step = 0; step < steps; ++step) {
-      const brick<K> in(args, blockIdx.x, step);
+    for (; step < steps; ++step) {
+      const brick<K> in(args, kept_number, step);
       fill(in);
-      if (segments > 1) {
+      if (K::chains || segments > 1) {
         for_each_seat(in, [&](const seat<K>& from) {
           states()[from.slot] = fold_line(in, from, K::identity());
         });
         __syncthreads();
       }
+      if constexpr (K::chains) look_back(kept_number, step, width, segments);
       for_each_seat(in, [&](const seat<K>& from) {
         auto* const column = states() + (from.slot - from.segment * width);
-        auto before = K::identity();
+        auto before = K::chains ? states()[from.slot] : K::identity();
 #pragma unroll 1
-        for (int earlier = 0; earlier < from.segment; ++earlier)
+        for (int earlier = 0; earlier < from.segment && !K::chains; ++earlier)
           before = K::combine(before, column[earlier * width]);
-        const auto carry = step > 0 ? column[(segments + step % 2) * width] : K::identity();
+        decltype(K::identity()) carries[K::chains ? chain_levels : 1];
+#pragma unroll
+        for (int i = 0; i < (K::chains ? chain_levels : 1); ++i)
+          carries[i] =
+              step > 0 ? column[(segments + (K::chains ? i : step % 2)) * width] : K::identity();
         auto running = K::identity();
         // Grouped so that a sum of elements that are not negative never falls. See scan.cuh.
-        const auto result = [&] { return K::combine(carry, K::combine(before, running)); };
+        const auto result = [&] {
+          auto total = K::combine(before, running);
+#pragma unroll
+          for (const auto& carry : carries) total = K::combine(carry, total);
+          return total;
+        };
         const auto scan = [&](auto size, auto&... lines) {
 #pragma unroll
           for (int i = 0; i < size.count; ++i) {

@@ -13,6 +13,29 @@ namespace ndcuda::detail {
 /// Each word of a state travels with its own ready flag, so no fence is needed.
 inline NDCUDA_CONSTANT u64 ready_flag = u64{1} << 32;
 
+template <class States>
+__forceinline__ void publish_words(volatile u64* to, const States& totals) {
+  u32 raw[sizeof(States) / 4];
+  memcpy(raw, &totals, sizeof(raw));
+#pragma unroll
+  for (int i = 0; i < sizeof(States) / 4; ++i) to[i] = ready_flag | raw[i];
+}
+
+/// False if they were not all there yet.
+template <class States>
+__forceinline__ bool read_words(const volatile u64* from, States& totals) {
+  u32 raw[sizeof(States) / 4];
+  u64 flags = ready_flag;
+#pragma unroll
+  for (int i = 0; i < sizeof(States) / 4; ++i) {
+    const u64 word = from[i];
+    raw[i] = static_cast<u32>(word);
+    flags &= word;
+  }
+  memcpy(&totals, raw, sizeof(raw));
+  return flags != 0;
+}
+
 template <class K>
 struct lookback {
   using state = typename K::state;
@@ -27,25 +50,11 @@ struct lookback {
   }
 
   __forceinline__ void publish(int number, const states& totals) const {
-    if (mine.rank() != 0 || !kept.exists) return;
-    u32 raw[words];
-    memcpy(raw, totals, sizeof(raw));
-#pragma unroll
-    for (int i = 0; i < words; ++i) entry(number)[i] = ready_flag | raw[i];
+    if (mine.rank() == 0 && kept.exists) publish_words(entry(number), totals);
   }
 
   __forceinline__ void read_published(int number, states& totals) const {
-    u32 raw[words];
-    for (u64 flags = 0; (flags & ready_flag) == 0;) {
-      flags = ready_flag;
-#pragma unroll
-      for (int i = 0; i < words; ++i) {
-        const u64 word = entry(number)[i];
-        raw[i] = static_cast<u32>(word);
-        flags &= word;
-      }
-    }
-    memcpy(totals, raw, sizeof(raw));
+    while (!read_words(entry(number), totals)) continue;
   }
 
   /// Gives each of a warp's members the sum of the first `count`, taken one after another.

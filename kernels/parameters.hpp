@@ -68,7 +68,7 @@ struct row_walk {
 };
 
 /// Tiles cover the x axes, along which the output runs, and the y axes, along which staged inputs
-/// run. An axis inside both, such as an image's channels, is never cut.
+/// run.
 struct tile_walk {
   i64 x_length;
   i64 y_length;
@@ -159,6 +159,10 @@ inline NDCUDA_CONSTANT int read_after = 8;
 inline NDCUDA_CONSTANT int per_row = 16;  ///< It has one element for each resident row.
 inline NDCUDA_CONSTANT int uniform = 32;  ///< It has one element.
 }  // namespace role
+
+/// The tree of a chain of bricks has this many levels, and 2^`chain_shift` branches on each.
+inline NDCUDA_CONSTANT int chain_levels = 5;
+inline NDCUDA_CONSTANT int chain_shift = 4;
 
 /// An operand's stride along a brick's lines, unless that is compiled in.
 inline NDCUDA_CONSTANT int varying_stride = 2;

@@ -1,8 +1,8 @@
 // A tile of one input in shared memory: filled along the input's own fastest axes, read across
 // them.
 //
-// The axes are ordered: the inner axis that no tile cuts (if any), the x axes, the y axes, the
-// rest. Row r of a tile holds the run of elements at one x position.
+// The axes are ordered: the x axes, the y axes, the rest. Row r of a tile holds the run of elements
+// at one x position.
 #pragma once
 
 #include "kernels/lanes.cuh"
@@ -32,29 +32,22 @@ struct tile_span {
 template <class K>
 struct tile {
   using index = typename K::index;
-  static NDCUDA_CONSTANT int first_x = K::inner_rank;
-  static NDCUDA_CONSTANT int first_y = first_x + K::x_rank;
+  static NDCUDA_CONSTANT int first_y = K::x_rank;
   static NDCUDA_CONSTANT int first_outer = first_y + K::y_rank;
-
-  /// Elements in a run for each step along y.
-  __forceinline__ int inner() const {
-    return K::inner_rank == 0 ? 1 : static_cast<int>(args.extents[0].value);
-  }
 
   template <class Op>
   __forceinline__ index run_stride() const {
     if constexpr (Op::how != reach::staged_elements) return 1;
-    return static_cast<index>(args.strides[Op::stride_class][K::inner_rank == 0 ? first_y : 0]);
+    return static_cast<index>(args.strides[Op::stride_class][first_y]);
   }
 
   /// Where row `row` starts, or would if it were inside the array.
   template <class Op>
   __forceinline__ const char* run_address(int row) const {
-    const index start =
-        base.template plus<first_x, first_y>(args, x.origin + row).of[Op::stride_class];
+    const index start = base.template plus<0, first_y>(args, x.origin + row).of[Op::stride_class];
     return reinterpret_cast<const char*>(
         reinterpret_cast<typename Op::type*>(args.origins[Op::slot]) +
-        (start + y.origin * inner() * run_stride<Op>()));
+        (start + y.origin * run_stride<Op>()));
   }
 
   /// Vectors keep their alignment, so a tile starts as far into a chunk as its first run does. The
@@ -114,7 +107,7 @@ struct tile {
 
   template <class Op>
   __forceinline__ void fill_chunk(int row, int piece) const {
-    const int step = inner() * sizeof(typename Op::type);
+    const int step = sizeof(typename Op::type);
     const int run = start<Op>() + row * pitch<Op>() + jump<Op>(row);
     const int byte = 16 * piece - (run & 15);
     start_copy_inside<Op, K::prefetches ? copy_route::prefetching : copy_route::cached>(
@@ -131,7 +124,7 @@ struct tile {
       const int element = piece + i * pieces;
       start_copy<size>(swizzled<Op>(start<Op>() + row * pitch<Op>() + element * size),
                        run + static_cast<i64>(element * run_stride<Op>()) * size,
-                       element >= y.begin * inner() && element < y.end * inner());
+                       element >= y.begin && element < y.end);
     }
   }
 
@@ -139,7 +132,7 @@ struct tile {
   __forceinline__ void fill_block() const {
     if (x.begin >= x.end) return;
     const int first = start<Op>();
-    const int end = first + (x.end - 1) * pitch<Op>() + y.end * inner() * sizeof(typename Op::type);
+    const int end = first + (x.end - 1) * pitch<Op>() + y.end * sizeof(typename Op::type);
     const char* const source = run_address<Op>(0) - first;
 #pragma unroll 4
     for (int byte = ((first + x.begin * pitch<Op>()) & ~15) + 16 * threadIdx.x; byte < end;

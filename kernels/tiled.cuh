@@ -6,7 +6,7 @@
 
 namespace ndcuda::detail {
 
-/// Lanes run along the inner and x axes, and each y is a row. When the tile holds all of x, and the
+/// Lanes run along the x axes, and each y is a row. When the tile holds all of x, and the
 /// output is contiguous across x and y, the kernel is `interleaved`: lanes run along both.
 template <class K>
 struct tile_loader {
@@ -17,7 +17,7 @@ struct tile_loader {
     bool exists = item < static_cast<int>(args.rows.items);
     if (!exists) item = 0;  // its reads must stay inside shared memory
     const tile_span<index>& crossed = K::interleaved ? source.y : source.x;
-    const index inner = K::interleaved || K::inner_rank > 0 ? args.tiles.inner.value : 1;
+    const index inner = K::interleaved ? args.tiles.inner.value : 1;
     const index start = (crossed.origin + static_cast<index>(args.tiles.halo)) * inner;
 
     if constexpr (K::interleaved) {
@@ -85,9 +85,6 @@ struct tile_loader {
     if constexpr (K::interleaved) {
       const int row = split_off(lane, source.args.tiles.inner);
       return source.template address_of<Op>(row, lane);
-    } else if constexpr (K::inner_rank > 0) {
-      const int channel = split_off(lane, source.args.tiles.inner);
-      return source.template address_of<Op>(lane, y[slot] * source.inner() + channel);
     } else {
       return source.template address_of<Op>(position[slot], y[slot]) +
              i * source.template pitch<Op>() + source.template jump<Op>(position[slot] + i);

@@ -92,8 +92,13 @@ workspace::workspace(core::memory_kind where, std::span<const statement> stateme
 
 workspace workspace::for_planning() {
   const auto pretend = [](std::intptr_t address) {
-    return core::allocation{allocate_bytes(core::memory_kind::host, 1).owner,
-                            reinterpret_cast<void*>(address)};
+    // A plan depends on what lies inside the buffer, so it is large.
+    const std::int64_t bytes = std::int64_t{1} << 56;
+    auto* const data = reinterpret_cast<void*>(address);
+    return core::allocation{
+        core::borrow(core::memory_kind::host, data, core::dense_layout({&bytes, 1}),
+                     core::dtype::uint8, nullptr),
+        data};
   };
   workspace empty;
   empty.inputs_ = pretend(std::intptr_t{1} << 60);

@@ -56,7 +56,10 @@ class brick_search {
  private:
   bool fits(const box& size) const {
     const brick_counts counts = problem_.counts_of({size});
-    const int rows = problem_.work.what == job::kind::reduction ? 1 : counts.steps > 1 ? 3 : 0;
+    const int carries = problem_.chains ? chain_levels : 2;
+    const int rows = problem_.work.what == job::kind::reduction ? 1
+                     : counts.steps > 1                         ? 1 + carries
+                                                                : 0;
     std::int64_t bytes = rows * counts.kept_size * problem_.work.state_bytes;
     for (const brick_operand& operand : problem_.operands) {
       const runs parts = operand.is_staged ? operand.runs_in(size) : runs{0, 0};
@@ -92,7 +95,9 @@ class brick_search {
                real(operand.is_per_result ? counts.steps : 1);
     }
     if (splits > 1)
-      bytes += real(2 * splits * counts.kept_size * problem_.work.state_bytes) / real(counts.steps);
+      bytes +=
+          real((problem_.chains ? 16 : 2) * splits * counts.kept_size * problem_.work.state_bytes) /
+          real(counts.steps);
 
     std::int64_t line = 1;
     for (int axis = 0; axis < nest_.rank; ++axis) {
@@ -200,9 +205,10 @@ class brick_search {
 
 }  // namespace
 
-brick_problem::brick_problem(const request& asked)
+brick_problem::brick_problem(const request& asked, bool is_chained)
     : nest(asked.blank.nest),
       work(asked.work),
+      chains(is_chained),
       wave_bricks(asked.gpu.multiprocessors *
                   std::max(asked.gpu.shared_bytes_per_multiprocessor / 46592, 1)),
       // Where a fold gathers, each split costs more to combine.
@@ -249,7 +255,7 @@ std::int64_t brick_problem::splits_for(const brick_counts& counts,
                                        std::int64_t wanted_blocks) const {
   const std::int64_t wanted =
       std::max(wanted_blocks / counts.kept_bricks, divide_up(counts.steps, max_steps_in_split));
-  return std::min({wanted, most_splits, counts.steps});
+  return chains ? counts.steps : std::min({wanted, most_splits, counts.steps});
 }
 
 int brick_problem::first_cut(const brick_operand& operand, const box& size) const {

@@ -47,7 +47,7 @@ struct brick_counts {
 };
 
 struct brick_problem {
-  explicit brick_problem(const request& asked);
+  brick_problem(const request& asked, bool is_chained);
 
   brick_counts counts_of(const brick_shape& shape) const;
 
@@ -62,6 +62,7 @@ struct brick_problem {
 
   const loop_nest& nest;
   const job& work;
+  bool chains;        ///< Each brick of a scan's lines has a block of its own.
   int wave_bricks;    ///< Those that the GPU runs at once.
   int wanted_bricks;  ///< A reduction over fewer bricks of results than this is split.
   std::int64_t results = 1;

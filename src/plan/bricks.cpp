@@ -12,7 +12,7 @@ namespace {
 
 // The search takes tens of microseconds, which a statement must be this many times larger than a
 // small one to win back. An element of several 4-byte words counts as that many.
-constexpr std::int64_t min_small_statements = 128;
+constexpr std::int64_t min_small_statements = 32;
 
 constexpr int max_staged_bricks = 8;
 constexpr int max_brick_bytes = 45568;
@@ -61,7 +61,8 @@ class brick_planner {
     }
     if (!choose_lines()) return std::nullopt;
     const team_walk teams = spread_blocks();
-    if (used_ > max_brick_bytes) return std::nullopt;
+    const bool fits_tree = !problem_.chains || counts_.steps >> chain_levels * chain_shift == 0;
+    if (used_ > max_brick_bytes || !fits_tree) return std::nullopt;
     write_form();
     write_arguments(teams);
     add_own_demand(teams.splits.value);
@@ -188,7 +189,8 @@ class brick_planner {
     }
     std::int64_t per_warp = seat_instructions + lines.length * (each + 3 * lines.passes);
     if (is_reduction() && count > counts_.kept_size) per_warp += state_instructions;
-    if (is_scan() && segments > 1) per_warp = 2 * per_warp + 4 * segments;
+    if (problem_.chains || (is_scan() && segments > 1))
+      per_warp = 2 * per_warp + (problem_.chains ? 2 : 4) * segments;
     // Idle warps cost no instructions, but they hide no latency either.
     const std::int64_t with_idle = round_up(count, plan_.threads) / warp_size;
     lines.instructions = real(per_warp * (2 * divide_up(count, warp_size) + with_idle)) / 3;
@@ -204,9 +206,10 @@ class brick_planner {
       for (std::int64_t parts = 1; parts <= std::min<std::int64_t>(extent, plan_.threads);
            parts *= 2) {
         const std::int64_t length = divide_up(extent, parts);
+        if ((parts == warp_size || (parts == 8 && word > 1)) && !is_scan())
+          consider({axis, parts, length});
         consider({axis, 1, parts == 1 ? length : length | 1});
         if (parts > 1 && word > 1) consider({axis, 1, (divide_up(length, word) | 1) * word});
-        if (parts == warp_size && !is_scan()) consider({axis, parts, length});
         if (count_of(size_) / length >= std::int64_t{2} * plan_.threads) break;
       }
     }
@@ -236,8 +239,12 @@ class brick_planner {
              .finish_shift = 0};
     plan_.blocks = counts_.kept_bricks * splits;
     std::int64_t states = is_reduction() || walk_.folded_seats > 1 ? seats : 0;
-    if (is_scan() && walk_.steps > 1) states = seats + 2 * walk_.kept_size;
-    if (splits > 1) {
+    if (is_scan() && (walk_.steps > 1 || problem_.chains))
+      states = seats + (problem_.chains ? chain_levels : 2) * walk_.kept_size;
+    if (problem_.chains) {
+      add_tree(plan_, splits, chain_shift,
+               counts_.kept_bricks * counts_.kept_size * work_.state_bytes);
+    } else if (splits > 1) {
       // As many threads share a result as leaves each a few partial ones, read as whole sectors
       // unless that would leave the work to a handful of blocks.
       const std::int64_t side_by_side =
@@ -287,6 +294,7 @@ class brick_planner {
     plan_.compile_in("line_axis", lines_.axis);
     plan_.compile_in("line_step", lines_.step);
     plan_.compile_in("scans", is_scan());
+    plan_.compile_in("chains", problem_.chains);
     plan_.compile_in("gathers", gathers(work_));
   }
 
@@ -347,7 +355,8 @@ class brick_planner {
                       .order = brick_order(),
                       .items = turns * seat_warps * real(lines_.length) * warp_size /
                                real(plan_.blocks * plan_.threads),
-                      .steps = real(divide_up(counts_.steps, splits)),
+                      .steps = problem_.chains ? 2 + real(item(lines_.seats, lines_.axis)) / 128
+                                               : real(divide_up(counts_.steps, splits)),
                       .registers = 40,
                       .writes_whole_sectors = shape_.halo > 0};
     std::int64_t left = warp_size;
@@ -397,16 +406,25 @@ void propose_bricks(const request& asked, std::vector<plan>& candidates) {
       nest.size() * words < min_small_statements * current_tuning.small_elements) {
     return;
   }
-  const brick_problem problem(asked);
-  const auto staged = std::ranges::count(problem.operands, true, &brick_operand::is_staged);
-  if (staged == 0 || staged > max_staged_bricks) return;
-  for (const auto& [variant, share] : {std::pair("large", 1), std::pair("small", 2)}) {
+  const auto propose = [&](const char* variant, int most, bool chains) {
+    const brick_problem problem(asked, chains);
+    const auto staged = std::ranges::count(problem.operands, true, &brick_operand::is_staged);
     // The estimate of shared memory is rough, and a fold's seats may be too many for their states.
-    const int most = current_tuning.brick_bytes / share;
-    std::optional<plan> found;
-    for (int bytes = most; !found && bytes >= most / 8; bytes = bytes * 7 / 8)
-      found = brick_planner(asked, problem, bytes).run();
-    if (found) candidates.emplace_back(std::move(*found)).variant = variant;
+    for (int bytes = most; staged > 0 && staged <= max_staged_bricks && bytes >= most / 8;
+         bytes = bytes * 7 / 8) {
+      if (std::optional<plan> found = brick_planner(asked, problem, bytes).run()) {
+        candidates.emplace_back(std::move(*found)).variant = variant;
+        return candidates.back().blocks >= 2 * problem.wave_bricks;
+      }
+    }
+    return true;
+  };
+  const int bytes = current_tuning.brick_bytes;
+  const bool fills_gpu = propose("large", bytes, false);
+  if (asked.work.what == job::kind::reduction) propose("small", bytes / 2, false);
+  if (asked.work.what == job::kind::scan && !fills_gpu) {
+    propose("chained", bytes, true);
+    propose("chained small", bytes * 6 / 10, true);
   }
 }
 

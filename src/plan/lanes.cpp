@@ -155,6 +155,13 @@ int accesses_for(const plan& candidate, int operand) {
                 std::max<std::int64_t>(word, 4 / array.item_size)));
 }
 
+void add_tree(plan& candidate, std::int64_t tiles, std::int64_t shift, std::int64_t bytes) {
+  // Each word has a flag beside it.
+  for (; tiles > 0; tiles >>= shift) candidate.scratch_bytes += 2 * tiles * bytes;
+  candidate.extra_blocks = std::min<std::int64_t>(
+      divide_up(candidate.scratch_bytes, std::int64_t{32} * candidate.threads), 4096);
+}
+
 std::int64_t allowed_scratch(const loop_nest& nest) {
   constexpr std::int64_t always_allowed = 4 << 20;
   return std::max(nest.size() / 101 * nest.operands[nest.guide].item_size, always_allowed);

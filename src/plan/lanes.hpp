@@ -42,6 +42,10 @@ void join_records(plan& candidate);
 /// The instructions that move one item of an operand.
 int accesses_for(const plan& candidate, int operand);
 
+/// Gives a scan the scratch through which its `tiles` pass on totals of so many bytes, in a tree of
+/// 2^`shift` branches, and the launch that clears it.
+void add_tree(plan& candidate, std::int64_t tiles, std::int64_t shift, std::int64_t bytes);
+
 /// The bytes that a reduction's partial results may take.
 std::int64_t allowed_scratch(const loop_nest& nest);
 

@@ -108,7 +108,7 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
     team.shape_columns(
         has_few && team.walk.folded_items >= 64 ? reduction_strip_bytes / team.item_bytes() : 0);
   } else {
-    team.shape_rows({team.budget / 4, team.budget});
+    team.shape_rows({1, 2, team.budget});
   }
   const int least_steps = min_steps * std::max(work.state_bytes / 4, 1);
   add_warps(team, least_steps);

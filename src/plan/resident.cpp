@@ -36,16 +36,16 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
     if (std::count(strides, strides + nest.first_rank, 0) == nest.first_rank)
       made.operands[i].roles |= role::per_row;
   }
-  team.set_budget(resident_elements / std::max(made.lanes, 4));
+  team.set_budget(resident_elements / std::max(made.lanes, 2));
   const std::int64_t across = std::abs(team.guide().strides[nest.first_rank]);
   if (across != 0 && across < std::abs(team.guide().strides[0]) && team.walk.folded_items <= 16) {
     team.depth =
         static_cast<int>(team.walk.folded_items);  // neighbouring threads, neighbouring rows
   } else {
-    team.shape_rows({1, 3, 4});
+    team.shape_rows({1, 3, made.lanes == 1 ? 5 : 4, team.budget});
     if (team.steps() > 1) spread_over_warps(team);
   }
-  team.budget = std::max(resident_elements / std::max(made.lanes, 2), team.budget);
+  team.budget = std::min(team.budget * 3 / 2, 20 / made.lanes);
   team.widen(8);
   made.threads = std::max(min_resident_threads, team.warps * warp_size);
   made.most_threads = max_resident_threads;

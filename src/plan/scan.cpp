@@ -35,7 +35,7 @@ bool wants_overlapping_strips(const team_plan& team) {
          !rows_start_aligned(nest, 1, sector_bytes / output.item_size);
 }
 
-void shape_strips(team_plan& team) {
+void shape_strips(team_plan& team, int knob) {
   plan& made = team.made;
   const int item_state_bytes = team.work.state_bytes * made.lanes;
   const bool is_tall = !team.is_small && team.walk.folded_items >= tall_column;
@@ -47,7 +47,7 @@ void shape_strips(team_plan& team) {
     held /= 2;
     made.most_threads = made.threads *= 2;
   }
-  team.set_budget(held / item_state_bytes);
+  team.set_budget(held / item_state_bytes / (knob == 1 ? 2 : 1));
   // Narrower strips make taller tiles.
   const bool has_tiles =
       team.walk.folded_items > std::int64_t{team.budget} * team.warps_per_block();
@@ -62,27 +62,19 @@ void shape_strips(team_plan& team) {
   team.walk.kept_items = team.per_row * team.nest.length(1, team.nest.first_rank);
 }
 
-/// The entries of the tree through which tiles pass their totals, and its levels.
-std::pair<std::int64_t, int> tree_of(const team_plan& team, std::int64_t tiles) {
-  std::pair<std::int64_t, int> tree;
-  for (std::int64_t level = tiles; level > 0 && tiles > 1; level >>= team.walk.radix_shift)
-    tree = {tree.first + level, tree.second + 1};
-  return tree;
-}
-
 }  // namespace
 
-void propose_scan(const request& asked, std::vector<plan>& candidates) {
+static void propose_knob(const request& asked, std::vector<plan>& candidates, int knob) {
   const job& work = asked.work;
   if (work.what != job::kind::scan) return;
   team_plan team(asked, vector_bytes);
   plan& made = team.made;
   team_walk& walk = team.walk;
   if (team.lanes_kept) {
-    shape_strips(team);
+    shape_strips(team, knob);
   } else {
-    team.set_budget(scan_state_bytes / (work.state_bytes * std::max(made.lanes, 4)));
-    team.shape_rows({team.budget / 4, team.budget});
+    team.set_budget(scan_state_bytes / (work.state_bytes * made.lanes) / (knob == 1 ? 2 : 1));
+    team.shape_rows({1, 2, 8, team.budget});
   }
   while (team.warps < team.warps_per_block() && team.steps() > 1) team.warps *= 2;
   // A line a little longer than a tile would leave a second one nearly empty.
@@ -94,29 +86,38 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   walk.radix_shift = std::bit_width(static_cast<unsigned>(team.along * team.warps)) - 1;
   // Each level has a set of mailboxes, beside the tile's own.
   const auto mailboxes = [&](std::int64_t tiles) {
-    return team.mailbox_bytes() * (1 + tree_of(team, tiles).second);
+    const auto bits = static_cast<i64>(std::bit_width(static_cast<u64>(tiles - 1)));
+    return team.mailbox_bytes() *
+           static_cast<int>(1 + divide_up(bits, std::max<std::int64_t>(walk.radix_shift, 1)));
   };
   const int parked = made.threads * team.depth * made.lanes * work.state_bytes;
   // Inputs that outweigh the states would spill registers in a kernel that parks.
-  const bool parks = (!team.lanes_kept || walk.strip_advance > 0) && !team.is_small &&
-                     walk.folded_items >= min_parked_tiles * team.step_items() &&
-                     team.loaded_bytes <= work.state_bytes &&
-                     mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
+  bool parks = (!team.lanes_kept || walk.strip_advance > 0) && !team.is_small &&
+               walk.folded_items >= min_parked_tiles * team.step_items() &&
+               team.loaded_bytes <= work.state_bytes &&
+               mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
+  if (knob == 2)
+    parks = !parks && team.steps() > 1 &&
+            mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
   walk.split_items = team.step_items() * (parks ? 2 : 1);
   const std::int64_t tiles = divide_up(walk.folded_items, walk.split_items);
   walk.parking_base = mailboxes(tiles);
   made.shared_bytes = mailboxes(tiles) - team.mailbox_bytes() + (parks ? parked : 0);
-  made.scratch_bytes =
-      tree_of(team, tiles).first * walk.kept_items * team.results() * 2 * work.state_bytes;
-  made.extra_blocks =
-      std::min<std::int64_t>(divide_up(made.scratch_bytes, std::int64_t{32} * made.threads), 4096);
+  if (tiles > 1)
+    add_tree(made, tiles, walk.radix_shift, walk.kept_items * team.results() * work.state_bytes);
   made.compile_in("parks", parks);
   made.compile_in("takes_one_step", tiles == 1 && !team.is_small);
   made.variant = team.lanes_kept ? "columns" : "rows";
   made.reason = tiles == 1
                     ? "each line fits one tile"
                     : "a line takes several tiles, which pass their totals on within the one pass";
+  if (knob == 2 && tiles == 1) return;
+  if (knob > 0) made.variant += knob == 1 ? " half" : " other";
   candidates.push_back(team.finish(tiles, parks));
+}
+void propose_scan(const request& asked, std::vector<plan>& candidates) {
+  for (int knob = 0; knob < (asked.is_small() ? 1 : 3); ++knob)
+    propose_knob(asked, candidates, knob);
 }
 
 }  // namespace ndcuda::detail

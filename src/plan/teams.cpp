@@ -10,6 +10,9 @@ namespace {
 // A ragged row of fewer items than this wastes too many lanes at its ends.
 constexpr int min_ragged_team_items = 24;
 
+// An axis of up to this many elements is compiled in.
+constexpr int max_unrolled_fold = 16;
+
 // A thread that holds more states than this would spill if its registers were limited.
 constexpr int max_limited_state_bytes = 192;
 
@@ -102,6 +105,10 @@ void team_plan::shape_rows(std::initializer_list<int> depths) {
   depth = budget;
   std::int64_t best = 0;
   for (const int each : depths) {
+    // One item is only for rows so short that their extent may be compiled in.
+    if (each == 1 && work.what != job::kind::resident && budget > 1 &&
+        walk.count > max_unrolled_fold)
+      continue;
     const std::int64_t threads = divide_up(items, std::max(each, 1));
     // Stores want a team's threads side by side, over whole cache lines.
     const bool is_scattered =
@@ -121,8 +128,8 @@ void team_plan::shape_columns(int strip) {
       guide().is_uniform(nest.extents, 0, nest.first_rank) ? walk.kept_items : per_row;
   across = static_cast<int>(run <= warp_size / 2 ? run : even_share(walk.kept_items, warp_size));
   if (strip > 0) across = std::min(across, strip);
-  depth = !is_small && walk.folded_items <= budget / 2 ? std::max(budget / 4, 1) : budget;
-  while (depth < budget && depth < walk.folded_items) depth *= 2;
+  const bool is_unrolled = !is_small && walk.folded_items <= max_unrolled_fold;
+  depth = is_unrolled ? std::min(power_at_most(2 * walk.folded_items - 1), budget) : budget;
   along = static_cast<int>(
       std::min<std::int64_t>(warp_size / across, divide_up(walk.folded_items, depth)));
 }

@@ -11,7 +11,6 @@ namespace ndcuda::detail {
 inline constexpr int tile_run_bytes = 256;
 
 struct tile_axes {
-  int inner_rank = 0;
   axis_list x;
   axis_list y;
   bounded_vector<int, 8> staged;  ///< Operands.
@@ -19,6 +18,6 @@ struct tile_axes {
 };
 
 /// Empty if no input runs across the output, or if the plane is too small to need a tile.
-std::optional<tile_axes> find_tile_axes(const loop_nest& nest, int inner_rank, bool may_join);
+std::optional<tile_axes> find_tile_axes(const loop_nest& nest, bool may_join);
 
 }  // namespace ndcuda::detail

@@ -2,23 +2,20 @@
 #include <bit>
 #include <numeric>
 
-#include "base/text.hpp"
 #include "plan/tile_axes.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
 struct tile_size {
-  const char* name;
   int threads;
   int staged_bytes;
   int run_bytes;
   int run_elements;
 };
-constexpr tile_size narrow_tiles = {"narrow", 128, 6144, tile_run_bytes, 128};
-constexpr tile_size usual_tiles = {"usual", 256, 16384, tile_run_bytes, 128};
-constexpr tile_size large_tiles = {"large", 512, 32768, 2 * tile_run_bytes, 256};
-constexpr tile_size long_tiles = {"long", 512, 32768, 4 * tile_run_bytes, 256};
+constexpr tile_size narrow_tiles = {128, 6144, tile_run_bytes, 128};
+constexpr tile_size usual_tiles = {256, 16384, tile_run_bytes, 128};
+constexpr tile_size large_tiles = {512, 32768, 2 * tile_run_bytes, 256};
 
 constexpr int max_output_bytes = 32768;
 constexpr int usual_strip_shift = 3;
@@ -33,12 +30,16 @@ constexpr int max_leading_tiles = 512;
 constexpr int crowding_thread_bytes = 80;
 constexpr int crowded_shared_percent = 71;
 
-// An axis that is innermost for every operand may join the tile if it is shorter than this.
-constexpr int narrow_inner_bytes = 64;
-
 /// Splits a length evenly into steps that are multiples of `unit` and at most about `most`.
 std::int64_t balanced_step(std::int64_t length, std::int64_t most, std::int64_t unit) {
   return round_up(even_share(length, std::max(most / unit, std::int64_t{1}) * unit), unit);
+}
+
+/// Whether an input's strides along axes [from, to) are whole vectors.
+bool keeps_skew(const nest_operand& input, int from, int to) {
+  return std::all_of(input.strides + from, input.strides + to, [&](std::int64_t stride) {
+    return stride * input.item_size % vector_bytes == 0;
+  });
 }
 
 class tile_planner {
@@ -64,9 +65,8 @@ class tile_planner {
   }
 
  private:
-  int first_y() const { return axes_.inner_rank + axes_.x.size(); }
+  int first_y() const { return axes_.x.size(); }
   int first_outer() const { return first_y() + axes_.y.size(); }
-  std::int64_t inner() const { return nest_.length(0, axes_.inner_rank); }
   int output_size() const { return nest_.operands[0].item_size; }
   int staged_size() const { return nest_.operands[axes_.staged[0]].item_size; }
   std::int64_t slack() const { return plan_.rows.phase_mask; }
@@ -77,7 +77,7 @@ class tile_planner {
     for (const int axis : axes_.y) order.push_back(axis);
     for (int axis = 0; axis < nest_.rank; ++axis) add_if_new(order, axis);
     nest_.reorder(order.begin());
-    tiles_.x_length = nest_.length(axes_.inner_rank, first_y());
+    tiles_.x_length = nest_.length(0, first_y());
     tiles_.y_length = nest_.length(first_y(), first_outer());
   }
 
@@ -85,11 +85,10 @@ class tile_planner {
     const nest_operand& output = nest_.operands[0];
     int& lanes = plan_.lanes;
     lanes = output.is_uniform(nest_.extents, 0, first_y()) ? widest_lanes(nest_, asked_.work) : 1;
-    const std::int64_t row = inner() * tiles_.x_length;
+    const std::int64_t row = tiles_.x_length;
     const bool has_whole_strips =
         row % (lanes << usual_strip_shift) == 0 && rows_start_aligned(nest_, first_y(), lanes);
-    interleaved_ = axes_.inner_rank == 0 && !has_whole_strips &&
-                   row * output_size() < 2 * std::int64_t{tile_run_bytes} &&
+    interleaved_ = !has_whole_strips && row * output_size() < 2 * std::int64_t{tile_run_bytes} &&
                    output.is_uniform(nest_.extents, 0, first_outer());
     plan_.lane_rank = interleaved_ ? first_outer() : first_y();
     while (!interleaved_ && lanes > 1 && row < 2 * std::int64_t{lanes}) lanes /= 2;
@@ -99,7 +98,7 @@ class tile_planner {
   void size_tiles(std::int64_t elements) {
     const std::int64_t lanes = plan_.lanes;
     const std::int64_t alignment = std::max(lanes, slack() + 1);
-    const std::int64_t lanes_per_step = interleaved_ ? tiles_.x_length : inner();
+    const std::int64_t lanes_per_step = interleaved_ ? tiles_.x_length : 1;
     const std::int64_t crossed_length = divide_up(plan_.rows.length + slack(), lanes_per_step);
     const std::int64_t y_unit = std::max(sector_bytes / staged_size(), 4);
     // The fewest steps along the crossed axis that make a whole number of so many lanes.
@@ -122,21 +121,19 @@ class tile_planner {
                        static_cast<int>(std::bit_width(row_items - 1)));
       const std::int64_t x_unit = steps_for(std::max(alignment, lanes << shift));
       const std::int64_t run = std::min(size_.run_bytes / staged_size(), size_.run_elements);
-      const std::int64_t budget = elements / inner();
+      const std::int64_t budget = elements;
       // A short x leaves room for longer runs, and a short y for more of them.
       const std::int64_t most_y =
-          std::min(std::max(divide_up(run, inner()), budget / round_up(crossed_length, x_unit)),
-                   budget / x_unit);
-      y_step = tiles_.y_length <= most_y
-                   ? tiles_.y_length
-                   : balanced_step(tiles_.y_length, most_y, axes_.inner_rank == 0 ? y_unit : 4);
+          std::min(std::max(run, budget / round_up(crossed_length, x_unit)), budget / x_unit);
+      y_step = tiles_.y_length <= most_y ? tiles_.y_length
+                                         : balanced_step(tiles_.y_length, most_y, y_unit);
       tiles_.x_step = balanced_step(crossed_length, budget / y_step, x_unit);
       // Wider strips store better, and narrower ones spread small items over more banks.
       while (staged_size() >= 4 && shift < warp_shift &&
-             tiles_.x_step * inner() % (lanes << (shift + 1)) == 0)
+             tiles_.x_step % (lanes << (shift + 1)) == 0)
         ++shift;
     }
-    plan_.rows.items = tiles_.x_step * inner() * y_step / lanes;
+    plan_.rows.items = tiles_.x_step * y_step / lanes;
     tiles_.y_step = make_divisor(y_step, false);
     tiles_.x_tiles =
         make_divisor(interleaved_ ? 1 : divide_up(crossed_length, tiles_.x_step), false);
@@ -144,43 +141,34 @@ class tile_planner {
         make_divisor(divide_up(interleaved_ ? crossed_length : tiles_.y_length, y_step), false);
   }
 
-  /// Whether an input's strides along axes [from, to) are whole vectors.
-  static bool keeps_skew(const nest_operand& input, int from, int to) {
-    return std::all_of(input.strides + from, input.strides + to, [&](std::int64_t stride) {
-      return stride * input.item_size % vector_bytes == 0;
-    });
-  }
-
   /// Whether a tile passes the end of the first x axis at most once. Single bytes have no
   /// instructions to spare for asking which side of it they are on.
   bool may_jump(const nest_operand& input) const {
-    return axes_.x.size() == 2 && axes_.inner_rank == 0 && !interleaved_ && input.item_size > 1 &&
+    return axes_.x.size() == 2 && !interleaved_ && input.item_size > 1 &&
            tiles_.x_step + tiles_.halo <= nest_.extents[0];
   }
 
   reach staging_of(const nest_operand& input) const {
     const bool keeps_alignment =
-        axes_.x.size() == 1 || keeps_skew(input, axes_.inner_rank, first_y()) || may_jump(input);
-    if (input.strides[axes_.inner_rank == 0 ? first_y() : 0] != 1 || !keeps_alignment)
-      return reach::staged_elements;
-    const std::int64_t run = inner() * tiles_.y_length;
-    const std::int64_t x_stride = input.strides[axes_.inner_rank];
+        axes_.x.size() == 1 || keeps_skew(input, 0, first_y()) || may_jump(input);
+    if (input.strides[first_y()] != 1 || !keeps_alignment) return reach::staged_elements;
+    const std::int64_t run = tiles_.y_length;
+    const std::int64_t x_stride = input.strides[0];
     const bool is_one_block = !interleaved_ && axes_.x.size() == 1 && tiles_.y_tiles.value == 1 &&
                               x_stride >= run && x_stride <= 2 * run;
     return is_one_block ? reach::staged_block : reach::staged_runs;
   }
 
   bool runs_start_aligned(const nest_operand& input) const {
-    const std::int64_t steps = (tiles_.y_tiles.value == 1 ? 0 : tiles_.y_step.value * inner()) |
-                               (interleaved_ ? tiles_.halo : 0);
+    const std::int64_t steps =
+        (tiles_.y_tiles.value == 1 ? 0 : tiles_.y_step.value) | (interleaved_ ? tiles_.halo : 0);
     return (input.origin | steps * input.item_size) % vector_bytes == 0 &&
-           keeps_skew(input, axes_.inner_rank, first_y()) &&
-           keeps_skew(input, first_outer(), nest_.rank);
+           keeps_skew(input, 0, first_y()) && keeps_skew(input, first_outer(), nest_.rank);
   }
 
   void place_stages() {
     const std::int64_t rows = tiles_.x_step + (interleaved_ ? 0 : tiles_.halo);
-    const std::int64_t run = inner() * (tiles_.y_step.value + (interleaved_ ? tiles_.halo : 0));
+    const std::int64_t run = (tiles_.y_step.value + (interleaved_ ? tiles_.halo : 0));
     std::int64_t used = 0;
     stages_.clear();
     for (const int operand : axes_.staged) {
@@ -188,7 +176,7 @@ class tile_planner {
       const reach how = plan_.operands[operand].how = staging_of(input);
       stage& placed = stages_.emplace_back();
       placed.base = used;
-      const std::int64_t x_bytes = input.strides[axes_.inner_rank] * input.item_size;
+      const std::int64_t x_bytes = input.strides[0] * input.item_size;
       if (how == reach::staged_elements) {
         placed.pitch = (run | 1) * input.item_size;
         placed.pieces = make_divisor(divide_up(run, elements_per_piece), false);
@@ -217,8 +205,7 @@ class tile_planner {
   }
 
   void finish() {
-    plan_.variant = text(size_.name, axes_.joins_long_rows ? ", joined" : "",
-                         axes_.inner_rank > 0 ? ", channels" : "");
+    plan_.variant = axes_.joins_long_rows ? "joined rows" : "rows";
     plan_.reason = "an input's fastest axis is not the output's";
     plan_.threads = size_.threads;
     plan_.most_threads = large_tiles.threads;
@@ -236,7 +223,7 @@ class tile_planner {
     const bool swizzles = std::ranges::any_of(stages_, &stage::swizzle_mask);
     const bool jumps = std::ranges::any_of(stages_, &stage::jump);
     const bool has_uneven_strips = slack() > 0 && tiles_.strip_shift == usual_strip_shift &&
-                                   !swizzles && !jumps && !interleaved_ && axes_.inner_rank == 0;
+                                   !swizzles && !jumps && !interleaved_;
     // Wider items, and statements with more inputs, run out of something else before banks.
     plan_.compile_in("rotates", has_uneven_strips && nest_.inputs().size() == 1 &&
                                     staged_size() < 4 &&
@@ -246,7 +233,6 @@ class tile_planner {
     plan_.compile_in("swizzles", swizzles);
     plan_.compile_in("jumps", jumps);
     plan_.compile_in("interleaved", interleaved_);
-    plan_.compile_in("inner_rank", axes_.inner_rank);
     plan_.compile_in("x_rank", axes_.x.size());
     plan_.compile_in("y_rank", axes_.y.size());
     plan_.compile_in("staged", stages_.size());
@@ -265,8 +251,8 @@ class tile_planner {
     traversal path = {.items = real(turns * plan_.unroll),
                       .steps = 1 + (loads_directly ? real(turns) : 0),
                       .registers = loads_directly ? 48 : 32};
-    path.block = spread(spread(path.block, nest_, 0, first_y(), tiles_.x_step * inner()), nest_,
-                        first_y(), first_outer(), tiles_.y_step.value);
+    path.block = spread(spread(path.block, nest_, 0, first_y(), tiles_.x_step), nest_, first_y(),
+                        first_outer(), tiles_.y_step.value);
     path.warp = interleaved_
                     ? spread(path.warp, nest_, 0, first_outer(), warp_size * lanes)
                     : spread(spread(path.warp, nest_, 0, first_y(), lanes << tiles_.strip_shift),
@@ -277,7 +263,7 @@ class tile_planner {
 
     demands& demand = plan_.demand;
     const double items = demand[work_kind::warps] * path.items;
-    const bool divides_lanes = interleaved_ || axes_.inner_rank > 0;
+    const bool divides_lanes = interleaved_;
     demand[work_kind::indexing] += items * axes_.y.size();
     for (const int operand : axes_.staged) {
       const int size = nest_.operands[operand].item_size;
@@ -303,33 +289,25 @@ class tile_planner {
   bool interleaved_ = false;
 };
 
-void propose_sizes(const request& asked, const tile_axes& axes, std::vector<plan>& candidates) {
-  const auto propose = [&](const tile_size& size) {
-    candidates.push_back(tile_planner(asked, axes, size).run());
-  };
-  const loop_nest& nest = asked.blank.nest;
-  const int item_size = nest.operands[axes.staged[0]].item_size;
-  const std::int64_t row_bytes = nest.extents[axes.y[0]] * item_size;
-  propose(usual_tiles);
-  if (nest.inputs().size() > 1 || axes.inner_rank > 0) return;
-  if (axes.joins_long_rows) return propose(large_tiles);
-  if (row_bytes < sector_bytes) return propose(narrow_tiles);
-  if (row_bytes > tile_run_bytes && item_size >= 4) propose(long_tiles);
+const tile_size& size_for(const loop_nest& nest, const tile_axes& axes) {
+  const nest_operand& input = nest.inputs()[0];
+  if (nest.inputs().size() > 1) return usual_tiles;
+  if (axes.joins_long_rows && axes.x.size() == 2 && keeps_skew(input, 0, 2)) return large_tiles;
+  const bool is_narrow = axes.x.size() == 1 && axes.y.size() == 1 &&
+                         nest.extents[0] * nest.operands[0].item_size >= 2 * tile_run_bytes &&
+                         nest.extents[axes.y[0]] * input.item_size < sector_bytes;
+  return is_narrow ? narrow_tiles : usual_tiles;
 }
 
 }  // namespace
 
 void propose_tiled(const request& asked, std::vector<plan>& candidates) {
   const loop_nest& nest = asked.blank.nest;
-  if (nest.folds || nest.rank < 2 || asked.is_small()) return;
-  const bool has_channels =
-      nest.rank > 2 && nest.extents[0] * nest.operands[0].item_size < narrow_inner_bytes;
-  for (int inner_rank = 0; inner_rank <= (has_channels ? 1 : 0); ++inner_rank) {
-    for (const bool may_join : {true, false}) {
-      const std::optional<tile_axes> axes = find_tile_axes(nest, inner_rank, may_join);
-      if (axes) propose_sizes(asked, *axes, candidates);
-      if (!axes || !axes->joins_long_rows) break;
-    }
+  if (nest.folds || asked.is_small()) return;
+  for (const bool may_join : {true, false}) {
+    const std::optional<tile_axes> axes = find_tile_axes(nest, may_join);
+    if (axes) candidates.push_back(tile_planner(asked, *axes, size_for(nest, *axes)).run());
+    if (!axes || !axes->joins_long_rows) return;
   }
 }
 
