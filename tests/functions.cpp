@@ -120,7 +120,9 @@ TYPED_TEST(KernelFamiliesFunctions, SplitWithTheStatement) {
   nd::expr<int, 1, TypeParam> value = nd::zeros<int>({5});
   std::vector<int> expected(5);
   for (int row = 0; row < 42; row += 6) {
-    const auto at = [&](int i) { return nd::view(a, row + i); };
+    const auto at = [&](int i) {
+      return nd::eval(nd::view(a, row + i));
+    };  // not views of one array
     value = own_digits(0, at(0), at(1), at(2), at(3), at(4), at(5), value) % 1000003;
     for (int column = 0; column < 5; ++column) {
       int total = 0;

@@ -70,7 +70,7 @@ auto relayout(E& source, const Map& map) {
 
 /// For a view in which several indices name one element.
 template <operand E>
-auto read_only(E result) {
+auto read_only(const E& result) {
   if constexpr (stored<E>) {
     return ndview<const typename E::value_type, E::rank, typename E::space_type>(result);
   } else {

@@ -14,9 +14,7 @@ namespace {
 
 bool is_plain(const operation& fold) { return fold.custom != nullptr || fold.fold->is_plain; }
 
-int words_in_state(const operation& fold) {
-  return static_cast<int>(divide_up(fold.fold->state_size, 8));
-}
+int words_in_state(const operation& fold) { return (fold.fold->state_size + 7) / 8; }
 
 /// One of the functors in detail/ops/unrolled.hpp, or the conversion of a plain fold's elements.
 struct fold_step {

@@ -82,7 +82,8 @@ bool job_builder::are_equal(const instruction& a, const instruction& b) const {
     return item(result_.scalar_leaves, a.arguments[0]) ==
            item(result_.scalar_leaves, b.arguments[0]);
   }
-  if (a.op != nullptr) return a.op->id == b.op->id && std::ranges::equal(a.used(), b.used());
+  if (a.op != nullptr && b.op != nullptr)
+    return a.op->id == b.op->id && std::ranges::equal(a.used(), b.used());
   const job_operand& x = item(result_.inputs, a.arguments[0]);
   const job_operand& y = item(result_.inputs, b.arguments[0]);
   return x.what == y.what && x.memory == y.memory && x.data == y.data && x.offset == y.offset &&
