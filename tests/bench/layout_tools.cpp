@@ -114,9 +114,16 @@ TEST(LayoutTools, MistakesAreNamed) {
 }
 
 TEST(LayoutTools, PlansNeedNoMemory) {
-  EXPECT_EQ(families_in(plan_of(parsed("100001x100003 --permute 1,0"))), "tiled");
-  EXPECT_EQ(families_in(plan_of(parsed("100001x100003 --sum 1"))), "reduction");
-  EXPECT_EQ(families_in(plan_of(parsed("100001x100003 --cumsum 1"))), "scan");
+  const std::pair<const char*, const char*> forced_families[] = {
+      {"tiled", "100001x100003 --permute 1,0"},
+      {"reduction", "100001x100003 --sum 1"},
+      {"scan", "100001x100003 --cumsum 1"},
+      {"windows", "100001x100003 --star 1,1"},
+  };
+  for (const auto& [family, command] : forced_families) {
+    const forcing_scope forced(family);
+    EXPECT_EQ(families_in(plan_of(parsed(command))), family);
+  }
 }
 
 TEST(LayoutTools, PrecompiledKernelsAreOnDisk) {

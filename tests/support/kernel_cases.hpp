@@ -115,9 +115,9 @@ inline std::vector<kernel_case> named_kernel_cases() {
     return kernel_case{name, size, size, shape, {}, input, {}, expected, false, 0, true};
   };
   return {
-      permutation("long_tiles", 4, {261, 301}, turned, "long"),
-      permutation("narrow_tiles", 4, {5, 9001}, turned, "narrow"),
-      permutation("large_tiles", 4, {101, 3, 201}, {.axes = {2, 1, 0}}, "large"),
+      permutation("lone_words", 4, {261, 301}, turned, "tiled kernel"),
+      permutation("lone_narrow_rows", 4, {5, 9001}, turned, "tiled kernel"),
+      permutation("lone_joined_rows", 4, {101, 3, 201}, {.axes = {2, 1, 0}}, "joined rows"),
       permutation("lone_bytes", 1, {261, 1031}, turned, "tiled kernel"),
       permutation("lone_round_halves", 2, {256, 512}, turned, "tiled kernel"),
       {"aligned", 4, 4, {5003}, {}, {}, {}, "aligned vectors"},
@@ -183,7 +183,7 @@ inline std::vector<kernel_case> named_kernel_cases() {
        turned,
        {.broadcast = 1},
        "interleaved"},
-      {"transposed_pixels", 1, 1, {131, 401, 3}, {}, {.axes = {1, 0, 2}}, {}, "tiled kernel"},
+      {"transposed_pixels", 1, 1, {131, 401, 3}, {}, {.axes = {1, 0, 2}}, {}, "bricks kernel"},
       {"short_axes", 4, 4, {5, 6, 7, 9, 11}, {}, {.axes = {4, 2, 3, 1, 0}}, {}, "tiled kernel"},
       {"overlapping_bricks",
        1,
