@@ -93,7 +93,7 @@ struct tile {
       const divisor& pieces = args.stages[Op::stage].pieces;
       const int count = static_cast<int>(pieces.value);
 #pragma unroll 2
-      for (int work = x.begin * count + threadIdx.x; work < x.end * count; work += blockDim.x) {
+      for (int work = x.begin * count + threadIdx.x; work < x.end * count; work += K::threads) {
         int row = work;
         const int piece = split_off(row, pieces);
         if constexpr (Op::how == reach::staged_runs) {
@@ -136,7 +136,7 @@ struct tile {
     const char* const source = run_address<Op>(0) - first;
 #pragma unroll 4
     for (int byte = ((first + x.begin * pitch<Op>()) & ~15) + 16 * threadIdx.x; byte < end;
-         byte += 16 * blockDim.x) {
+         byte += 16 * K::threads) {
       start_copy_inside<Op, copy_route::prefetching>(args, swizzled<Op>(byte), source + byte, true);
     }
   }

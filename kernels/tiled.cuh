@@ -115,11 +115,10 @@ __forceinline__ void run_tiled(const tiled_arguments<K>& args) {
 
 #pragma unroll 1
   for (int item = threadIdx.x; item < static_cast<int>(args.rows.items);
-       item += K::unroll * static_cast<int>(blockDim.x)) {
+       item += K::unroll * K::threads) {
     tile_loader<K> loader{source};
 #pragma unroll
-    for (int slot = 0; slot < K::unroll; ++slot)
-      loader.take(slot, item + slot * static_cast<int>(blockDim.x));
+    for (int slot = 0; slot < K::unroll; ++slot) loader.take(slot, item + slot * K::threads);
     run_items<K>(args, loader, fragment<K, Ops>{}...);
   }
 }

@@ -39,10 +39,14 @@ statement drawn_statement(std::int64_t seed, std::int64_t place) {
 std::vector<seeded_statement> calibration_set(std::int64_t count) {
   std::vector<seeded_statement> statements;
   std::set<std::string> commands;
+  const auto add = [&](std::int64_t seed, statement work) {
+    if (std::ssize(statements) < count && commands.insert(work.command).second)
+      statements.push_back({seed, std::move(work)});
+  };
   for (std::int64_t i = 0; std::ssize(statements) < count; ++i) {
     const std::int64_t seed = first_seed + i % seed_count;
-    statement work = drawn_statement(seed, i / seed_count);
-    if (commands.insert(work.command).second) statements.push_back({seed, std::move(work)});
+    add(seed, drawn_statement(seed, i / seed_count));
+    if (i / seed_count % 15 == 14) add(seed, large_state_statement(seed, -i, 256 << 20));
   }
   return statements;
 }

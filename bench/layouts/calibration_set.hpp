@@ -17,8 +17,8 @@ struct seeded_statement {
 inline bool is_held_out(std::int64_t seed) { return seed % 4 == 0; }
 
 /// Distinct statements that touch about 16 to 256 MiB, mostly the latter: three fifths as in the
-/// sweep, a third everyday ones, and some stencils. Any first part of the list is a fair sample,
-/// and is what a smaller count gives.
+/// sweep, a third everyday ones, and some stencils and folds with large states. Any first part of
+/// the list is a fair sample, and is what a smaller count gives.
 std::vector<seeded_statement> calibration_set(std::int64_t count);
 
 }  // namespace bench::layouts

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iomanip>
 #include <limits>
+#include <numeric>
 #include <random>
 #include <stdexcept>
 #include <utility>
@@ -62,6 +63,7 @@ class reference {
   }
 
   number at(const number_list& result_index) const {
+    if (work_.has_large_state()) return term_by_term(box_of(work_, result_index));
     const wide_number folded = over(box_of(work_, result_index));
     if (work_.folding != fold::plus_amax) return number(folded);
     return number(folded + along(result_index, 0, 1));
@@ -96,6 +98,22 @@ class reference {
     return total;
   }
 
+  number term_by_term(const index_box& box) const {
+    std::vector<long double> terms;
+    for (std::int64_t term = 0; term < core::element_count(box.extents); ++term) {
+      number_list index = unravelled(term, box.extents);
+      for (std::size_t axis = 0; axis < index.size(); ++axis) index[axis] += box.first[axis];
+      terms.push_back(along(index, 0, 1).real());
+    }
+    if (work_.folding == fold::argmax)
+      return static_cast<double>(std::ranges::max_element(terms) - terms.begin());
+    const auto count = static_cast<long double>(terms.size());
+    const long double mean = std::reduce(terms.begin(), terms.end()) / count;
+    long double squares = 0;
+    for (const long double term : terms) squares += (term - mean) * (term - mean);
+    return static_cast<double>(squares / count);
+  }
+
   wide_number over(index_box box) const {
     if (box.extents.empty()) return along({}, 0, 1);
     const std::size_t longest = std::ranges::max_element(box.extents) - box.extents.begin();
@@ -116,7 +134,7 @@ class reference {
 
 /// Rounding in a sum of random terms grows as the root of their number. All else is exact.
 double tolerance_of(const statement& work, std::int64_t terms, number expected) {
-  if (!work.sums()) return 0;
+  if (!work.sums() && work.folding != fold::variance) return 0;
   const double stored = work.result_type().epsilon;
   const double summed = std::min<double>(stored, std::numeric_limits<float>::epsilon());
   return stored * std::abs(expected) +

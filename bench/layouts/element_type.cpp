@@ -61,6 +61,10 @@ element_type describe_type() {
   if constexpr (!core::is_complex<K>) {
     type.amax = &core::fold_loops<core::folds::amax<K>, K>::descriptor;
   }
+  if constexpr (std::is_floating_point_v<K>) {
+    type.argmax = &core::fold_loops<core::folds::argmax<K, core::i32>, K, core::i32>::descriptor;
+    type.variance = &core::fold_loops<core::folds::variance<K>, K>::descriptor;
+  }
   if constexpr (core::is_small_float<K>) {
     type.narrow = &core::operation_for<core::ops::cast, K, float>;
   }

@@ -28,6 +28,9 @@ struct element_type {
   const core::operation* amax;  ///< Null for complex types.
   /// Takes the `float` in which a 16-bit type was folded back to that type. Null for the others.
   const core::operation* narrow;
+  // Only float32 and float64 have these.
+  const core::operation* argmax = nullptr;
+  const core::operation* variance = nullptr;
 
   int size() const { return core::size_of(code); }
 };

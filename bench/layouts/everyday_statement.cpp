@@ -19,7 +19,8 @@ class everyday_writer {
         type_name_(one_in(2) ? "float32"
                              : any({"float32", "float32", "float32", "uint8", "uint8", "float16",
                                     "float16", "float64", "float64", "complex128"})),
-        items_(static_cast<double>(bytes) / type_named(type_name_).size()),
+        bytes_(static_cast<double>(bytes)),
+        items_(bytes_ / type_named(type_name_).size()),
         is_round_(one_in(2)) {}
 
   statement write_any() {
@@ -30,6 +31,20 @@ class everyday_writer {
                  &self::write_reduction, &self::write_reduction, &self::write_reduction,
                  &self::write_scan, &self::write_scan, &self::write_crossed_fold,
                  &self::write_rows_with_maxima}))();
+    return finish();
+  }
+
+  statement write_large_state() {
+    type_name_ = any({"float32", "float32", "float32", "float64"});
+    items_ = bytes_ / type_named(type_name_).size();
+    const int rank = any({2, 2, 2, 3});
+    const number_list shape = draw_shape(rank, 1);
+    // Checking a result takes all of its terms.
+    int axis = below(rank);
+    if (shape[axis] > 1 << 17)
+      axis = static_cast<int>(std::ranges::min_element(shape) - shape.begin());
+    add_input(shape);
+    add(one_in(2) ? "--argmax" : "--variance", number_list{axis});
     return finish();
   }
 
@@ -212,6 +227,7 @@ class everyday_writer {
 
   std::mt19937_64 engine_;
   std::string type_name_;
+  double bytes_;
   double items_;  // in all the arrays
   bool is_round_;
   word_list words_;
@@ -221,6 +237,10 @@ class everyday_writer {
 
 statement everyday_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes) {
   return everyday_writer({seed, place}, bytes).write_any();
+}
+
+statement large_state_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes) {
+  return everyday_writer({seed, place}, bytes).write_large_state();
 }
 
 statement stencil_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes) {

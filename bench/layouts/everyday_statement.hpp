@@ -13,6 +13,9 @@ namespace bench::layouts {
 /// A sum of arrays, a broadcast, a crop, a permutation, a reduction or a scan.
 statement everyday_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes);
 
+/// An argmax or a variance along one axis.
+statement large_state_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes);
+
 /// A box or a star of shifted views, of one field or two.
 statement stencil_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes);
 

@@ -20,6 +20,7 @@ These start another array:
 These apply to the whole statement:
   --type NAME        NumPy's name for the inputs' type (default: float32)
   --sum AXES, --amax AXES or --cumsum AXIS
+  --argmax AXES or --variance AXES, of float32 or float64
   --plus-amax AXES   adds the greatest along these axes to each element
 )";
 
@@ -112,6 +113,8 @@ void make_stencil(operand& array, const number_list& radii, bool is_box) {
 fold fold_named(const std::string& option) {
   return option == "--sum"         ? fold::sum
          : option == "--amax"      ? fold::amax
+         : option == "--argmax"    ? fold::argmax
+         : option == "--variance"  ? fold::variance
          : option == "--cumsum"    ? fold::cumsum
          : option == "--plus-amax" ? fold::plus_amax
                                    : fold::none;
@@ -188,6 +191,9 @@ class statement_reader {
   }
 
   void resolve_axes() {
+    if (read_.has_large_state() && read_.type->variance == nullptr) {
+      throw usage_error("--argmax and --variance need float32 or float64");
+    }
     if (read_.folding != fold::none && !read_.sums() && read_.type->amax == nullptr) {
       throw usage_error("a maximum needs a real type");
     }
@@ -216,6 +222,7 @@ auto with_context(const std::string& context, const Step& step) {
 }  // namespace
 
 const element_type& statement::result_type() const {
+  if (folding == fold::argmax) return type_of(core::dtype::int64);
   return sums() ? type_of(type->sum_code) : *type;
 }
 

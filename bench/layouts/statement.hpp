@@ -18,7 +18,7 @@ struct operand {
 };
 
 /// `plus_amax` adds the greatest of each line to all of its elements.
-enum class fold : std::uint8_t { none, sum, amax, cumsum, plus_amax };
+enum class fold : std::uint8_t { none, sum, amax, cumsum, plus_amax, argmax, variance };
 
 /// `destination = fold(inputs[0] + inputs[1] + ...)`.
 struct statement {
@@ -32,7 +32,10 @@ struct statement {
 
   const element_type& result_type() const;
   bool folds(std::int64_t axis) const;
-  bool reduces() const { return folding == fold::sum || folding == fold::amax; }
+  bool has_large_state() const { return folding == fold::argmax || folding == fold::variance; }
+  bool reduces() const {
+    return folding == fold::sum || folding == fold::amax || has_large_state();
+  }
   bool sums() const { return folding == fold::sum || folding == fold::cumsum; }
 };
 

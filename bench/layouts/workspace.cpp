@@ -7,6 +7,7 @@
 #include <random>
 
 #include "cuda/device.hpp"
+#include "ndcuda/detail/operation.hpp"
 
 namespace bench::layouts {
 namespace {
@@ -38,7 +39,14 @@ core::array_ref view_in(const core::allocation& buffer, const element_type& type
 
 core::node_ptr folded(const statement& work, const core::node_ptr& value) {
   const element_type& type = *work.type;
-  const core::operation& op = work.sums() ? *type.sum : *type.amax;
+  if (work.folding == fold::argmax) {
+    const core::node_ptr position = core::position_node("argmax", work.shape, work.axes);
+    return core::reduction_node("argmax", *type.argmax, work.axes, false, value,
+                                core::converted_node<core::i32, core::i64>(position));
+  }
+  const core::operation& op = work.sums()                      ? *type.sum
+                              : work.folding == fold::variance ? *type.variance
+                                                               : *type.amax;
   const bool adds_back = work.folding == fold::plus_amax;
   core::node_ptr result = work.folding == fold::cumsum
                               ? core::scan_node("cumsum", op, work.axes[0], value)

@@ -206,7 +206,9 @@ class brick_planner {
       for (std::int64_t parts = 1; parts <= std::min<std::int64_t>(extent, plan_.threads);
            parts *= 2) {
         const std::int64_t length = divide_up(extent, parts);
-        if ((parts == warp_size || (parts == 8 && word > 1)) && !is_scan())
+        // Threads that take turns have their step compiled in, so there are few such steps.
+        if (!is_scan() &&
+            (parts == warp_size || (parts == 8 && word > 1) || (parts == 64 && nest_.folds)))
           consider({axis, parts, length});
         consider({axis, 1, parts == 1 ? length : length | 1});
         if (parts > 1 && word > 1) consider({axis, 1, (divide_up(length, word) | 1) * word});
@@ -421,11 +423,9 @@ void propose_bricks(const request& asked, std::vector<plan>& candidates) {
   };
   const int bytes = current_tuning.brick_bytes;
   const bool fills_gpu = propose("large", bytes, false);
-  if (asked.work.what == job::kind::reduction) propose("small", bytes / 2, false);
-  if (asked.work.what == job::kind::scan && !fills_gpu) {
-    propose("chained", bytes, true);
-    propose("chained small", bytes * 6 / 10, true);
-  }
+  if (asked.work.what == job::kind::reduction && nest.operands[nest.guide].item_size < 4)
+    propose("small", bytes / 2, false);
+  if (asked.work.what == job::kind::scan && !fills_gpu) propose("chained", bytes, true);
 }
 
 }  // namespace ndcuda::detail

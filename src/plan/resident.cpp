@@ -49,13 +49,10 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   team.widen(8);
   made.threads = std::max(min_resident_threads, team.warps * warp_size);
   made.most_threads = max_resident_threads;
-  // The slots that end inside the row in every thread need no masks. Most rows of a depth have
-  // these.
-  const int usual = std::max(
-      std::min(team.depth - (made.has_whole_items ? 1 : 2), team.depth > 5 ? team.depth / 2 : 4),
-      0);
+  // Slots that end inside the row in every thread need no masks. Half of a deep thread's always do.
   const std::int64_t inside = made.rows.length / made.lanes / team.warps / team.along;
-  made.compile_in("inside_slots", nest.first_rank == 1 && inside >= usual ? usual : 0);
+  const std::int64_t most = team.depth > 5 ? team.depth / 2 : team.depth - 1;
+  made.compile_in("inside_slots", nest.first_rank == 1 ? std::min(inside, most) : 0);
   made.style = program_style::arrays;
   made.variant = "rows";
   made.reason = "a row fits on chip, so it is read once and its reductions go back to it there";

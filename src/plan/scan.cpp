@@ -21,6 +21,11 @@ constexpr int min_parked_tiles = 8;
 
 constexpr int min_overlapped_rows = 4096;
 
+/// The registers that an item takes: first for its loads, and then for its states.
+int held_bytes_of(const team_plan& team) {
+  return std::max(team.work.state_bytes, team.loaded_bytes) * team.made.lanes;
+}
+
 /// Writing part of a sector is slow. So where rows start anywhere, neighbouring strips overlap, and
 /// each stores the sectors that begin in its own share. In place, one would overwrite what the
 /// other reads.
@@ -35,7 +40,7 @@ bool wants_overlapping_strips(const team_plan& team) {
          !rows_start_aligned(nest, 1, sector_bytes / output.item_size);
 }
 
-void shape_strips(team_plan& team, int knob) {
+void shape_strips(team_plan& team) {
   plan& made = team.made;
   const int item_state_bytes = team.work.state_bytes * made.lanes;
   const bool is_tall = !team.is_small && team.walk.folded_items >= tall_column;
@@ -47,7 +52,7 @@ void shape_strips(team_plan& team, int knob) {
     held /= 2;
     made.most_threads = made.threads *= 2;
   }
-  team.set_budget(held / item_state_bytes / (knob == 1 ? 2 : 1));
+  team.set_budget(held / held_bytes_of(team));
   // Narrower strips make taller tiles.
   const bool has_tiles =
       team.walk.folded_items > std::int64_t{team.budget} * team.warps_per_block();
@@ -64,23 +69,25 @@ void shape_strips(team_plan& team, int knob) {
 
 }  // namespace
 
-static void propose_knob(const request& asked, std::vector<plan>& candidates, int knob) {
+void propose_scan(const request& asked, std::vector<plan>& candidates) {
   const job& work = asked.work;
   if (work.what != job::kind::scan) return;
   team_plan team(asked, vector_bytes);
   plan& made = team.made;
   team_walk& walk = team.walk;
   if (team.lanes_kept) {
-    shape_strips(team, knob);
+    shape_strips(team);
   } else {
-    team.set_budget(scan_state_bytes / (work.state_bytes * made.lanes) / (knob == 1 ? 2 : 1));
-    team.shape_rows({1, 2, 8, team.budget});
+    team.set_budget(scan_state_bytes / held_bytes_of(team));
+    team.shape_rows({team.walk.count <= max_unrolled_fold ? 1 : 2, 2, 8, team.budget});
   }
   while (team.warps < team.warps_per_block() && team.steps() > 1) team.warps *= 2;
-  // A line a little longer than a tile would leave a second one nearly empty.
-  if (!team.lanes_kept && !team.is_small && team.steps() == 2 && team.depth >= 4 &&
-      walk.folded_items <= team.step_items() / 4 * 5) {
-    team.depth += team.depth / 4;
+  // A line a little shorter or longer than a tile would leave much of one empty.
+  const std::int64_t quarters = divide_up(4 * walk.folded_items, team.step_items());
+  if (!team.lanes_kept && !team.is_small && team.warps > 1 && team.depth >= 4 &&
+      (quarters == 3 || quarters == 5)) {
+    team.depth = team.depth / 4 * static_cast<int>(quarters);
+    made.has_whole_items = false;  // which saves a kernel
   }
   team.widen(8);
   walk.radix_shift = std::bit_width(static_cast<unsigned>(team.along * team.warps)) - 1;
@@ -91,14 +98,14 @@ static void propose_knob(const request& asked, std::vector<plan>& candidates, in
            static_cast<int>(1 + divide_up(bits, std::max<std::int64_t>(walk.radix_shift, 1)));
   };
   const int parked = made.threads * team.depth * made.lanes * work.state_bytes;
+  // Of the columns, only pairs of wide items and a few single words leave room to gain from it.
+  const bool has_thin_tiles = made.lanes * work.state_bytes == (made.threads > 256 ? 16 : 4) &&
+                              made.lanes <= 2 && work.state_bytes <= 8;
   // Inputs that outweigh the states would spill registers in a kernel that parks.
-  bool parks = (!team.lanes_kept || walk.strip_advance > 0) && !team.is_small &&
-               walk.folded_items >= min_parked_tiles * team.step_items() &&
-               team.loaded_bytes <= work.state_bytes &&
-               mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
-  if (knob == 2)
-    parks = !parks && team.steps() > 1 &&
-            mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
+  const bool parks = (!team.lanes_kept || walk.strip_advance > 0 || has_thin_tiles) &&
+                     !team.is_small && walk.folded_items >= min_parked_tiles * team.step_items() &&
+                     team.loaded_bytes <= work.state_bytes &&
+                     mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
   walk.split_items = team.step_items() * (parks ? 2 : 1);
   const std::int64_t tiles = divide_up(walk.folded_items, walk.split_items);
   walk.parking_base = mailboxes(tiles);
@@ -111,13 +118,7 @@ static void propose_knob(const request& asked, std::vector<plan>& candidates, in
   made.reason = tiles == 1
                     ? "each line fits one tile"
                     : "a line takes several tiles, which pass their totals on within the one pass";
-  if (knob == 2 && tiles == 1) return;
-  if (knob > 0) made.variant += knob == 1 ? " half" : " other";
   candidates.push_back(team.finish(tiles, parks));
-}
-void propose_scan(const request& asked, std::vector<plan>& candidates) {
-  for (int knob = 0; knob < (asked.is_small() ? 1 : 3); ++knob)
-    propose_knob(asked, candidates, knob);
 }
 
 }  // namespace ndcuda::detail

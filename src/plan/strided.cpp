@@ -15,6 +15,9 @@ constexpr int long_row_bytes = 1024;
 // Gathered lanes each hold an address and a register, so wide items of them gain nothing.
 constexpr int max_gathered_lanes = 4;
 
+// An item whose evenly spaced lanes reach further spreads its warp over too many cache lines.
+constexpr int max_item_reach = 48;
+
 // A row of fewer items than this wastes too many lanes at its ends.
 constexpr int min_ragged_items = 8;
 
@@ -24,7 +27,7 @@ bool is_contiguous(const loop_nest& nest) {
          });
 }
 
-void fit_lanes_to_rows(plan& made) {
+void fit_lanes_to_rows(plan& made, bool joins_rows) {
   const loop_nest& nest = made.nest;
   const nest_operand& output = nest.operands[0];
   const auto row = [&] { return nest.length(0, made.lane_rank); };
@@ -32,7 +35,7 @@ void fit_lanes_to_rows(plan& made) {
     return made.lane_rank < nest.rank &&
            (row() % made.lanes != 0 || !rows_start_aligned(nest, made.lane_rank, made.lanes));
   };
-  while (has_cut_rows() && row() * output.item_size < long_row_bytes &&
+  while (joins_rows && has_cut_rows() && row() * output.item_size < long_row_bytes &&
          output.is_uniform(nest.extents, 0, made.lane_rank + 1)) {
     ++made.lane_rank;
   }
@@ -76,12 +79,17 @@ void count_items(plan& made, bool unrolls_rows) {
   made.compile_in("unrolls_rows", unrolls_rows);
 }
 
-plan plan_lanes(const request& asked, const char* variant, int lanes) {
+plan plan_lanes(const request& asked, const char* variant, int lanes, bool joins_rows = true) {
   plan made = asked.blank;
   const loop_nest& nest = made.nest;
   made.variant = variant;
   made.lanes = lanes;
-  fit_lanes_to_rows(made);
+  for (const nest_operand& input : nest.inputs()) {
+    const std::int64_t step = input.is_index ? 0 : input.strides[0] * input.item_size;
+    if (step > input.item_size && step < line_bytes)
+      made.lanes = std::min(made.lanes, power_at_most(max_item_reach / step));
+  }
+  fit_lanes_to_rows(made, joins_rows);
   align_rows(made, long_row_bytes);
   choose_reaches(made);
   join_records(made);
@@ -136,13 +144,14 @@ void propose_strided(const request& asked, std::vector<plan>& candidates) {
   if (asked.is_small()) return candidates.push_back(plan_small(asked));
   const plan& wide =
       candidates.emplace_back(plan_lanes(asked, "vectors", widest_lanes(nest, asked.work)));
-  // Lanes that load one by one spread a warp over more cache lines.
-  const auto loads_singly = [](const operand_form& each) {
-    return (each.roles & role::index) == 0 &&
-           (each.how == reach::strided || each.how == reach::record);
+  // Gathered lanes cost divisions, and others that load one by one cost passes of the L1 cache.
+  const auto has = [&](reach how) {
+    return std::ranges::count(wide.operands, how, &operand_form::how) > 0;
   };
-  if (wide.lanes > 1 && std::ranges::any_of(wide.operands, loads_singly))
-    candidates.push_back(plan_lanes(asked, "elements", 1));
+  const bool loads_singly = wide.lanes > 1 && has(reach::strided);
+  if (has(reach::gathered) && nest.extents[0] >= warp_size)
+    candidates.push_back(plan_lanes(asked, "rows", widest_lanes(nest, asked.work), false));
+  if (loads_singly) candidates.push_back(plan_lanes(asked, "elements", 1));
 }
 
 }  // namespace ndcuda::detail

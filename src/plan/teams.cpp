@@ -10,9 +10,6 @@ namespace {
 // A ragged row of fewer items than this wastes too many lanes at its ends.
 constexpr int min_ragged_team_items = 24;
 
-// An axis of up to this many elements is compiled in.
-constexpr int max_unrolled_fold = 16;
-
 // A thread that holds more states than this would spill if its registers were limited.
 constexpr int max_limited_state_bytes = 192;
 
@@ -105,14 +102,11 @@ void team_plan::shape_rows(std::initializer_list<int> depths) {
   depth = budget;
   std::int64_t best = 0;
   for (const int each : depths) {
-    // One item is only for rows so short that their extent may be compiled in.
-    if (each == 1 && work.what != job::kind::resident && budget > 1 &&
-        walk.count > max_unrolled_fold)
-      continue;
     const std::int64_t threads = divide_up(items, std::max(each, 1));
-    // Stores want a team's threads side by side, over whole cache lines.
-    const bool is_scattered =
-        work.what != job::kind::reduction && best > 0 && threads * item_bytes() < line_bytes;
+    // Stores, and loads of whole vectors, want a team's threads side by side, over whole cache
+    // lines.
+    const bool is_scattered = (work.what != job::kind::reduction || item_bytes() == vector_bytes) &&
+                              best > 0 && threads * item_bytes() < line_bytes;
     if (is_small || each < 1 || each > budget || threads > warp_size || is_scattered) continue;
     // A deeper thread needs fewer shuffles, which is worth a few idle ones.
     const std::int64_t score = 1000 * items * (warp_size / threads) / each * (16 + each);

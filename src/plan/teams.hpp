@@ -10,6 +10,9 @@ namespace ndcuda::detail {
 /// The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
 inline constexpr int max_item_state_bytes = 64;
 
+/// The extent of a folded axis of up to this many elements may be compiled in.
+inline constexpr int max_unrolled_fold = 16;
+
 /// A plan in the making. Depths and widths fall into few classes, since they are compiled in.
 struct team_plan {
   /// Chooses at most `most_lanes` lanes, and counts the items.

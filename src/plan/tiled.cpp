@@ -64,6 +64,9 @@ class tile_planner {
     return std::move(plan_);
   }
 
+  /// Whether inputs are read in runs of a cache line or more, in pieces of 8 bytes or more.
+  bool fills_quickly() const { return fills_quickly_; }
+
  private:
   int first_y() const { return axes_.x.size(); }
   int first_outer() const { return first_y() + axes_.y.size(); }
@@ -205,10 +208,9 @@ class tile_planner {
   }
 
   void finish() {
-    plan_.variant = axes_.joins_long_rows ? "joined rows" : "rows";
+    plan_.variant = "tiles";
     plan_.reason = "an input's fastest axis is not the output's";
-    plan_.threads = size_.threads;
-    plan_.most_threads = large_tiles.threads;
+    plan_.most_threads = plan_.threads = size_.threads;
     const std::int64_t across = tiles_.x_tiles.value;
     const std::int64_t down = tiles_.y_tiles.value;
     plan_.blocks = across * down * nest_.length(first_outer(), nest_.rank);
@@ -274,6 +276,8 @@ class tile_planner {
       demand[work_kind::indexing] +=
           (divides_lanes ? items * real(lanes) : 0) +
           copies * axes_.x.size() / (is_by_elements ? elements_per_piece : 1);
+      if (tiles_.y_length * size < line_bytes || (is_by_elements && size < 8))
+        fills_quickly_ = false;
       // Items under four bytes have no asynchronous copy.
       if (is_by_elements && size < 4) demand[work_kind::exchanges] += copies;
     }
@@ -287,6 +291,7 @@ class tile_planner {
   tile_walk tiles_{};
   counted_vector<stage> stages_;
   bool interleaved_ = false;
+  bool fills_quickly_ = true;
 };
 
 const tile_size& size_for(const loop_nest& nest, const tile_axes& axes) {
@@ -306,8 +311,11 @@ void propose_tiled(const request& asked, std::vector<plan>& candidates) {
   if (nest.folds || asked.is_small()) return;
   for (const bool may_join : {true, false}) {
     const std::optional<tile_axes> axes = find_tile_axes(nest, may_join);
-    if (axes) candidates.push_back(tile_planner(asked, *axes, size_for(nest, *axes)).run());
-    if (!axes || !axes->joins_long_rows) return;
+    if (!axes) return;
+    tile_planner planner(asked, *axes, size_for(nest, *axes));
+    plan made = planner.run();
+    if (!axes->joins_long_rows || planner.fills_quickly())
+      return candidates.push_back(std::move(made));
   }
 }
 
