@@ -131,12 +131,39 @@ struct brick {
     }
   }
 
+  /// Whether some chunk of this brick could reach outside borrowed memory.
+  template <class Op>
+  __forceinline__ bool is_near_ends() const {
+    constexpr int item_size = sizeof(typename Op::type);
+    index lowest = 0;
+    index highest = 0;
+#pragma unroll
+    for (int axis = 0; axis < K::rank; ++axis) {
+      const index reach =
+          (size[axis] - 1) * static_cast<index>(args.common.strides[Op::stride_class][axis]);
+      lowest += min(reach, index{0});
+      highest += max(reach, index{0});
+    }
+    const auto start = reinterpret_cast<u64>(far_corner<Op>());
+    const byte_bounds& bounds = args.common.bounds[Op::guard];
+    return start + i64{lowest} * item_size < bounds.begin + 16 ||
+           start + i64{highest} * item_size + 16 > bounds.end;
+  }
+
   template <class Op>
   __forceinline__ void fill() const {
     if constexpr (Op::how == reach::brick && !Op::is_stored) {
-      for_each_piece<Op>([this](const brick_run& run, int byte) {
-        start_copy_inside<Op, copy_route::bypassing>(args.common, run.near + byte, run.far + byte,
-                                                     run.exists && byte < run.length);
+      if constexpr (Op::guard >= 0) {
+        if (is_near_ends<Op>()) {
+          return for_each_piece<Op>([this](const brick_run& run, int byte) {
+            start_copy_inside<Op, copy_route::bypassing>(
+                args.common, run.near + byte, run.far + byte, run.exists && byte < run.length);
+          });
+        }
+      }
+      for_each_piece<Op>([](const brick_run& run, int byte) {
+        start_copy<16, copy_route::bypassing>(run.near + byte, run.far + byte,
+                                              run.exists && byte < run.length);
       });
     }
   }
@@ -150,6 +177,7 @@ struct brick {
         : skew(sector_skew(run)), end(run.length) {
       if constexpr (constexpr int axis = K::halo_axis; axis >= 0) {
         const int halo = static_cast<int>(in.args.walk.halo_bytes);
+        if (K::scans && halo == 0) return;  // one kernel serves scans with and without it
         if (in.first[axis] > 0) begin = halo - ((skew + halo) & 31);
         if (in.first[axis] + in.size[axis] < static_cast<index>(in.args.common.extents[axis].value))
           end -= (skew + end) & 31;

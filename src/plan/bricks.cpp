@@ -292,7 +292,7 @@ class brick_planner {
     plan_.compile_in("staged", stages_.size());
     plan_.compile_in("spanned_axes", spanned_axes);
     plan_.compile_in("folded_axes", folded_axes);
-    plan_.compile_in("halo_axis", shape_.halo_axis);
+    plan_.compile_in("halo_axis", is_scan() ? std::max(shape_.halo_axis, 0) : shape_.halo_axis);
     plan_.compile_in("line_axis", lines_.axis);
     plan_.compile_in("line_step", lines_.step);
     plan_.compile_in("scans", is_scan());

@@ -79,7 +79,7 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
     shape_strips(team);
   } else {
     team.set_budget(scan_state_bytes / held_bytes_of(team));
-    team.shape_rows({team.walk.count <= max_unrolled_fold ? 1 : 2, 2, 8, team.budget});
+    team.shape_rows({2, 8, team.budget});
   }
   while (team.warps < team.warps_per_block() && team.steps() > 1) team.warps *= 2;
   // A line a little shorter or longer than a tile would leave much of one empty.
@@ -103,7 +103,7 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
                               made.lanes <= 2 && work.state_bytes <= 8;
   // Inputs that outweigh the states would spill registers in a kernel that parks.
   const bool parks = (!team.lanes_kept || walk.strip_advance > 0 || has_thin_tiles) &&
-                     !team.is_small && walk.folded_items >= min_parked_tiles * team.step_items() &&
+                     !team.is_small && team.steps() >= (team.lanes_kept ? 2 : min_parked_tiles) &&
                      team.loaded_bytes <= work.state_bytes &&
                      mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
   walk.split_items = team.step_items() * (parks ? 2 : 1);
@@ -113,7 +113,9 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   if (tiles > 1)
     add_tree(made, tiles, walk.radix_shift, walk.kept_items * team.results() * work.state_bytes);
   made.compile_in("parks", parks);
-  made.compile_in("takes_one_step", tiles == 1 && !team.is_small);
+  made.compile_in("takes_one_step",
+                  tiles == 1 && !team.is_small && !(team.lanes_kept && walk.count >= tall_column));
+  if (!team.lanes_kept && tiles > 1 && !parks && made.lanes > 1) made.has_whole_items = false;
   made.variant = team.lanes_kept ? "columns" : "rows";
   made.reason = tiles == 1
                     ? "each line fits one tile"

@@ -123,7 +123,7 @@ void team_plan::shape_columns(int strip) {
   across = static_cast<int>(run <= warp_size / 2 ? run : even_share(walk.kept_items, warp_size));
   if (strip > 0) across = std::min(across, strip);
   const bool is_unrolled = !is_small && walk.folded_items <= max_unrolled_fold;
-  depth = is_unrolled ? std::min(power_at_most(2 * walk.folded_items - 1), budget) : budget;
+  depth = is_unrolled ? std::min(walk.folded_items <= 4 ? 4 : max_unrolled_fold, budget) : budget;
   along = static_cast<int>(
       std::min<std::int64_t>(warp_size / across, divide_up(walk.folded_items, depth)));
 }
@@ -146,7 +146,9 @@ plan team_plan::finish(std::int64_t splits, bool may_limit_registers) {
   made.compile_in("lanes_kept", lanes_kept);
   made.compile_in("overlaps_strips", walk.strip_advance > 0);
   made.compile_in("results", results());
-  made.compile_in("is_one_deep", along == 1 && lanes_kept && !is_small);
+  made.compile_in("is_one_deep",
+                  along == 1 && lanes_kept && !is_small &&
+                      (splits == 1 || per_row > warp_size || work.what != job::kind::scan));
   walk.across = make_divisor(across, false);
   walk.along = make_divisor(along, false);
   walk.groups = warp_size / (across * along);

@@ -12,10 +12,11 @@ struct tile_size {
   int staged_bytes;
   int run_bytes;
   int run_elements;
+  int unroll;
 };
-constexpr tile_size narrow_tiles = {128, 6144, tile_run_bytes, 128};
-constexpr tile_size usual_tiles = {256, 16384, tile_run_bytes, 128};
-constexpr tile_size large_tiles = {512, 32768, 2 * tile_run_bytes, 256};
+constexpr tile_size narrow_tiles = {128, 6144, tile_run_bytes, 128, 3};
+constexpr tile_size usual_tiles = {256, 16384, tile_run_bytes, 128, 4};
+constexpr tile_size large_tiles = {512, 32768, 2 * tile_run_bytes, 256, 4};
 
 constexpr int max_output_bytes = 32768;
 constexpr int usual_strip_shift = 3;
@@ -217,10 +218,7 @@ class tile_planner {
     tiles_.y_first = across > max_leading_tiles && down > 1 && down < across ? 1 : 0;
     if (plan_.shared_bytes > crowding_thread_bytes * plan_.threads && asked_.gpu.architecture == 90)
       plan_.shared_percent = crowded_shared_percent;
-    // An idle slot costs as many instructions as a busy one.
-    const int most = affordable_unroll(plan_, asked_.work, plan_.lanes >= 8 ? 1 : 4);
-    plan_.unroll = static_cast<int>(even_share(divide_up(plan_.rows.items, plan_.threads), most));
-    if (plan_.unroll == 1) plan_.unroll = std::min(most, 2);
+    plan_.unroll = affordable_unroll(plan_, asked_.work, plan_.lanes >= 8 ? 1 : size_.unroll);
 
     const bool swizzles = std::ranges::any_of(stages_, &stage::swizzle_mask);
     const bool jumps = std::ranges::any_of(stages_, &stage::jump);
