@@ -138,15 +138,21 @@ struct record_words<K, Op, true> {
   static NDCUDA_CONSTANT int size = sizeof(typename Op::type);
   static NDCUDA_CONSTANT int word = first::word < 4 ? 4 : first::word;
   static NDCUDA_CONSTANT int slack = word - first::word;
+  static NDCUDA_CONSTANT int pitch = (Op::step < 0 ? -Op::step : Op::step) * size;
   static NDCUDA_CONSTANT int count =
-      (((K::lanes - 1) * Op::step + first::span) * size + slack + word - 1) / word;
+      ((K::lanes - 1) * pitch + first::span * size + slack + word - 1) / word;
+
+  /// A lane's place among the lanes in memory.
+  static constexpr int turned(int lane) { return Op::step < 0 ? K::lanes - 1 - lane : lane; }
 
   __forceinline__ void load(const arguments<K>& args, const cursor<K>& at) {
-    const char* const start = lane_address<Op>(args, at, 0) - Op::place * size;
+    const char* const start = lane_address<Op>(args, at, turned(0)) - Op::place * size;
     const int skew = static_cast<int>(reinterpret_cast<u64>(start)) & slack;
     const bool is_whole = K::lanes == 1 || at.is_whole;
-    const int begin = skew + (is_whole ? 0 : at.begin()) * Op::step * size;
-    const int end = skew + (((is_whole ? K::lanes : at.end()) - 1) * Op::step + first::span) * size;
+    const int from = turned(is_whole ? 0 : at.begin());
+    const int to = turned((is_whole ? K::lanes : at.end()) - 1);
+    const int begin = skew + (Op::step < 0 ? to : from) * pitch;
+    const int end = skew + (Op::step < 0 ? from : to) * pitch + first::span * size;
 #pragma unroll
     for (int i = 0; i < count; ++i) {
       words[i] = load_inside<Op, word>(args, start - skew + i * word,
@@ -155,8 +161,8 @@ struct record_words<K, Op, true> {
     shift = 8 * skew;
   }
 
-  __forceinline__ typename Op::type element(int number) const {
-    const int byte = number * size;
+  __forceinline__ typename Op::type element(int lane, int place) const {
+    const int byte = turned(lane) * pitch + place * size;
     typename Op::type value;
     if constexpr (slack == 0) {
       memcpy(&value, reinterpret_cast<const char*>(words) + byte, size);
@@ -196,7 +202,7 @@ struct fragment {
 #pragma unroll
       for (int i = 0; i < K::unroll * K::lanes; ++i) {
         values[i / K::lanes][i % K::lanes] =
-            other.record[i / K::lanes].element(i % K::lanes * Op::step + Op::place);
+            other.record[i / K::lanes].element(i % K::lanes, Op::place);
       }
     }
   }

@@ -207,8 +207,8 @@ class brick_planner {
            parts *= 2) {
         const std::int64_t length = divide_up(extent, parts);
         // Threads that take turns have their step compiled in, so there are few such steps.
-        if (!is_scan() &&
-            (parts == warp_size || (parts == 8 && word > 1) || (parts == 64 && nest_.folds)))
+        if (!is_scan() && (parts == warp_size || (parts == 8 && word > 1) ||
+                           (parts == 64 && (nest_.folds || word > 1))))
           consider({axis, parts, length});
         consider({axis, 1, parts == 1 ? length : length | 1});
         if (parts > 1 && word > 1) consider({axis, 1, (divide_up(length, word) | 1) * word});
@@ -359,6 +359,8 @@ class brick_planner {
                                real(plan_.blocks * plan_.threads),
                       .steps = problem_.chains ? 2 + real(item(lines_.seats, lines_.axis)) / 128
                                                : real(divide_up(counts_.steps, splits)),
+                      .serial = turns * real(divide_up(counts_.steps, splits) *
+                                             divide_up(seats, plan_.threads) * (lines_.length + 8)),
                       .registers = 40,
                       .writes_whole_sectors = shape_.halo > 0};
     std::int64_t left = warp_size;
@@ -374,7 +376,12 @@ class brick_planner {
     demand[work_kind::shared_passes] += turns * seat_warps * real(lines_.length * lines_.passes);
     demand[work_kind::indexing] += turns * seat_warps * nest_.rank * stages_.size();
     demand[work_kind::exchanges] +=
-        turns * bricks * real(divide_up(seats, plan_.threads) * lines_.length);
+        nest_.folds
+            ? seat_warps *
+                  (is_scan() ? real(item(lines_.seats, lines_.axis)) / (problem_.chains ? 4 : 1)
+                             : 1) *
+                  work_.state_bytes / 4
+            : 0;
     for (const staged_brick& copy : stages_) {
       const double chunks = bricks * real(copy.stage.chunks) / warp_size;
       demand[work_kind::shared_passes] += 4 * chunks;

@@ -112,6 +112,7 @@ void add_memory_demand(plan& candidate, int number, const traversal& path, const
   const mover moves(candidate, number);
   const double elements = real(candidate.nest.size());
   demands& demand = candidate.demand;
+  demand[work_kind::far_runs] += elements * moves.run_count(cached);
   if (number >= candidate.nest.output_count) {
     demand[work_kind::bytes_read] += elements * moves.units(cached, fetch_bytes) * fetch_bytes;
     demand[work_kind::read_runs] += elements * moves.run_count(path.block);
@@ -137,6 +138,13 @@ void add_cache_demand(plan& candidate, int number, const traversal& path, double
   demands& demand = candidate.demand;
   demand[work_kind::global_passes] += elements * moves.units(together, line_bytes) * parts;
   if (!is_per_result && !is_staged(form.how)) demand[work_kind::accesses] += warp_items * parts;
+  // A warp that holds the end of a row masks it, and stores its lanes one by one.
+  const row_walk& rows = candidate.rows;
+  if (form.how == reach::aligned && rows.length > 0 &&
+      (rows.phase_mask != 0 || rows.length % candidate.lanes != 0))
+    demand[work_kind::masks] += std::min(warp_items, 2 * elements / real(rows.length) *
+                                                         (is_output ? 1 : candidate.unroll)) *
+                                candidate.lanes;
   if (form.how == reach::gathered)
     demand[work_kind::indexing] += warp_items * candidate.lanes * candidate.lane_rank;
   if (is_output) {
@@ -195,6 +203,8 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
     const nest_operand& array = candidate.nest.operands[i];
     if (array.is_index || candidate.operands[i].span == 0) continue;
     words = std::max(words, array.item_size / 4);
+    if (array.item_size < 4)
+      candidate.demand[work_kind::repacking] += warps * path.items * candidate.lanes;
     if (array.window == i) add_memory_demand(candidate, i, path, cached);
     if (candidate.operands[i].how != reach::tap)
       add_cache_demand(candidate, i, path, warps * path.items);
@@ -213,6 +223,9 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
   demand[work_kind::warps] += warps;
   demand[work_kind::round_trips] += waves * path.steps;
   demand[work_kind::block_starts] += waves;
+  demand[work_kind::serial_steps] +=
+      waves * (path.serial > 0 ? path.serial : path.items * candidate.lanes) * words *
+      candidate.operands.size();
   demand[work_kind::last_wave] = 1 / waves;
 }
 

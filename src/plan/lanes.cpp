@@ -59,7 +59,7 @@ reach lane_reach_of(const plan& candidate, const nest_operand& array, bool is_ou
 void join_record(plan& candidate, int first) {
   const loop_nest& nest = candidate.nest;
   nest_operand record = nest.operands[first];
-  const std::int64_t step = record.strides[0];
+  const std::int64_t step = std::abs(record.strides[0]);
   if (record.is_index || step < 2 || step > max_record_step) return;
   counted_vector<int> members;
   std::int64_t last = record.origin;
@@ -75,16 +75,23 @@ void join_record(plan& candidate, int first) {
     record.origin = std::min(record.origin, origin);
     last = std::max(last, origin);
   }
-  if (members.size() < 2 || members[0] != first) return;
+  // Small items gain even alone, since several come in each word.
+  const bool is_packed = record.item_size < 4 && step <= 4 && candidate.lanes > 1;
+  if (members.size() < (is_packed ? 1 : 2) || members[0] != first) return;
   const auto span = static_cast<int>((last - record.origin) / record.item_size + 1);
+  const std::int64_t lowest = record.origin;
+  record.origin +=
+      std::min<std::int64_t>(record.strides[0], 0) * (candidate.lanes - 1) * record.item_size;
   const std::int64_t word =
       record.item_size * item_alignment(candidate, record, vector_bytes / record.item_size);
+  candidate.operands[first].words = static_cast<int>(divide_up(
+      ((candidate.lanes - 1) * step + span) * record.item_size, std::max<std::int64_t>(word, 4)));
   for (const int member : members) {
     candidate.operands[member].how = reach::record;
     candidate.operands[member].span = member == first ? span : 0;
     candidate.compile_in("record", first, member);
-    candidate.compile_in("step", step, member);
-    candidate.compile_in("place", (nest.operands[member].origin - record.origin) / record.item_size,
+    candidate.compile_in("step", record.strides[0], member);
+    candidate.compile_in("place", (nest.operands[member].origin - lowest) / record.item_size,
                          member);
   }
   candidate.compile_in("span", span, first);
@@ -145,14 +152,9 @@ void join_records(plan& candidate) {
 
 int accesses_for(const plan& candidate, int operand) {
   const reach how = candidate.operands[operand].how;
-  const nest_operand& array = candidate.nest.operands[operand];
   if (how == reach::splat || how == reach::aligned || is_staged(how)) return 1;
   if (how == reach::shifted || how == reach::reversed) return 2;
-  if (how != reach::record) return candidate.lanes;
-  const std::int64_t word = item_alignment(candidate, array, vector_bytes / array.item_size);
-  return static_cast<int>(
-      divide_up((candidate.lanes - 1) * array.strides[0] + candidate.operands[operand].span,
-                std::max<std::int64_t>(word, 4 / array.item_size)));
+  return how == reach::record ? candidate.operands[operand].words : candidate.lanes;
 }
 
 void add_tree(plan& candidate, std::int64_t tiles, std::int64_t shift, std::int64_t bytes) {

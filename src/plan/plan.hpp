@@ -30,6 +30,7 @@ struct operand_form {
   bool has_readable_ends = true;     ///< The aligned chunk around each element may be read,
   bool has_readable_corners = true;  ///< and so may the box around its window.
   int guard = -1;                    ///< Its entry among the bounds that the kernel must check.
+  int words = 0;                     ///< The loads of its record.
   int span = 1;  ///< The neighbouring elements that it loads: its record's, or 0 if another does.
 };
 

@@ -79,7 +79,7 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
     shape_strips(team);
   } else {
     team.set_budget(scan_state_bytes / held_bytes_of(team));
-    team.shape_rows({2, 8, team.budget});
+    team.shape_rows({walk.count == 2 ? 1 : 2, 8, team.budget});
   }
   while (team.warps < team.warps_per_block() && team.steps() > 1) team.warps *= 2;
   // A line a little shorter or longer than a tile would leave much of one empty.

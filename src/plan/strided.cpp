@@ -85,7 +85,7 @@ plan plan_lanes(const request& asked, const char* variant, int lanes, bool joins
   made.variant = variant;
   made.lanes = lanes;
   for (const nest_operand& input : nest.inputs()) {
-    const std::int64_t step = input.is_index ? 0 : input.strides[0] * input.item_size;
+    const std::int64_t step = input.is_index ? 0 : std::abs(input.strides[0]) * input.item_size;
     if (step > input.item_size && step < line_bytes)
       made.lanes = std::min(made.lanes, power_at_most(max_item_reach / step));
   }
@@ -149,7 +149,9 @@ void propose_strided(const request& asked, std::vector<plan>& candidates) {
     return std::ranges::count(wide.operands, how, &operand_form::how) > 0;
   };
   const bool loads_singly = wide.lanes > 1 && has(reach::strided);
-  if (has(reach::gathered) && nest.extents[0] >= warp_size)
+  const bool has_views = std::ranges::any_of(
+      asked.taps, [&](const tap& each) { return each.buffer != &each - asked.taps.data(); });
+  if (has(reach::gathered) && has_views && nest.extents[0] >= warp_size)
     candidates.push_back(plan_lanes(asked, "rows", widest_lanes(nest, asked.work), false));
   if (loads_singly) candidates.push_back(plan_lanes(asked, "elements", 1));
 }

@@ -56,11 +56,14 @@ void add_team_demand(team_plan& team, std::int64_t splits) {
   };
   const std::int64_t kept = divide_up(team.walk.kept_items, team.kept_blocks());
   const double steps = real(divide_up(team.steps(), splits));
-  traversal path = {.warp = box_of(team.seats(), team.along),
-                    .block = box_of(kept, team.step_items()),
-                    .items = steps * made.unroll,
-                    .steps = steps + (splits > 1 && team.work.what == job::kind::scan ? 2 : 0),
-                    .registers = made.least_blocks > 0 ? 56 : 96};
+  traversal path = {
+      .warp = box_of(team.seats(), team.along),
+      .block = box_of(kept, team.step_items()),
+      .items = steps * made.unroll,
+      .steps = steps + (splits > 1 && team.work.what == job::kind::scan ? 2 : 0),
+      .registers = std::min(
+          32 + made.unroll * made.lanes * std::max(team.work.state_bytes, team.loaded_bytes) / 4,
+          made.least_blocks > 0 ? 64 : 128)};
   if (team.work.what == job::kind::reduction) path.results = box_of(kept, nest.size());
   add_demand(made, team.work, team.asked.gpu, path);
   const double warps = made.demand[work_kind::warps];
@@ -68,6 +71,12 @@ void add_team_demand(team_plan& team, std::int64_t splits) {
                        (team.work.what == job::kind::scan ? made.unroll : team.width);
   made.demand[work_kind::exchanges] += warps * (shuffles + (team.warps > 1 ? team.warps : 0)) *
                                        team.results() * team.work.state_bytes / 4;
+  // A scan combines each element with a carry at each depth.
+  if (team.work.what == job::kind::scan)
+    made.demand[work_kind::arithmetic] +=
+        warps * path.items * made.lanes * team.work.state_bytes / 4 *
+        (static_cast<double>(std::bit_width(static_cast<unsigned>(team.along - 1))) +
+         (splits > 1 ? 4 : 1));
   const int folded_rank = team.lanes_kept ? nest.rank - nest.first_rank : nest.first_rank;
   made.demand[work_kind::indexing] +=
       warps * (path.items * (folded_rank - (made.has_whole_items ? 1 : 0)) +

@@ -268,7 +268,12 @@ class tile_planner {
     for (const int operand : axes_.staged) {
       const int size = nest_.operands[operand].item_size;
       const bool is_by_elements = plan_.operands[operand].how == reach::staged_elements;
-      const double copies = items * real(lanes) * (is_by_elements ? 1 : real(size) / vector_bytes);
+      const stage& placed = stages_[static_cast<int>(std::ranges::find(axes_.staged, operand) -
+                                                     axes_.staged.begin())];
+      const double pieces =
+          std::max(real(placed.pieces.value) * (is_by_elements ? elements_per_piece : 1),
+                   is_by_elements ? 0 : real(placed.pitch) / vector_bytes);
+      const double copies = real(plan_.blocks * tiles_.x_step) * pieces / warp_size;
       demand[work_kind::accesses] += items * real(lanes) + copies;
       demand[work_kind::shared_passes] += items * real(lanes) * std::max(size / 4, 1) + copies;
       demand[work_kind::indexing] +=
