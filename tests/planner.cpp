@@ -342,7 +342,9 @@ TEST_P(Nvrtc, CompilesEveryKernelFamily) {
       for (const operand_form& form : one.operands) {
         shown.insert(text(one.kind->name, static_cast<int>(form.how), " ", form.guard >= 0));
       }
-      for (const form_field& field : one.form()) {
+      std::vector<form_field> form;
+      one.for_each_field([&](const form_field& field) { form.push_back(field); });
+      for (const form_field& field : form) {
         shown.insert(text(one.kind->name, field.name, field.value > 0));
       }
       if (shown.size() == before) return;

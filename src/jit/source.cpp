@@ -30,22 +30,21 @@ void write_includes(std::ostream& out, const job& work, const plan& chosen) {
 }
 
 /// The fields of one operand, or with -1 the statement's.
-void write_fields(std::ostream& out, std::span<const form_field> form, int operand) {
-  for (const form_field& field : form) {
+void write_fields(std::ostream& out, const plan& chosen, int operand) {
+  chosen.for_each_field([&](const form_field& field) {
     if (field.operand == operand)
       out << "  static constexpr int " << field.name << " = " << field.value << ";\n";
-  }
+  });
 }
 
 void write_statement(std::ostream& out, const job& work, const plan& chosen) {
-  const std::vector<form_field> form = chosen.form();
   for (int i = 0; i < chosen.operands.size(); ++i) {
     out << "template <> struct form_of<" << i << "> : usual_form {\n";
-    write_fields(out, form, i);
+    write_fields(out, chosen, i);
     out << "};\n";
   }
   out << "struct statement {\n";
-  write_fields(out, form, -1);
+  write_fields(out, chosen, -1);
   out << "  using index = choose_t<has_wide_index != 0, i64, i32>;\n"
       << "  static constexpr int scalar_words = " << scalar_words(work)
       << ", reads_by_offset = " << !work.addressed.empty() << ";\n";
@@ -92,15 +91,14 @@ std::string kernel_source(const job& work, const plan& chosen) {
 }
 
 void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& chosen) {
-  // The names are literals, so their addresses tell them apart.
+  // The names are literals, so their addresses tell them apart. The common fields need none.
   const auto address_of = [](const void* name) { return reinterpret_cast<std::uintptr_t>(name); };
-  const std::vector<form_field> form = chosen.form();
-  key.insert(
-      key.end(),
-      {address_of(chosen.kind), address_of(template_name(chosen)),
-       packed<12>(chosen.style, work.what, work.outputs.size(), work.program.size()), form.size()});
-  for (const form_field& field : form)
-    key.insert(key.end(), {address_of(field.name), packed<32>(field.operand, field.value)});
+  key.insert(key.end(), {address_of(chosen.kind), address_of(template_name(chosen)),
+                         packed<12>(chosen.style, work.what, work.outputs.size(),
+                                    work.program.size(), chosen.own_form.size())});
+  for (const form_field& field : chosen.own_form) key.push_back(address_of(field.name));
+  chosen.for_each_field(
+      [&](const form_field& field) { key.push_back(packed<32>(field.operand, field.value)); });
   for (const job_operand& output : work.outputs) key.push_back(packed<8>(output.type));
   for (const instruction& step : work.program) {
     const auto [a, b, c, d, e, f, g, h] = step.arguments;

@@ -17,8 +17,10 @@ namespace ndcuda::detail {
 
 namespace {
 
-// No other family is asked once a candidate is this close to the time that its bytes must take.
-constexpr double good_enough = 1.0;
+// Planning takes time too, so no other family is asked once a candidate is this close to what its
+// bytes must take. No kernel reaches the memory's peak.
+constexpr double best_share_of_peak = 0.92;
+constexpr double negligible_seconds = 3e-6;
 
 constexpr std::array all_families = {
 #define NDCUDA_FAMILY(name) family{#name, propose_##name, prices_of(#name)},
@@ -56,7 +58,7 @@ void add_guards(plan& candidate) {
     operand_form& input = candidate.operands[i];
     const bool is_exact = input.how == reach::aligned && candidate.has_whole_items;
     if (input.has_readable_ends || !moves_chunks(input.how) || is_exact) continue;
-    counted_vector<int>& guards = candidate.guards;
+    auto& guards = candidate.guards;
     input.guard =
         static_cast<int>(std::ranges::find(guards, buffer_of(i), buffer_of) - guards.begin());
     if (input.guard == guards.size()) guards.push_back(i);
@@ -91,7 +93,10 @@ plan cheapest(const request& asked) {
                                                forced == text(each.kind->name, " ", each.variant));
     return std::pair(!is_forced, each.seconds);
   };
-  const double enough = asked.is_small() ? 0 : good_enough * least_seconds(asked.blank, asked.gpu);
+  const double enough =
+      asked.is_small()
+          ? 0
+          : least_seconds(asked.blank, asked.gpu) / best_share_of_peak + negligible_seconds;
   std::vector<plan> candidates;
   for (const family& kind : all_families) {
     ask(kind, asked, candidates);
@@ -136,34 +141,6 @@ plan blank_plan(const job& work, std::span<const tap> taps, loop_nest nest) {
   blank.nest = std::move(nest);
   blank.has_wide_index = needs_wide_index(blank);
   return blank;
-}
-
-std::vector<form_field> plan::form() const {
-  std::vector<form_field> fields = {
-      {"lanes", lanes},
-      {"unroll", unroll},
-      {"lane_rank", lane_rank},
-      {"has_whole_items", has_whole_items},
-      {"has_wide_index", has_wide_index},
-      {"threads", most_threads},
-      {"least_blocks", least_blocks},
-      {"rank", nest.rank},
-      {"first_rank", nest.first_rank},
-      {"guide", nest.guide},
-      {"guide_class", operands[nest.guide].stride_class},
-      {"guide_size", nest.operands[nest.guide].item_size},
-      {"operands", operands.size()},
-      {"classes", classes.size()},
-      {"guards", guards.size()},
-  };
-  fields.insert(fields.end(), own_form.begin(), own_form.end());
-  for (int i = 0; i < operands.size(); ++i) {
-    fields.insert(fields.end(), {{"how", static_cast<int>(operands[i].how), i},
-                                 {"stride_class", operands[i].stride_class, i},
-                                 {"roles", operands[i].roles, i},
-                                 {"guard", operands[i].guard, i}});
-  }
-  return fields;
 }
 
 std::span<const family> families() { return all_families; }

@@ -54,8 +54,33 @@ struct plan {
     own_arguments.insert(own_arguments.end(), words.begin(), words.end());
   }
 
-  /// Everything that is compiled in. The kernel's key, its source and `describe` all follow this.
-  std::vector<form_field> form() const;
+  /// Visits everything that is compiled in. The kernel's key and its source both follow this.
+  template <class Visit>
+  void for_each_field(const Visit& visit) const {
+    const form_field common[] = {{"lanes", lanes},
+                                 {"unroll", unroll},
+                                 {"lane_rank", lane_rank},
+                                 {"has_whole_items", has_whole_items},
+                                 {"has_wide_index", has_wide_index},
+                                 {"threads", most_threads},
+                                 {"least_blocks", least_blocks},
+                                 {"rank", nest.rank},
+                                 {"first_rank", nest.first_rank},
+                                 {"guide", nest.guide},
+                                 {"guide_class", operands[nest.guide].stride_class},
+                                 {"guide_size", nest.operands[nest.guide].item_size},
+                                 {"operands", operands.size()},
+                                 {"classes", classes.size()},
+                                 {"guards", guards.size()}};
+    for (const form_field& field : common) visit(field);
+    for (const form_field& field : own_form) visit(field);
+    for (int i = 0; i < operands.size(); ++i) {
+      visit(form_field{"how", static_cast<int>(operands[i].how), i});
+      visit(form_field{"stride_class", operands[i].stride_class, i});
+      visit(form_field{"roles", operands[i].roles, i});
+      visit(form_field{"guard", operands[i].guard, i});
+    }
+  }
 
   const family* kind = nullptr;
   std::string variant;  ///< Tells it from its family's other candidates.
@@ -65,8 +90,9 @@ struct plan {
 
   loop_nest nest;
   counted_vector<operand_form> operands;  ///< In the order of the nest's.
-  counted_vector<int> classes;            ///< The first operand of each stride class.
-  counted_vector<int> guards;             ///< The first operand of each guard.
+  bounded_vector<int, max_outputs + max_inputs>
+      classes;                             ///< The first operand of each stride class.
+  bounded_vector<int, max_inputs> guards;  ///< The first operand of each guard.
   bool has_wide_index = false;
   bool has_whole_items = false;  ///< No item is cut by the end of a row.
   int lanes = 1;                 ///< Elements in an item.
