@@ -219,7 +219,7 @@ void block_worker::run_after() {
     const std::byte* const result = values_[item(work_.results, output)];
     if (result == address(output) && strides(output).is_dense(shape_)) continue;
     copy_block(address(output), strides(output), result, {1, shape_.width}, shape_,
-               nest_.operands[output].item_size);
+               nest_.operands[output].element_size);
   }
 }
 
@@ -231,7 +231,7 @@ std::int64_t block_worker::offset(int operand) const {
 std::byte* block_worker::address(int operand) const {
   const nest_operand& array = nest_.operands[operand];
   // NOLINTNEXTLINE(performance-no-int-to-ptr): plans do their arithmetic on integers
-  return reinterpret_cast<std::byte*>(array.origin + offset(operand) * array.item_size);
+  return reinterpret_cast<std::byte*>(array.origin + offset(operand) * array.element_size);
 }
 
 block_strides block_worker::strides(int operand) const {
@@ -247,7 +247,7 @@ const std::byte* block_worker::load(int operand, std::byte* target) const {
     return address(operand);
   } else {
     copy_block(target, {1, shape_.width}, address(operand), strides(operand), shape_,
-               input.item_size);
+               input.element_size);
   }
   return target;
 }

@@ -114,16 +114,16 @@ void copy_items(std::byte* to, block_strides to_strides, const std::byte* from,
 }  // namespace
 
 void copy_block(std::byte* to, block_strides to_strides, const std::byte* from,
-                block_strides from_strides, block_shape shape, int item_size) {
+                block_strides from_strides, block_shape shape, int element_size) {
   if (to_strides.is_dense(shape) && from_strides.is_dense(shape)) {
-    std::memmove(to, from, static_cast<std::size_t>(shape.width * shape.height * item_size));
+    std::memmove(to, from, static_cast<std::size_t>(shape.width * shape.height * element_size));
     return;
   }
-  const auto copy = item_size == 1   ? copy_items<std::uint8_t>
-                    : item_size == 2 ? copy_items<std::uint16_t>
-                    : item_size == 4 ? copy_items<std::uint32_t>
-                    : item_size == 8 ? copy_items<std::uint64_t>
-                                     : copy_items<std::uint64_t, 2>;
+  const auto copy = element_size == 1   ? copy_items<std::uint8_t>
+                    : element_size == 2 ? copy_items<std::uint16_t>
+                    : element_size == 4 ? copy_items<std::uint32_t>
+                    : element_size == 8 ? copy_items<std::uint64_t>
+                                        : copy_items<std::uint64_t, 2>;
   copy(to, to_strides, from, from_strides, shape);
 }
 

@@ -43,8 +43,8 @@ void copy_bytes(std::byte* to, const void* from, std::int64_t bytes) {
   std::memmove(to, from, static_cast<std::size_t>(bytes));
 }
 
-const std::byte* row_of(const host_rows& rows, std::int64_t number, int item_size) {
-  return static_cast<const std::byte*>(rows.first) + number * rows.pitch * item_size;
+const std::byte* row_of(const host_rows& rows, std::int64_t number, int element_size) {
+  return static_cast<const std::byte*>(rows.first) + number * rows.pitch * element_size;
 }
 
 bool is_dense(const host_rows& rows) { return rows.pitch == rows.width || rows.height == 1; }
@@ -77,8 +77,8 @@ fold_worker::fold_worker(const block_program& program, const fold_blocks& blocks
   for (int value = 0; value < std::ssize(program.steps); ++value) {
     const instruction& step = item(program.steps, value);
     if (step.what == instruction::kind::fold) {
-      const int item_size = size_of(item(program.steps, step.arguments[0]).type);
-      folds_.push_back({value, &step, step.op->fold, offset, item_size});
+      const int element_size = size_of(item(program.steps, step.arguments[0]).type);
+      folds_.push_back({value, &step, step.op->fold, offset, element_size});
     }
     offset += share_of_row(program, step);
   }
@@ -95,7 +95,7 @@ std::int64_t fold_worker::split_begin(std::int64_t split) const {
 std::int64_t fold_worker::lift(const fold& each, std::byte* states, const host_rows& elements) {
   const std::int64_t joined = is_dense(elements) ? elements.height : 1;
   for (std::int64_t row = 0; row < elements.height; row += joined) {
-    const void* const from = row_of(elements, row, each.item_size);
+    const void* const from = row_of(elements, row, each.element_size);
     each.step->op->run_on_host(states + row * elements.width * each.loops->state_size, &from,
                                joined * elements.width);
   }
@@ -107,7 +107,7 @@ std::int64_t fold_worker::lift_by_fours(const fold& each, std::byte* states,
   const auto [first, pitch, width, height] = elements;
   const std::int64_t fours = height / 4;
   const std::int64_t joined = is_dense(elements) ? fours : 1;
-  const auto at = [&](std::int64_t row) { return row_of(elements, row, each.item_size); };
+  const auto at = [&](std::int64_t row) { return row_of(elements, row, each.element_size); };
   for (std::int64_t row = 0; row < 4 * fours; row += 4 * joined) {
     const void* const from[] = {at(row), at(row + joined), at(row + 2 * joined),
                                 at(row + 3 * joined)};
@@ -129,7 +129,7 @@ std::int64_t fold_worker::locate(const fold& each, std::byte* states,
     fill_positions(positions_, first + row * strides.down, strides, {width, joined});
     each.loops->locate(
         states,
-        {row_of(elements, row, each.item_size), step * elements.pitch, joined * width, count},
+        {row_of(elements, row, each.element_size), step * elements.pitch, joined * width, count},
         positions_, step * strides.down);
     states += joined * width * each.loops->state_size;
   };

@@ -40,7 +40,7 @@ class fold_worker {
     const instruction* step;
     const folding* loops;
     std::int64_t offset;  // in a row
-    int item_size;        // of its elements
+    int element_size;     // of its elements
 
     void combine(std::byte* into, const void* a, const void* b, std::int64_t count) const {
       const void* const both[] = {a, b};

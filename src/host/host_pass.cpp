@@ -68,7 +68,7 @@ void host_pass::choose_blocks() {
     const int fastest = fastest_axis(nest, input);
     if (input.is_index || input.strides[0] == 0 || fastest == 0) continue;
     down = fastest;
-    height = std::min(nest.extents[down], transposed_run_bytes / input.item_size);
+    height = std::min(nest.extents[down], transposed_run_bytes / input.element_size);
   }
   // Under two short axes, a longer one makes better blocks.
   if (nest.extents[0] * nest.extents[down] < cache_line) {

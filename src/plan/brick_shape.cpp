@@ -21,18 +21,18 @@ constexpr double starving_share = 0.455;
 constexpr int max_trades = 4;
 
 // A run's room in shared memory also covers the chunks at its ends, and the padding.
-constexpr std::int64_t run_margin = 24;
+constexpr i64 run_margin = 24;
 
 // The states of a longer line would lose accuracy, and its block would take too long.
-constexpr std::int64_t max_steps_in_split = 128;
+constexpr i64 max_steps_in_split = 128;
 
-std::int64_t byte_stride(const brick_operand& operand, int axis) {
-  return std::abs(operand.array->strides[axis]) * operand.array->item_size;
+i64 byte_stride(const brick_operand& operand, int axis) {
+  return std::abs(operand.array->strides[axis]) * operand.array->element_size;
 }
 
 class brick_search {
  public:
-  brick_search(const brick_problem& problem, std::int64_t shared_bytes)
+  brick_search(const brick_problem& problem, i64 shared_bytes)
       : problem_(problem), shared_bytes_(shared_bytes) {}
 
   /// Doubles the runs of whichever operand loses most at their ends, while the brick fits.
@@ -60,7 +60,7 @@ class brick_search {
     const int rows = problem_.work.what == job::kind::reduction ? 1
                      : counts.steps > 1                         ? 1 + carries
                                                                 : 0;
-    std::int64_t bytes = rows * counts.kept_size * problem_.work.state_bytes;
+    i64 bytes = rows * counts.kept_size * problem_.work.state_bytes;
     for (const brick_operand& operand : problem_.operands) {
       const runs parts = operand.is_staged ? operand.runs_in(size) : runs{0, 0};
       bytes += parts.count * (parts.bytes + run_margin + operand.phase_of(parts) / 2);
@@ -69,12 +69,11 @@ class brick_search {
   }
 
   /// The share of an output's runs whose ends are inside sectors.
-  double cut_share(const brick_operand& output, const brick_shape& shape,
-                   std::int64_t bytes) const {
+  double cut_share(const brick_operand& output, const brick_shape& shape, i64 bytes) const {
     if (shape.halo > 0) return 1 / real(shape.count_along(nest_, shape.halo_axis));
     const bool keeps_sectors = (nest_.operands[0].origin | bytes) % sector_bytes == 0 &&
                                std::ranges::all_of(output.order, [&](int axis) {
-                                 const std::int64_t stride = byte_stride(output, axis);
+                                 const i64 stride = byte_stride(output, axis);
                                  return stride < bytes || stride % sector_bytes == 0;
                                });
     return keeps_sectors ? 0 : 1;
@@ -83,7 +82,7 @@ class brick_search {
   double cost_per_element(const brick_shape& shape) const {
     const box& size = shape.size;
     const brick_counts counts = problem_.counts_of(shape);
-    const std::int64_t splits = problem_.splits_for(counts, problem_.wanted_bricks);
+    const i64 splits = problem_.splits_for(counts, problem_.wanted_bricks);
     double bytes = brick_cost;
     for (const brick_operand& operand : problem_.operands) {
       const runs parts = operand.runs_in(size);
@@ -99,7 +98,7 @@ class brick_search {
           real((problem_.chains ? 16 : 2) * splits * counts.kept_size * problem_.work.state_bytes) /
           real(counts.steps);
 
-    std::int64_t line = 1;
+    i64 line = 1;
     for (int axis = 0; axis < nest_.rank; ++axis) {
       if (!nest_.folds || nest_.is_folded(axis)) line = std::max(line, item(size, axis));
     }
@@ -117,8 +116,8 @@ class brick_search {
     const brick_operand& output = problem_.operands[0];
     const int axis = problem_.may_overlap ? problem_.first_cut(output, size) : -1;
     if (axis < 0 || nest_.is_folded(axis)) return plain;
-    const std::int64_t stride = byte_stride(output, axis);
-    brick_shape shape = {size, axis, divide_up(sector_bytes - output.array->item_size, stride)};
+    const i64 stride = byte_stride(output, axis);
+    brick_shape shape = {size, axis, divide_up(sector_bytes - output.array->element_size, stride)};
     if (item(size, axis) < 2 * shape.halo ||
         output.runs_in(size).bytes != item(size, axis) * stride)
       return plain;
@@ -133,11 +132,11 @@ class brick_search {
   }
 
   int costliest_cut() const {
-    std::int64_t greatest = 0;
+    i64 greatest = 0;
     int chosen = -1;
     for (const brick_operand& operand : problem_.operands) {
       const int cut = problem_.first_cut(operand, size_);
-      const std::int64_t cost = operand.runs_in(size_).count * operand.run_cost;
+      const i64 cost = operand.runs_in(size_).count * operand.run_cost;
       if (cut < 0 || operand.is_per_result || cost <= greatest) continue;
       greatest = cost;
       chosen = cut;
@@ -184,11 +183,11 @@ class brick_search {
 
   /// The new extent cuts the axis evenly, and keeps whole sectors where it can.
   box scaled(box size, int axis, int quarters) const {
-    const std::int64_t extent = nest_.extents[axis];
-    const std::int64_t even = even_share(extent, divide_up(item(size, axis) * quarters, 4));
-    std::int64_t unit = 1;
+    const i64 extent = nest_.extents[axis];
+    const i64 even = even_share(extent, divide_up(item(size, axis) * quarters, 4));
+    i64 unit = 1;
     for (const brick_operand& operand : problem_.operands) {
-      const std::int64_t sector = sector_bytes / operand.array->item_size;
+      const i64 sector = sector_bytes / operand.array->element_size;
       const bool runs_along = std::abs(operand.array->strides[axis]) == 1;
       if (runs_along && even > sector && extent % sector == 0) unit = std::max(unit, sector);
     }
@@ -198,7 +197,7 @@ class brick_search {
 
   const brick_problem& problem_;
   const loop_nest& nest_ = problem_.nest;
-  std::int64_t shared_bytes_;
+  i64 shared_bytes_;
   box size_ = one_element;
   double cost_ = 0;
 };
@@ -217,8 +216,8 @@ brick_problem::brick_problem(const request& asked, bool is_chained)
     results *= nest.is_folded(axis) ? 1 : nest.extents[axis];
   const bool is_reduction = work.what == job::kind::reduction;
   if (is_reduction)
-    most_splits = std::max<std::int64_t>(allowed_scratch(nest) / (results * work.state_bytes), 1);
-  const bool has_bytes = std::ranges::count(nest.operands, 1, &nest_operand::item_size) > 0;
+    most_splits = std::max<i64>(allowed_scratch(nest) / (results * work.state_bytes), 1);
+  const bool has_bytes = std::ranges::count(nest.operands, 1, &nest_operand::element_size) > 0;
   for (int number = 0; number < nest.operands.size(); ++number) {
     if (nest.operands[number].is_index) continue;
     brick_operand& added = operands.emplace_back();
@@ -233,7 +232,7 @@ brick_problem::brick_problem(const request& asked, bool is_chained)
     added.order = order_of(nest, *added.array);
     // An output is staged only if it has runs with no gaps, which fill whole chunks.
     const box whole = spread(one_element, nest, 0, nest.rank, nest.size());
-    const runs unbroken = runs_of(*added.array, added.order, whole, 0, added.array->item_size);
+    const runs unbroken = runs_of(*added.array, added.order, whole, 0, added.array->element_size);
     added.is_staged = !added.is_per_result && (!added.is_output || unbroken.bytes >= sector_bytes);
   }
   // With several outputs, one brick could overwrite what another still reads for a different one.
@@ -251,9 +250,8 @@ brick_counts brick_problem::counts_of(const brick_shape& shape) const {
   return counts;
 }
 
-std::int64_t brick_problem::splits_for(const brick_counts& counts,
-                                       std::int64_t wanted_blocks) const {
-  const std::int64_t wanted =
+i64 brick_problem::splits_for(const brick_counts& counts, i64 wanted_blocks) const {
+  const i64 wanted =
       std::max(wanted_blocks / counts.kept_bricks, divide_up(counts.steps, max_steps_in_split));
   return chains ? counts.steps : std::min({wanted, most_splits, counts.steps});
 }
@@ -264,7 +262,7 @@ int brick_problem::first_cut(const brick_operand& operand, const box& size) cons
   return cut == operand.order.end() ? -1 : *cut;
 }
 
-brick_shape brick_problem::choose_shape(std::int64_t shared_bytes) const {
+brick_shape brick_problem::choose_shape(i64 shared_bytes) const {
   // Either start alone gets stuck on some layouts.
   brick_search from_long_runs(*this, shared_bytes);
   from_long_runs.lengthen_runs();

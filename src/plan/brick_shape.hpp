@@ -10,13 +10,13 @@ struct brick_operand {
   /// Its part of a brick. Reading a gap costs nothing while it is shorter than a sector.
   runs runs_in(const box& size) const {
     return runs_of(*array, order, size, is_output && is_staged ? 0 : sector_bytes - 1,
-                   array->item_size);
+                   array->element_size);
   }
 
   /// The modulus to which a run's copy should keep its address. A larger one needs more room.
   int phase_of(const runs& parts) const {
-    const std::int64_t wanted = is_output ? 0 : parts.bytes / 2;
-    return power_at_most(std::clamp<std::int64_t>(wanted, vector_bytes, line_bytes));
+    const i64 wanted = is_output ? 0 : parts.bytes / 2;
+    return power_at_most(std::clamp<i64>(wanted, vector_bytes, cache_line_bytes));
   }
 
   const nest_operand* array;
@@ -29,21 +29,21 @@ struct brick_operand {
 };
 
 struct brick_shape {
-  std::int64_t count_along(const loop_nest& nest, int axis) const {
-    const std::int64_t shared = axis == halo_axis ? halo : 0;
+  i64 count_along(const loop_nest& nest, int axis) const {
+    const i64 shared = axis == halo_axis ? halo : 0;
     return divide_up(nest.extents[axis] - shared, item(size, axis) - shared);
   }
 
   box size{};
   int halo_axis = -1;
-  std::int64_t halo = 0;  ///< How far neighbours overlap along that axis.
+  i64 halo = 0;  ///< How far neighbours overlap along that axis.
 };
 
 struct brick_counts {
-  std::int64_t kept_size = 1;
-  std::int64_t folded_size = 1;
-  std::int64_t kept_bricks = 1;
-  std::int64_t steps = 1;
+  i64 kept_size = 1;
+  i64 folded_size = 1;
+  i64 kept_bricks = 1;
+  i64 steps = 1;
 };
 
 struct brick_problem {
@@ -52,21 +52,21 @@ struct brick_problem {
   brick_counts counts_of(const brick_shape& shape) const;
 
   /// How many blocks may share the folded bricks of one kept brick.
-  std::int64_t splits_for(const brick_counts& counts, std::int64_t wanted_blocks) const;
+  i64 splits_for(const brick_counts& counts, i64 wanted_blocks) const;
 
   /// The first of an operand's axes that a brick does not span, or -1.
   int first_cut(const brick_operand& operand, const box& size) const;
 
   /// The shape that moves the fewest bytes for each element, within `shared_bytes`.
-  brick_shape choose_shape(std::int64_t shared_bytes) const;
+  brick_shape choose_shape(i64 shared_bytes) const;
 
   const loop_nest& nest;
   const job& work;
   bool chains;        ///< Each brick of a scan's lines has a block of its own.
   int wave_bricks;    ///< Those that the GPU runs at once.
   int wanted_bricks;  ///< A reduction over fewer bricks of results than this is split.
-  std::int64_t results = 1;
-  std::int64_t most_splits = 1;  ///< What the limit on scratch allows.
+  i64 results = 1;
+  i64 most_splits = 1;  ///< What the limit on scratch allows.
   bool may_overlap = false;
   counted_vector<brick_operand> operands;
 };

@@ -12,7 +12,7 @@ namespace {
 
 // The search takes tens of microseconds, which a statement must be this many times larger than a
 // small one to win back. An element of several 4-byte words counts as that many.
-constexpr std::int64_t min_small_statements = 32;
+constexpr i64 min_small_statements = 32;
 
 constexpr int max_staged_bricks = 8;
 constexpr int max_brick_bytes = 45568;
@@ -22,21 +22,21 @@ constexpr int seat_instructions = 80;
 constexpr int state_instructions = 8;
 
 // The states of a fold's seats may take this much beyond one for each result.
-constexpr std::int64_t spare_state_bytes = 4096;
+constexpr i64 spare_state_bytes = 4096;
 
 // After a split reduction, up to this many results can each have a block to combine their parts.
-constexpr std::int64_t few_results = 40;
+constexpr i64 few_results = 40;
 // The results of this many bricks are still too few to keep the GPU busy with that.
-constexpr std::int64_t few_bricks = 8;
+constexpr i64 few_bricks = 8;
 
 // A longer running sum would lose accuracy.
-constexpr std::int64_t max_folded_line = 128;
+constexpr i64 max_folded_line = 128;
 
 /// How threads share a brick: each takes `length` elements along `axis`, `step` apart.
 struct brick_lines {
   int axis = 0;
-  std::int64_t step = 1;
-  std::int64_t length = 1;
+  i64 step = 1;
+  i64 length = 1;
   box seats{};
   double instructions = std::numeric_limits<double>::infinity();
   int passes = 0;  ///< Of shared memory, for an element of each operand.
@@ -51,7 +51,7 @@ struct staged_brick {
 
 class brick_planner {
  public:
-  brick_planner(const request& asked, const brick_problem& problem, std::int64_t shared_bytes)
+  brick_planner(const request& asked, const brick_problem& problem, i64 shared_bytes)
       : asked_(asked), problem_(problem), shape_(problem.choose_shape(shared_bytes)) {}
 
   /// Empty if the brick does not fit shared memory.
@@ -72,7 +72,7 @@ class brick_planner {
  private:
   bool is_scan() const { return work_.what == job::kind::scan; }
   bool is_reduction() const { return work_.what == job::kind::reduction; }
-  std::int64_t count_of(const box& extents) const {
+  i64 count_of(const box& extents) const {
     return element_count({extents.data(), static_cast<std::size_t>(nest_.rank)});
   }
 
@@ -84,14 +84,14 @@ class brick_planner {
   }
 
   /// How many passes shared memory takes over the first warp's accesses.
-  int bank_passes(const box& strides, int item_size, const box& seats) const {
+  int bank_passes(const box& strides, int element_size, const box& seats) const {
     // A pass serves 128 bytes, so wide items go by parts of a warp.
-    const int word = std::max(item_size, 4);
-    const int banks = line_bytes / word;
-    std::array<std::int64_t, warp_size> words{};
+    const int word = std::max(element_size, 4);
+    const int banks = cache_line_bytes / word;
+    std::array<i64, warp_size> words{};
     std::array<int, warp_size> hits{};
     box at{};
-    std::int64_t byte = std::int64_t{1} << 20;
+    i64 byte = i64{1} << 20;
     for (int lane = 0; lane < banks; ++lane) {
       item(words, lane) = byte / word;
       if (std::count(words.begin(), words.begin() + lane, byte / word) == 0)
@@ -107,15 +107,15 @@ class brick_planner {
 
   /// Sets the strides of a copy whose runs keep their addresses modulo `phase`, and returns the
   /// bytes from its lowest to its highest.
-  std::int64_t lay_out(staged_brick& copy, int phase, int padding) const {
+  i64 lay_out(staged_brick& copy, int phase, int padding) const {
     const nest_operand& array = *copy.operand->array;
-    std::int64_t bytes = copy.parts.bytes;
+    i64 bytes = copy.parts.bytes;
     for (const int axis : seat_order_) {
-      const std::int64_t own = array.strides[axis] * array.item_size;
+      const i64 own = array.strides[axis] * array.element_size;
       item(copy.strides, axis) = item(size_, axis) == 1 ? 0 : own;
       if (!has_axis(copy.parts.outer_axes, axis)) continue;
       // Neighbouring runs may share no chunk.
-      const std::int64_t least = bytes + vector_bytes - array.item_size + std::exchange(padding, 0);
+      const i64 least = bytes + vector_bytes - array.element_size + std::exchange(padding, 0);
       item(copy.strides, axis) = least + ((own - least) & (phase - 1));
       bytes += (item(size_, axis) - 1) * item(copy.strides, axis);
     }
@@ -125,16 +125,16 @@ class brick_planner {
   /// The phase and the padding. It gives up some of the phase to spread the runs over more banks.
   std::pair<int, int> choose_spacing(staged_brick& copy) const {
     const int wanted = copy.operand->phase_of(copy.parts);
-    const int item_size = copy.operand->array->item_size;
+    const int element_size = copy.operand->array->element_size;
     std::pair best(wanted, 0);
     int fewest = std::numeric_limits<int>::max();
     for (int phase = wanted; phase >= vector_bytes && copy.parts.count > 1; phase /= 2) {
       // Shared memory limits small items, and wider ones can spare it a pass.
-      const int spare = phase < wanted && item_size >= 4 ? 1 : 0;
+      const int spare = phase < wanted && element_size >= 4 ? 1 : 0;
       for (const int padding : {0, phase}) {
         if (fewest <= 1 + spare) return best;
         lay_out(copy, phase, padding);
-        const int passes = bank_passes(copy.strides, item_size, size_);
+        const int passes = bank_passes(copy.strides, element_size, size_);
         if (passes + spare >= fewest) continue;
         fewest = passes;
         best = {phase, padding};
@@ -146,13 +146,13 @@ class brick_planner {
   void place_stage(const brick_operand& operand) {
     staged_brick& copy = stages_.emplace_back(staged_brick{&operand, operand.runs_in(size_)});
     const auto [phase, padding] = choose_spacing(copy);
-    const std::int64_t bytes = lay_out(copy, phase, padding);
-    std::int64_t below = 0;  // what flipped axes put before the corner
+    const i64 bytes = lay_out(copy, phase, padding);
+    i64 below = 0;  // what flipped axes put before the corner
     for (int axis = 0; axis < nest_.rank; ++axis)
-      below -= std::min<std::int64_t>(item(copy.strides, axis), 0) * (item(size_, axis) - 1);
+      below -= std::min<i64>(item(copy.strides, axis), 0) * (item(size_, axis) - 1);
     const int unit = operand.is_output ? sector_bytes : vector_bytes;
-    const std::int64_t pieces =
-        round_up(copy.parts.bytes + unit - operand.array->item_size, unit) / vector_bytes;
+    const i64 pieces =
+        round_up(copy.parts.bytes + unit - operand.array->element_size, unit) / vector_bytes;
     copy.stage = {round_up(used_ + below, phase), make_divisor(pieces, false), phase - 1,
                   pieces * copy.parts.count, copy.parts.count};
     used_ = round_up(copy.stage.base + phase + bytes - below, vector_bytes);
@@ -160,39 +160,38 @@ class brick_planner {
 
   /// Only the commonest strides are compiled in, or each new shape would need a kernel.
   static int line_stride_of(const staged_brick& copy, int axis) {
-    const std::int64_t stride = copy.operand->array->strides[axis];
+    const i64 stride = copy.operand->array->strides[axis];
     return std::abs(stride) <= 1 ? static_cast<int>(stride) : varying_stride;
   }
 
   void consider(brick_lines lines) {
     const int axis = lines.axis;
     lines.seats = size_;
-    const std::int64_t segments = item(lines.seats, axis) =
+    const i64 segments = item(lines.seats, axis) =
         lines.step > 1 ? lines.step : divide_up(item(size_, axis), lines.length);
-    const std::int64_t count = count_of(lines.seats);
-    const std::int64_t room =
-        std::max<std::int64_t>(spare_state_bytes, std::int64_t{plan_.threads} * work_.state_bytes);
+    const i64 count = count_of(lines.seats);
+    const i64 room = std::max<i64>(spare_state_bytes, i64{plan_.threads} * work_.state_bytes);
     if ((count - counts_.kept_size) * work_.state_bytes > room) return;
     if (nest_.folds && lines.length > max_folded_line) return;
-    std::int64_t each = work_.operation_count + 1;
+    i64 each = work_.operation_count + 1;
     for (const staged_brick& copy : stages_) {
       if (line_stride_of(copy, axis) == 0) continue;  // one load serves a whole batch
       if (line_stride_of(copy, axis) != varying_stride) --each;
       box strides = copy.strides;
       item(strides, axis) *= lines.step > 1 ? 1 : lines.length;
-      lines.passes += bank_passes(strides, copy.operand->array->item_size, lines.seats);
+      lines.passes += bank_passes(strides, copy.operand->array->element_size, lines.seats);
     }
     // A direct store wants a warp's threads side by side.
     const bool is_scattered = axis == seat_order_[0] && lines.step == 1;
     for (const brick_operand& operand : problem_.operands) {
       if (!operand.is_staged && !operand.is_per_result) each += is_scattered ? 4 * warp_size : 4;
     }
-    std::int64_t per_warp = seat_instructions + lines.length * (each + 3 * lines.passes);
+    i64 per_warp = seat_instructions + lines.length * (each + 3 * lines.passes);
     if (is_reduction() && count > counts_.kept_size) per_warp += state_instructions;
     if (problem_.chains || (is_scan() && segments > 1))
       per_warp = 2 * per_warp + (problem_.chains ? 2 : 4) * segments;
     // Idle warps cost no instructions, but they hide no latency either.
-    const std::int64_t with_idle = round_up(count, plan_.threads) / warp_size;
+    const i64 with_idle = round_up(count, plan_.threads) / warp_size;
     lines.instructions = real(per_warp * (2 * divide_up(count, warp_size) + with_idle)) / 3;
     if (lines.instructions < lines_.instructions) lines_ = lines;
   }
@@ -200,19 +199,18 @@ class brick_planner {
   bool choose_lines() {
     for (int axis = 0; axis < nest_.rank; ++axis) {
       if (nest_.folds && !nest_.is_folded(axis)) continue;
-      const std::int64_t extent = item(size_, axis);
+      const i64 extent = item(size_, axis);
       // An odd number of words keeps the stretches of a row in different banks.
-      const std::int64_t word = std::max(4 / nest_.operands[nest_.guide].item_size, 1);
-      for (std::int64_t parts = 1; parts <= std::min<std::int64_t>(extent, plan_.threads);
-           parts *= 2) {
-        const std::int64_t length = divide_up(extent, parts);
+      const i64 word = std::max(4 / nest_.operands[nest_.guide].element_size, 1);
+      for (i64 parts = 1; parts <= std::min<i64>(extent, plan_.threads); parts *= 2) {
+        const i64 length = divide_up(extent, parts);
         // Threads that take turns have their step compiled in, so there are few such steps.
         if (!is_scan() && (parts == warp_size || (parts == 8 && word > 1) ||
                            (parts == 64 && (nest_.folds || word > 1))))
           consider({axis, parts, length});
         consider({axis, 1, parts == 1 ? length : length | 1});
         if (parts > 1 && word > 1) consider({axis, 1, (divide_up(length, word) | 1) * word});
-        if (count_of(size_) / length >= std::int64_t{2} * plan_.threads) break;
+        if (count_of(size_) / length >= i64{2} * plan_.threads) break;
       }
     }
     return lines_.instructions < brick_lines{}.instructions;
@@ -225,9 +223,9 @@ class brick_planner {
     const bool has_costly_partials =
         counts_.kept_size > few_results &&
         (counts_.kept_bricks >= wave + wave / 2 || counts_.kept_bricks <= few_bricks);
-    const std::int64_t splits =
+    const i64 splits =
         problem_.splits_for(counts_, has_costly_partials ? wave : problem_.wanted_bricks);
-    const std::int64_t seats = count_of(lines_.seats);
+    const i64 seats = count_of(lines_.seats);
     walk_ = {.seats = seats,
              .line_gap = lines_.step > 1 ? 1 : lines_.length,
              .line_reach = lines_.step > 1 ? item(size_, lines_.axis) : lines_.length,
@@ -236,11 +234,11 @@ class brick_planner {
              .folded_seats = seats / counts_.kept_size,
              .states_base = used_,
              .halo = shape_.halo,
-             .halo_bytes = shape_.halo * nest_.operands[0].item_size *
+             .halo_bytes = shape_.halo * nest_.operands[0].element_size *
                            std::abs(nest_.operands[0].strides[std::max(shape_.halo_axis, 0)]),
              .finish_shift = 0};
     plan_.blocks = counts_.kept_bricks * splits;
-    std::int64_t states = is_reduction() || walk_.folded_seats > 1 ? seats : 0;
+    i64 states = is_reduction() || walk_.folded_seats > 1 ? seats : 0;
     if (is_scan() && (walk_.steps > 1 || problem_.chains))
       states = seats + (problem_.chains ? chain_levels : 2) * walk_.kept_size;
     if (problem_.chains) {
@@ -249,13 +247,13 @@ class brick_planner {
     } else if (splits > 1) {
       // As many threads share a result as leaves each a few partial ones, read as whole sectors
       // unless that would leave the work to a handful of blocks.
-      const std::int64_t side_by_side =
+      const i64 side_by_side =
           problem_.results <= few_results ? 1 : divide_up(sector_bytes, work_.state_bytes);
       const int sharing = power_at_most(std::min(splits / 4, plan_.threads / side_by_side));
       walk_.finish_shift = std::countr_zero(static_cast<unsigned>(plan_.threads / sharing));
       plan_.scratch_bytes = splits * problem_.results * work_.state_bytes;
-      plan_.extra_blocks = divide_up(problem_.results, std::int64_t{1} << walk_.finish_shift);
-      states = std::max<std::int64_t>(states, plan_.threads);
+      plan_.extra_blocks = divide_up(problem_.results, i64{1} << walk_.finish_shift);
+      states = std::max<i64>(states, plan_.threads);
     }
     used_ += states * work_.state_bytes;
     team_walk teams{};
@@ -275,7 +273,7 @@ class brick_planner {
     plan_.unroll = gathers(work_) ? 16 : 4;
     for (int i = 0; i < stages_.size(); ++i) {
       const int number = stages_[i].operand->number;
-      if (nest_.operands[number].item_size < 4 && work_.operation_count <= 16)
+      if (nest_.operands[number].element_size < 4 && work_.operation_count <= 16)
         plan_.unroll = std::max(plan_.unroll, 8);
       plan_.operands[number].how = reach::brick;
       plan_.compile_in("stage", i, number);
@@ -317,9 +315,9 @@ class brick_planner {
     // Numbers things along the axes in order, the folded and the kept ones apart if `is_parted`.
     const auto set_digits = [&](digit brick_axis::* which, const axis_list& order, bool is_parted,
                                 const auto& count_along) {
-      std::array<std::int64_t, 2> befores = {1, 1};
+      std::array<i64, 2> befores = {1, 1};
       for (const int axis : order) {
-        std::int64_t& before = befores.at(is_parted && nest_.is_folded(axis) ? 1 : 0);
+        i64& before = befores.at(is_parted && nest_.is_folded(axis) ? 1 : 0);
         item(axes, axis).*
             which = {make_divisor(before, false), make_divisor(count_along(axis), false)};
         before *= count_along(axis);
@@ -333,7 +331,7 @@ class brick_planner {
     set_digits(&brick_axis::result, full_order(0), true, seats_along);
     plan_.pass(teams);
     plan_.pass(walk_);
-    std::int64_t results_before = 1;
+    i64 results_before = 1;
     for (int axis = 0; axis < nest_.rank; ++axis) {
       brick_axis& own = item(axes, axis);
       own.size = make_divisor(item(size_, axis), false);
@@ -348,9 +346,9 @@ class brick_planner {
     }
   }
 
-  void add_own_demand(std::int64_t splits) {
+  void add_own_demand(i64 splits) {
     const double bricks = real(counts_.kept_bricks * counts_.steps);
-    const std::int64_t seats = count_of(lines_.seats);
+    const i64 seats = count_of(lines_.seats);
     const double seat_warps = bricks * real(divide_up(seats, warp_size));
     const double turns = is_scan() && item(lines_.seats, lines_.axis) > 1 ? 2 : 1;
     traversal path = {.block = size_,
@@ -363,7 +361,7 @@ class brick_planner {
                                              divide_up(seats, plan_.threads) * (lines_.length + 8)),
                       .registers = 40,
                       .writes_whole_sectors = shape_.halo > 0};
-    std::int64_t left = warp_size;
+    i64 left = warp_size;
     for (const int axis : seat_order_) {
       const bool is_stretched = axis == lines_.axis && lines_.step == 1;
       item(path.warp, axis) = is_stretched ? 1 : std::min(left, item(lines_.seats, axis));
@@ -401,7 +399,7 @@ class brick_planner {
   counted_vector<staged_brick> stages_;
   brick_lines lines_;
   brick_walk walk_{};
-  std::int64_t used_ = 0;
+  i64 used_ = 0;
 };
 
 }  // namespace
@@ -410,7 +408,7 @@ void propose_bricks(const request& asked, std::vector<plan>& candidates) {
   const loop_nest& nest = asked.blank.nest;
   int words = 1;
   for (const nest_operand& input : nest.inputs())
-    words = std::max(words, input.is_index ? 1 : input.item_size / 4);
+    words = std::max(words, input.is_index ? 1 : input.element_size / 4);
   if (asked.work.what == job::kind::resident || !asked.work.addressed.empty() ||
       nest.size() * words < min_small_statements * current_tuning.small_elements) {
     return;
@@ -430,7 +428,7 @@ void propose_bricks(const request& asked, std::vector<plan>& candidates) {
   };
   const int bytes = current_tuning.brick_bytes;
   const bool fills_gpu = propose("large", bytes, false);
-  if (asked.work.what == job::kind::reduction && nest.operands[nest.guide].item_size < 4)
+  if (asked.work.what == job::kind::reduction && nest.operands[nest.guide].element_size < 4)
     propose("small", bytes / 2, false);
   if (asked.work.what == job::kind::scan && !fills_gpu) propose("chained", bytes, true);
 }

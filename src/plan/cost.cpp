@@ -19,7 +19,7 @@ constexpr double l2_share = 0.3;
 constexpr int max_resident_blocks = 32;
 
 double volume_of(const box& extents) {
-  return real(std::reduce(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies()));
+  return real(std::reduce(extents.begin(), extents.end(), i64{1}, std::multiplies()));
 }
 
 /// Counts what one operand moves, for each element of the statement.
@@ -28,11 +28,11 @@ class mover {
   mover(const plan& candidate, int number)
       : array_(candidate.nest.operands[number]),
         order_(order_of(candidate.nest, array_)),
-        bytes_(std::int64_t{array_.item_size} * candidate.operands[number].span) {
+        bytes_(i64{array_.element_size} * candidate.operands[number].span) {
     // Rows that move back to a boundary start on it, wherever the array's own rows do.
     if (candidate.operands[number].stride_class ==
         candidate.operands[candidate.nest.guide].stride_class)
-      alignment_ = (candidate.rows.phase_mask + 1) * array_.item_size;
+      alignment_ = (candidate.rows.phase_mask + 1) * array_.element_size;
   }
 
   /// The aligned units of this many bytes that a box touches, on average.
@@ -55,19 +55,19 @@ class mover {
   }
 
  private:
-  std::int64_t alignment_of(const runs& parts, int unit) const {
-    std::int64_t starts = array_.origin | unit | parts.bytes;
+  i64 alignment_of(const runs& parts, int unit) const {
+    i64 starts = array_.origin | unit | parts.bytes;
     for (const int axis : order_) {
-      const std::int64_t stride = std::abs(array_.strides[axis]) * array_.item_size;
+      const i64 stride = std::abs(array_.strides[axis]) * array_.element_size;
       if (stride >= parts.bytes) starts |= stride;
     }
-    return std::clamp<std::int64_t>(alignment_, starts & -starts, unit);
+    return std::clamp<i64>(alignment_, starts & -starts, unit);
   }
 
   const nest_operand& array_;
   axis_list order_;
-  std::int64_t bytes_;
-  std::int64_t alignment_ = 1;
+  i64 bytes_;
+  i64 alignment_ = 1;
 };
 
 box whole_of(const loop_nest& nest) { return spread(one_element, nest, 0, nest.rank, nest.size()); }
@@ -84,7 +84,7 @@ box cached_box(const plan& candidate, const target& gpu, const traversal& path) 
   for (int axis = 0; axis < nest.rank; ++axis) add_if_new(order, axis);
   box grown = path.block;
   for (const int axis : order) {
-    const std::int64_t least = std::exchange(item(grown, axis), nest.extents[axis]);
+    const i64 least = std::exchange(item(grown, axis), nest.extents[axis]);
     double bytes = 0;
     for (int i = 0; i < nest.operands.size(); ++i) {
       if (is_streamed(candidate, i))
@@ -92,8 +92,7 @@ box cached_box(const plan& candidate, const target& gpu, const traversal& path) 
     }
     const double share = l2_share * real(gpu.l2_bytes) / bytes;
     if (share >= 1) continue;
-    item(grown, axis) =
-        std::max(least, static_cast<std::int64_t>(real(nest.extents[axis]) * share));
+    item(grown, axis) = std::max(least, static_cast<i64>(real(nest.extents[axis]) * share));
     break;
   }
   return grown;
@@ -136,7 +135,7 @@ void add_cache_demand(plan& candidate, int number, const traversal& path, double
   const double elements = real(candidate.nest.size());
   const int parts = is_per_result ? 1 : accesses_for(candidate, number);
   demands& demand = candidate.demand;
-  demand[work_kind::global_passes] += elements * moves.units(together, line_bytes) * parts;
+  demand[work_kind::global_passes] += elements * moves.units(together, cache_line_bytes) * parts;
   if (!is_per_result && !is_staged(form.how)) demand[work_kind::accesses] += warp_items * parts;
   // A warp that holds the end of a row masks it, and stores its lanes one by one.
   const row_walk& rows = candidate.rows;
@@ -161,9 +160,9 @@ void add_cache_demand(plan& candidate, int number, const traversal& path, double
 
 }  // namespace
 
-box spread(box extents, const loop_nest& nest, int from, int to, std::int64_t count) {
+box spread(box extents, const loop_nest& nest, int from, int to, i64 count) {
   for (int axis = from; axis < to; ++axis) {
-    item(extents, axis) = std::clamp<std::int64_t>(count, 1, nest.extents[axis]);
+    item(extents, axis) = std::clamp<i64>(count, 1, nest.extents[axis]);
     count = (count + nest.extents[axis] / 2) / nest.extents[axis];
   }
   return extents;
@@ -179,11 +178,11 @@ axis_list order_of(const loop_nest& nest, const nest_operand& array) {
   return order;
 }
 
-runs runs_of(const nest_operand& array, const axis_list& order, const box& extents,
-             std::int64_t widest_gap, std::int64_t element_bytes) {
+runs runs_of(const nest_operand& array, const axis_list& order, const box& extents, i64 widest_gap,
+             i64 element_bytes) {
   runs result = {element_bytes};
   for (const int axis : order) {
-    const std::int64_t stride = std::abs(array.strides[axis]) * array.item_size;
+    const i64 stride = std::abs(array.strides[axis]) * array.element_size;
     if (item(extents, axis) == 1) continue;
     if (stride - result.bytes <= widest_gap) {
       result.bytes += (item(extents, axis) - 1) * stride;
@@ -202,8 +201,8 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
   for (int i = 0; i < candidate.operands.size(); ++i) {
     const nest_operand& array = candidate.nest.operands[i];
     if (array.is_index || candidate.operands[i].span == 0) continue;
-    words = std::max(words, array.item_size / 4);
-    if (array.item_size < 4)
+    words = std::max(words, array.element_size / 4);
+    if (array.element_size < 4)
       candidate.demand[work_kind::repacking] += warps * path.items * candidate.lanes;
     if (array.window == i) add_memory_demand(candidate, i, path, cached);
     if (candidate.operands[i].how != reach::tap)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <string_view>
 
 #include "plan/loop_nest.hpp"
@@ -63,11 +62,11 @@ constexpr prices prices_of(std::string_view family) {
 }
 
 /// An extent along each loop.
-using box = std::array<std::int64_t, max_loops>;
+using box = std::array<i64, max_loops>;
 using axis_list = bounded_vector<int, max_loops>;
 
 /// Makes a box cover `count` positions of axes [from, to), the first of them fastest.
-box spread(box extents, const loop_nest& nest, int from, int to, std::int64_t count);
+box spread(box extents, const loop_nest& nest, int from, int to, i64 count);
 inline constexpr box one_element = [] {
   box ones{};
   ones.fill(1);
@@ -79,12 +78,12 @@ axis_list order_of(const loop_nest& nest, const nest_operand& array);
 
 /// An operand's part of a box, as runs of bytes whose gaps are at most `widest_gap`.
 struct runs {
-  std::int64_t bytes;  ///< Of each.
-  std::int64_t count = 1;
-  std::uint32_t outer_axes = 0;  ///< Those that lead from one run to another.
+  i64 bytes;  ///< Of each.
+  i64 count = 1;
+  u32 outer_axes = 0;  ///< Those that lead from one run to another.
 };
-runs runs_of(const nest_operand& array, const axis_list& order, const box& extents,
-             std::int64_t widest_gap, std::int64_t element_bytes);
+runs runs_of(const nest_operand& array, const axis_list& order, const box& extents, i64 widest_gap,
+             i64 element_bytes);
 
 /// How a candidate goes through its elements. Staged operands move by whole blocks.
 struct traversal {
@@ -109,6 +108,6 @@ double predicted_seconds(const plan& candidate, const target& gpu, const prices&
 /// What any plan must spend on reading and writing each sector once.
 double least_seconds(const plan& blank, const target& gpu);
 
-constexpr double real(std::int64_t count) { return static_cast<double>(count); }
+constexpr double real(i64 count) { return static_cast<double>(count); }
 
 }  // namespace ndcuda::detail

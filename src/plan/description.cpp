@@ -21,9 +21,7 @@ std::string describe(const plan& chosen) {
                                          "tile, filled by elements",
                                          "brick"};
   const loop_nest& nest = chosen.nest;
-  const auto axes = [&](const std::int64_t* values) {
-    return int_span(values, values + nest.rank);
-  };
+  const auto axes = [&](const i64* values) { return int_span(values, values + nest.rank); };
   const auto own_fields = [&](int operand) {
     std::string fields;
     for (const form_field& field : chosen.own_form) {

@@ -8,7 +8,7 @@ namespace {
 // The 4-byte words that a thread may load at once.
 constexpr int register_budget = 48;
 
-constexpr std::int64_t max_record_step = 16;
+constexpr i64 max_record_step = 16;
 
 bool scatters_or_loops(const job& work) {
   return writes_by_offset(work) || std::ranges::any_of(work.program, [](const instruction& step) {
@@ -18,9 +18,9 @@ bool scatters_or_loops(const job& work) {
 }
 
 bool fits_budgets(const loop_nest& nest, const job& work, int lanes, int unroll) {
-  std::int64_t words = 0;
+  i64 words = 0;
   for (const nest_operand& input : nest.inputs()) {
-    if (!input.is_index) words += divide_up(std::int64_t{input.item_size} * lanes, 4);
+    if (!input.is_index) words += divide_up(i64{input.element_size} * lanes, 4);
   }
   return words * unroll <= register_budget &&
          (work.operation_count + nest.operands.size()) * lanes * unroll <= code_budget;
@@ -28,12 +28,11 @@ bool fits_budgets(const loop_nest& nest, const job& work, int lanes, int unroll)
 
 /// The largest power of two of elements, up to `most`, on which all of an operand's items start.
 /// If rows move back, they follow the guide's.
-std::int64_t item_alignment(const plan& candidate, const nest_operand& array, std::int64_t most) {
+i64 item_alignment(const plan& candidate, const nest_operand& array, i64 most) {
   const nest_operand& guide = candidate.nest.operands[candidate.nest.guide];
-  const std::int64_t follows = candidate.rows.phase_mask == 0 ? 0 : array.strides[0];
-  std::int64_t starts =
-      most | candidate.lanes * array.strides[0] |
-      (array.origin / array.item_size - follows * (guide.origin / guide.item_size));
+  const i64 follows = candidate.rows.phase_mask == 0 ? 0 : array.strides[0];
+  i64 starts = most | candidate.lanes * array.strides[0] |
+               (array.origin / array.element_size - follows * (guide.origin / guide.element_size));
   for (int axis = candidate.lane_rank; axis < candidate.nest.rank; ++axis)
     starts |= array.strides[axis] - follows * guide.strides[axis];
   return starts & -starts;
@@ -42,15 +41,15 @@ std::int64_t item_alignment(const plan& candidate, const nest_operand& array, st
 reach lane_reach_of(const plan& candidate, const nest_operand& array, bool is_output) {
   const int lanes = candidate.lanes;
   if (!array.is_uniform(candidate.nest.extents, 0, candidate.lane_rank)) return reach::gathered;
-  const std::int64_t stride = array.strides[0];
+  const i64 stride = array.strides[0];
   if (stride == 0 && !is_output) return reach::splat;
   if (array.is_index || (stride != 1 && stride != -1)) return reach::strided;
 
-  const bool moves_vectors = lanes > 1 && lanes * array.item_size <= vector_bytes;
+  const bool moves_vectors = lanes > 1 && lanes * array.element_size <= vector_bytes;
   if (stride == 1 && moves_vectors && item_alignment(candidate, array, lanes) == lanes)
     return reach::aligned;
   // Words and larger are as quick to load one by one as to shift into place.
-  if (moves_vectors && !is_output && array.item_size < 4 && array.item_size * lanes >= 4)
+  if (moves_vectors && !is_output && array.element_size < 4 && array.element_size * lanes >= 4)
     return stride == 1 ? reach::shifted : reach::reversed;
   return stride == 1 ? reach::unit : reach::strided;
 }
@@ -59,14 +58,14 @@ reach lane_reach_of(const plan& candidate, const nest_operand& array, bool is_ou
 void join_record(plan& candidate, int first) {
   const loop_nest& nest = candidate.nest;
   nest_operand record = nest.operands[first];
-  const std::int64_t step = std::abs(record.strides[0]);
+  const i64 step = std::abs(record.strides[0]);
   if (record.is_index || step < 2 || step > max_record_step) return;
   counted_vector<int> members;
-  std::int64_t last = record.origin;
+  i64 last = record.origin;
   for (int i = first; i < nest.operands.size(); ++i) {
-    const std::int64_t origin = nest.operands[i].origin;
-    const std::int64_t bytes = std::max(last, origin) - std::min(record.origin, origin);
-    if (nest.operands[i].buffer != record.buffer || bytes > step * record.item_size ||
+    const i64 origin = nest.operands[i].origin;
+    const i64 bytes = std::max(last, origin) - std::min(record.origin, origin);
+    if (nest.operands[i].buffer != record.buffer || bytes > step * record.element_size ||
         candidate.operands[i].how != reach::strided ||
         (candidate.operands[i].roles & role::read_after) != 0) {
       continue;
@@ -76,22 +75,22 @@ void join_record(plan& candidate, int first) {
     last = std::max(last, origin);
   }
   // Small items gain even alone, since several come in each word.
-  const bool is_packed = record.item_size < 4 && step <= 4 && candidate.lanes > 1;
+  const bool is_packed = record.element_size < 4 && step <= 4 && candidate.lanes > 1;
   if (members.size() < (is_packed ? 1 : 2) || members[0] != first) return;
-  const auto span = static_cast<int>((last - record.origin) / record.item_size + 1);
-  const std::int64_t lowest = record.origin;
+  const auto span = static_cast<int>((last - record.origin) / record.element_size + 1);
+  const i64 lowest = record.origin;
   record.origin +=
-      std::min<std::int64_t>(record.strides[0], 0) * (candidate.lanes - 1) * record.item_size;
-  const std::int64_t word =
-      record.item_size * item_alignment(candidate, record, vector_bytes / record.item_size);
+      std::min<i64>(record.strides[0], 0) * (candidate.lanes - 1) * record.element_size;
+  const i64 word =
+      record.element_size * item_alignment(candidate, record, vector_bytes / record.element_size);
   candidate.operands[first].words = static_cast<int>(divide_up(
-      ((candidate.lanes - 1) * step + span) * record.item_size, std::max<std::int64_t>(word, 4)));
+      ((candidate.lanes - 1) * step + span) * record.element_size, std::max<i64>(word, 4)));
   for (const int member : members) {
     candidate.operands[member].how = reach::record;
     candidate.operands[member].span = member == first ? span : 0;
     candidate.compile_in("record", first, member);
     candidate.compile_in("step", record.strides[0], member);
-    candidate.compile_in("place", (nest.operands[member].origin - lowest) / record.item_size,
+    candidate.compile_in("place", (nest.operands[member].origin - lowest) / record.element_size,
                          member);
   }
   candidate.compile_in("span", span, first);
@@ -104,7 +103,7 @@ int widest_lanes(const loop_nest& nest, const job& work) {
   if (nest.operands[0].strides[0] != 1) return 1;
   int lanes = vector_bytes;
   for (const nest_operand& each : nest.operands) {
-    if (!each.is_index) lanes = std::min(lanes, vector_bytes / each.item_size);
+    if (!each.is_index) lanes = std::min(lanes, vector_bytes / each.element_size);
   }
   // Each lane makes its own indexed accesses, which coalesce only if threads take neighbours.
   if (!work.addressed.empty()) lanes = std::min(lanes, scatters_or_loops(work) ? 1 : 4);
@@ -117,21 +116,20 @@ int affordable_unroll(const plan& candidate, const job& work, int unroll) {
   return unroll;
 }
 
-bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t elements) {
+bool rows_start_aligned(const loop_nest& nest, int lane_rank, i64 elements) {
   const nest_operand& guide = nest.operands[nest.guide];
-  const std::int64_t mask = elements - 1;
-  return (guide.origin / guide.item_size & mask) == 0 &&
+  const i64 mask = elements - 1;
+  return (guide.origin / guide.element_size & mask) == 0 &&
          std::all_of(guide.strides + lane_rank, guide.strides + nest.rank,
-                     [mask](std::int64_t stride) { return (stride & mask) == 0; });
+                     [mask](i64 stride) { return (stride & mask) == 0; });
 }
 
 void align_rows(plan& candidate, int long_bytes) {
   const nest_operand& output = candidate.nest.operands[0];
   candidate.rows.length = candidate.nest.length(0, candidate.lane_rank);
   const bool is_long =
-      output.strides[0] == 1 && candidate.rows.length * output.item_size >= long_bytes;
-  const std::int64_t alignment =
-      std::max(candidate.lanes, is_long ? sector_bytes / output.item_size : 1);
+      output.strides[0] == 1 && candidate.rows.length * output.element_size >= long_bytes;
+  const i64 alignment = std::max(candidate.lanes, is_long ? sector_bytes / output.element_size : 1);
   const bool is_aligned = rows_start_aligned(candidate.nest, candidate.lane_rank, alignment);
   candidate.rows.phase_mask = is_aligned ? 0 : alignment - 1;
 }
@@ -157,16 +155,16 @@ int accesses_for(const plan& candidate, int operand) {
   return how == reach::record ? candidate.operands[operand].words : candidate.lanes;
 }
 
-void add_tree(plan& candidate, std::int64_t tiles, std::int64_t shift, std::int64_t bytes) {
+void add_tree(plan& candidate, i64 tiles, i64 shift, i64 bytes) {
   // Each word has a flag beside it.
   for (; tiles > 0; tiles >>= shift) candidate.scratch_bytes += 2 * tiles * bytes;
-  candidate.extra_blocks = std::min<std::int64_t>(
-      divide_up(candidate.scratch_bytes, std::int64_t{32} * candidate.threads), 4096);
+  candidate.extra_blocks =
+      std::min<i64>(divide_up(candidate.scratch_bytes, i64{32} * candidate.threads), 4096);
 }
 
-std::int64_t allowed_scratch(const loop_nest& nest) {
-  constexpr std::int64_t always_allowed = 4 << 20;
-  return std::max(nest.size() / 101 * nest.operands[nest.guide].item_size, always_allowed);
+i64 allowed_scratch(const loop_nest& nest) {
+  constexpr i64 always_allowed = 4 << 20;
+  return std::max(nest.size() / 101 * nest.operands[nest.guide].element_size, always_allowed);
 }
 
 }  // namespace ndcuda::detail

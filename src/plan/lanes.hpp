@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 
 #include "base/integers.hpp"
 #include "plan/plan.hpp"
@@ -11,7 +10,7 @@ namespace ndcuda::detail {
 
 inline constexpr int vector_bytes = 16;
 inline constexpr int sector_bytes = 32;
-inline constexpr int line_bytes = 128;
+inline constexpr int cache_line_bytes = 128;
 inline constexpr int warp_size = 32;
 
 /// The limit on a thread's lanes times the operations on each.
@@ -28,7 +27,7 @@ int widest_lanes(const loop_nest& nest, const job& work);
 int affordable_unroll(const plan& candidate, const job& work, int unroll);
 
 /// Whether each of the guide's rows starts on a multiple of `elements`, a power of two.
-bool rows_start_aligned(const loop_nest& nest, int lane_rank, std::int64_t elements);
+bool rows_start_aligned(const loop_nest& nest, int lane_rank, i64 elements);
 
 /// Sets the row length and the phase mask. Rows of `long_bytes` move back to a sector's boundary.
 void align_rows(plan& candidate, int long_bytes);
@@ -44,9 +43,9 @@ int accesses_for(const plan& candidate, int operand);
 
 /// Gives a scan the scratch through which its `tiles` pass on totals of so many bytes, in a tree of
 /// 2^`shift` branches, and the launch that clears it.
-void add_tree(plan& candidate, std::int64_t tiles, std::int64_t shift, std::int64_t bytes);
+void add_tree(plan& candidate, i64 tiles, i64 shift, i64 bytes);
 
 /// The bytes that a reduction's partial results may take.
-std::int64_t allowed_scratch(const loop_nest& nest);
+i64 allowed_scratch(const loop_nest& nest);
 
 }  // namespace ndcuda::detail

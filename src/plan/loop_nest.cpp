@@ -9,7 +9,7 @@
 namespace ndcuda::detail {
 namespace {
 
-constexpr std::int64_t max_merged_channels = 4;
+constexpr i64 max_merged_channels = 4;
 
 /// A job's axis, or -1 for the axis of extent 1 that stands for an empty group.
 struct loop {
@@ -19,9 +19,9 @@ struct loop {
 using loop_list = bounded_vector<loop, max_loops>;
 
 /// Appends the axes in `group`, fastest first. Those along which `order` does not move come last.
-void add_group(loop_list& loops, const job& work, std::uint32_t group, const job_operand& order) {
+void add_group(loop_list& loops, const job& work, u32 group, const job_operand& order) {
   const auto slowness = [&](const loop& each) {
-    return static_cast<std::uint64_t>(std::abs(order.strides[each.axis]) - 1);
+    return static_cast<u64>(std::abs(order.strides[each.axis]) - 1);
   };
   const int first = loops.size();
   for (int axis = static_cast<int>(work.shape.size()) - 1; axis >= 0; --axis) {
@@ -41,7 +41,7 @@ void add_fold_groups(loop_nest& nest, loop_list& loops, const job& work) {
   nest.guide = is_output ? 0 : nest.output_count + static_cast<int>(&guide - work.inputs.data());
   const int fastest = fastest_axis(work, guide);
   // With nothing to follow, threads go along the longer group.
-  const std::int64_t count = count_along(work.shape, work.folded_axes);
+  const i64 count = count_along(work.shape, work.folded_axes);
   const bool is_unguided = fastest < 0 || (is_output && work.what == job::kind::reduction);
   nest.folds_first =
       work.what == job::kind::resident || (is_unguided ? count >= element_count(work.shape) / count
@@ -67,10 +67,10 @@ void add_operand(loop_nest& nest, const job_operand& source, const tap* place,
   const int number = nest.operands.size();
   nest_operand& added = nest.operands.emplace_back();
   added.is_index = source.what == job_operand::kind::index;
-  added.item_size = size_of(source.type);
+  added.element_size = size_of(source.type);
   added.buffer = place == nullptr ? number : nest.output_count + place->buffer;
   added.window = place == nullptr ? number : nest.output_count + place->window;
-  std::int64_t offset = source.offset;
+  i64 offset = source.offset;
   for (int i = 0; i < loops.size(); ++i) {
     if (loops[i].axis < 0) continue;
     added.strides[i] = source.strides[loops[i].axis];
@@ -83,7 +83,7 @@ void add_operand(loop_nest& nest, const job_operand& source, const tap* place,
   }
   added.origin = added.is_index
                      ? offset
-                     : reinterpret_cast<std::intptr_t>(source.data) + offset * added.item_size;
+                     : reinterpret_cast<std::intptr_t>(source.data) + offset * added.element_size;
 }
 
 void merge_axes(loop_nest& nest, bool keeps_windows) {
@@ -115,8 +115,8 @@ void merge_axes(loop_nest& nest, bool keeps_windows) {
 }  // namespace
 
 void loop_nest::reorder(const int* order) {
-  const auto permute = [&](std::int64_t* values) {
-    std::int64_t before[max_loops];
+  const auto permute = [&](i64* values) {
+    i64 before[max_loops];
     std::copy_n(values, rank, before);
     for (int axis = 0; axis < rank; ++axis) values[axis] = before[order[axis]];
   };
@@ -152,7 +152,7 @@ loop_nest make_loop_nest(const job& work, std::span<const tap> taps, bool keeps_
 int fastest_axis(const loop_nest& nest, const nest_operand& array) {
   int fastest = -1;
   for (int axis = 0; axis < nest.rank; ++axis) {
-    const std::int64_t stride = std::abs(array.strides[axis]);
+    const i64 stride = std::abs(array.strides[axis]);
     if (stride != 0 && (fastest < 0 || stride < std::abs(array.strides[fastest]))) fastest = axis;
   }
   return fastest;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <span>
 
 #include "base/bounded_vector.hpp"
 #include "base/counted_vector.hpp"
 #include "graph/windows.hpp"
+#include "ndcuda/detail/ops/scalars.hpp"
 
 namespace ndcuda::detail {
 
@@ -16,31 +16,29 @@ inline constexpr int max_loops = max_rank + 1;
 
 struct nest_operand {
   /// Whether one stride walks axes [from, to) as if they were a single axis.
-  bool is_uniform(const std::int64_t* extents, int from, int to) const {
+  bool is_uniform(const i64* extents, int from, int to) const {
     for (int axis = from + 1; axis < to; ++axis) {
       if (strides[axis] != strides[axis - 1] * extents[axis - 1]) return false;
     }
     return true;
   }
 
-  std::int64_t origin;  ///< The first element's address; for an index, its value.
-  int item_size;
+  i64 origin;  ///< The first element's address; for an index, its value.
+  int element_size;
   bool is_index;
-  std::int64_t strides[max_loops];
+  i64 strides[max_loops];
   // As in `tap`, but by the nest's own numbers.
   int buffer;
   int window;
-  std::int64_t steps[max_loops];
+  i64 steps[max_loops];
 };
 
 /// Axis 0 is the innermost. A job with folds has two groups of axes, the folded and the kept; any
 /// other has one. An axis has extent 1 only if it is alone in its group.
 struct loop_nest {
   /// The product of the extents of axes [from, to).
-  std::int64_t length(int from, int to) const {
-    return element_count({extents + from, extents + to});
-  }
-  std::int64_t size() const { return length(0, rank); }
+  i64 length(int from, int to) const { return element_count({extents + from, extents + to}); }
+  i64 size() const { return length(0, rank); }
 
   std::span<const nest_operand> inputs() const {
     return std::span(operands).subspan(static_cast<std::size_t>(output_count));
@@ -64,7 +62,7 @@ struct loop_nest {
   bool folds_first = false;
   int guide = 0;  ///< The operand whose layout the loops follow.
   int output_count = 0;
-  std::int64_t extents[max_loops];
+  i64 extents[max_loops];
   counted_vector<nest_operand> operands;  ///< The outputs, then the inputs.
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t max_remembered = 512;
 
-using plan_key = std::vector<std::int64_t>;
+using plan_key = std::vector<i64>;
 
 /// Everything that a family may read. Of addresses, that is their place in a cache line, and how
 /// far apart the views of one buffer are.
@@ -26,15 +26,14 @@ plan_key key_of(const request& asked) {
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& array = nest.operands[i];
     const operand_form& form = asked.blank.operands[i];
-    key.insert(key.end(), {array.item_size, array.origin % line_bytes, array.buffer,
+    key.insert(key.end(), {array.element_size, array.origin % cache_line_bytes, array.buffer,
                            array.origin - nest.operands[array.buffer].origin, form.roles,
                            form.has_readable_ends, form.has_readable_corners});
     key.insert(key.end(), operand_of(work, i).strides,
                operand_of(work, i).strides + work.shape.size());
   }
   for (const instruction& step : work.program) {
-    key.push_back(step.op == nullptr ? static_cast<int>(step.what)
-                                     : static_cast<std::int64_t>(step.op->id));
+    key.push_back(step.op == nullptr ? static_cast<int>(step.what) : static_cast<i64>(step.op->id));
     key.insert(key.end(), step.used().begin(), step.used().end());
   }
   key.insert(key.end(), work.results.begin(), work.results.end());

@@ -33,7 +33,7 @@ bool has_readable_ends(const job_operand& array, int_span shape) {
   const offset_range reach = reach_of(shape, array.strides);
   const auto first = reinterpret_cast<std::intptr_t>(array.address());
   const auto begin = reinterpret_cast<std::intptr_t>(array.memory->bytes().data());
-  constexpr std::int64_t low_bits = storage::chunk_bytes - 1;
+  constexpr i64 low_bits = storage::chunk_bytes - 1;
   return ((first + reach.lowest * size_of(array.type)) & ~low_bits) >= begin &&
          ((first + reach.highest * size_of(array.type)) | low_bits) <
              begin + std::ssize(array.memory->bytes());
@@ -41,7 +41,7 @@ bool has_readable_ends(const job_operand& array, int_span shape) {
 
 bool needs_wide_index(const plan& blank) {
   const loop_nest& nest = blank.nest;
-  const std::int64_t limit = current_tuning.narrow_index_limit;
+  const i64 limit = current_tuning.narrow_index_limit;
   // Ragged rows add items, but never as many again as there are elements.
   return nest.size() >= limit / (nest.rank == 1 ? 1 : 2) ||
          std::ranges::any_of(blank.classes, [&](int operand) {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <bit>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,14 +42,14 @@ enum class program_style : std::uint8_t {
 struct family;
 
 struct plan {
-  void compile_in(const char* name, std::int64_t value, int operand = -1) {
+  void compile_in(const char* name, i64 value, int operand = -1) {
     own_form.push_back({name, static_cast<int>(value), operand});
   }
 
   /// Appends to the family's own arguments, which may hold no address.
   template <class Fields>
   void pass(const Fields& fields) {
-    const auto words = std::bit_cast<std::array<std::uint64_t, sizeof(Fields) / 8>>(fields);
+    const auto words = std::bit_cast<std::array<u64, sizeof(Fields) / 8>>(fields);
     own_arguments.insert(own_arguments.end(), words.begin(), words.end());
   }
 
@@ -68,7 +67,7 @@ struct plan {
                                  {"first_rank", nest.first_rank},
                                  {"guide", nest.guide},
                                  {"guide_class", operands[nest.guide].stride_class},
-                                 {"guide_size", nest.operands[nest.guide].item_size},
+                                 {"guide_size", nest.operands[nest.guide].element_size},
                                  {"operands", operands.size()},
                                  {"classes", classes.size()},
                                  {"guards", guards.size()}};
@@ -102,12 +101,12 @@ struct plan {
   int least_blocks = 0;  ///< Of that many threads, that a multiprocessor must have registers for.
   std::vector<form_field> own_form;
   row_walk rows{};
-  std::vector<std::uint64_t> own_arguments;
+  std::vector<u64> own_arguments;
 
   int threads = 256;
-  std::int64_t blocks = 0;
-  std::int64_t extra_blocks = 0;  ///< Of a launch after a split reduction, or before a long scan.
-  std::int64_t scratch_bytes = 0;
+  i64 blocks = 0;
+  i64 extra_blocks = 0;  ///< Of a launch after a split reduction, or before a long scan.
+  i64 scratch_bytes = 0;
   int shared_bytes = 0;
   int shared_percent = 0;  ///< Of a multiprocessor's on-chip memory; 0 leaves it to the driver.
 
@@ -150,7 +149,7 @@ plan remembered_plan(const request& asked, plan (*choose)(const request&));
 
 /// The job's operand of the number that a nest gives it.
 inline const job_operand& operand_of(const job& work, int number) {
-  const std::int64_t outputs = std::ssize(work.outputs);
+  const i64 outputs = std::ssize(work.outputs);
   return number < outputs ? item(work.outputs, number) : item(work.inputs, number - outputs);
 }
 

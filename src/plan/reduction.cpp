@@ -23,10 +23,10 @@ constexpr int max_partials = 64;
 constexpr int reduction_strip_bytes = 256;
 
 // With this many waves of blocks, the last one need not be full.
-constexpr std::int64_t many_waves = 4;
+constexpr i64 many_waves = 4;
 
 /// Several waves. A reduction with under half as many blocks is split.
-std::int64_t wanted_blocks(const target& gpu) {
+i64 wanted_blocks(const target& gpu) {
   return std::bit_ceil(24 * static_cast<unsigned>(gpu.multiprocessors));
 }
 
@@ -34,20 +34,20 @@ int most_lanes(const request& asked) {
   const loop_nest& nest = asked.blank.nest;
   // Each column gathers by itself, so registers serve better in depth than in lanes.
   const bool gathers_columns = !nest.folds_first && gathers(asked.work);
-  return std::max((gathers_columns ? 8 : vector_bytes) / nest.operands[nest.guide].item_size, 1);
+  return std::max((gathers_columns ? 8 : vector_bytes) / nest.operands[nest.guide].element_size, 1);
 }
 
 /// Rounds a number of splits, where their blocks make few waves, so that the last is nearly full.
-std::int64_t in_whole_waves(const team_plan& team, std::int64_t splits) {
-  const std::int64_t kept = team.kept_blocks();
-  const std::int64_t multiprocessors = team.asked.gpu.multiprocessors;
+i64 in_whole_waves(const team_plan& team, i64 splits) {
+  const i64 kept = team.kept_blocks();
+  const i64 multiprocessors = team.asked.gpu.multiprocessors;
   // Twelve blocks each are whole waves for most counts of registers.
-  const std::int64_t even = 12 * multiprocessors / kept;
+  const i64 even = 12 * multiprocessors / kept;
   if (!team.lanes_kept && even >= 3 && team.steps() >= 2 * even)
-    return std::max<std::int64_t>(splits / even, 1) * even;
+    return std::max<i64>(splits / even, 1) * even;
 
-  const std::int64_t wave = multiprocessors * 1024 / team.made.threads;
-  std::int64_t waves = std::max<std::int64_t>(splits * kept / wave, 1);
+  const i64 wave = multiprocessors * 1024 / team.made.threads;
+  i64 waves = std::max<i64>(splits * kept / wave, 1);
   if (waves < many_waves) {
     while (waves < many_waves && waves * wave % kept > wave / 4) ++waves;
     splits = waves * wave / kept;
@@ -60,28 +60,27 @@ void add_warps(team_plan& team, int least_steps) {
   const auto wants_more = [&] {
     if (team.lanes_kept && team.kept_blocks() >= wanted_blocks(gpu) / 4)
       return team.steps() / 2 >= std::max(least_steps, min_column_steps);
-    const std::int64_t wanted = team.lanes_kept ? wanted_blocks(gpu) : 16 * gpu.multiprocessors;
+    const i64 wanted = team.lanes_kept ? wanted_blocks(gpu) : 16 * gpu.multiprocessors;
     return team.steps() >= (team.kept_blocks() < wanted ? 2 : 2 * least_steps);
   };
   while (team.warps < team.warps_per_block() && wants_more()) team.warps *= 2;
 }
 
-std::int64_t split_between_blocks(team_plan& team, int least_steps) {
+i64 split_between_blocks(team_plan& team, int least_steps) {
   const target& gpu = team.asked.gpu;
-  const std::int64_t steps = team.steps();
-  std::int64_t splits = divide_up(steps, max_steps);
+  const i64 steps = team.steps();
+  i64 splits = divide_up(steps, max_steps);
   // A second launch would cost a small reduction more than it saves.
   if (team.kept_blocks() < wanted_blocks(gpu) / 2 && !team.is_small) {
     // Large states cost more to leave and to combine.
     const bool is_heavy = team.work.state_bytes > 8 && team.lanes_kept;
-    const std::int64_t wanted = is_heavy ? 12 * gpu.multiprocessors : wanted_blocks(gpu);
-    const std::int64_t own = std::min(wanted / team.kept_blocks(), steps / least_steps);
-    splits = std::max(splits, std::min(in_whole_waves(team, own),
-                                       std::int64_t{max_partials} * team.along * team.warps));
+    const i64 wanted = is_heavy ? 12 * gpu.multiprocessors : wanted_blocks(gpu);
+    const i64 own = std::min(wanted / team.kept_blocks(), steps / least_steps);
+    splits = std::max(
+        splits, std::min(in_whole_waves(team, own), i64{max_partials} * team.along * team.warps));
   }
-  const std::int64_t split_bytes = team.walk.kept_items * team.results() * team.work.state_bytes;
-  splits = std::clamp<std::int64_t>(std::min(splits, allowed_scratch(team.nest) / split_bytes), 1,
-                                    steps);
+  const i64 split_bytes = team.walk.kept_items * team.results() * team.work.state_bytes;
+  splits = std::clamp<i64>(std::min(splits, allowed_scratch(team.nest) / split_bytes), 1, steps);
   team.walk.split_items = (team.lanes_kept ? divide_up(steps, splits) : 1) * team.step_items();
   if (team.lanes_kept) splits = divide_up(team.walk.folded_items, team.walk.split_items);
   if (splits > 1) {
@@ -98,7 +97,7 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
   if (work.what != job::kind::reduction) return;
   team_plan team(asked, most_lanes(asked));
   plan& made = team.made;
-  const bool is_plain = work.state_bytes <= team.guide().item_size && work.operation_count <= 4;
+  const bool is_plain = work.state_bytes <= team.guide().element_size && work.operation_count <= 4;
   const int in_flight = fold_bytes_in_flight * (is_plain || gathers(work) ? 2 : 1);
   team.set_budget(
       std::min(in_flight / (std::max(team.loaded_bytes, 1) * made.lanes), max_fold_unroll));
@@ -116,7 +115,7 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
   // Columns that a thread folds alone make short-lived blocks, which are better small.
   if (team.lanes_kept && team.warps == 1 && !team.is_small) made.threads /= 2;
   made.compile_in("takes_one_step", !team.is_small && team.steps() == 1);
-  const std::int64_t splits = split_between_blocks(team, least_steps);
+  const i64 splits = split_between_blocks(team, least_steps);
   made.variant = team.lanes_kept ? "columns" : "rows";
   made.reason = splits > 1 ? "the results are too few to fill the GPU, so blocks share each one"
                 : team.lanes_kept ? "the input runs along a kept axis, so each thread folds columns"

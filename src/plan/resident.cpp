@@ -13,8 +13,7 @@ constexpr int max_resident_threads = 512;
 /// A long row takes more warps, and then deeper threads: 8, 10, 16, 20 and so on.
 void spread_over_warps(team_plan& team) {
   const auto needed = [&] {
-    return static_cast<int>(
-        divide_up(team.walk.folded_items, std::int64_t{warp_size} * team.warps));
+    return static_cast<int>(divide_up(team.walk.folded_items, i64{warp_size} * team.warps));
   };
   const int most = team.budget + team.budget / 4;
   while (team.warps < max_resident_threads / warp_size && needed() > most) team.warps *= 2;
@@ -32,12 +31,12 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   plan& made = team.made;
   const loop_nest& nest = made.nest;
   for (int i = 0; i < nest.operands.size(); ++i) {
-    const std::int64_t* const strides = nest.operands[i].strides;
+    const i64* const strides = nest.operands[i].strides;
     if (std::count(strides, strides + nest.first_rank, 0) == nest.first_rank)
       made.operands[i].roles |= role::per_row;
   }
   team.set_budget(resident_elements / std::max(made.lanes, 2));
-  const std::int64_t across = std::abs(team.guide().strides[nest.first_rank]);
+  const i64 across = std::abs(team.guide().strides[nest.first_rank]);
   if (across != 0 && across < std::abs(team.guide().strides[0]) && team.walk.folded_items <= 16) {
     team.depth =
         static_cast<int>(team.walk.folded_items);  // neighbouring threads, neighbouring rows
@@ -50,8 +49,8 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   made.threads = std::max(min_resident_threads, team.warps * warp_size);
   made.most_threads = max_resident_threads;
   // Slots that end inside the row in every thread need no masks. Half of a deep thread's always do.
-  const std::int64_t inside = made.rows.length / made.lanes / team.warps / team.along;
-  const std::int64_t most = team.depth > 5 ? team.depth / 2 : team.depth - 1;
+  const i64 inside = made.rows.length / made.lanes / team.warps / team.along;
+  const i64 most = team.depth > 5 ? team.depth / 2 : team.depth - 1;
   made.compile_in("inside_slots", nest.first_rank == 1 ? std::min(inside, most) : 0);
   made.style = program_style::arrays;
   made.variant = "rows";

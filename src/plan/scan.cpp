@@ -33,11 +33,10 @@ bool wants_overlapping_strips(const team_plan& team) {
   const loop_nest& nest = team.nest;
   const nest_operand& output = nest.operands[0];
   return nest.operands.size() == 2 && nest.guide == 0 && output.strides[0] == 1 &&
-         !nest.is_in_place() && output.item_size >= 4 && team.made.lanes == 1 &&
+         !nest.is_in_place() && output.element_size >= 4 && team.made.lanes == 1 &&
          team.work.state_bytes <= vector_bytes && !team.made.has_wide_index &&
-         team.per_row >= std::int64_t{4} * warp_size &&
-         team.walk.folded_items >= min_overlapped_rows &&
-         !rows_start_aligned(nest, 1, sector_bytes / output.item_size);
+         team.per_row >= i64{4} * warp_size && team.walk.folded_items >= min_overlapped_rows &&
+         !rows_start_aligned(nest, 1, sector_bytes / output.element_size);
 }
 
 void shape_strips(team_plan& team) {
@@ -54,15 +53,14 @@ void shape_strips(team_plan& team) {
   }
   team.set_budget(held / held_bytes_of(team));
   // Narrower strips make taller tiles.
-  const bool has_tiles =
-      team.walk.folded_items > std::int64_t{team.budget} * team.warps_per_block();
+  const bool has_tiles = team.walk.folded_items > i64{team.budget} * team.warps_per_block();
   team.shape_columns(has_tiles
                          ? std::min(scan_strip_bytes / team.item_bytes(),
                                     max_mailbox_bytes / team.warps_per_block() / item_state_bytes)
                          : 0);
   if (!overlaps) return;
   made.has_whole_items = false;
-  team.walk.strip_advance = team.across - (sector_bytes / team.guide().item_size - 1);
+  team.walk.strip_advance = team.across - (sector_bytes / team.guide().element_size - 1);
   team.per_row = divide_up(made.rows.length, team.walk.strip_advance) * team.across;
   team.walk.kept_items = team.per_row * team.nest.length(1, team.nest.first_rank);
 }
@@ -83,7 +81,7 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   }
   while (team.warps < team.warps_per_block() && team.steps() > 1) team.warps *= 2;
   // A line a little shorter or longer than a tile would leave much of one empty.
-  const std::int64_t quarters = divide_up(4 * walk.folded_items, team.step_items());
+  const i64 quarters = divide_up(4 * walk.folded_items, team.step_items());
   if (!team.lanes_kept && !team.is_small && team.warps > 1 && team.depth >= 4 &&
       (quarters == 3 || quarters == 5)) {
     team.depth = team.depth / 4 * static_cast<int>(quarters);
@@ -92,10 +90,10 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   team.widen(8);
   walk.radix_shift = std::bit_width(static_cast<unsigned>(team.along * team.warps)) - 1;
   // Each level has a set of mailboxes, beside the tile's own.
-  const auto mailboxes = [&](std::int64_t tiles) {
+  const auto mailboxes = [&](i64 tiles) {
     const auto bits = static_cast<i64>(std::bit_width(static_cast<u64>(tiles - 1)));
     return team.mailbox_bytes() *
-           static_cast<int>(1 + divide_up(bits, std::max<std::int64_t>(walk.radix_shift, 1)));
+           static_cast<int>(1 + divide_up(bits, std::max<i64>(walk.radix_shift, 1)));
   };
   const int parked = made.threads * team.depth * made.lanes * work.state_bytes;
   // Of the columns, only pairs of wide items and a few single words leave room to gain from it.
@@ -107,7 +105,7 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
                      team.loaded_bytes <= work.state_bytes &&
                      mailboxes(team.steps()) + parked <= asked.gpu.shared_bytes_per_block;
   walk.split_items = team.step_items() * (parks ? 2 : 1);
-  const std::int64_t tiles = divide_up(walk.folded_items, walk.split_items);
+  const i64 tiles = divide_up(walk.folded_items, walk.split_items);
   walk.parking_base = mailboxes(tiles);
   made.shared_bytes = mailboxes(tiles) - team.mailbox_bytes() + (parks ? parked : 0);
   if (tiles > 1)

@@ -35,7 +35,7 @@ void fit_lanes_to_rows(plan& made, bool joins_rows) {
     return made.lane_rank < nest.rank &&
            (row() % made.lanes != 0 || !rows_start_aligned(nest, made.lane_rank, made.lanes));
   };
-  while (joins_rows && has_cut_rows() && row() * output.item_size < long_row_bytes &&
+  while (joins_rows && has_cut_rows() && row() * output.element_size < long_row_bytes &&
          output.is_uniform(nest.extents, 0, made.lane_rank + 1)) {
     ++made.lane_rank;
   }
@@ -43,7 +43,7 @@ void fit_lanes_to_rows(plan& made, bool joins_rows) {
     return !each.is_uniform(nest.extents, 0, made.lane_rank);
   });
   if (gathers) made.lanes = std::min(made.lanes, max_gathered_lanes);
-  while (has_cut_rows() && row() < std::int64_t{min_ragged_items} * made.lanes) made.lanes /= 2;
+  while (has_cut_rows() && row() < i64{min_ragged_items} * made.lanes) made.lanes /= 2;
 }
 
 int wanted_unroll(const plan& made, const job& work) {
@@ -52,7 +52,7 @@ int wanted_unroll(const plan& made, const job& work) {
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];
     const bool is_broadcast = std::count(each.strides, each.strides + nest.rank, 0) > 0;
-    if (!each.is_index && !is_broadcast && each.window == i) streamed += each.item_size;
+    if (!each.is_index && !is_broadcast && each.window == i) streamed += each.element_size;
   }
   // Indexed loads are not among the operands.
   const int wanted = work.addressed.empty() ? bytes_in_flight : 2 * bytes_in_flight;
@@ -64,17 +64,16 @@ int wanted_unroll(const plan& made, const job& work) {
 void count_items(plan& made, bool unrolls_rows) {
   const loop_nest& nest = made.nest;
   row_walk& rows = made.rows;
-  const std::int64_t per_row = divide_up(rows.length + rows.phase_mask, made.lanes);
+  const i64 per_row = divide_up(rows.length + rows.phase_mask, made.lanes);
   if (made.lane_rank < nest.rank) rows.items_per_row = make_divisor(per_row, made.has_wide_index);
   if (unrolls_rows) {
-    const std::int64_t groups = divide_up(nest.extents[made.lane_rank], made.unroll);
+    const i64 groups = divide_up(nest.extents[made.lane_rank], made.unroll);
     rows.row_groups = make_divisor(groups, made.has_wide_index);
     rows.items = per_row * groups * nest.length(made.lane_rank + 1, nest.rank);
   } else {
     rows.items = per_row * nest.length(made.lane_rank, nest.rank);
   }
-  made.blocks =
-      divide_up(rows.items, std::int64_t{made.threads} * (unrolls_rows ? 1 : made.unroll));
+  made.blocks = divide_up(rows.items, i64{made.threads} * (unrolls_rows ? 1 : made.unroll));
   made.kernel = "strided";
   made.compile_in("unrolls_rows", unrolls_rows);
 }
@@ -85,8 +84,8 @@ plan plan_lanes(const request& asked, const char* variant, int lanes, bool joins
   made.variant = variant;
   made.lanes = lanes;
   for (const nest_operand& input : nest.inputs()) {
-    const std::int64_t step = input.is_index ? 0 : std::abs(input.strides[0]) * input.item_size;
-    if (step > input.item_size && step < line_bytes)
+    const i64 step = input.is_index ? 0 : std::abs(input.strides[0]) * input.element_size;
+    if (step > input.element_size && step < cache_line_bytes)
       made.lanes = std::min(made.lanes, power_at_most(max_item_reach / step));
   }
   fit_lanes_to_rows(made, joins_rows);
@@ -95,16 +94,16 @@ plan plan_lanes(const request& asked, const char* variant, int lanes, bool joins
   join_records(made);
   made.unroll = affordable_unroll(made, asked.work, wanted_unroll(made, asked.work));
   const bool unrolls_rows = made.unroll > 1 && made.lane_rank < nest.rank &&
-                            made.rows.length * nest.operands[0].item_size >= long_row_bytes &&
-                            nest.extents[made.lane_rank] >= std::int64_t{8} * made.unroll;
+                            made.rows.length * nest.operands[0].element_size >= long_row_bytes &&
+                            nest.extents[made.lane_rank] >= i64{8} * made.unroll;
   count_items(made, unrolls_rows);
   made.reason = nest.rank == 1        ? "the axes merge into one"
                 : made.lane_rank == 1 ? "the operands' strides keep the axes from merging"
                                       : "the rows are short, so vectors run across them";
 
   traversal path = {.items = real(made.unroll), .registers = 24 + 2 * made.lanes * made.unroll};
-  const std::int64_t across = std::int64_t{made.threads} * made.lanes;
-  path.warp = spread(path.warp, nest, 0, nest.rank, std::int64_t{warp_size} * made.lanes);
+  const i64 across = i64{made.threads} * made.lanes;
+  path.warp = spread(path.warp, nest, 0, nest.rank, i64{warp_size} * made.lanes);
   path.block = spread(path.block, nest, 0, nest.rank, across * (unrolls_rows ? 1 : made.unroll));
   if (unrolls_rows) item(path.block, made.lane_rank) *= made.unroll;
   add_demand(made, asked.work, asked.gpu, path);

@@ -23,22 +23,23 @@ bool moves_in_lanes(const team_plan& team, int operand) {
 void choose_lanes(team_plan& team, int lanes) {
   const loop_nest& nest = team.nest;
   if (team.is_small || team.guide().strides[0] != 1) return;
-  lanes = std::min({lanes, vector_bytes / team.guide().item_size,
+  lanes = std::min({lanes, vector_bytes / team.guide().element_size,
                     power_at_most(code_budget / std::ssize(team.work.program))});
   for (int i = 0; i < nest.operands.size(); ++i) {
-    if (moves_in_lanes(team, i)) lanes = std::min(lanes, vector_bytes / nest.operands[i].item_size);
+    if (moves_in_lanes(team, i))
+      lanes = std::min(lanes, vector_bytes / nest.operands[i].element_size);
   }
   const bool is_reduction = team.work.what == job::kind::reduction;
   if (team.lanes_kept || !is_reduction)
     lanes = std::min(lanes, power_at_most(max_item_state_bytes / team.work.state_bytes));
 
-  const std::int64_t length = nest.extents[0];
+  const i64 length = nest.extents[0];
   for (; lanes > 1; lanes = length == lanes / 2 ? lanes / 2 : std::max(lanes / 4, 1)) {
     const bool is_aligned = rows_start_aligned(nest, 1, lanes);
     if (is_aligned && length % lanes == 0) break;
-    if (length < std::int64_t{min_ragged_team_items} * lanes) continue;
+    if (length < i64{min_ragged_team_items} * lanes) continue;
     // Kept lanes must be the same columns in every row, so they cannot move back to a boundary.
-    if (is_aligned || (team.lanes_kept && is_reduction && team.guide().item_size < 4)) break;
+    if (is_aligned || (team.lanes_kept && is_reduction && team.guide().element_size < 4)) break;
     if (team.lanes_kept) continue;
     team.made.rows.phase_mask = lanes - 1;
     break;
@@ -46,15 +47,15 @@ void choose_lanes(team_plan& team, int lanes) {
   team.made.lanes = lanes;
 }
 
-void add_team_demand(team_plan& team, std::int64_t splits) {
+void add_team_demand(team_plan& team, i64 splits) {
   plan& made = team.made;
   const loop_nest& nest = made.nest;
-  const auto box_of = [&](std::int64_t kept, std::int64_t folded) {
-    const std::int64_t first = (team.lanes_kept ? kept : folded) * made.lanes;
+  const auto box_of = [&](i64 kept, i64 folded) {
+    const i64 first = (team.lanes_kept ? kept : folded) * made.lanes;
     return spread(spread(one_element, nest, 0, nest.first_rank, first), nest, nest.first_rank,
                   nest.rank, team.lanes_kept ? folded : kept);
   };
-  const std::int64_t kept = divide_up(team.walk.kept_items, team.kept_blocks());
+  const i64 kept = divide_up(team.walk.kept_items, team.kept_blocks());
   const double steps = real(divide_up(team.steps(), splits));
   traversal path = {
       .warp = box_of(team.seats(), team.along),
@@ -91,50 +92,48 @@ team_plan::team_plan(const request& given, int most_lanes) : asked(given) {
   made.rows.length = nest.extents[0];
   made.has_whole_items = made.rows.phase_mask == 0 && made.rows.length % made.lanes == 0;
   per_row = divide_up(made.rows.length + made.rows.phase_mask, made.lanes);
-  const std::int64_t first = per_row * nest.length(1, nest.first_rank);
-  const std::int64_t second = nest.length(nest.first_rank, nest.rank);
+  const i64 first = per_row * nest.length(1, nest.first_rank);
+  const i64 second = nest.length(nest.first_rank, nest.rank);
   walk.kept_items = lanes_kept ? first : second;
   walk.folded_items = lanes_kept ? second : first;
   for (int i = nest.output_count; i < nest.operands.size(); ++i) {
     if (moves_in_lanes(*this, i) && nest.operands[i].strides[0] != 0)
-      loaded_bytes += nest.operands[i].item_size;
+      loaded_bytes += nest.operands[i].element_size;
   }
 }
 
 void team_plan::set_budget(int items) {
-  const std::int64_t affordable = code_budget / (std::ssize(work.program) * made.lanes);
-  budget = is_small ? 4 : power_at_most(std::min<std::int64_t>(items, affordable));
+  const i64 affordable = code_budget / (std::ssize(work.program) * made.lanes);
+  budget = is_small ? 4 : power_at_most(std::min<i64>(items, affordable));
 }
 
 void team_plan::shape_rows(std::initializer_list<int> depths) {
-  const std::int64_t items = walk.folded_items;
+  const i64 items = walk.folded_items;
   depth = budget;
-  std::int64_t best = 0;
+  i64 best = 0;
   for (const int each : depths) {
-    const std::int64_t threads = divide_up(items, std::max(each, 1));
+    const i64 threads = divide_up(items, std::max(each, 1));
     // Stores, and loads of whole vectors, want a team's threads side by side, over whole cache
     // lines.
     const bool is_scattered = (work.what != job::kind::reduction || item_bytes() == vector_bytes) &&
-                              best > 0 && threads * item_bytes() < line_bytes;
+                              best > 0 && threads * item_bytes() < cache_line_bytes;
     if (is_small || each < 1 || each > budget || threads > warp_size || is_scattered) continue;
     // A deeper thread needs fewer shuffles, which is worth a few idle ones.
-    const std::int64_t score = 1000 * items * (warp_size / threads) / each * (16 + each);
+    const i64 score = 1000 * items * (warp_size / threads) / each * (16 + each);
     if (score > best) depth = each;
     best = std::max(best, score);
   }
-  along = static_cast<int>(std::min<std::int64_t>(warp_size, divide_up(items, depth)));
+  along = static_cast<int>(std::min<i64>(warp_size, divide_up(items, depth)));
 }
 
 void team_plan::shape_columns(int strip) {
   // The guide's rows may run on, where only another operand keeps them from merging.
-  const std::int64_t run =
-      guide().is_uniform(nest.extents, 0, nest.first_rank) ? walk.kept_items : per_row;
+  const i64 run = guide().is_uniform(nest.extents, 0, nest.first_rank) ? walk.kept_items : per_row;
   across = static_cast<int>(run <= warp_size / 2 ? run : even_share(walk.kept_items, warp_size));
   if (strip > 0) across = std::min(across, strip);
   const bool is_unrolled = !is_small && walk.folded_items <= max_unrolled_fold;
   depth = is_unrolled ? std::min(walk.folded_items <= 4 ? 4 : max_unrolled_fold, budget) : budget;
-  along = static_cast<int>(
-      std::min<std::int64_t>(warp_size / across, divide_up(walk.folded_items, depth)));
+  along = static_cast<int>(std::min<i64>(warp_size / across, divide_up(walk.folded_items, depth)));
 }
 
 void team_plan::widen(int most) {
@@ -143,7 +142,7 @@ void team_plan::widen(int most) {
   width = std::min({std::max(budget / depth, 1), states, most});
 }
 
-plan team_plan::finish(std::int64_t splits, bool may_limit_registers) {
+plan team_plan::finish(i64 splits, bool may_limit_registers) {
   made.unroll = width * depth;
   if (may_limit_registers && made.unroll * made.lanes * work.state_bytes <= max_limited_state_bytes)
     made.least_blocks = 1024 / made.most_threads;

@@ -19,14 +19,14 @@ struct team_plan {
   team_plan(const request& given, int most_lanes);
 
   const nest_operand& guide() const { return nest.operands[nest.guide]; }
-  int item_bytes() const { return made.lanes * guide().item_size; }
+  int item_bytes() const { return made.lanes * guide().element_size; }
   int results() const { return lanes_kept ? made.lanes : 1; }
   int warps_per_block() const { return made.threads / warp_size; }
   int seats() const { return warp_size / (across * along) * across; }
-  std::int64_t step_items() const { return std::int64_t{along} * warps * depth; }
-  std::int64_t steps() const { return divide_up(walk.folded_items, step_items()); }
-  std::int64_t kept_blocks() const {
-    return divide_up(walk.kept_items, std::int64_t{seats()} * (warps_per_block() / warps) * width);
+  i64 step_items() const { return i64{along} * warps * depth; }
+  i64 steps() const { return divide_up(walk.folded_items, step_items()); }
+  i64 kept_blocks() const {
+    return divide_up(walk.kept_items, i64{seats()} * (warps_per_block() / warps) * width);
   }
   int mailbox_bytes() const {
     return warps > 1 ? warps_per_block() * seats() * results() * work.state_bytes : 0;
@@ -45,7 +45,7 @@ struct team_plan {
   void widen(int most);
 
   /// Completes the form, the arguments and the demand.
-  plan finish(std::int64_t splits, bool may_limit_registers);
+  plan finish(i64 splits, bool may_limit_registers);
 
   const request& asked;
   const job& work = asked.work;
@@ -54,8 +54,8 @@ struct team_plan {
   const bool is_small = asked.is_small() && work.what != job::kind::resident;
   const bool lanes_kept = !nest.folds_first;
   team_walk walk{};
-  std::int64_t per_row = 0;  ///< Items.
-  int loaded_bytes = 0;      ///< For each element.
+  i64 per_row = 0;       ///< Items.
+  int loaded_bytes = 0;  ///< For each element.
   int budget = 1;
   int depth = 1;
   int width = 1;

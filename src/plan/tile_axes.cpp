@@ -16,11 +16,11 @@ constexpr int max_joined_row_bytes = 4096;
 int run_axis(const loop_nest& nest, const nest_operand& input) {
   if (input.is_index || input.strides[0] == 0) return 0;
   const int fastest = fastest_axis(nest, input);
-  return std::abs(input.strides[fastest]) * input.item_size <= sector_bytes ? fastest : 0;
+  return std::abs(input.strides[fastest]) * input.element_size <= sector_bytes ? fastest : 0;
 }
 
-std::int64_t length_of(const loop_nest& nest, const axis_list& axes) {
-  std::int64_t length = 1;
+i64 length_of(const loop_nest& nest, const axis_list& axes) {
+  i64 length = 1;
   for (const int axis : axes) length *= nest.extents[axis];
   return length;
 }
@@ -36,15 +36,15 @@ bool cuts_lines(const tile_axes& axes, const loop_nest& nest, int next) {
         !input.is_uniform(nest.extents, 0, next + 1))
       return false;
   }
-  const int size = nest.operands[0].item_size;
-  const std::int64_t bytes = nest.length(0, next) * size;
-  return size < vector_bytes && bytes < max_joined_row_bytes && bytes % line_bytes != 0;
+  const int size = nest.operands[0].element_size;
+  const i64 bytes = nest.length(0, next) * size;
+  return size < vector_bytes && bytes < max_joined_row_bytes && bytes % cache_line_bytes != 0;
 }
 
 /// Joins further axes to x and y while that helps and the runs stay unbroken.
 void lengthen(tile_axes& axes, const loop_nest& nest, bool may_join) {
   const auto is_short = [&](const axis_list& group, int operand) {
-    return length_of(nest, group) * nest.operands[operand].item_size < tile_run_bytes;
+    return length_of(nest, group) * nest.operands[operand].element_size < tile_run_bytes;
   };
   for (int next = 1; next < axes.y[0]; axes.x.push_back(next++)) {
     const bool is_unbroken = nest.operands[0].is_uniform(nest.extents, 0, next + 1);
@@ -55,7 +55,7 @@ void lengthen(tile_axes& axes, const loop_nest& nest, bool may_join) {
   }
   for (int next = axes.x.size(); next < nest.rank && is_short(axes.y, axes.staged[0]); ++next) {
     const bool continues = std::ranges::all_of(axes.staged, [&](int operand) {
-      const std::int64_t* const strides = nest.operands[operand].strides;
+      const i64* const strides = nest.operands[operand].strides;
       return strides[next] == strides[axes.y.back()] * nest.extents[axes.y.back()];
     });
     if (continues) axes.y.push_back(std::exchange(next, axes.x.size() - 1));
@@ -67,7 +67,8 @@ void lengthen(tile_axes& axes, const loop_nest& nest, bool may_join) {
 std::optional<tile_axes> find_tile_axes(const loop_nest& nest, bool may_join) {
   // Inputs may disagree. The axis that the most bytes run along wins, and the rest read directly.
   int votes[max_loops] = {};
-  for (const nest_operand& input : nest.inputs()) votes[run_axis(nest, input)] += input.item_size;
+  for (const nest_operand& input : nest.inputs())
+    votes[run_axis(nest, input)] += input.element_size;
   const auto y = static_cast<int>(std::max_element(votes + 1, votes + max_loops) - votes);
   if (votes[y] == 0) return std::nullopt;
 

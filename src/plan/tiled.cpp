@@ -32,15 +32,14 @@ constexpr int crowding_thread_bytes = 80;
 constexpr int crowded_shared_percent = 71;
 
 /// Splits a length evenly into steps that are multiples of `unit` and at most about `most`.
-std::int64_t balanced_step(std::int64_t length, std::int64_t most, std::int64_t unit) {
-  return round_up(even_share(length, std::max(most / unit, std::int64_t{1}) * unit), unit);
+i64 balanced_step(i64 length, i64 most, i64 unit) {
+  return round_up(even_share(length, std::max(most / unit, i64{1}) * unit), unit);
 }
 
 /// Whether an input's strides along axes [from, to) are whole vectors.
 bool keeps_skew(const nest_operand& input, int from, int to) {
-  return std::all_of(input.strides + from, input.strides + to, [&](std::int64_t stride) {
-    return stride * input.item_size % vector_bytes == 0;
-  });
+  return std::all_of(input.strides + from, input.strides + to,
+                     [&](i64 stride) { return stride * input.element_size % vector_bytes == 0; });
 }
 
 class tile_planner {
@@ -52,7 +51,7 @@ class tile_planner {
     order_axes();
     choose_lanes();
     int staged_bytes = 0;
-    for (const int operand : axes_.staged) staged_bytes += nest_.operands[operand].item_size;
+    for (const int operand : axes_.staged) staged_bytes += nest_.operands[operand].element_size;
     int elements = std::min(size_.staged_bytes * std::min(axes_.staged.size(), 2) / staged_bytes,
                             max_output_bytes / output_size());
     do {
@@ -71,9 +70,9 @@ class tile_planner {
  private:
   int first_y() const { return axes_.x.size(); }
   int first_outer() const { return first_y() + axes_.y.size(); }
-  int output_size() const { return nest_.operands[0].item_size; }
-  int staged_size() const { return nest_.operands[axes_.staged[0]].item_size; }
-  std::int64_t slack() const { return plan_.rows.phase_mask; }
+  int output_size() const { return nest_.operands[0].element_size; }
+  int staged_size() const { return nest_.operands[axes_.staged[0]].element_size; }
+  i64 slack() const { return plan_.rows.phase_mask; }
 
   void order_axes() {
     axis_list order;
@@ -89,30 +88,28 @@ class tile_planner {
     const nest_operand& output = nest_.operands[0];
     int& lanes = plan_.lanes;
     lanes = output.is_uniform(nest_.extents, 0, first_y()) ? widest_lanes(nest_, asked_.work) : 1;
-    const std::int64_t row = tiles_.x_length;
+    const i64 row = tiles_.x_length;
     const bool has_whole_strips =
         row % (lanes << usual_strip_shift) == 0 && rows_start_aligned(nest_, first_y(), lanes);
-    interleaved_ = !has_whole_strips && row * output_size() < 2 * std::int64_t{tile_run_bytes} &&
+    interleaved_ = !has_whole_strips && row * output_size() < 2 * i64{tile_run_bytes} &&
                    output.is_uniform(nest_.extents, 0, first_outer());
     plan_.lane_rank = interleaved_ ? first_outer() : first_y();
-    while (!interleaved_ && lanes > 1 && row < 2 * std::int64_t{lanes}) lanes /= 2;
+    while (!interleaved_ && lanes > 1 && row < 2 * i64{lanes}) lanes /= 2;
     align_rows(plan_, tile_run_bytes);
   }
 
-  void size_tiles(std::int64_t elements) {
-    const std::int64_t lanes = plan_.lanes;
-    const std::int64_t alignment = std::max(lanes, slack() + 1);
-    const std::int64_t lanes_per_step = interleaved_ ? tiles_.x_length : 1;
-    const std::int64_t crossed_length = divide_up(plan_.rows.length + slack(), lanes_per_step);
-    const std::int64_t y_unit = std::max(sector_bytes / staged_size(), 4);
+  void size_tiles(i64 elements) {
+    const i64 lanes = plan_.lanes;
+    const i64 alignment = std::max(lanes, slack() + 1);
+    const i64 lanes_per_step = interleaved_ ? tiles_.x_length : 1;
+    const i64 crossed_length = divide_up(plan_.rows.length + slack(), lanes_per_step);
+    const i64 y_unit = std::max(sector_bytes / staged_size(), 4);
     // The fewest steps along the crossed axis that make a whole number of so many lanes.
-    const auto steps_for = [&](std::int64_t count) {
-      return count / std::gcd(count, lanes_per_step);
-    };
+    const auto steps_for = [&](i64 count) { return count / std::gcd(count, lanes_per_step); };
     tiles_.inner = make_divisor(lanes_per_step, false);
     tiles_.halo = divide_up(slack(), lanes_per_step);
 
-    std::int64_t y_step = 0;
+    i64 y_step = 0;
     if (interleaved_) {
       tiles_.x_step = tiles_.x_length;
       y_step = balanced_step(crossed_length, elements / tiles_.x_length,
@@ -120,14 +117,14 @@ class tile_planner {
     } else {
       const auto row_items = static_cast<u64>(divide_up(plan_.rows.length + slack(), lanes));
       const bool stores_singly = lanes == 1 && output_size() < vector_bytes;
-      std::int64_t& shift = tiles_.strip_shift;
+      i64& shift = tiles_.strip_shift;
       shift = std::min(stores_singly ? warp_shift : usual_strip_shift,
                        static_cast<int>(std::bit_width(row_items - 1)));
-      const std::int64_t x_unit = steps_for(std::max(alignment, lanes << shift));
-      const std::int64_t run = std::min(size_.run_bytes / staged_size(), size_.run_elements);
-      const std::int64_t budget = elements;
+      const i64 x_unit = steps_for(std::max(alignment, lanes << shift));
+      const i64 run = std::min(size_.run_bytes / staged_size(), size_.run_elements);
+      const i64 budget = elements;
       // A short x leaves room for longer runs, and a short y for more of them.
-      const std::int64_t most_y =
+      const i64 most_y =
           std::min(std::max(run, budget / round_up(crossed_length, x_unit)), budget / x_unit);
       y_step = tiles_.y_length <= most_y ? tiles_.y_length
                                          : balanced_step(tiles_.y_length, most_y, y_unit);
@@ -148,7 +145,7 @@ class tile_planner {
   /// Whether a tile passes the end of the first x axis at most once. Single bytes have no
   /// instructions to spare for asking which side of it they are on.
   bool may_jump(const nest_operand& input) const {
-    return axes_.x.size() == 2 && !interleaved_ && input.item_size > 1 &&
+    return axes_.x.size() == 2 && !interleaved_ && input.element_size > 1 &&
            tiles_.x_step + tiles_.halo <= nest_.extents[0];
   }
 
@@ -156,44 +153,44 @@ class tile_planner {
     const bool keeps_alignment =
         axes_.x.size() == 1 || keeps_skew(input, 0, first_y()) || may_jump(input);
     if (input.strides[first_y()] != 1 || !keeps_alignment) return reach::staged_elements;
-    const std::int64_t run = tiles_.y_length;
-    const std::int64_t x_stride = input.strides[0];
+    const i64 run = tiles_.y_length;
+    const i64 x_stride = input.strides[0];
     const bool is_one_block = !interleaved_ && axes_.x.size() == 1 && tiles_.y_tiles.value == 1 &&
                               x_stride >= run && x_stride <= 2 * run;
     return is_one_block ? reach::staged_block : reach::staged_runs;
   }
 
   bool runs_start_aligned(const nest_operand& input) const {
-    const std::int64_t steps =
+    const i64 steps =
         (tiles_.y_tiles.value == 1 ? 0 : tiles_.y_step.value) | (interleaved_ ? tiles_.halo : 0);
-    return (input.origin | steps * input.item_size) % vector_bytes == 0 &&
+    return (input.origin | steps * input.element_size) % vector_bytes == 0 &&
            keeps_skew(input, 0, first_y()) && keeps_skew(input, first_outer(), nest_.rank);
   }
 
   void place_stages() {
-    const std::int64_t rows = tiles_.x_step + (interleaved_ ? 0 : tiles_.halo);
-    const std::int64_t run = (tiles_.y_step.value + (interleaved_ ? tiles_.halo : 0));
-    std::int64_t used = 0;
+    const i64 rows = tiles_.x_step + (interleaved_ ? 0 : tiles_.halo);
+    const i64 run = (tiles_.y_step.value + (interleaved_ ? tiles_.halo : 0));
+    i64 used = 0;
     stages_.clear();
     for (const int operand : axes_.staged) {
       const nest_operand& input = nest_.operands[operand];
       const reach how = plan_.operands[operand].how = staging_of(input);
       stage& placed = stages_.emplace_back();
       placed.base = used;
-      const std::int64_t x_bytes = input.strides[0] * input.item_size;
+      const i64 x_bytes = input.strides[0] * input.element_size;
       if (how == reach::staged_elements) {
-        placed.pitch = (run | 1) * input.item_size;
+        placed.pitch = (run | 1) * input.element_size;
         placed.pieces = make_divisor(divide_up(run, elements_per_piece), false);
       } else if (how == reach::staged_block) {
         placed.pitch = x_bytes;
       } else {
         // Runs that start inside a chunk need room for the whole chunks at both ends.
-        const std::int64_t spill = runs_start_aligned(input) ? 0 : vector_bytes - input.item_size;
-        const std::int64_t least = run * input.item_size + spill;
+        const i64 spill = runs_start_aligned(input) ? 0 : vector_bytes - input.element_size;
+        const i64 least = run * input.element_size + spill;
         placed.pitch = least + ((x_bytes - least) & (vector_bytes - 1));
         placed.pieces = make_divisor(divide_up(least, vector_bytes), false);
         if (may_jump(input))
-          placed.jump = (input.strides[1] * input.item_size - nest_.extents[0] * x_bytes) &
+          placed.jump = (input.strides[1] * input.element_size - nest_.extents[0] * x_bytes) &
                         (vector_bytes - 1);
       }
       // Neighbouring threads read `lanes` rows apart. If that is 16 * 2^k bytes times an odd
@@ -202,18 +199,17 @@ class tile_planner {
         placed.swizzle_shift = std::max(k, 3);
         placed.swizzle_mask = ((1 << std::min(k, 3)) - 1) << 4;
       }
-      used +=
-          round_up(rows * placed.pitch + placed.jump + 2 * std::int64_t{vector_bytes}, line_bytes);
+      used += round_up(rows * placed.pitch + placed.jump + 2 * i64{vector_bytes}, cache_line_bytes);
     }
-    plan_.shared_bytes = static_cast<int>(std::min<std::int64_t>(used, 1 << 30));
+    plan_.shared_bytes = static_cast<int>(std::min<i64>(used, 1 << 30));
   }
 
   void finish() {
     plan_.variant = "tiles";
     plan_.reason = "an input's fastest axis is not the output's";
     plan_.most_threads = plan_.threads = size_.threads;
-    const std::int64_t across = tiles_.x_tiles.value;
-    const std::int64_t down = tiles_.y_tiles.value;
+    const i64 across = tiles_.x_tiles.value;
+    const i64 down = tiles_.y_tiles.value;
     plan_.blocks = across * down * nest_.length(first_outer(), nest_.rank);
     tiles_.y_first = across > max_leading_tiles && down > 1 && down < across ? 1 : 0;
     if (plan_.shared_bytes > crowding_thread_bytes * plan_.threads && asked_.gpu.architecture == 90)
@@ -244,9 +240,8 @@ class tile_planner {
   }
 
   void add_own_demand() {
-    const std::int64_t lanes = plan_.lanes;
-    const std::int64_t turns =
-        divide_up(plan_.rows.items, std::int64_t{plan_.threads} * plan_.unroll);
+    const i64 lanes = plan_.lanes;
+    const i64 turns = divide_up(plan_.rows.items, i64{plan_.threads} * plan_.unroll);
     const bool loads_directly = axes_.staged.size() < std::ssize(nest_.inputs());
     traversal path = {.items = real(turns * plan_.unroll),
                       .steps = 1 + (loads_directly ? real(turns) : 0),
@@ -266,7 +261,7 @@ class tile_planner {
     const bool divides_lanes = interleaved_;
     demand[work_kind::indexing] += items * axes_.y.size();
     for (const int operand : axes_.staged) {
-      const int size = nest_.operands[operand].item_size;
+      const int size = nest_.operands[operand].element_size;
       const bool is_by_elements = plan_.operands[operand].how == reach::staged_elements;
       const stage& placed = stages_[static_cast<int>(std::ranges::find(axes_.staged, operand) -
                                                      axes_.staged.begin())];
@@ -279,7 +274,7 @@ class tile_planner {
       demand[work_kind::indexing] +=
           (divides_lanes ? items * real(lanes) : 0) +
           copies * axes_.x.size() / (is_by_elements ? elements_per_piece : 1);
-      if (tiles_.y_length * size < line_bytes || (is_by_elements && size < 8))
+      if (tiles_.y_length * size < cache_line_bytes || (is_by_elements && size < 8))
         fills_quickly_ = false;
       // Items under four bytes have no asynchronous copy.
       if (is_by_elements && size < 4) demand[work_kind::exchanges] += copies;
@@ -302,8 +297,8 @@ const tile_size& size_for(const loop_nest& nest, const tile_axes& axes) {
   if (nest.inputs().size() > 1) return usual_tiles;
   if (axes.joins_long_rows && axes.x.size() == 2 && keeps_skew(input, 0, 2)) return large_tiles;
   const bool is_narrow = axes.x.size() == 1 && axes.y.size() == 1 &&
-                         nest.extents[0] * nest.operands[0].item_size >= 2 * tile_run_bytes &&
-                         nest.extents[axes.y[0]] * input.item_size < sector_bytes;
+                         nest.extents[0] * nest.operands[0].element_size >= 2 * tile_run_bytes &&
+                         nest.extents[axes.y[0]] * input.element_size < sector_bytes;
   return is_narrow ? narrow_tiles : usual_tiles;
 }
 

@@ -25,10 +25,10 @@ constexpr int window_code_budget = 4096;
 
 constexpr std::array tap_names = {"x", "y", "z"};
 
-using window_steps = std::array<std::int64_t, 3>;
+using window_steps = std::array<i64, 3>;
 
 struct window {
-  std::int64_t halo(int axis) const { return item(high, axis) - item(low, axis); }
+  i64 halo(int axis) const { return item(high, axis) - item(low, axis); }
 
   int first;  ///< Its first operand.
   counted_vector<int> taps{};
@@ -76,7 +76,7 @@ loop_nest window_nest(const request& asked) {
 std::pair<double, double> loads_of(const plan& made, const window& read, const patch_shape& shape) {
   std::vector<window_steps> loads;
   for (const int tap : read.taps) {
-    const std::int64_t* const steps = made.nest.operands[tap].steps;
+    const i64* const steps = made.nest.operands[tap].steps;
     for (int i = 0; i < 2 * shape.rows * shape.planes; ++i) {
       loads.push_back({steps[2] + i / 2 / shape.rows, steps[1] + i / 2 % shape.rows,
                        (steps[0] - read.low[0] + i % 2 * (made.lanes - 1)) / made.lanes});
@@ -99,12 +99,11 @@ int add_window(plan& made, const window& read, const patch_shape& shape, const w
                       made.nest.operands[tap].steps[axis] - item(read.low, axis), tap);
     }
   }
-  const int size = made.nest.operands[read.first].item_size;
+  const int size = made.nest.operands[read.first].element_size;
   const double warps = real(made.blocks * made.threads / warp_size);
   const double words = std::max(size * made.lanes / 4, 1);
   const auto [loads, rows] = loads_of(made, read, shape);
-  const std::int64_t copied =
-      round_up(part[0] + read.halo(0), made.lanes) * (part[1] + read.halo(1));
+  const i64 copied = round_up(part[0] + read.halo(0), made.lanes) * (part[1] + read.halo(1));
   const double copies = shape.across == 0 ? 0 : real(made.blocks * copied) / warp_size;
   demands& demand = made.demand;
   demand[work_kind::accesses] += warps * loads + copies;
@@ -116,7 +115,7 @@ int add_window(plan& made, const window& read, const patch_shape& shape, const w
     made.compile_in("x_halo", read.halo(0), read.first);
     made.compile_in("y_halo", read.halo(1), read.first);
     made.shared_bytes +=
-        static_cast<int>(std::min<std::int64_t>(round_up(copied * size, vector_bytes), 1 << 20));
+        static_cast<int>(std::min<i64>(round_up(copied * size, vector_bytes), 1 << 20));
     demand[work_kind::shared_passes] += warps * loads * words + copies;
     if (size < 4) demand[work_kind::exchanges] += copies;  // these have no asynchronous copy
   }
@@ -130,7 +129,7 @@ void add_weights(plan& made, bool is_staged) {
   int weights = 0;
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];
-    const std::int64_t stride = each.strides[0];
+    const i64 stride = each.strides[0];
     made.operands[i].how = stride == 1 ? reach::unit : stride == 0 ? reach::splat : reach::strided;
     if (each.is_index || std::count(each.strides, each.strides + nest.rank, 0) < nest.rank)
       continue;
@@ -141,12 +140,12 @@ void add_weights(plan& made, bool is_staged) {
     made.compile_in("weight", weights++, i);
     made.pass(each.origin - first->origin);
   }
-  made.pass(std::int64_t{0});  // the array may not be empty
+  made.pass(i64{0});  // the array may not be empty
   made.compile_in("weights", weights);
   made.compile_in("weights_base", made.shared_bytes);
   if (weights > 0)
     made.shared_bytes +=
-        static_cast<int>(round_up(std::int64_t{weights} * first->item_size, vector_bytes));
+        static_cast<int>(round_up(i64{weights} * first->element_size, vector_bytes));
 }
 
 plan plan_patches(const request& asked, plan made, const counted_vector<window>& windows,
@@ -160,14 +159,14 @@ plan plan_patches(const request& asked, plan made, const counted_vector<window>&
   made.threads = made.most_threads = shape.threads;
   made.lanes = shape.lanes;
   for (const nest_operand& each : nest.operands)
-    made.lanes = std::min(made.lanes, each.is_index ? 4 : vector_bytes / each.item_size);
+    made.lanes = std::min(made.lanes, each.is_index ? 4 : vector_bytes / each.element_size);
   made.unroll = shape.repeats * shape.rows * shape.planes;
   const window_steps part = {is_staged ? shape.across * made.lanes * shape.repeats : 1,
                              (is_staged ? made.threads / shape.across : 1) * shape.rows,
                              shape.planes};
-  std::int64_t parts = nest.length(3, nest.rank);
+  i64 parts = nest.length(3, nest.rank);
   for (int axis = 0; axis < 3; ++axis) {
-    const std::int64_t count = divide_up(nest.extents[axis], item(part, axis));
+    const i64 count = divide_up(nest.extents[axis], item(part, axis));
     made.pass(make_divisor(count, made.has_wide_index));
     parts *= count;
   }
@@ -182,9 +181,9 @@ plan plan_patches(const request& asked, plan made, const counted_vector<window>&
 
   traversal path = {.items = real(made.unroll)};
   for (const window& read : windows) path.registers += add_window(made, read, shape, part);
-  path.warp = spread(path.warp, nest, 0, 1, std::int64_t{warp_size} * made.lanes);
+  path.warp = spread(path.warp, nest, 0, 1, i64{warp_size} * made.lanes);
   for (int axis = 0; axis < 3; ++axis) {
-    const std::int64_t wanted = axis == 0 && !is_staged ? made.threads : item(part, axis);
+    const i64 wanted = axis == 0 && !is_staged ? made.threads : item(part, axis);
     item(path.block, axis) = std::min(wanted, nest.extents[axis]);
   }
   // Results are traded so that a warp's stores are whole, as if they were vectors.
