@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "graph/short_axes.hpp"
+#include "indexed/formulas.hpp"
+#include "indexed/index_map.hpp"
 #include "ndcuda/function.hpp"
 #include "support/imagined.hpp"
 #include "support/offline_kernels.hpp"
@@ -116,6 +118,21 @@ TEST(ShortAxisJobs, ASmallTemporaryIsNotTradedForALargeOne) {
   auto x = imagined({100000, 3});
   const auto lowered = x - nd::sum(nd::view(x, nd::all(), nd::range(0, 2)), 1, nd::keep_dims);
   EXPECT_EQ(nd::explain(x, lowered).find("overlaps"), std::string::npos);
+}
+
+TEST(ShortAxisJobs, AScatterDoesNotReadItsOwnTarget) {
+  using namespace nd::detail;
+  const auto jobs_to_scatter = [](const auto& target, const auto& values) {
+    const node_ptr elements = access::node(target);
+    const auto [offsets, span] = index_map(elements->shape()).offsets_and_span(elements->elements);
+    const node_ptr effect = applied<ops::store_at, u64, i64, i64, float>(
+        {address_node(node::kind::target, elements), offsets, span, access::node(values)});
+    std::pmr::monotonic_buffer_resource arena;
+    return make_schedule(effect, memory_kind::device, &arena).jobs.size();
+  };
+  const auto pairs = imagined({3000, 2});
+  EXPECT_EQ(jobs_to_scatter(imagined({3000}), nd::flip(nd::sum(pairs, 1))), 1);
+  EXPECT_EQ(jobs_to_scatter(nd::view(pairs, nd::all(), 0), nd::flip(nd::sum(pairs, 1))), 2);
 }
 
 TEST(ShortAxisJobs, EveryKindOfStateCompiles) {
@@ -396,6 +413,13 @@ TYPED_TEST(ShortAxes, KeepTheAccumulator) {
       each_is(nd::mean(rows_of(array_of<TypeParam, float>({0x1p127F, 0x1p127F})), 2), 0x1p127));
   EXPECT_TRUE(
       each_is(nd::norm_l2(rows_of(array_of<TypeParam, float>({0x3p100F, 0x4p100F})), 2), 0x5p100));
+}
+
+TYPED_TEST(ShortAxes, SeeTheOldElementsOfAScatter) {
+  constexpr std::int64_t rows = 1 << 20;
+  auto pairs = nd::eval(counting<TypeParam>({rows, 2}));
+  nd::put(pairs, nd::flip(2 * nd::arange(rows)), nd::sum(pairs, 1));
+  EXPECT_TRUE(nd::all(nd::view(pairs, nd::all(), 0) == nd::flip(4 * nd::arange(rows) + 1)).item());
 }
 
 TYPED_TEST(ShortAxes, StillCheckEveryIndex) {

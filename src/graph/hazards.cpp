@@ -20,6 +20,22 @@ bool is_in_memory(const array_ref& array) {
   return array.owner != nullptr && element_count(array.shape) != 0;
 }
 
+template <class Exempt>
+bool may_read(const job& reader, const footprint& written, const Exempt& is_exempt) {
+  for (const node* texture : reader.textures) {
+    if (may_overlap(written, footprint_of(ref_of(texture->texels())))) return true;
+  }
+  for (const addressed_operand& source : reader.addressed) {
+    if (source.array.memory != nullptr &&
+        may_overlap(written, footprint_of_operand(source.array, source.shape())))
+      return true;
+  }
+  return std::ranges::any_of(reader.inputs, [&](const job_operand& input) {
+    return input.what == job_operand::kind::array && !is_exempt(input) &&
+           may_overlap(written, footprint_of_operand(input, reader.shape));
+  });
+}
+
 /// Whether writing `output` in job `writer` could change an input before it is read.
 bool is_hazard(const schedule& planned, const job_operand& output, std::size_t writer) {
   for (std::size_t reader = writer; reader < planned.jobs.size(); ++reader) {
@@ -31,22 +47,20 @@ bool is_hazard(const schedule& planned, const job_operand& output, std::size_t w
 }  // namespace
 
 bool may_spoil(const job& writer, const job_operand& output, const job& reader) {
-  if (output.memory == nullptr) return false;
-  const footprint written = footprint_of_operand(output, writer.shape);
-  for (const node* texture : reader.textures) {
-    if (may_overlap(written, footprint_of(ref_of(texture->texels())))) return true;
-  }
-  for (const addressed_operand& source : reader.addressed) {
-    if (source.array.memory != nullptr &&
-        may_overlap(written, footprint_of_operand(source.array, source.shape())))
-      return true;
-  }
-  return std::ranges::any_of(reader.inputs, [&](const job_operand& input) {
-    if (input.what != job_operand::kind::array) return false;
-    const bool is_in_place = &reader == &writer && input.data == output.data &&
-                             size_of(input.type) == size_of(output.type) &&
-                             same_strides(writer.shape, input.strides, output.strides);
-    return !is_in_place && may_overlap(written, footprint_of_operand(input, reader.shape));
+  const auto is_in_place = [&](const job_operand& input) {
+    return &reader == &writer && input.data == output.data &&
+           size_of(input.type) == size_of(output.type) &&
+           same_strides(writer.shape, input.strides, output.strides);
+  };
+  return output.memory != nullptr &&
+         may_read(reader, footprint_of_operand(output, writer.shape), is_in_place);
+}
+
+bool may_scatter_over(const job& writer, const job& reader) {
+  return std::ranges::any_of(writer.addressed, [&](const addressed_operand& each) {
+    return each.access() == use::write &&
+           may_read(reader, footprint_of_operand(each.array, each.shape()),
+                    [](const job_operand&) { return false; });
   });
 }
 

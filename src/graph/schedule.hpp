@@ -41,6 +41,9 @@ void check_assignment(const assignment& part);
 /// Whether an output could change what `reader` reads, if that does not run before `writer`.
 bool may_spoil(const job& writer, const job_operand& output, const job& reader);
 
+/// The same for the elements that `writer` writes by offset.
+bool may_scatter_over(const job& writer, const job& reader);
+
 /// Sends each output that could change an input before it is read through a temporary.
 void redirect_overlapping_outputs(schedule& planned);
 

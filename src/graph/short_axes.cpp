@@ -218,6 +218,7 @@ class short_axis_pass {
   bool can_join(const job& work, const job& reader) const {
     // The CPU runs these in narrow blocks, or on one thread.
     if (!on_gpu_ && (reader.what == job::kind::scan || writes_by_offset(reader))) return false;
+    if (may_scatter_over(reader, work)) return false;
     // Only elementwise kernels share the elements of a large window between its neighbours.
     if (folded_count_of(work) > current_unrolling_limits.on_gpu &&
         reader.what != job::kind::elementwise)
