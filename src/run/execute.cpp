@@ -103,7 +103,7 @@ void run_on_gpu(schedule& planned, const statement_key* key) {
     passes.emplace_back(work, device);
   }
   list<storage_use> uses(planned.arena());
-  uses.reserve(max_inputs + max_outputs);
+  uses.reserve(max_buffers + max_outputs);
   for (std::size_t i = 0; i < passes.size(); ++i) {
     uses.clear();
     append_uses(uses, planned.jobs[i]);
