@@ -73,6 +73,18 @@ TEST(ShortAxisJobs, SlidingWindowsMayBeLonger) {
   EXPECT_EQ(gpu_jobs(nd::sum(imagined({100000, 128}) * imagined({128}), 1)), "f");
 }
 
+// With 32 results for each thread, this kernel takes over a minute to compile.
+TEST(ShortAxisJobs, ALargeStateOverALargeWindowGetsSmallPatches) {
+  using namespace nd::detail;
+  const auto windows = nd::sliding_window_view(imagined({4096, 4096}), {11, 11});
+  int most = 0;
+  for_each_gpu_job(access::node(nd::variance(windows, {2, 3})), [&](const job& work) {
+    for (const plan& each : candidates_for(work, h200))
+      most = std::max(most, each.lanes * each.unroll);
+  });
+  EXPECT_EQ(most, 4);
+}
+
 TEST(ShortAxisJobs, NothingIsStoredForALongerFold) {
   for (const int coordinates : {2, 3, 16}) {
     const auto d = differences(imagined({5000, coordinates}), imagined({70, coordinates}));

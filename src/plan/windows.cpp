@@ -72,6 +72,14 @@ loop_nest window_nest(const request& asked) {
   return nest;
 }
 
+/// A step of an unrolled fold takes up to eight elements, and compiles as that many operations.
+int operations_in(const job& work) {
+  int count = work.operation_count;
+  for (const instruction& step : work.program)
+    count += step.used().size() > 3 ? step.op->arity - 2 : 0;
+  return count;
+}
+
 /// The distinct loads of a patch, and the distinct rows that they are in.
 std::pair<double, double> loads_of(const plan& made, const window& read, const patch_shape& shape) {
   std::vector<window_steps> loads;
@@ -214,7 +222,7 @@ void propose_windows(const request& asked, std::vector<plan>& candidates) {
     const bool suits_axes = (shape.planes > 1) == has_halo(2) && shape.planes <= nest.extents[2] &&
                             (shape.rows > 1 ? shape.rows <= nest.extents[1] : !has_halo(1));
     if (!windows.empty() && suits_axes && (shape.across == 0 || (may_stage && has_dense_outputs)) &&
-        elements * asked.work.operation_count <= window_code_budget) {
+        elements * operations_in(asked.work) <= window_code_budget) {
       candidates.push_back(plan_patches(asked, blank, windows, shape));
     }
   }
