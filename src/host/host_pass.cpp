@@ -65,8 +65,9 @@ void host_pass::choose_blocks() {
   int down = 1;
   std::int64_t height = 1;
   for (const nest_operand& input : nest.inputs()) {
-    const int fastest = fastest_axis(nest, input);
-    if (input.is_index || input.strides[0] == 0 || fastest == 0) continue;
+    if (input.is_index || input.strides[0] == 0) continue;
+    const int fastest = nest.order_of(input)[0];
+    if (fastest == 0) continue;
     down = fastest;
     height = std::min(nest.extents[down], transposed_run_bytes / input.element_size);
   }

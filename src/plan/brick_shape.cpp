@@ -1,6 +1,5 @@
 #include "plan/brick_shape.hpp"
 
-#include <cstdlib>
 #include <limits>
 
 namespace ndcuda::detail {
@@ -25,10 +24,6 @@ constexpr i64 run_margin = 24;
 
 // The states of a longer line would lose accuracy, and its block would take too long.
 constexpr i64 max_steps_in_split = 128;
-
-i64 byte_stride(const brick_operand& operand, int axis) {
-  return std::abs(operand.array->strides[axis]) * operand.array->element_size;
-}
 
 class brick_search {
  public:
@@ -57,10 +52,9 @@ class brick_search {
   bool fits(const box& size) const {
     const brick_counts counts = problem_.counts_of({size});
     const int carries = problem_.chains ? chain_levels : 2;
-    const int rows = problem_.work.what == job::kind::reduction ? 1
-                     : counts.steps > 1                         ? 1 + carries
-                                                                : 0;
-    i64 bytes = rows * counts.kept_size * problem_.work.state_bytes;
+    const bool is_reduction = problem_.work.what == job::kind::reduction;
+    const int states = is_reduction ? 1 : (counts.steps > 1 ? 1 + carries : 0);
+    i64 bytes = states * counts.kept_size * problem_.work.state_bytes;
     for (const brick_operand& operand : problem_.operands) {
       const runs parts = operand.is_staged ? operand.runs_in(size) : runs{0, 0};
       bytes += parts.count * (parts.bytes + run_margin + operand.phase_of(parts) / 2);
@@ -69,14 +63,9 @@ class brick_search {
   }
 
   /// The share of an output's runs whose ends are inside sectors.
-  double cut_share(const brick_operand& output, const brick_shape& shape, i64 bytes) const {
+  double cut_share(const brick_operand& output, const brick_shape& shape, const runs& parts) const {
     if (shape.halo > 0) return 1 / real(shape.count_along(nest_, shape.halo_axis));
-    const bool keeps_sectors = (nest_.operands[0].origin | bytes) % sector_bytes == 0 &&
-                               std::ranges::all_of(output.order, [&](int axis) {
-                                 const i64 stride = byte_stride(output, axis);
-                                 return stride < bytes || stride % sector_bytes == 0;
-                               });
-    return keeps_sectors ? 0 : 1;
+    return alignment_of(*output.array, output.order, parts) < sector_bytes ? 1 : 0;
   }
 
   double cost_per_element(const brick_shape& shape) const {
@@ -86,24 +75,21 @@ class brick_search {
     double bytes = brick_cost;
     for (const brick_operand& operand : problem_.operands) {
       const runs parts = operand.runs_in(size);
-      const double ends =
-          operand.is_output && operand.is_staged
-              ? write_run_cost + cut_run_cost * cut_share(operand, shape, parts.bytes)
-              : operand.run_cost;
-      bytes += real(parts.count) * (real(parts.bytes) + ends) /
-               real(operand.is_per_result ? counts.steps : 1);
+      double ends = operand.run_cost;
+      if (operand.is_output && operand.is_staged)
+        ends = write_run_cost + cut_run_cost * cut_share(operand, shape, parts);
+      const i64 steps_for_each = operand.is_per_result ? counts.steps : 1;
+      bytes += real(parts.count) * (real(parts.bytes) + ends) / real(steps_for_each);
     }
-    if (splits > 1)
-      bytes +=
-          real((problem_.chains ? 16 : 2) * splits * counts.kept_size * problem_.work.state_bytes) /
-          real(counts.steps);
+    const i64 partials = splits * counts.kept_size * problem_.work.state_bytes;
+    if (splits > 1) bytes += real((problem_.chains ? 16 : 2) * partials) / real(counts.steps);
 
     i64 line = 1;
     for (int axis = 0; axis < nest_.rank; ++axis) {
-      if (!nest_.folds || nest_.is_folded(axis)) line = std::max(line, item(size, axis));
+      if (!nest_.folds || nest_.is_folded(axis)) line = std::max(line, size[axis]);
     }
     double full = real(counts.kept_size * counts.folded_size);
-    if (shape.halo > 0) full *= 1 - real(shape.halo) / real(item(size, shape.halo_axis));
+    if (shape.halo > 0) full *= 1 - real(shape.halo) / real(size[shape.halo_axis]);
     const double mean = real(nest_.size()) / real(counts.kept_bricks * counts.steps);
     // A brick that the array's edge cuts short still takes about half the time for what it lacks.
     const double each = (bytes / full + seat_cost / real(line)) * (1 + full / mean) / 2;
@@ -116,13 +102,12 @@ class brick_search {
     const brick_operand& output = problem_.operands[0];
     const int axis = problem_.may_overlap ? problem_.first_cut(output, size) : -1;
     if (axis < 0 || nest_.is_folded(axis)) return plain;
-    const i64 stride = byte_stride(output, axis);
+    const i64 stride = std::abs(output.array->byte_stride(axis));
     brick_shape shape = {size, axis, divide_up(sector_bytes - output.array->element_size, stride)};
-    if (item(size, axis) < 2 * shape.halo ||
-        output.runs_in(size).bytes != item(size, axis) * stride)
+    if (size[axis] < 2 * shape.halo || output.runs_in(size).bytes != size[axis] * stride)
       return plain;
-    item(shape.size, axis) =
-        shape.halo + divide_up(nest_.extents[axis] - shape.halo, shape.count_along(nest_, axis));
+    const i64 bricks = shape.count_along(nest_, axis);
+    shape.size[axis] = shape.halo + divide_up(nest_.extents[axis] - shape.halo, bricks);
     const double cost = cost_per_element(shape);
     return cost < plain.second ? std::pair(shape, cost) : plain;
   }
@@ -153,7 +138,7 @@ class brick_search {
       best_gain = 0;
       for (int axis = 0; axis < nest_.rank; ++axis) {
         const box grown = scaled(start, axis, quarters);
-        const double kept = real(item(start, axis)) / real(item(grown, axis));
+        const double kept = real(start[axis]) / real(grown[axis]);
         if (kept >= 1) continue;
         const double cost = cost_of(grown);
         const double gain = (start_cost - cost) / (1 - kept);
@@ -169,8 +154,8 @@ class brick_search {
   bool trade() {
     const box start = size_;
     for (int giver = 0; giver < nest_.rank; ++giver) {
-      for (int taker = 0; taker < nest_.rank && item(start, giver) > 1; ++taker) {
-        if (taker == giver || item(start, taker) == nest_.extents[taker]) continue;
+      for (int taker = 0; taker < nest_.rank && start[giver] > 1; ++taker) {
+        if (taker == giver || start[taker] == nest_.extents[taker]) continue;
         const box traded = scaled(scaled(start, giver, 2), taker, 8);
         if (const double cost = cost_of(traded); cost < cost_) {
           size_ = traded;
@@ -184,14 +169,14 @@ class brick_search {
   /// The new extent cuts the axis evenly, and keeps whole sectors where it can.
   box scaled(box size, int axis, int quarters) const {
     const i64 extent = nest_.extents[axis];
-    const i64 even = even_share(extent, divide_up(item(size, axis) * quarters, 4));
+    const i64 even = even_share(extent, divide_up(size[axis] * quarters, 4));
     i64 unit = 1;
     for (const brick_operand& operand : problem_.operands) {
       const i64 sector = sector_bytes / operand.array->element_size;
       const bool runs_along = std::abs(operand.array->strides[axis]) == 1;
       if (runs_along && even > sector && extent % sector == 0) unit = std::max(unit, sector);
     }
-    item(size, axis) = std::min(round_up(even, unit), extent);
+    size[axis] = std::min(round_up(even, unit), extent);
     return size;
   }
 
@@ -208,8 +193,9 @@ brick_problem::brick_problem(const request& asked, bool is_chained)
     : nest(asked.blank.nest),
       work(asked.work),
       chains(is_chained),
-      wave_bricks(asked.gpu.multiprocessors *
-                  std::max(asked.gpu.shared_bytes_per_multiprocessor / 46592, 1)),
+      wave_bricks(
+          asked.gpu.multiprocessors *
+          std::max(asked.gpu.shared_bytes_per_multiprocessor / (max_brick_bytes + 1024), 1)),
       // Where a fold gathers, each split costs more to combine.
       wanted_bricks((gathers(work) ? 2 : 5) * wave_bricks) {
   for (int axis = 0; axis < nest.rank; ++axis)
@@ -218,22 +204,20 @@ brick_problem::brick_problem(const request& asked, bool is_chained)
   if (is_reduction)
     most_splits = std::max<i64>(allowed_scratch(nest) / (results * work.state_bytes), 1);
   const bool has_bytes = std::ranges::count(nest.operands, 1, &nest_operand::element_size) > 0;
+  const int read_cost = has_bytes ? byte_read_run_cost : read_run_cost;
+  const box whole = first_elements(nest, nest.size());
   for (int number = 0; number < nest.operands.size(); ++number) {
-    if (nest.operands[number].is_index) continue;
-    brick_operand& added = operands.emplace_back();
-    added.array = &nest.operands[number];
-    added.number = number;
-    added.is_output = number < nest.output_count;
-    added.is_per_result =
-        is_reduction && (asked.blank.operands[number].roles & role::read_before) == 0;
-    added.run_cost = added.is_output ? write_run_cost + cut_run_cost / 2
-                     : has_bytes     ? byte_read_run_cost
-                                     : read_run_cost;
-    added.order = order_of(nest, *added.array);
+    const nest_operand& array = nest.operands[number];
+    if (array.is_index) continue;
+    const bool is_output = number < nest.output_count;
+    const int roles = asked.blank.operands[number].roles;
+    const bool is_per_result = is_reduction && (roles & role::read_before) == 0;
+    const axis_list order = nest.order_of(array);
     // An output is staged only if it has runs with no gaps, which fill whole chunks.
-    const box whole = spread(one_element, nest, 0, nest.rank, nest.size());
-    const runs unbroken = runs_of(*added.array, added.order, whole, 0, added.array->element_size);
-    added.is_staged = !added.is_per_result && (!added.is_output || unbroken.bytes >= sector_bytes);
+    const bool has_gaps = runs_of(array, order, whole, 0, array.element_size).bytes < sector_bytes;
+    const bool is_staged = !is_per_result && !(is_output && has_gaps);
+    const int run_cost = is_output ? write_run_cost + cut_run_cost / 2 : read_cost;
+    operands.push_back({&array, number, is_output, is_staged, is_per_result, run_cost, order});
   }
   // With several outputs, one brick could overwrite what another still reads for a different one.
   // A scan reads whole lines, so in place it would read what its neighbour has stored.
@@ -244,7 +228,7 @@ brick_problem::brick_problem(const request& asked, bool is_chained)
 brick_counts brick_problem::counts_of(const brick_shape& shape) const {
   brick_counts counts;
   for (int axis = 0; axis < nest.rank; ++axis) {
-    (nest.is_folded(axis) ? counts.folded_size : counts.kept_size) *= item(shape.size, axis);
+    (nest.is_folded(axis) ? counts.folded_size : counts.kept_size) *= shape.size[axis];
     (nest.is_folded(axis) ? counts.steps : counts.kept_bricks) *= shape.count_along(nest, axis);
   }
   return counts;
@@ -257,8 +241,8 @@ i64 brick_problem::splits_for(const brick_counts& counts, i64 wanted_blocks) con
 }
 
 int brick_problem::first_cut(const brick_operand& operand, const box& size) const {
-  const int* const cut = std::ranges::find_if(
-      operand.order, [&](int axis) { return item(size, axis) < nest.extents[axis]; });
+  const auto is_cut = [&](int axis) { return size[axis] < nest.extents[axis]; };
+  const int* const cut = std::ranges::find_if(operand.order, is_cut);
   return cut == operand.order.end() ? -1 : *cut;
 }
 

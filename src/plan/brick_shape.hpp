@@ -5,12 +5,14 @@
 
 namespace ndcuda::detail {
 
+inline constexpr int max_brick_bytes = 45568;
+
 /// An operand that is read or written for each element or result.
 struct brick_operand {
   /// Its part of a brick. Reading a gap costs nothing while it is shorter than a sector.
   runs runs_in(const box& size) const {
-    return runs_of(*array, order, size, is_output && is_staged ? 0 : sector_bytes - 1,
-                   array->element_size);
+    const int widest_gap = is_output && is_staged ? 0 : sector_bytes - 1;
+    return runs_of(*array, order, size, widest_gap, array->element_size);
   }
 
   /// The modulus to which a run's copy should keep its address. A larger one needs more room.
@@ -31,7 +33,7 @@ struct brick_operand {
 struct brick_shape {
   i64 count_along(const loop_nest& nest, int axis) const {
     const i64 shared = axis == halo_axis ? halo : 0;
-    return divide_up(nest.extents[axis] - shared, item(size, axis) - shared);
+    return divide_up(nest.extents[axis] - shared, size[axis] - shared);
   }
 
   box size{};

@@ -1,9 +1,6 @@
 // The cost model. A candidate states what it asks of the GPU, and prices turn that into time.
 #pragma once
 
-#include <array>
-#include <string_view>
-
 #include "plan/loop_nest.hpp"
 #include "plan/target.hpp"
 
@@ -62,19 +59,25 @@ constexpr prices prices_of(std::string_view family) {
 }
 
 /// An extent along each loop.
-using box = std::array<i64, max_loops>;
-using axis_list = bounded_vector<int, max_loops>;
+struct box : std::array<i64, max_loops> {
+  i64& operator[](auto axis) { return data()[axis]; }
+  i64 operator[](auto axis) const { return data()[axis]; }
+};
 
-/// Makes a box cover `count` positions of axes [from, to), the first of them fastest.
-box spread(box extents, const loop_nest& nest, int from, int to, i64 count);
 inline constexpr box one_element = [] {
   box ones{};
   ones.fill(1);
   return ones;
 }();
 
-/// The axes along which an operand moves, fastest first.
-axis_list order_of(const loop_nest& nest, const nest_operand& array);
+/// Makes a box cover `count` positions of axes [from, to), the first of them fastest.
+box spread(box extents, const loop_nest& nest, int from, int to, i64 count);
+
+/// The box of the first `count` elements.
+box first_elements(const loop_nest& nest, i64 count);
+
+/// The box of so many positions along the axes before `split`, and so many along the next ones.
+box plane_of(const loop_nest& nest, int split, int end, i64 across, i64 down);
 
 /// An operand's part of a box, as runs of bytes whose gaps are at most `widest_gap`.
 struct runs {
@@ -84,6 +87,9 @@ struct runs {
 };
 runs runs_of(const nest_operand& array, const axis_list& order, const box& extents, i64 widest_gap,
              i64 element_bytes);
+
+/// The greatest power of two of which the starts and the length of such runs are multiples.
+i64 alignment_of(const nest_operand& array, const axis_list& order, const runs& parts);
 
 /// How a candidate goes through its elements. Staged operands move by whole blocks.
 struct traversal {

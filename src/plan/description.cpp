@@ -21,7 +21,6 @@ std::string describe(const plan& chosen) {
                                          "tile, filled by elements",
                                          "brick"};
   const loop_nest& nest = chosen.nest;
-  const auto axes = [&](const i64* values) { return int_span(values, values + nest.rank); };
   const auto own_fields = [&](int operand) {
     std::string fields;
     for (const form_field& field : chosen.own_form) {
@@ -31,14 +30,14 @@ std::string describe(const plan& chosen) {
   };
   std::string out =
       text(chosen.kind->name, " kernel: ", chosen.reason,
-           "\n  loops, innermost first: ", axes(nest.extents), "\n  ", chosen.blocks, " blocks of ",
-           chosen.threads, " threads and ", chosen.shared_bytes, " shared bytes; ", chosen.unroll,
-           " x ", chosen.lanes, " elements at a time; ", chosen.has_wide_index ? 64 : 32,
-           "-bit indices\n  ", chosen.variant, own_fields(-1));
+           "\n  loops, innermost first: ", nest.axes(nest.extents), "\n  ", chosen.blocks,
+           " blocks of ", chosen.threads, " threads and ", chosen.shared_bytes, " shared bytes; ",
+           chosen.unroll, " x ", chosen.lanes, " elements at a time; ",
+           chosen.has_wide_index ? 64 : 32, "-bit indices\n  ", chosen.variant, own_fields(-1));
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];
     out += text("\n  ", i < nest.output_count ? "output" : "input", " with strides ",
-                axes(each.strides), ": ",
+                nest.axes(each.strides), ": ",
                 each.is_index ? "computed from the index"
                               : reaches.at(static_cast<std::size_t>(chosen.operands[i].how)),
                 chosen.operands[i].guard >= 0 ? ", guarded" : "", own_fields(i));

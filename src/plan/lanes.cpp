@@ -1,7 +1,5 @@
 #include "plan/lanes.hpp"
 
-#include <cstdlib>
-
 namespace ndcuda::detail {
 namespace {
 
@@ -29,10 +27,11 @@ bool fits_budgets(const loop_nest& nest, const job& work, int lanes, int unroll)
 /// The largest power of two of elements, up to `most`, on which all of an operand's items start.
 /// If rows move back, they follow the guide's.
 i64 item_alignment(const plan& candidate, const nest_operand& array, i64 most) {
-  const nest_operand& guide = candidate.nest.operands[candidate.nest.guide];
+  const nest_operand& guide = candidate.nest.guiding();
   const i64 follows = candidate.rows.phase_mask == 0 ? 0 : array.strides[0];
-  i64 starts = most | candidate.lanes * array.strides[0] |
-               (array.origin / array.element_size - follows * (guide.origin / guide.element_size));
+  const i64 first =
+      array.origin / array.element_size - follows * (guide.origin / guide.element_size);
+  i64 starts = most | candidate.lanes * array.strides[0] | first;
   for (int axis = candidate.lane_rank; axis < candidate.nest.rank; ++axis)
     starts |= array.strides[axis] - follows * guide.strides[axis];
   return starts & -starts;
@@ -58,6 +57,7 @@ reach lane_reach_of(const plan& candidate, const nest_operand& array, bool is_ou
 void join_record(plan& candidate, int first) {
   const loop_nest& nest = candidate.nest;
   nest_operand record = nest.operands[first];
+  const int size = record.element_size;
   const i64 step = std::abs(record.strides[0]);
   if (record.is_index || step < 2 || step > max_record_step) return;
   counted_vector<int> members;
@@ -65,34 +65,28 @@ void join_record(plan& candidate, int first) {
   for (int i = first; i < nest.operands.size(); ++i) {
     const i64 origin = nest.operands[i].origin;
     const i64 bytes = std::max(last, origin) - std::min(record.origin, origin);
-    if (nest.operands[i].buffer != record.buffer || bytes > step * record.element_size ||
-        candidate.operands[i].how != reach::strided ||
-        (candidate.operands[i].roles & role::read_after) != 0) {
-      continue;
-    }
+    const operand_form& form = candidate.operands[i];
+    const bool may_join = form.how == reach::strided && (form.roles & role::read_after) == 0;
+    if (!may_join || nest.operands[i].buffer != record.buffer || bytes > step * size) continue;
     members.push_back(i);
     record.origin = std::min(record.origin, origin);
     last = std::max(last, origin);
   }
-  // Small items gain even alone, since several come in each word.
-  const bool is_packed = record.element_size < 4 && step <= 4 && candidate.lanes > 1;
+  // Small elements gain even alone, since several come in each word.
+  const bool is_packed = size < 4 && step <= 4 && candidate.lanes > 1;
   if (members.size() < (is_packed ? 1 : 2) || members[0] != first) return;
-  const auto span = static_cast<int>((last - record.origin) / record.element_size + 1);
-  const i64 lowest = record.origin;
-  record.origin +=
-      std::min<i64>(record.strides[0], 0) * (candidate.lanes - 1) * record.element_size;
-  const i64 word =
-      record.element_size * item_alignment(candidate, record, vector_bytes / record.element_size);
-  candidate.operands[first].words = static_cast<int>(divide_up(
-      ((candidate.lanes - 1) * step + span) * record.element_size, std::max<i64>(word, 4)));
+  const auto span = static_cast<int>((last - record.origin) / size + 1);
   for (const int member : members) {
     candidate.operands[member].how = reach::record;
     candidate.operands[member].span = member == first ? span : 0;
     candidate.compile_in("record", first, member);
     candidate.compile_in("step", record.strides[0], member);
-    candidate.compile_in("place", (nest.operands[member].origin - lowest) / record.element_size,
-                         member);
+    candidate.compile_in("place", (nest.operands[member].origin - record.origin) / size, member);
   }
+  record.origin += std::min<i64>(record.byte_stride(0), 0) * (candidate.lanes - 1);
+  const i64 word = size * item_alignment(candidate, record, vector_bytes / size);
+  const i64 item_bytes = ((candidate.lanes - 1) * step + span) * size;
+  candidate.operands[first].words = static_cast<int>(divide_up(item_bytes, std::max<i64>(word, 4)));
   candidate.compile_in("span", span, first);
   candidate.compile_in("word", word, first);
 }
@@ -100,7 +94,7 @@ void join_record(plan& candidate, int first) {
 }  // namespace
 
 int widest_lanes(const loop_nest& nest, const job& work) {
-  if (nest.operands[0].strides[0] != 1) return 1;
+  if (nest.output().strides[0] != 1) return 1;
   int lanes = vector_bytes;
   for (const nest_operand& each : nest.operands) {
     if (!each.is_index) lanes = std::min(lanes, vector_bytes / each.element_size);
@@ -117,19 +111,16 @@ int affordable_unroll(const plan& candidate, const job& work, int unroll) {
 }
 
 bool rows_start_aligned(const loop_nest& nest, int lane_rank, i64 elements) {
-  const nest_operand& guide = nest.operands[nest.guide];
-  const i64 mask = elements - 1;
-  return (guide.origin / guide.element_size & mask) == 0 &&
-         std::all_of(guide.strides + lane_rank, guide.strides + nest.rank,
-                     [mask](i64 stride) { return (stride & mask) == 0; });
+  const nest_operand& guide = nest.guiding();
+  return (guide.origin / guide.element_size & (elements - 1)) == 0 &&
+         guide.steps_by(elements * guide.element_size, lane_rank, nest.rank);
 }
 
 void align_rows(plan& candidate, int long_bytes) {
-  const nest_operand& output = candidate.nest.operands[0];
-  candidate.rows.length = candidate.nest.length(0, candidate.lane_rank);
-  const bool is_long =
-      output.strides[0] == 1 && candidate.rows.length * output.element_size >= long_bytes;
-  const i64 alignment = std::max(candidate.lanes, is_long ? sector_bytes / output.element_size : 1);
+  const int size = candidate.nest.output().element_size;
+  const i64 length = candidate.rows.length = candidate.nest.length(0, candidate.lane_rank);
+  const bool is_long = candidate.nest.output().strides[0] == 1 && length * size >= long_bytes;
+  const i64 alignment = std::max(candidate.lanes, is_long ? sector_bytes / size : 1);
   const bool is_aligned = rows_start_aligned(candidate.nest, candidate.lane_rank, alignment);
   candidate.rows.phase_mask = is_aligned ? 0 : alignment - 1;
 }
@@ -148,23 +139,16 @@ void join_records(plan& candidate) {
   }
 }
 
-int accesses_for(const plan& candidate, int operand) {
-  const reach how = candidate.operands[operand].how;
-  if (how == reach::splat || how == reach::aligned || is_staged(how)) return 1;
-  if (how == reach::shifted || how == reach::reversed) return 2;
-  return how == reach::record ? candidate.operands[operand].words : candidate.lanes;
-}
-
 void add_tree(plan& candidate, i64 tiles, i64 shift, i64 bytes) {
   // Each word has a flag beside it.
   for (; tiles > 0; tiles >>= shift) candidate.scratch_bytes += 2 * tiles * bytes;
-  candidate.extra_blocks =
-      std::min<i64>(divide_up(candidate.scratch_bytes, i64{32} * candidate.threads), 4096);
+  const i64 clearing_blocks = divide_up(candidate.scratch_bytes, i64{32} * candidate.threads);
+  candidate.extra_blocks = std::min<i64>(clearing_blocks, 4096);
 }
 
 i64 allowed_scratch(const loop_nest& nest) {
   constexpr i64 always_allowed = 4 << 20;
-  return std::max(nest.size() / 101 * nest.operands[nest.guide].element_size, always_allowed);
+  return std::max(nest.size() / 101 * nest.guiding().element_size, always_allowed);
 }
 
 }  // namespace ndcuda::detail

@@ -1,24 +1,12 @@
 // The rules about lanes that every kernel family shares.
 #pragma once
 
-#include <algorithm>
-
-#include "base/integers.hpp"
 #include "plan/plan.hpp"
 
 namespace ndcuda::detail {
 
-inline constexpr int vector_bytes = 16;
-inline constexpr int sector_bytes = 32;
-inline constexpr int cache_line_bytes = 128;
-inline constexpr int warp_size = 32;
-
 /// The limit on a thread's lanes times the operations on each.
 inline constexpr int code_budget = 512;
-
-inline void add_if_new(axis_list& axes, int axis) {
-  if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
-}
 
 /// The most lanes that a 16-byte access, the registers and a sensible code size allow.
 int widest_lanes(const loop_nest& nest, const job& work);
@@ -37,9 +25,6 @@ void choose_reaches(plan& candidate);
 
 /// Lets the inputs that are interleaved in memory share their loads.
 void join_records(plan& candidate);
-
-/// The instructions that move one item of an operand.
-int accesses_for(const plan& candidate, int operand);
 
 /// Gives a scan the scratch through which its `tiles` pass on totals of so many bytes, in a tree of
 /// 2^`shift` branches, and the launch that clears it.

@@ -1,10 +1,6 @@
 #include "plan/loop_nest.hpp"
 
-#include <algorithm>
-#include <cstdlib>
-
 #include "graph/fusion.hpp"
-#include "layout/strides.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -46,20 +42,17 @@ void add_fold_groups(loop_nest& nest, loop_list& loops, const job& work) {
   nest.folds_first =
       work.what == job::kind::resident || (is_unguided ? count >= element_count(work.shape) / count
                                                        : has_axis(work.folded_axes, fastest));
-  // An input that is broadcast comes from the cache in any order, so the output's order counts
-  // more.
+  // A broadcast input comes from the cache in any order, so the output's order counts more.
   bool is_broadcast = false;
   for (int axis = 0; axis < std::ssize(work.shape); ++axis) {
-    is_broadcast = is_broadcast || (item(work.shape, axis) > 1 && guide.strides[axis] == 0 &&
-                                    !has_axis(work.folded_axes, axis));
+    const bool is_kept = item(work.shape, axis) > 1 && !has_axis(work.folded_axes, axis);
+    if (is_kept && guide.strides[axis] == 0) is_broadcast = true;
   }
-  const job_operand& kept_order = is_broadcast && nest.folds_first ? work.outputs[0] : guide;
-  if (nest.folds_first) add_group(loops, work, work.folded_axes, guide);
+  const job_operand& second_order = is_broadcast && nest.folds_first ? work.outputs[0] : guide;
+  const u32 first_group = nest.folds_first ? work.folded_axes : ~work.folded_axes;
+  add_group(loops, work, first_group, guide);
   nest.first_rank = loops.size();
-  add_group(loops, work, ~work.folded_axes, kept_order);
-  if (nest.folds_first) return;
-  nest.first_rank = loops.size();
-  add_group(loops, work, work.folded_axes, guide);
+  add_group(loops, work, ~first_group, second_order);
 }
 
 void add_operand(loop_nest& nest, const job_operand& source, const tap* place,
@@ -81,9 +74,8 @@ void add_operand(loop_nest& nest, const job_operand& source, const tap* place,
       added.steps[i] = -added.steps[i];
     }
   }
-  added.origin = added.is_index
-                     ? offset
-                     : reinterpret_cast<std::intptr_t>(source.data) + offset * added.element_size;
+  const auto start = reinterpret_cast<std::intptr_t>(source.data);
+  added.origin = added.is_index ? offset : start + offset * added.element_size;
 }
 
 void merge_axes(loop_nest& nest, bool keeps_windows) {
@@ -113,6 +105,23 @@ void merge_axes(loop_nest& nest, bool keeps_windows) {
 }
 
 }  // namespace
+
+axis_list loop_nest::order_of(const nest_operand& array) const {
+  axis_list order;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (array.strides[axis] != 0) order.push_back(axis);
+  }
+  const auto slowness = [&](int axis) { return std::pair(std::abs(array.strides[axis]), axis); };
+  std::ranges::sort(order, {}, slowness);
+  return order;
+}
+
+axis_list loop_nest::completed(axis_list order) const {
+  for (int axis = 0; axis < rank; ++axis) {
+    if (!contains(order, axis)) order.push_back(axis);
+  }
+  return order;
+}
 
 void loop_nest::reorder(const int* order) {
   const auto permute = [&](i64* values) {
@@ -147,15 +156,6 @@ loop_nest make_loop_nest(const job& work, std::span<const tap> taps, bool keeps_
     add_operand(nest, work.inputs[i], taps.empty() ? nullptr : &taps[i], loops);
   merge_axes(nest, keeps_windows);
   return nest;
-}
-
-int fastest_axis(const loop_nest& nest, const nest_operand& array) {
-  int fastest = -1;
-  for (int axis = 0; axis < nest.rank; ++axis) {
-    const i64 stride = std::abs(array.strides[axis]);
-    if (stride != 0 && (fastest < 0 || stride < std::abs(array.strides[fastest]))) fastest = axis;
-  }
-  return fastest;
 }
 
 }  // namespace ndcuda::detail

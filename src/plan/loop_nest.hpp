@@ -1,12 +1,11 @@
 // A job's loops in their simplest form, which both back ends start from.
 #pragma once
 
-#include <algorithm>
-#include <span>
+#include <cstdlib>
 
 #include "base/bounded_vector.hpp"
 #include "base/counted_vector.hpp"
-#include "graph/windows.hpp"
+#include "graph/accesses.hpp"
 #include "ndcuda/detail/ops/scalars.hpp"
 
 namespace ndcuda::detail {
@@ -14,7 +13,24 @@ namespace ndcuda::detail {
 /// One more than a job has, for when a group of axes is empty and gets one of extent 1.
 inline constexpr int max_loops = max_rank + 1;
 
+using axis_list = bounded_vector<int, max_loops>;
+
+bool contains(const auto& values, auto value) { return std::ranges::count(values, value) > 0; }
+
 struct nest_operand {
+  i64 byte_stride(int axis) const { return strides[axis] * element_size; }
+
+  /// Whether it is broadcast along all of axes [from, to).
+  bool stays_along(int from, int to) const {
+    return std::count(strides + from, strides + to, 0) == to - from;
+  }
+
+  /// Whether the strides of axes [from, to) are multiples of `bytes`, a power of two.
+  bool steps_by(i64 bytes, int from, int to) const {
+    while (from < to && (byte_stride(from) & (bytes - 1)) == 0) ++from;
+    return from >= to;
+  }
+
   /// Whether one stride walks axes [from, to) as if they were a single axis.
   bool is_uniform(const i64* extents, int from, int to) const {
     for (int axis = from + 1; axis < to; ++axis) {
@@ -40,8 +56,13 @@ struct loop_nest {
   i64 length(int from, int to) const { return element_count({extents + from, extents + to}); }
   i64 size() const { return length(0, rank); }
 
+  /// One of the arrays that have an entry for each axis.
+  int_span axes(const i64* values) const { return {values, values + rank}; }
+
+  const nest_operand& output() const { return operands[0]; }
+  const nest_operand& guiding() const { return operands[guide]; }
   std::span<const nest_operand> inputs() const {
-    return std::span(operands).subspan(static_cast<std::size_t>(output_count));
+    return {operands.begin() + output_count, operands.end()};
   }
 
   bool is_folded(int axis) const { return folds && (axis < first_rank) == folds_first; }
@@ -52,6 +73,12 @@ struct loop_nest {
       return !input.is_index && input.origin == operands[0].origin;
     });
   }
+
+  /// The axes along which an operand moves, fastest first.
+  axis_list order_of(const nest_operand& array) const;
+
+  /// Appends the axes that `order` lacks.
+  axis_list completed(axis_list order) const;
 
   /// Axis i becomes what axis `order[i]` was.
   void reorder(const int* order);
@@ -71,8 +98,5 @@ struct loop_nest {
 /// lie merges only into a few channels.
 loop_nest make_loop_nest(const job& work, std::span<const tap> taps = {},
                          bool keeps_windows = false);
-
-/// The axis with the smallest non-zero stride, or -1 if there is none.
-int fastest_axis(const loop_nest& nest, const nest_operand& array);
 
 }  // namespace ndcuda::detail

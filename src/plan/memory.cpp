@@ -2,7 +2,7 @@
 #include <map>
 #include <mutex>
 
-#include "plan/lanes.hpp"
+#include "plan/plan.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -22,22 +22,26 @@ plan_key key_of(const request& asked) {
                   tuned.brick_bytes, tuned.small_elements, tuned.narrow_index_limit,
                   work.folded_axes,  nest.is_in_place(),   static_cast<int>(work.what),
                   nest.output_count, nest.operands.size(), std::ssize(work.shape)};
-  key.insert(key.end(), work.shape.begin(), work.shape.end());
+  const auto add = [&key](const auto& values) {
+    key.insert(key.end(), values.begin(), values.end());
+  };
+  add(std::bit_cast<std::array<i64, 2>>(std::array{gpu.bytes_per_second, gpu.cycles_per_second}));
+  add(work.shape);
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& array = nest.operands[i];
     const operand_form& form = asked.blank.operands[i];
     key.insert(key.end(), {array.element_size, array.origin % cache_line_bytes, array.buffer,
                            array.origin - nest.operands[array.buffer].origin, form.roles,
-                           form.has_readable_ends, form.has_readable_corners});
-    key.insert(key.end(), operand_of(work, i).strides,
-               operand_of(work, i).strides + work.shape.size());
+                           form.has_readable_ends});
+    add(int_span(operand_of(work, i).strides, work.shape.size()));
   }
+  for (const tap& each : asked.taps) key.push_back(each.has_readable_corners);
   for (const instruction& step : work.program) {
     key.push_back(step.op == nullptr ? static_cast<int>(step.what) : static_cast<i64>(step.op->id));
-    key.insert(key.end(), step.used().begin(), step.used().end());
+    add(step.used());
   }
-  key.insert(key.end(), work.results.begin(), work.results.end());
-  key.insert(key.end(), tuned.forced.begin(), tuned.forced.end());
+  add(work.results);
+  add(tuned.forced);
   return key;
 }
 

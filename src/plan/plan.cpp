@@ -1,11 +1,8 @@
 #include "plan/plan.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include "base/text.hpp"
-#include "layout/strides.hpp"
-#include "memory/storage.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -28,26 +25,15 @@ constexpr std::array all_families = {
 #undef NDCUDA_FAMILY
 };
 
-bool has_readable_ends(const job_operand& array, int_span shape) {
-  if (array.memory == nullptr || !array.memory->is_borrowed()) return true;
-  const offset_range reach = reach_of(shape, array.strides);
-  const auto first = reinterpret_cast<std::intptr_t>(array.address());
-  const auto begin = reinterpret_cast<std::intptr_t>(array.memory->bytes().data());
-  constexpr i64 low_bits = storage::chunk_bytes - 1;
-  return ((first + reach.lowest * size_of(array.type)) & ~low_bits) >= begin &&
-         ((first + reach.highest * size_of(array.type)) | low_bits) <
-             begin + std::ssize(array.memory->bytes());
-}
-
 bool needs_wide_index(const plan& blank) {
   const loop_nest& nest = blank.nest;
   const i64 limit = current_tuning.narrow_index_limit;
   // Ragged rows add items, but never as many again as there are elements.
   return nest.size() >= limit / (nest.rank == 1 ? 1 : 2) ||
          std::ranges::any_of(blank.classes, [&](int operand) {
-           const offset_range reach =
-               reach_of({nest.extents, nest.extents + nest.rank}, nest.operands[operand].strides);
-           return std::max(reach.highest, -reach.lowest) >= limit;
+           const auto [lowest, highest] =
+               reach_of(nest.axes(nest.extents), nest.operands[operand].strides);
+           return std::max(highest, -lowest) >= limit;
          });
 }
 
@@ -68,7 +54,7 @@ void add_guards(plan& candidate) {
 request request_for(const job& work, const target& gpu) {
   list<tap> taps(work.inputs.get_allocator());
   if (element_count(work.shape) > current_tuning.small_elements) taps = taps_of(work);
-  plan blank = blank_plan(work, taps, make_loop_nest(work, taps));
+  plan blank = blank_plan(work, make_loop_nest(work, taps));
   return {work, gpu, std::move(taps), std::move(blank)};
 }
 
@@ -93,15 +79,13 @@ plan cheapest(const request& asked) {
                                                forced == text(each.kind->name, " ", each.variant));
     return std::pair(!is_forced, each.seconds);
   };
-  const double enough =
-      asked.is_small()
-          ? 0
-          : least_seconds(asked.blank, asked.gpu) / best_share_of_peak + negligible_seconds;
+  const double least = asked.is_small() ? 0 : least_seconds(asked.blank, asked.gpu);
+  const double enough = least / best_share_of_peak + negligible_seconds;
   std::vector<plan> candidates;
   for (const family& kind : all_families) {
     ask(kind, asked, candidates);
-    const auto is_enough = [&](const plan& each) { return each.seconds <= enough; };
-    if (forced.empty() && std::ranges::any_of(candidates, is_enough)) break;
+    if (!forced.empty() || candidates.empty()) continue;
+    if (std::ranges::min_element(candidates, {}, rank)->seconds <= enough) break;
   }
   if (candidates.empty())
     throw shape_error(text("assign: shape ", asked.work.shape, " is too large for one launch"));
@@ -110,7 +94,7 @@ plan cheapest(const request& asked) {
 
 }  // namespace
 
-plan blank_plan(const job& work, std::span<const tap> taps, loop_nest nest) {
+plan blank_plan(const job& work, loop_nest nest) {
   plan blank;
   blank.operands.resize(work.outputs.size() + work.inputs.size());
   for (int i = 0; i < nest.operands.size(); ++i) {
@@ -121,14 +105,10 @@ plan blank_plan(const job& work, std::span<const tap> taps, loop_nest nest) {
     operand_form& form = blank.operands[i];
     form.stride_class = static_cast<int>(known - blank.classes.begin());
     if (known == blank.classes.end()) blank.classes.push_back(i);
-    const int input = i - nest.output_count;
-    form.roles = (input < 0    ? role::output
-                  : nest.folds ? 0
-                               : role::read_before) |
-                 (array.is_index ? role::index : 0);
+    if (array.is_index) form.roles |= role::index;
+    if (i < nest.output_count) form.roles |= role::output;
+    if (i >= nest.output_count && !nest.folds) form.roles |= role::read_before;
     form.has_readable_ends = has_readable_ends(operand_of(work, i), work.shape);
-    if (input >= 0 && !taps.empty())
-      form.has_readable_corners = item(taps, input).has_readable_corners;
   }
   const list<phases> needs = nest.folds ? phases_of(work) : list<phases>();
   for (int value = 0; value < std::ssize(needs); ++value) {

@@ -2,14 +2,11 @@
 // It is a pure function of layouts and the target, and never calls CUDA.
 #pragma once
 
-#include <array>
-#include <bit>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/divisor.hpp"
-#include "kernels/parameters.hpp"
+#include "base/integers.hpp"
 #include "plan/cost.hpp"
 #include "plan/tuning.hpp"
 
@@ -26,10 +23,9 @@ struct operand_form {
   reach how = reach::strided;
   int stride_class = 0;
   int roles = 0;
-  bool has_readable_ends = true;     ///< The aligned chunk around each element may be read,
-  bool has_readable_corners = true;  ///< and so may the box around its window.
-  int guard = -1;                    ///< Its entry among the bounds that the kernel must check.
-  int words = 0;                     ///< The loads of its record.
+  bool has_readable_ends = true;  ///< The aligned chunk around each element may be read.
+  int guard = -1;                 ///< Its entry among the bounds that the kernel must check.
+  int words = 0;                  ///< The loads of its record.
   int span = 1;  ///< The neighbouring elements that it loads: its record's, or 0 if another does.
 };
 
@@ -53,6 +49,13 @@ struct plan {
     own_arguments.insert(own_arguments.end(), words.begin(), words.end());
   }
 
+  /// The sum stops at a size that no GPU grants, so that it cannot overflow.
+  void add_shared(i64 bytes) {
+    shared_bytes = static_cast<int>(std::min<i64>(shared_bytes + bytes, 1 << 30));
+  }
+
+  double warps() const { return real(blocks * threads / warp_size); }
+
   /// Visits everything that is compiled in. The kernel's key and its source both follow this.
   template <class Visit>
   void for_each_field(const Visit& visit) const {
@@ -67,7 +70,7 @@ struct plan {
                                  {"first_rank", nest.first_rank},
                                  {"guide", nest.guide},
                                  {"guide_class", operands[nest.guide].stride_class},
-                                 {"guide_size", nest.operands[nest.guide].element_size},
+                                 {"guide_size", nest.guiding().element_size},
                                  {"operands", operands.size()},
                                  {"classes", classes.size()},
                                  {"guards", guards.size()}};
@@ -89,8 +92,8 @@ struct plan {
 
   loop_nest nest;
   counted_vector<operand_form> operands;  ///< In the order of the nest's.
-  bounded_vector<int, max_outputs + max_inputs>
-      classes;                             ///< The first operand of each stride class.
+  /// The first operand of each stride class.
+  bounded_vector<int, max_outputs + max_inputs> classes;
   bounded_vector<int, max_inputs> guards;  ///< The first operand of each guard.
   bool has_wide_index = false;
   bool has_whole_items = false;  ///< No item is cut by the end of a row.
@@ -125,7 +128,7 @@ struct request {
 };
 
 /// A plan with the operands' forms for this nest, and no choice made.
-plan blank_plan(const job& work, std::span<const tap> taps, loop_nest nest);
+plan blank_plan(const job& work, loop_nest nest);
 
 struct family {
   const char* name;

@@ -1,6 +1,4 @@
 // Proposes the reduction family.
-#include <bit>
-
 #include "plan/teams.hpp"
 
 namespace ndcuda::detail {
@@ -19,22 +17,9 @@ constexpr int min_column_steps = 12;
 // The partial results that each thread of the second launch should combine, at most.
 constexpr int max_partials = 64;
 
-// The strips in which tall columns are folded.
-constexpr int reduction_strip_bytes = 256;
-
-// With this many waves of blocks, the last one need not be full.
-constexpr i64 many_waves = 4;
-
 /// Several waves. A reduction with under half as many blocks is split.
 i64 wanted_blocks(const target& gpu) {
-  return std::bit_ceil(24 * static_cast<unsigned>(gpu.multiprocessors));
-}
-
-int most_lanes(const request& asked) {
-  const loop_nest& nest = asked.blank.nest;
-  // Each column gathers by itself, so registers serve better in depth than in lanes.
-  const bool gathers_columns = !nest.folds_first && gathers(asked.work);
-  return std::max((gathers_columns ? 8 : vector_bytes) / nest.operands[nest.guide].element_size, 1);
+  return i64{1} << levels_over(i64{24} * gpu.multiprocessors);
 }
 
 /// Rounds a number of splits, where their blocks make few waves, so that the last is nearly full.
@@ -46,6 +31,7 @@ i64 in_whole_waves(const team_plan& team, i64 splits) {
   if (!team.lanes_kept && even >= 3 && team.steps() >= 2 * even)
     return std::max<i64>(splits / even, 1) * even;
 
+  constexpr i64 many_waves = 4;  // of which the last need not be full
   const i64 wave = multiprocessors * 1024 / team.made.threads;
   i64 waves = std::max<i64>(splits * kept / wave, 1);
   if (waves < many_waves) {
@@ -95,17 +81,18 @@ i64 split_between_blocks(team_plan& team, int least_steps) {
 void propose_reduction(const request& asked, std::vector<plan>& candidates) {
   const job& work = asked.work;
   if (work.what != job::kind::reduction) return;
-  team_plan team(asked, most_lanes(asked));
+  // Each column gathers by itself, so registers serve better in depth than in lanes.
+  const bool gathers_columns = !asked.blank.nest.folds_first && gathers(work);
+  team_plan team(asked, gathers_columns ? 8 : vector_bytes);
   plan& made = team.made;
-  const bool is_plain = work.state_bytes <= team.guide().element_size && work.operation_count <= 4;
+  const bool is_plain = work.state_bytes <= team.guide.element_size && work.operation_count <= 4;
   const int in_flight = fold_bytes_in_flight * (is_plain || gathers(work) ? 2 : 1);
   team.set_budget(
       std::min(in_flight / (std::max(team.loaded_bytes, 1) * made.lanes), max_fold_unroll));
   if (team.lanes_kept) {
-    // Narrower strips make more blocks.
+    // Tall columns are folded in strips of 256 bytes, if they need more blocks.
     const bool has_few = divide_up(team.walk.kept_items, warp_size) < wanted_blocks(asked.gpu);
-    team.shape_columns(
-        has_few && team.walk.folded_items >= 64 ? reduction_strip_bytes / team.item_bytes() : 0);
+    team.shape_columns(has_few && team.walk.folded_items >= 64 ? 256 / team.item_bytes() : 0);
   } else {
     team.shape_rows({1, 2, team.budget});
   }

@@ -1,6 +1,4 @@
 // Proposes the resident family.
-#include <cstdlib>
-
 #include "plan/teams.hpp"
 
 namespace ndcuda::detail {
@@ -12,12 +10,11 @@ constexpr int max_resident_threads = 512;
 
 /// A long row takes more warps, and then deeper threads: 8, 10, 16, 20 and so on.
 void spread_over_warps(team_plan& team) {
-  const auto needed = [&] {
-    return static_cast<int>(divide_up(team.walk.folded_items, i64{warp_size} * team.warps));
-  };
+  const int per_warp = static_cast<int>(divide_up(team.walk.folded_items, warp_size));
   const int most = team.budget + team.budget / 4;
-  while (team.warps < max_resident_threads / warp_size && needed() > most) team.warps *= 2;
-  team.depth = needed();
+  while (team.warps * warp_size < max_resident_threads && per_warp > most * team.warps)
+    team.warps *= 2;
+  team.depth = static_cast<int>(divide_up(per_warp, team.warps));
   if (team.depth <= most) return;
   const int power = power_at_most(team.depth - 1);
   team.depth = power >= 8 && team.depth <= power / 4 * 5 ? power / 4 * 5 : 2 * power;
@@ -27,19 +24,16 @@ void spread_over_warps(team_plan& team) {
 
 void propose_resident(const request& asked, std::vector<plan>& candidates) {
   if (asked.work.what != job::kind::resident) return;
-  team_plan team(asked, vector_bytes);
+  team_plan team(asked);
   plan& made = team.made;
   const loop_nest& nest = made.nest;
   for (int i = 0; i < nest.operands.size(); ++i) {
-    const i64* const strides = nest.operands[i].strides;
-    if (std::count(strides, strides + nest.first_rank, 0) == nest.first_rank)
-      made.operands[i].roles |= role::per_row;
+    if (nest.operands[i].stays_along(0, nest.first_rank)) made.operands[i].roles |= role::per_row;
   }
   team.set_budget(resident_elements / std::max(made.lanes, 2));
-  const i64 across = std::abs(team.guide().strides[nest.first_rank]);
-  if (across != 0 && across < std::abs(team.guide().strides[0]) && team.walk.folded_items <= 16) {
-    team.depth =
-        static_cast<int>(team.walk.folded_items);  // neighbouring threads, neighbouring rows
+  const i64 across = std::abs(team.guide.strides[nest.first_rank]);
+  if (across != 0 && across < std::abs(team.guide.strides[0]) && team.walk.folded_items <= 16) {
+    team.depth = static_cast<int>(team.walk.folded_items);  // a thread for each row
   } else {
     team.shape_rows({1, 3, made.lanes == 1 ? 5 : 4, team.budget});
     if (team.steps() > 1) spread_over_warps(team);

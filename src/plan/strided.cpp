@@ -15,8 +15,8 @@ constexpr int long_row_bytes = 1024;
 // Gathered lanes each hold an address and a register, so wide items of them gain nothing.
 constexpr int max_gathered_lanes = 4;
 
-// An item whose evenly spaced lanes reach further spreads its warp over too many cache lines.
-constexpr int max_item_reach = 48;
+// An item whose evenly spaced lanes cover more spreads its warp over too many cache lines.
+constexpr int max_item_bytes = 48;
 
 // A row of fewer items than this wastes too many lanes at its ends.
 constexpr int min_ragged_items = 8;
@@ -29,36 +29,36 @@ bool is_contiguous(const loop_nest& nest) {
 
 void fit_lanes_to_rows(plan& made, bool joins_rows) {
   const loop_nest& nest = made.nest;
-  const nest_operand& output = nest.operands[0];
   const auto row = [&] { return nest.length(0, made.lane_rank); };
   const auto has_cut_rows = [&] {
     return made.lane_rank < nest.rank &&
            (row() % made.lanes != 0 || !rows_start_aligned(nest, made.lane_rank, made.lanes));
   };
-  while (joins_rows && has_cut_rows() && row() * output.element_size < long_row_bytes &&
-         output.is_uniform(nest.extents, 0, made.lane_rank + 1)) {
-    ++made.lane_rank;
+  const auto may_lengthen_rows = [&] {
+    return row() * nest.output().element_size < long_row_bytes &&
+           nest.output().is_uniform(nest.extents, 0, made.lane_rank + 1);
+  };
+  while (joins_rows && has_cut_rows() && may_lengthen_rows()) ++made.lane_rank;
+  for (const nest_operand& each : nest.operands) {
+    if (!each.is_uniform(nest.extents, 0, made.lane_rank))
+      made.lanes = std::min(made.lanes, max_gathered_lanes);
   }
-  const bool gathers = std::ranges::any_of(nest.operands, [&](const nest_operand& each) {
-    return !each.is_uniform(nest.extents, 0, made.lane_rank);
-  });
-  if (gathers) made.lanes = std::min(made.lanes, max_gathered_lanes);
   while (has_cut_rows() && row() < i64{min_ragged_items} * made.lanes) made.lanes /= 2;
 }
 
-int wanted_unroll(const plan& made, const job& work) {
+int unroll_for(const plan& made, const job& work) {
   const loop_nest& nest = made.nest;
   int streamed = 0;  // bytes for each element that reach memory, not just a cache
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];
-    const bool is_broadcast = std::count(each.strides, each.strides + nest.rank, 0) > 0;
+    const bool is_broadcast = contains(nest.axes(each.strides), 0);
     if (!each.is_index && !is_broadcast && each.window == i) streamed += each.element_size;
   }
   // Indexed loads are not among the operands.
   const int wanted = work.addressed.empty() ? bytes_in_flight : 2 * bytes_in_flight;
   int unroll = 1;
   while (unroll < max_unroll && unroll * made.lanes * streamed < wanted) unroll *= 2;
-  return unroll;
+  return affordable_unroll(made, work, unroll);
 }
 
 void count_items(plan& made, bool unrolls_rows) {
@@ -78,38 +78,39 @@ void count_items(plan& made, bool unrolls_rows) {
   made.compile_in("unrolls_rows", unrolls_rows);
 }
 
-plan plan_lanes(const request& asked, const char* variant, int lanes, bool joins_rows = true) {
+plan plan_lanes(const request& asked, const char* variant, int most_lanes = vector_bytes,
+                bool joins_rows = true) {
   plan made = asked.blank;
   const loop_nest& nest = made.nest;
   made.variant = variant;
-  made.lanes = lanes;
+  made.lanes = std::min(most_lanes, widest_lanes(nest, asked.work));
   for (const nest_operand& input : nest.inputs()) {
-    const i64 step = input.is_index ? 0 : std::abs(input.strides[0]) * input.element_size;
+    const i64 step = input.is_index ? 0 : std::abs(input.byte_stride(0));
     if (step > input.element_size && step < cache_line_bytes)
-      made.lanes = std::min(made.lanes, power_at_most(max_item_reach / step));
+      made.lanes = std::min(made.lanes, power_at_most(max_item_bytes / step));
   }
   fit_lanes_to_rows(made, joins_rows);
   align_rows(made, long_row_bytes);
   choose_reaches(made);
   join_records(made);
-  made.unroll = affordable_unroll(made, asked.work, wanted_unroll(made, asked.work));
-  const bool unrolls_rows = made.unroll > 1 && made.lane_rank < nest.rank &&
-                            made.rows.length * nest.operands[0].element_size >= long_row_bytes &&
-                            nest.extents[made.lane_rank] >= i64{8} * made.unroll;
+  made.unroll = unroll_for(made, asked.work);
+  const bool has_long_rows = made.rows.length * nest.output().element_size >= long_row_bytes;
+  const i64 rows = made.lane_rank < nest.rank ? nest.extents[made.lane_rank] : 1;
+  const bool unrolls_rows = made.unroll > 1 && has_long_rows && rows >= i64{8} * made.unroll;
   count_items(made, unrolls_rows);
   made.reason = nest.rank == 1        ? "the axes merge into one"
                 : made.lane_rank == 1 ? "the operands' strides keep the axes from merging"
                                       : "the rows are short, so vectors run across them";
 
-  traversal path = {.items = real(made.unroll), .registers = 24 + 2 * made.lanes * made.unroll};
-  const i64 across = i64{made.threads} * made.lanes;
-  path.warp = spread(path.warp, nest, 0, nest.rank, i64{warp_size} * made.lanes);
-  path.block = spread(path.block, nest, 0, nest.rank, across * (unrolls_rows ? 1 : made.unroll));
-  if (unrolls_rows) item(path.block, made.lane_rank) *= made.unroll;
+  const int items_in_row = unrolls_rows ? 1 : made.unroll;
+  traversal path = {.warp = first_elements(nest, i64{warp_size} * made.lanes),
+                    .block = first_elements(nest, i64{made.threads} * made.lanes * items_in_row),
+                    .items = real(made.unroll),
+                    .registers = 24 + 2 * made.lanes * made.unroll};
+  if (unrolls_rows) path.block[made.lane_rank] *= made.unroll;
   add_demand(made, asked.work, asked.gpu, path);
-  made.demand[work_kind::indexing] += made.demand[work_kind::warps] * made.classes.size() *
-                                      (unrolls_rows ? 1 : made.unroll) *
-                                      (nest.rank - made.lane_rank);
+  made.demand[work_kind::indexing] +=
+      made.warps() * made.classes.size() * items_in_row * (nest.rank - made.lane_rank);
   return made;
 }
 
@@ -128,8 +129,7 @@ void propose_contiguous(const request& asked, std::vector<plan>& candidates) {
   const loop_nest& nest = asked.blank.nest;
   if (nest.folds || !is_contiguous(nest)) return;
   if (asked.is_small()) return candidates.push_back(plan_small(asked));
-  plan& made =
-      candidates.emplace_back(plan_lanes(asked, "vectors", widest_lanes(nest, asked.work)));
+  plan& made = candidates.emplace_back(plan_lanes(asked, "vectors"));
   const auto is_one_vector = [](const operand_form& each) {
     return each.how == reach::aligned && each.has_readable_ends;
   };
@@ -141,17 +141,16 @@ void propose_strided(const request& asked, std::vector<plan>& candidates) {
   const loop_nest& nest = asked.blank.nest;
   if (nest.folds || is_contiguous(nest)) return;
   if (asked.is_small()) return candidates.push_back(plan_small(asked));
-  const plan& wide =
-      candidates.emplace_back(plan_lanes(asked, "vectors", widest_lanes(nest, asked.work)));
+  const plan& wide = candidates.emplace_back(plan_lanes(asked, "vectors"));
   // Gathered lanes cost divisions, and others that load one by one cost passes of the L1 cache.
   const auto has = [&](reach how) {
     return std::ranges::count(wide.operands, how, &operand_form::how) > 0;
   };
   const bool loads_singly = wide.lanes > 1 && has(reach::strided);
-  const bool has_views = std::ranges::any_of(
-      asked.taps, [&](const tap& each) { return each.buffer != &each - asked.taps.data(); });
-  if (has(reach::gathered) && has_views && nest.extents[0] >= warp_size)
-    candidates.push_back(plan_lanes(asked, "rows", widest_lanes(nest, asked.work), false));
+  const auto repeats = [&](const tap& each) { return each.buffer != &each - asked.taps.data(); };
+  const bool gathers_views = has(reach::gathered) && std::ranges::any_of(asked.taps, repeats);
+  if (gathers_views && nest.extents[0] >= warp_size)
+    candidates.push_back(plan_lanes(asked, "rows", vector_bytes, false));
   if (loads_singly) candidates.push_back(plan_lanes(asked, "elements", 1));
 }
 

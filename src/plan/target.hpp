@@ -5,6 +5,11 @@
 
 namespace ndcuda::detail {
 
+inline constexpr int vector_bytes = 16;
+inline constexpr int sector_bytes = 32;
+inline constexpr int cache_line_bytes = 128;
+inline constexpr int warp_size = 32;
+
 struct target {
   const char* name;
   int architecture;  ///< Major times ten plus minor, as in sm_90.

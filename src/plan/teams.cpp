@@ -1,11 +1,10 @@
 #include "plan/teams.hpp"
 
-#include <bit>
-
-#include "layout/strides.hpp"
-
 namespace ndcuda::detail {
 namespace {
+
+// The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
+constexpr int max_item_state_bytes = 64;
 
 // A ragged row of fewer items than this wastes too many lanes at its ends.
 constexpr int min_ragged_team_items = 24;
@@ -15,19 +14,19 @@ constexpr int max_limited_state_bytes = 192;
 
 /// Whether an operand is read or written for each element, as opposed to once for each result.
 bool moves_in_lanes(const team_plan& team, int operand) {
-  return !team.nest.operands[operand].is_index &&
-         (team.work.what != job::kind::reduction ||
-          (team.made.operands[operand].roles & role::read_before) != 0);
+  const int roles = team.made.operands[operand].roles;
+  if ((roles & role::index) != 0) return false;
+  return team.work.what != job::kind::reduction || (roles & role::read_before) != 0;
 }
 
-void choose_lanes(team_plan& team, int lanes) {
+void choose_lanes(team_plan& team, int most_item_bytes) {
   const loop_nest& nest = team.nest;
-  if (team.is_small || team.guide().strides[0] != 1) return;
-  lanes = std::min({lanes, vector_bytes / team.guide().element_size,
-                    power_at_most(code_budget / std::ssize(team.work.program))});
+  if (team.is_small || team.guide.strides[0] != 1) return;
+  int lanes = std::max(most_item_bytes / team.guide.element_size, 1);
+  lanes = std::min(lanes, power_at_most(code_budget / std::ssize(team.work.program)));
   for (int i = 0; i < nest.operands.size(); ++i) {
-    if (moves_in_lanes(team, i))
-      lanes = std::min(lanes, vector_bytes / nest.operands[i].element_size);
+    const int size = nest.operands[i].element_size;
+    if (moves_in_lanes(team, i)) lanes = std::min(lanes, vector_bytes / size);
   }
   const bool is_reduction = team.work.what == job::kind::reduction;
   if (team.lanes_kept || !is_reduction)
@@ -39,9 +38,10 @@ void choose_lanes(team_plan& team, int lanes) {
     if (is_aligned && length % lanes == 0) break;
     if (length < i64{min_ragged_team_items} * lanes) continue;
     // Kept lanes must be the same columns in every row, so they cannot move back to a boundary.
-    if (is_aligned || (team.lanes_kept && is_reduction && team.guide().element_size < 4)) break;
-    if (team.lanes_kept) continue;
-    team.made.rows.phase_mask = lanes - 1;
+    // A reduction can still shift small elements into place.
+    const bool can_shift = is_reduction && team.guide.element_size < 4;
+    if (team.lanes_kept && !is_aligned && !can_shift) continue;
+    if (!team.lanes_kept && !is_aligned) team.made.rows.phase_mask = lanes - 1;
     break;
   }
   team.made.lanes = lanes;
@@ -50,45 +50,42 @@ void choose_lanes(team_plan& team, int lanes) {
 void add_team_demand(team_plan& team, i64 splits) {
   plan& made = team.made;
   const loop_nest& nest = made.nest;
+  const bool is_scan = team.work.what == job::kind::scan;
   const auto box_of = [&](i64 kept, i64 folded) {
-    const i64 first = (team.lanes_kept ? kept : folded) * made.lanes;
-    return spread(spread(one_element, nest, 0, nest.first_rank, first), nest, nest.first_rank,
-                  nest.rank, team.lanes_kept ? folded : kept);
+    if (team.lanes_kept) std::swap(kept, folded);
+    return plane_of(nest, nest.first_rank, nest.rank, folded * made.lanes, kept);
   };
   const i64 kept = divide_up(team.walk.kept_items, team.kept_blocks());
   const double steps = real(divide_up(team.steps(), splits));
-  traversal path = {
-      .warp = box_of(team.seats(), team.along),
-      .block = box_of(kept, team.step_items()),
-      .items = steps * made.unroll,
-      .steps = steps + (splits > 1 && team.work.what == job::kind::scan ? 2 : 0),
-      .registers = std::min(
-          32 + made.unroll * made.lanes * std::max(team.work.state_bytes, team.loaded_bytes) / 4,
-          made.least_blocks > 0 ? 64 : 128)};
+  const int registers = 32 + made.unroll * made.lanes * team.held_bytes() / 4;
+  traversal path = {.warp = box_of(team.seats(), team.along),
+                    .block = box_of(kept, team.step_items()),
+                    .items = steps * made.unroll,
+                    .steps = steps + (splits > 1 && is_scan ? 2 : 0),
+                    .registers = std::min(registers, made.least_blocks > 0 ? 64 : 128)};
   if (team.work.what == job::kind::reduction) path.results = box_of(kept, nest.size());
   add_demand(made, team.work, team.asked.gpu, path);
-  const double warps = made.demand[work_kind::warps];
-  const int shuffles = std::bit_width(static_cast<unsigned>(team.along - 1)) *
-                       (team.work.what == job::kind::scan ? made.unroll : team.width);
-  made.demand[work_kind::exchanges] += warps * (shuffles + (team.warps > 1 ? team.warps : 0)) *
-                                       team.results() * team.work.state_bytes / 4;
-  // A scan combines each element with a carry at each depth.
-  if (team.work.what == job::kind::scan)
-    made.demand[work_kind::arithmetic] +=
-        warps * path.items * made.lanes * team.work.state_bytes / 4 *
-        (static_cast<double>(std::bit_width(static_cast<unsigned>(team.along - 1))) +
-         (splits > 1 ? 4 : 1));
+
+  demands& demand = made.demand;
+  const double state_words = made.warps() * team.work.state_bytes / 4;
+  const int levels = levels_over(team.along);
+  const int exchanges =
+      levels * (is_scan ? made.unroll : team.width) + (team.warps > 1 ? team.warps : 0);
+  demand[work_kind::exchanges] += state_words * team.results() * exchanges;
+  // A scan combines each element with a carry at each level.
+  const int carries = is_scan ? levels + (splits > 1 ? 4 : 1) : 0;
+  demand[work_kind::arithmetic] += state_words * path.items * made.lanes * carries;
   const int folded_rank = team.lanes_kept ? nest.rank - nest.first_rank : nest.first_rank;
-  made.demand[work_kind::indexing] +=
-      warps * (path.items * (folded_rank - (made.has_whole_items ? 1 : 0)) +
-               team.width * (nest.rank - folded_rank));
+  const double folded_indices = path.items * (folded_rank - (made.has_whole_items ? 1 : 0));
+  demand[work_kind::indexing] +=
+      made.warps() * (folded_indices + team.width * (nest.rank - folded_rank));
 }
 
 }  // namespace
 
-team_plan::team_plan(const request& given, int most_lanes) : asked(given) {
+team_plan::team_plan(const request& given, int most_item_bytes) : asked(given) {
   walk.count = count_along(work.shape, work.folded_axes);
-  choose_lanes(*this, most_lanes);
+  choose_lanes(*this, most_item_bytes);
   made.rows.length = nest.extents[0];
   made.has_whole_items = made.rows.phase_mask == 0 && made.rows.length % made.lanes == 0;
   per_row = divide_up(made.rows.length + made.rows.phase_mask, made.lanes);
@@ -109,15 +106,14 @@ void team_plan::set_budget(int items) {
 
 void team_plan::shape_rows(std::initializer_list<int> depths) {
   const i64 items = walk.folded_items;
+  // Stores, and loads of whole vectors, want a team's threads side by side over whole cache lines.
+  const bool wants_wide_teams = work.what != job::kind::reduction || item_bytes() == vector_bytes;
   depth = budget;
   i64 best = 0;
   for (const int each : depths) {
     const i64 threads = divide_up(items, std::max(each, 1));
-    // Stores, and loads of whole vectors, want a team's threads side by side, over whole cache
-    // lines.
-    const bool is_scattered = (work.what != job::kind::reduction || item_bytes() == vector_bytes) &&
-                              best > 0 && threads * item_bytes() < cache_line_bytes;
-    if (is_small || each < 1 || each > budget || threads > warp_size || is_scattered) continue;
+    if (is_small || each < 1 || each > budget || threads > warp_size) continue;
+    if (wants_wide_teams && best > 0 && threads * item_bytes() < cache_line_bytes) continue;
     // A deeper thread needs fewer shuffles, which is worth a few idle ones.
     const i64 score = 1000 * items * (warp_size / threads) / each * (16 + each);
     if (score > best) depth = each;
@@ -128,11 +124,11 @@ void team_plan::shape_rows(std::initializer_list<int> depths) {
 
 void team_plan::shape_columns(int strip) {
   // The guide's rows may run on, where only another operand keeps them from merging.
-  const i64 run = guide().is_uniform(nest.extents, 0, nest.first_rank) ? walk.kept_items : per_row;
-  across = static_cast<int>(run <= warp_size / 2 ? run : even_share(walk.kept_items, warp_size));
+  const i64 row = guide.is_uniform(nest.extents, 0, nest.first_rank) ? walk.kept_items : per_row;
+  across = static_cast<int>(row <= warp_size / 2 ? row : even_share(walk.kept_items, warp_size));
   if (strip > 0) across = std::min(across, strip);
-  const bool is_unrolled = !is_small && walk.folded_items <= max_unrolled_fold;
-  depth = is_unrolled ? std::min(walk.folded_items <= 4 ? 4 : max_unrolled_fold, budget) : budget;
+  const int short_depth = walk.folded_items <= 4 ? 4 : 16;
+  depth = is_small || walk.folded_items > short_depth ? budget : std::min(short_depth, budget);
   along = static_cast<int>(std::min<i64>(warp_size / across, divide_up(walk.folded_items, depth)));
 }
 
@@ -154,13 +150,12 @@ plan team_plan::finish(i64 splits, bool may_limit_registers) {
   made.compile_in("lanes_kept", lanes_kept);
   made.compile_in("overlaps_strips", walk.strip_advance > 0);
   made.compile_in("results", results());
-  made.compile_in("is_one_deep",
-                  along == 1 && lanes_kept && !is_small &&
-                      (splits == 1 || per_row > warp_size || work.what != job::kind::scan));
+  const bool chains_one_strip = work.what == job::kind::scan && splits > 1 && per_row <= warp_size;
+  made.compile_in("is_one_deep", along == 1 && lanes_kept && !is_small && !chains_one_strip);
   walk.across = make_divisor(across, false);
   walk.along = make_divisor(along, false);
   walk.groups = warp_size / (across * along);
-  walk.warp_shift = std::countr_zero(static_cast<unsigned>(warps));
+  walk.warp_shift = levels_over(warps);
   walk.kept_blocks = make_divisor(kept_blocks(), false);
   walk.splits = make_divisor(splits, false);
   made.pass(walk);

@@ -1,25 +1,16 @@
 // What the reduction, scan and resident families share. kernels/teams.cuh explains the terms.
 #pragma once
 
-#include <initializer_list>
-
 #include "plan/lanes.hpp"
 
 namespace ndcuda::detail {
 
-/// The states of one item's lanes, which must fit registers and the mailboxes in shared memory.
-inline constexpr int max_item_state_bytes = 64;
-
-/// The extent of a folded axis of up to this many elements may be compiled in.
-inline constexpr int max_unrolled_fold = 16;
-
 /// A plan in the making. Depths and widths fall into few classes, since they are compiled in.
 struct team_plan {
-  /// Chooses at most `most_lanes` lanes, and counts the items.
-  team_plan(const request& given, int most_lanes);
+  /// Chooses the lanes, and counts the items.
+  explicit team_plan(const request& given, int most_item_bytes = vector_bytes);
 
-  const nest_operand& guide() const { return nest.operands[nest.guide]; }
-  int item_bytes() const { return made.lanes * guide().element_size; }
+  int item_bytes() const { return made.lanes * guide.element_size; }
   int results() const { return lanes_kept ? made.lanes : 1; }
   int warps_per_block() const { return made.threads / warp_size; }
   int seats() const { return warp_size / (across * along) * across; }
@@ -31,6 +22,9 @@ struct team_plan {
   int mailbox_bytes() const {
     return warps > 1 ? warps_per_block() * seats() * results() * work.state_bytes : 0;
   }
+
+  /// The registers that an element takes: first for its loads, and then for its state.
+  int held_bytes() const { return std::max(work.state_bytes, loaded_bytes); }
 
   /// Lets a thread hold about so many items, as far as the code's size allows.
   void set_budget(int items);
@@ -51,6 +45,7 @@ struct team_plan {
   const job& work = asked.work;
   plan made = asked.blank;
   const loop_nest& nest = made.nest;
+  const nest_operand& guide = nest.guiding();
   const bool is_small = asked.is_small() && work.what != job::kind::resident;
   const bool lanes_kept = !nest.folds_first;
   team_walk walk{};

@@ -23,17 +23,13 @@ constexpr patch_shape patch_shapes[] = {
 // The limit on a thread's elements times the operations on each.
 constexpr int window_code_budget = 4096;
 
-constexpr std::array tap_names = {"x", "y", "z"};
-
-using window_steps = std::array<i64, 3>;
-
 struct window {
-  i64 halo(int axis) const { return item(high, axis) - item(low, axis); }
+  i64 halo(int axis) const { return high[axis] - low[axis]; }
 
   int first;  ///< Its first operand.
   counted_vector<int> taps{};
-  window_steps low{};
-  window_steps high{};
+  box low{};
+  box high{};
 };
 
 /// The windows of several taps that lie along the first three axes, and whose rows are dense.
@@ -47,8 +43,8 @@ counted_vector<window> windows_in(const loop_nest& nest) {
     if (own == windows.end()) own = windows.insert(own, {array.window});
     own->taps.push_back(i);
     for (int axis = 0; axis < 3; ++axis) {
-      item(own->low, axis) = std::min(item(own->low, axis), array.steps[axis]);
-      item(own->high, axis) = std::max(item(own->high, axis), array.steps[axis]);
+      own->low[axis] = std::min(own->low[axis], array.steps[axis]);
+      own->high[axis] = std::max(own->high[axis], array.steps[axis]);
     }
   }
   std::erase_if(windows, [](const window& each) { return each.taps.size() < 2; });
@@ -63,8 +59,7 @@ loop_nest window_nest(const request& asked) {
     const auto is_shifted = [axis](const nest_operand& each) { return each.steps[axis] != 0; };
     if (axis == 0 || std::ranges::any_of(nest.operands, is_shifted)) order.push_back(axis);
   }
-  for (int axis = 1; axis < nest.rank; ++axis) add_if_new(order, axis);
-  nest.reorder(order.begin());
+  nest.reorder(nest.completed(order).begin());
   for (; nest.rank < 3; nest.first_rank = ++nest.rank) {
     nest.extents[nest.rank] = 1;
     for (nest_operand& each : nest.operands) each.strides[nest.rank] = each.steps[nest.rank] = 0;
@@ -82,7 +77,7 @@ int operations_in(const job& work) {
 
 /// The distinct loads of a patch, and the distinct rows that they are in.
 std::pair<double, double> loads_of(const plan& made, const window& read, const patch_shape& shape) {
-  std::vector<window_steps> loads;
+  std::vector<std::array<i64, 3>> loads;
   for (const int tap : read.taps) {
     const i64* const steps = made.nest.operands[tap].steps;
     for (int i = 0; i < 2 * shape.rows * shape.planes; ++i) {
@@ -93,37 +88,36 @@ std::pair<double, double> loads_of(const plan& made, const window& read, const p
   std::ranges::sort(loads);
   loads.erase(std::ranges::unique(loads).begin(), loads.end());
   const double count = real(std::ssize(loads) * shape.repeats);
-  const auto row_of = [](const window_steps& at) { return std::pair(at[0], at[1]); };
+  const auto row_of = [](const auto& at) { return std::pair(at[0], at[1]); };
   return {count, real(std::ranges::unique(loads, {}, row_of).begin() - loads.begin())};
 }
 
 /// Gives the registers that its loads take.
-int add_window(plan& made, const window& read, const patch_shape& shape, const window_steps& part) {
+int add_window(plan& made, const window& read, const patch_shape& shape, const box& part) {
   for (const int tap : read.taps) {
     made.operands[tap].how = reach::tap;
     made.compile_in("window", read.first, tap);
-    for (int axis = 0; axis < 3; ++axis) {
-      made.compile_in(item(tap_names, axis),
-                      made.nest.operands[tap].steps[axis] - item(read.low, axis), tap);
-    }
+    const i64* const steps = made.nest.operands[tap].steps;
+    made.compile_in("x", steps[0] - read.low[0], tap);
+    made.compile_in("y", steps[1] - read.low[1], tap);
+    made.compile_in("z", steps[2] - read.low[2], tap);
   }
   const int size = made.nest.operands[read.first].element_size;
-  const double warps = real(made.blocks * made.threads / warp_size);
+  const double warps = made.warps();
   const double words = std::max(size * made.lanes / 4, 1);
   const auto [loads, rows] = loads_of(made, read, shape);
   const i64 copied = round_up(part[0] + read.halo(0), made.lanes) * (part[1] + read.halo(1));
-  const double copies = shape.across == 0 ? 0 : real(made.blocks * copied) / warp_size;
+  const bool is_staged = shape.across > 0;
+  const double copies = is_staged ? real(made.blocks * copied) / warp_size : 0;
   demands& demand = made.demand;
   demand[work_kind::accesses] += warps * loads + copies;
-  demand[work_kind::global_passes] +=
-      (shape.across == 0 ? warps * loads : copies) * (1 + size / 4.0);
-  demand[work_kind::sectors_read] += (shape.across == 0 ? warps * rows : copies) * size;
-  if (shape.across > 0) {
+  demand[work_kind::global_passes] += (is_staged ? copies : warps * loads) * (1 + size / 4.0);
+  demand[work_kind::sectors_read] += (is_staged ? copies : warps * rows) * size;
+  if (is_staged) {
     made.compile_in("base", made.shared_bytes, read.first);
     made.compile_in("x_halo", read.halo(0), read.first);
     made.compile_in("y_halo", read.halo(1), read.first);
-    made.shared_bytes +=
-        static_cast<int>(std::min<i64>(round_up(copied * size, vector_bytes), 1 << 20));
+    made.add_shared(round_up(copied * size, vector_bytes));
     demand[work_kind::shared_passes] += warps * loads * words + copies;
     if (size < 4) demand[work_kind::exchanges] += copies;  // these have no asynchronous copy
   }
@@ -139,8 +133,7 @@ void add_weights(plan& made, bool is_staged) {
     const nest_operand& each = nest.operands[i];
     const i64 stride = each.strides[0];
     made.operands[i].how = stride == 1 ? reach::unit : stride == 0 ? reach::splat : reach::strided;
-    if (each.is_index || std::count(each.strides, each.strides + nest.rank, 0) < nest.rank)
-      continue;
+    if (each.is_index || !each.stays_along(0, nest.rank)) continue;
     made.operands[i].roles |= role::uniform;
     if (first == nullptr) first = &each;
     if (!is_staged || each.buffer != first->buffer) continue;
@@ -151,9 +144,7 @@ void add_weights(plan& made, bool is_staged) {
   made.pass(i64{0});  // the array may not be empty
   made.compile_in("weights", weights);
   made.compile_in("weights_base", made.shared_bytes);
-  if (weights > 0)
-    made.shared_bytes +=
-        static_cast<int>(round_up(i64{weights} * first->element_size, vector_bytes));
+  if (weights > 0) made.add_shared(round_up(i64{weights} * first->element_size, vector_bytes));
 }
 
 plan plan_patches(const request& asked, plan made, const counted_vector<window>& windows,
@@ -169,12 +160,12 @@ plan plan_patches(const request& asked, plan made, const counted_vector<window>&
   for (const nest_operand& each : nest.operands)
     made.lanes = std::min(made.lanes, each.is_index ? 4 : vector_bytes / each.element_size);
   made.unroll = shape.repeats * shape.rows * shape.planes;
-  const window_steps part = {is_staged ? shape.across * made.lanes * shape.repeats : 1,
-                             (is_staged ? made.threads / shape.across : 1) * shape.rows,
-                             shape.planes};
+  const int width = is_staged ? shape.across * made.lanes * shape.repeats : 1;
+  const int height = (is_staged ? made.threads / shape.across : 1) * shape.rows;
+  const box part = {{width, height, shape.planes}};
   i64 parts = nest.length(3, nest.rank);
   for (int axis = 0; axis < 3; ++axis) {
-    const i64 count = divide_up(nest.extents[axis], item(part, axis));
+    const i64 count = divide_up(nest.extents[axis], part[axis]);
     made.pass(make_divisor(count, made.has_wide_index));
     parts *= count;
   }
@@ -191,8 +182,8 @@ plan plan_patches(const request& asked, plan made, const counted_vector<window>&
   for (const window& read : windows) path.registers += add_window(made, read, shape, part);
   path.warp = spread(path.warp, nest, 0, 1, i64{warp_size} * made.lanes);
   for (int axis = 0; axis < 3; ++axis) {
-    const i64 wanted = axis == 0 && !is_staged ? made.threads : item(part, axis);
-    item(path.block, axis) = std::min(wanted, nest.extents[axis]);
+    const i64 wanted = axis == 0 && !is_staged ? made.threads : part[axis];
+    path.block[axis] = std::min(wanted, nest.extents[axis]);
   }
   // Results are traded so that a warp's stores are whole, as if they were vectors.
   for (int i = 0; i < nest.output_count && made.lanes > 1; ++i)
@@ -206,25 +197,26 @@ plan plan_patches(const request& asked, plan made, const counted_vector<window>&
 void propose_windows(const request& asked, std::vector<plan>& candidates) {
   const auto follows = [&](const tap& each) { return each.window != &each - asked.taps.data(); };
   if (asked.blank.nest.folds || std::ranges::none_of(asked.taps, follows)) return;
-  const plan blank = blank_plan(asked.work, asked.taps, window_nest(asked));
+  const plan blank = blank_plan(asked.work, window_nest(asked));
   const loop_nest& nest = blank.nest;
   const counted_vector<window> windows = windows_in(nest);
-  const auto has_halo = [&](int axis) {
-    return std::ranges::any_of(windows, [axis](const window& each) { return each.halo(axis) > 0; });
-  };
-  const bool may_stage = std::ranges::all_of(
-      windows, [&](const window& each) { return blank.operands[each.first].has_readable_corners; });
-  const bool has_dense_outputs =
-      std::all_of(nest.operands.begin(), nest.operands.begin() + nest.output_count,
-                  [](const nest_operand& each) { return each.strides[0] == 1; });
+  if (windows.empty()) return;
+  bool has_y_halo = false;
+  bool has_z_halo = false;
+  bool may_stage = true;
+  for (const window& read : windows) {
+    has_y_halo |= read.halo(1) > 0;
+    has_z_halo |= read.halo(2) > 0;
+    may_stage &= item(asked.taps, read.first - nest.output_count).has_readable_corners;
+  }
+  for (int i = 0; i < nest.output_count; ++i) may_stage &= nest.operands[i].strides[0] == 1;
   for (const patch_shape& shape : patch_shapes) {
     const int elements = shape.lanes * shape.repeats * shape.rows * shape.planes;
-    const bool suits_axes = (shape.planes > 1) == has_halo(2) && shape.planes <= nest.extents[2] &&
-                            (shape.rows > 1 ? shape.rows <= nest.extents[1] : !has_halo(1));
-    if (!windows.empty() && suits_axes && (shape.across == 0 || (may_stage && has_dense_outputs)) &&
-        elements * operations_in(asked.work) <= window_code_budget) {
+    const bool fits_code = elements * operations_in(asked.work) <= window_code_budget;
+    const bool suits_y = shape.rows > 1 ? shape.rows <= nest.extents[1] : !has_y_halo;
+    const bool suits_z = (shape.planes > 1) == has_z_halo && shape.planes <= nest.extents[2];
+    if (fits_code && suits_y && suits_z && (shape.across == 0 || may_stage))
       candidates.push_back(plan_patches(asked, blank, windows, shape));
-    }
   }
 }
 

@@ -1,4 +1,4 @@
-#include "graph/windows.hpp"
+#include "graph/accesses.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -86,6 +86,17 @@ list<tap> taps_of(const job& work) {
                                                  : item(taps, each.window).has_readable_corners;
   }
   return taps;
+}
+
+bool has_readable_ends(const job_operand& array, int_span shape) {
+  if (array.memory == nullptr || !array.memory->is_borrowed()) return true;
+  const offset_range reach = reach_of(shape, array.strides);
+  const auto first = reinterpret_cast<std::intptr_t>(array.address());
+  const auto begin = reinterpret_cast<std::intptr_t>(array.memory->bytes().data());
+  constexpr std::int64_t low_bits = storage::chunk_bytes - 1;
+  return ((first + reach.lowest * size_of(array.type)) & ~low_bits) >= begin &&
+         ((first + reach.highest * size_of(array.type)) | low_bits) <
+             begin + std::ssize(array.memory->bytes());
 }
 
 }  // namespace ndcuda::detail

@@ -1,4 +1,5 @@
-// Finds the inputs of a job that are one buffer, read at several constant offsets.
+// Says how the inputs of a job read their buffers: which are one buffer at several constant
+// offsets, and what memory around them may be read too.
 #pragma once
 
 #include <array>
@@ -21,5 +22,8 @@ struct tap {
 
 /// One for each input.
 list<tap> taps_of(const job& work);
+
+/// Whether the aligned chunk around each element lies inside the memory.
+bool has_readable_ends(const job_operand& array, int_span shape);
 
 }  // namespace ndcuda::detail
