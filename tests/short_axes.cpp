@@ -85,6 +85,17 @@ TEST(ShortAxisJobs, ALargeStateOverALargeWindowGetsSmallPatches) {
   EXPECT_EQ(most, 4);
 }
 
+// Only the last channel of the last pixel is in the chunk that the borrowed memory's end cuts.
+TEST(ShortAxisJobs, TheChannelThatLoadsAPixelMindsTheEndsOfAll) {
+  using namespace nd::detail;
+  int guarded = 0;
+  for_each_gpu_job(access::node(nd::sum(imagined({100003, 3}), 1)), [&](const job& work) {
+    for (const operand_form& each : make_plan(work, h200).operands)
+      guarded += each.how == reach::record && each.span == 3 && each.guard >= 0 ? 1 : 0;
+  });
+  EXPECT_EQ(guarded, 1);
+}
+
 TEST(ShortAxisJobs, NothingIsStoredForALongerFold) {
   for (const int coordinates : {2, 3, 16}) {
     const auto d = differences(imagined({5000, coordinates}), imagined({70, coordinates}));

@@ -77,6 +77,7 @@ void join_record(plan& candidate, int first) {
   if (members.size() < (is_packed ? 1 : 2) || members[0] != first) return;
   const auto span = static_cast<int>((last - record.origin) / size + 1);
   for (const int member : members) {
+    candidate.operands[first].has_readable_ends &= candidate.operands[member].has_readable_ends;
     candidate.operands[member].how = reach::record;
     candidate.operands[member].span = member == first ? span : 0;
     candidate.compile_in("record", first, member);
