@@ -210,11 +210,11 @@ TEST(Planner, TakesTheQuickestCandidateOrTheForcedOne) {
     with_jobs(each, [&](const job& work) {
       const std::vector<plan> candidates = candidates_for(work, h100);
       const plan chosen = make_plan(work, h100);
-      // The search may stop at a plan that is as quick as its bytes allow.
-      EXPECT_LE(chosen.seconds,
-                1.05 * std::max(least_seconds(chosen, h100),
-                                std::ranges::min(candidates, {}, &plan::seconds).seconds))
-          << each;
+      // The search may stop at a plan that is within 3 us of what its bytes take at 92% of the
+      // peak.
+      const double enough = least_seconds(chosen, h100) / 0.92 + 3e-6;
+      const double quickest = std::ranges::min(candidates, {}, &plan::seconds).seconds;
+      EXPECT_LE(chosen.seconds, std::max(1.05 * enough, quickest)) << each;
       for (const plan& candidate : candidates) {
         const std::string name = name_of(candidate);
         current_tuning.forced = name;

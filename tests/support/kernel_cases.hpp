@@ -117,7 +117,7 @@ inline std::vector<kernel_case> named_kernel_cases() {
   return {
       permutation("lone_words", 4, {261, 301}, turned, "tiled kernel"),
       permutation("lone_narrow_rows", 4, {5, 9001}, turned, "tiled kernel"),
-      permutation("lone_joined_rows", 4, {101, 3, 201}, {.axes = {2, 1, 0}}, "joined rows"),
+      permutation("lone_joined_rows", 4, {101, 3, 201}, {.axes = {2, 1, 0}}, "x_rank=2"),
       permutation("lone_bytes", 1, {261, 1031}, turned, "tiled kernel"),
       permutation("lone_round_halves", 2, {256, 512}, turned, "tiled kernel"),
       {"aligned", 4, 4, {5003}, {}, {}, {}, "aligned vectors"},
