@@ -28,9 +28,9 @@ bool fits_budgets(const loop_nest& nest, const job& work, int lanes, int unroll)
 /// If rows move back, they follow the guide's.
 i64 item_alignment(const plan& candidate, const nest_operand& array, i64 most) {
   const nest_operand& guide = candidate.nest.guiding();
-  const i64 follows = candidate.rows.phase_mask == 0 ? 0 : array.strides[0];
+  const i64 follows = candidate.rows.phase_mask == 0 ? 0 : array.strides[0] % most;
   const i64 first =
-      array.origin / array.element_size - follows * (guide.origin / guide.element_size);
+      array.origin / array.element_size - follows * (guide.origin / guide.element_size % most);
   i64 starts = most | candidate.lanes * array.strides[0] | first;
   for (int axis = candidate.lane_rank; axis < candidate.nest.rank; ++axis)
     starts |= array.strides[axis] - follows * guide.strides[axis];
