@@ -36,7 +36,7 @@ struct brick_lines {
   i64 length = 1;
   box seats{};
   double instructions = std::numeric_limits<double>::infinity();
-  int passes = 0;  ///< Of shared memory, for an element of each operand.
+  i64 passes = 0;  ///< Of shared memory, for an element of each operand.
 };
 
 struct staged_brick {
@@ -347,13 +347,11 @@ class brick_planner {
     const double segments = real(lines_.segments());
     const double turns = is_scan() && segments > 1 ? 2 : 1;
     const double items = turns * seat_warps * real(lines_.length);
-    const i64 steps = divide_up(counts_.steps, splits);
     traversal path = {
         .block = size_,
         .order = brick_order(),
         .items = items / plan_.warps(),
-        .steps = problem_.chains ? 2 + segments / 128 : real(steps),
-        .serial = turns * real(steps * divide_up(walk_.seats, plan_.threads) * (lines_.length + 8)),
+        .steps = problem_.chains ? 2 + segments / 128 : real(divide_up(counts_.steps, splits)),
         .registers = 40,
         .writes_whole_sectors = shape_.halo > 0};
     i64 left = warp_size;
@@ -366,7 +364,7 @@ class brick_planner {
       path.results[axis] = nest_.is_folded(axis) ? nest_.extents[axis] : size_[axis];
     add_demand(plan_, work_, asked_.gpu, path);
     demands& demand = plan_.demand;
-    demand[work_kind::shared_passes] += items * lines_.passes;
+    demand[work_kind::shared_passes] += items * real(lines_.passes);
     demand[work_kind::indexing] += turns * seat_warps * nest_.rank * stages_.size();
     const double exchanges = is_scan() ? segments / (problem_.chains ? 4 : 1) : 1;
     demand[work_kind::exchanges] += seat_warps * exchanges * work_.state_bytes / 4;
@@ -408,7 +406,7 @@ void propose_bricks(const request& asked, std::vector<plan>& candidates) {
     for (int bytes = most; bytes >= std::max(most / 8, 1); bytes = bytes * 7 / 8) {
       if (std::optional<plan> found = brick_planner(asked, problem, bytes).run()) {
         candidates.emplace_back(std::move(*found)).variant = variant;
-        return candidates.back().blocks >= 2 * problem.wave_bricks;
+        return candidates.back().blocks >= i64{2} * problem.wave_bricks;
       }
     }
     return true;

@@ -117,8 +117,6 @@ void add_operand_demand(plan& candidate, int number, const traversal& path, cons
   const bool is_per_result = is_output && path.results != one_element;
   const box& block = is_per_result ? path.results : path.block;
   demands& demand = candidate.demand;
-  if (nest.operands[number].window == number)
-    demand[work_kind::far_runs] += moves.run_count(cached);
   if (is_output) {
     const box& joined = is_per_result ? whole : cached;
     demand[work_kind::bytes_written] += moves.units(joined, sector_bytes) * sector_bytes;
@@ -221,10 +219,6 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
   demand[work_kind::arithmetic] += lanes * (work.operation_count + 1) * words;
   demand[work_kind::warps] += candidate.warps();
   demand[work_kind::round_trips] += waves * path.steps;
-  demand[work_kind::block_starts] += waves;
-  demand[work_kind::serial_steps] +=
-      waves * (path.serial > 0 ? path.serial : path.items * candidate.lanes) * words *
-      candidate.operands.size();
   demand[work_kind::last_wave] = 1 / waves;
 }
 

@@ -17,7 +17,6 @@ enum : std::uint8_t {
   cut_bytes,  ///< Of sectors that are written in part, and so must be read as well.
   read_runs,  ///< Of neighbouring bytes, in each block.
   written_runs,
-  far_runs,  ///< Those that the blocks which run together do not join.
   // The L2 cache.
   sectors_read,
   sectors_written,
@@ -35,8 +34,6 @@ enum : std::uint8_t {
   exchanges,  ///< Shuffles and barriers.
   // Waiting, in each of the places that a multiprocessor has for a block.
   round_trips,
-  serial_steps,  ///< What a thread does one after another.
-  block_starts,
   last_wave,  ///< The share of the time that one block takes.
   count
 };
@@ -99,7 +96,6 @@ struct traversal {
   axis_list order = {};       ///< The axes that blocks advance along first.
   double items = 0;           ///< That each warp takes in all, idle ones included.
   double steps = 1;           ///< The times that a block waits for memory.
-  double serial = 0;
   int registers = 32;
   bool writes_whole_sectors = false;  ///< Neighbouring blocks hand over at their boundaries.
 };

@@ -19,7 +19,7 @@ constexpr int max_partials = 64;
 
 /// Several waves. A reduction with under half as many blocks is split.
 i64 wanted_blocks(const target& gpu) {
-  return i64{1} << levels_over(i64{24} * gpu.multiprocessors);
+  return std::bit_ceil(24 * static_cast<u32>(gpu.multiprocessors));
 }
 
 /// Rounds a number of splits, where their blocks make few waves, so that the last is nearly full.
@@ -46,7 +46,7 @@ void add_warps(team_plan& team, int least_steps) {
   const auto wants_more = [&] {
     if (team.lanes_kept && team.kept_blocks() >= wanted_blocks(gpu) / 4)
       return team.steps() / 2 >= std::max(least_steps, min_column_steps);
-    const i64 wanted = team.lanes_kept ? wanted_blocks(gpu) : 16 * gpu.multiprocessors;
+    const i64 wanted = team.lanes_kept ? wanted_blocks(gpu) : i64{16} * gpu.multiprocessors;
     return team.steps() >= (team.kept_blocks() < wanted ? 2 : 2 * least_steps);
   };
   while (team.warps < team.warps_per_block() && wants_more()) team.warps *= 2;
@@ -60,7 +60,7 @@ i64 split_between_blocks(team_plan& team, int least_steps) {
   if (team.kept_blocks() < wanted_blocks(gpu) / 2 && !team.is_small) {
     // Large states cost more to leave and to combine.
     const bool is_heavy = team.work.state_bytes > 8 && team.lanes_kept;
-    const i64 wanted = is_heavy ? 12 * gpu.multiprocessors : wanted_blocks(gpu);
+    const i64 wanted = is_heavy ? i64{12} * gpu.multiprocessors : wanted_blocks(gpu);
     const i64 own = std::min(wanted / team.kept_blocks(), steps / least_steps);
     splits = std::max(
         splits, std::min(in_whole_waves(team, own), i64{max_partials} * team.along * team.warps));
@@ -103,7 +103,6 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
   if (team.lanes_kept && team.warps == 1 && !team.is_small) made.threads /= 2;
   made.compile_in("takes_one_step", !team.is_small && team.steps() == 1);
   const i64 splits = split_between_blocks(team, least_steps);
-  made.variant = team.lanes_kept ? "columns" : "rows";
   made.reason = splits > 1 ? "the results are too few to fill the GPU, so blocks share each one"
                 : team.lanes_kept ? "the input runs along a kept axis, so each thread folds columns"
                                   : "the input runs along a reduced axis, so a team folds each row";

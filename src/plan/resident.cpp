@@ -47,7 +47,6 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   const i64 most = team.depth > 5 ? team.depth / 2 : team.depth - 1;
   made.compile_in("inside_slots", nest.first_rank == 1 ? std::min(inside, most) : 0);
   made.style = program_style::arrays;
-  made.variant = "rows";
   made.reason = "a row fits on chip, so it is read once and its reductions go back to it there";
   candidates.push_back(team.finish(1, true));
 }

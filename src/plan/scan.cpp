@@ -113,7 +113,6 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   const bool has_tall_columns = team.lanes_kept && walk.count >= tall_column;
   made.compile_in("takes_one_step", tiles == 1 && !team.is_small && !has_tall_columns);
   if (!team.lanes_kept && tiles > 1 && !parks && made.lanes > 1) made.has_whole_items = false;
-  made.variant = team.lanes_kept ? "columns" : "rows";
   made.reason = tiles == 1
                     ? "each line fits one tile"
                     : "a line takes several tiles, which pass their totals on within the one pass";

@@ -139,6 +139,7 @@ void team_plan::widen(int most) {
 }
 
 plan team_plan::finish(i64 splits, bool may_limit_registers) {
+  made.variant = lanes_kept ? "columns" : "rows";
   made.unroll = width * depth;
   if (may_limit_registers && made.unroll * made.lanes * work.state_bytes <= max_limited_state_bytes)
     made.least_blocks = 1024 / made.most_threads;

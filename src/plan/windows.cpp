@@ -82,7 +82,7 @@ std::pair<double, double> loads_of(const plan& made, const window& read, const p
     const i64* const steps = made.nest.operands[tap].steps;
     for (int i = 0; i < 2 * shape.rows * shape.planes; ++i) {
       loads.push_back({steps[2] + i / 2 / shape.rows, steps[1] + i / 2 % shape.rows,
-                       (steps[0] - read.low[0] + i % 2 * (made.lanes - 1)) / made.lanes});
+                       (steps[0] - read.low[0] + i64{i % 2} * (made.lanes - 1)) / made.lanes});
     }
   }
   std::ranges::sort(loads);
