@@ -110,6 +110,26 @@ struct team_walk {
   i64 parking_base;   ///< The byte of shared memory where a scan parks half of its tile.
 };
 
+/// How a block goes through its rows. See kernels/gathers.cuh.
+struct gather_walk {
+  divisor blocks;  ///< Those that take turns at one plane's batches.
+  i64 batches;
+  i64 pass_length;  ///< Whole rows, and whole items.
+  i64 passes;
+  i64 batch_bytes;  ///< Of shared memory. A block that takes several batches has room for two.
+};
+
+/// What a block copies for one load, in bytes.
+struct gather_stage {
+  i64 stride_class;  ///< Of the load's base.
+  i64 lowest;        ///< Where the first block's copy starts in the source.
+  i64 bytes;
+  i64 advance;  ///< From one pass to the next.
+  i64 batch_advance;
+  i64 source_bytes;
+  i64 place;  ///< In shared memory.
+};
+
 /// One digit of a number in a mixed radix: `number / before % count`.
 struct digit {
   divisor before;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "graph/piece_costs.hpp"
 #include "support/indexed_chains.hpp"
 #include "support/offline_kernels.hpp"
 
@@ -60,13 +61,6 @@ TYPED_TEST(Pieces, ABadIndexIsReportedFromAnyPiece) {
   }
 }
 
-/// An operand with no memory behind it, which is enough to schedule with.
-template <class T>
-auto unbacked(std::int64_t rows, std::int64_t columns) {
-  return nd::detail::access::make_expr<nd::expr<T, 2, nd::space::host>>(
-      erased_array<T>({rows, columns}, {}, 1 << 20).node());
-}
-
 /// The share of the elements that each GPU job with no read by offset makes, in percent, and zero
 /// for each other job. The largest come first.
 std::vector<std::int64_t> affine_shares(const auto& value) {
@@ -98,6 +92,17 @@ TEST(Cuts, TransposedSourcesAreAffineInside) {
   EXPECT_THAT(affine_shares(nd::concatenate(nd::xtuple(a, -a), 1)), ElementsAre(50, 50));
   EXPECT_THAT(affine_shares(nd::repeat(a, 3, 0)), ElementsAre(100));
   EXPECT_THAT(affine_shares(nd::tile(a, {2, 3})), ElementsAre(100));
+}
+
+TEST(Cuts, ATakeAcrossItsSourceMakesTwoPasses) {
+  const auto a = nd::transpose(unbacked<float>(8191, 8193));
+  const auto picks = nd::view(unbacked<int>(1, 8000), 0);
+  EXPECT_THAT(affine_shares(nd::take(a, picks, 0)), ElementsAre(100, 0));
+  EXPECT_THAT(affine_shares(nd::take(a, picks, 1) + 1), ElementsAre(100, 0));
+}
+
+TEST(Cuts, ShortRowsAreLeftWhole) {
+  EXPECT_THAT(affine_shares(nd::pad(unbacked<std::uint8_t>(1 << 22, 61), 1)), ElementsAre(0, 0));
 }
 
 TEST(Cuts, AreNotMadeWhereTheyWouldCostMore) {

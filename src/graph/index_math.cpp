@@ -29,9 +29,11 @@ std::int64_t floor_divide(std::int64_t dividend, std::int64_t divisor) {
   return dividend / divisor - (dividend % divisor < 0 ? 1 : 0);
 }
 
-std::int64_t divisor_with(std::int64_t magic, std::int64_t shift) {
+}  // namespace
+
+std::int64_t divisor_with(std::uint64_t magic, std::int64_t shift) {
   const auto is_below = [&](std::int64_t dividend) {
-    return ops::quotient{}(dividend, static_cast<u64>(magic), shift) == 0;
+    return ops::quotient{}(dividend, magic, shift) == 0;
   };
   std::int64_t below = 0;
   for (std::int64_t step = std::int64_t{1} << std::min<std::int64_t>(shift, 61); step > 0;
@@ -40,8 +42,6 @@ std::int64_t divisor_with(std::int64_t magic, std::int64_t shift) {
   }
   return below + 1;
 }
-
-}  // namespace
 
 /// What each functor makes of affine operands. Where it makes nothing, it may leave a bend.
 class index_math::rules {
@@ -101,7 +101,8 @@ class index_math::rules {
     if (name == ops::quotient::name) {
       const auto magic = known_.constant(step_, 1);
       const auto shift = known_.constant(step_, 2);
-      return magic && shift ? quotient(*a, divisor_with(*magic, *shift)) : std::nullopt;
+      return magic && shift ? quotient(*a, divisor_with(static_cast<u64>(*magic), *shift))
+                            : std::nullopt;
     }
     if (!b) return {};
     const maybe_affine c = operand(2);
@@ -276,6 +277,7 @@ class index_math::rewriter {
              same_strides(to_.shape, other.strides, input.strides);
     });
     if (known != to_.program.end()) return static_cast<int>(known - to_.program.begin());
+    if (is_new_buffer(to_.shape, to_.inputs, input)) ++to_.buffer_count;
     to_.inputs.push_back(input);
     const int number = static_cast<int>(to_.inputs.size()) - 1;
     return add({instruction::kind::input, input.type, {number, -1, -1}, nullptr});
@@ -366,7 +368,7 @@ std::optional<affine_value> index_math::affine_read(const instruction& step) con
   return lowest >= 0 && highest < *span ? offsets : std::nullopt;
 }
 
-std::optional<bend> index_math::first_bend() const {
+std::optional<bend> index_math::first_bend(int axes) const {
   std::optional<bend> first;
   list<bool> feeds_read(facts_.size(), false, facts_.get_allocator());
   for (auto value = std::ssize(facts_) - 1; value >= 0; --value) {
@@ -374,7 +376,7 @@ std::optional<bend> index_math::first_bend() const {
     const fact& known = item(facts_, value);
     const bool reads = calls(step, ops::load_at::name) || window_of(step) != nullptr;
     if (!item(is_needed_, value) || known.value || !(reads || item(feeds_read, value))) continue;
-    if (known.bends) first = known.bends;
+    if (known.bends && known.bends->axis < axes) first = known.bends;
     for (const int used : step.used()) item(feeds_read, item(facts_, used).source) = true;
   }
   return first;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -19,18 +20,23 @@ struct window_operation : operation {
   const operation* add_tap;
 };
 
-/// Whether an instruction applies the library's functor of this name.
+/// Whether an instruction applies a functor of the library whose name starts so.
+inline bool calls_like(const instruction& step, std::string_view start) {
+  return step.what == instruction::kind::operation && step.op->name[0] == start[0] &&
+         step.op->custom == nullptr && std::strncmp(step.op->name, start.data(), start.size()) == 0;
+}
+
 inline bool calls(const instruction& step, std::string_view name) {
-  return step.what == instruction::kind::operation && step.op->custom == nullptr &&
-         step.op->name == name;
+  return calls_like(step, name) && step.op->name[name.size()] == '\0';
 }
 
 /// Null for any other instruction.
 inline const window_operation* window_of(const instruction& step) {
-  const bool is_window = step.what == instruction::kind::operation && step.op->custom == nullptr &&
-                         std::string_view(step.op->name).starts_with("window_sum<");
-  return is_window ? static_cast<const window_operation*>(step.op) : nullptr;
+  return calls_like(step, "window_sum<") ? static_cast<const window_operation*>(step.op) : nullptr;
 }
+
+/// What a `quotient` with these operands divides by.
+std::int64_t divisor_with(std::uint64_t magic, std::int64_t shift);
 
 /// `offset + sum(position[i] * strides[i])`. A `bool` is 0 or 1.
 struct affine_value {
@@ -52,8 +58,8 @@ class index_math {
   /// The job must be elementwise, and outlive this.
   explicit index_math(const job& work);
 
-  /// The first bend that keeps a read from being affine.
-  std::optional<bend> first_bend() const;
+  /// The first bend that keeps a read from being affine, along one of the first `axes`.
+  std::optional<bend> first_bend(int axes) const;
 
   /// The same job without the arithmetic that is known, and with inputs for the reads that are
   /// affine. It may pass the limits.

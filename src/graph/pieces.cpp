@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "graph/index_math.hpp"
+#include "graph/piece_costs.hpp"
 #include "layout/strides.hpp"
-#include "ndcuda/detail/ops/windows.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -17,12 +17,23 @@ namespace {
 constexpr int max_pieces = 24;
 constexpr int max_cuts = 32;
 
+/// In the same arena.
+job copy_of(const job& work) {
+  job result(work.program.get_allocator().resource());
+  result = work;
+  return result;
+}
+
+job simplified(job&& work) {
+  job simple = index_math(work).simplified();
+  return std::move(is_within_limits(simple) ? simple : work);
+}
+
 /// The same job over other positions. `move` rewrites the layout of each operand in the same way.
 template <class Move>
 job remapped(const job& work, const Move& move) {
   std::pmr::polymorphic_allocator<> arena = work.program.get_allocator();
-  job result(arena.resource());
-  result = work;
+  job result = copy_of(work);
   layout elements;
   for (list<job_operand>* const operands : {&result.inputs, &result.outputs}) {
     for (job_operand& each : *operands) {
@@ -84,114 +95,36 @@ job with_fewest_axes(const job& work) {
   });
 }
 
-double size_of_job(const job& work) { return static_cast<double>(element_count(work.shape)); }
-
-/// The elements that an operand has under a shape, not counting those that are broadcast.
-double distinct_bytes(const job_operand& array, int_span shape) {
-  double bytes = array.what == job_operand::kind::index ? 0 : size_of(array.type);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis)
-    bytes *= array.strides[axis] == 0 ? 1 : static_cast<double>(shape[axis]);
-  return bytes;
-}
-
-/// What a job must move to and from memory. Views of one array count once.
-double traffic_of(const job& work) {
-  list<std::pair<const job_operand*, double>> reads(work.program.get_allocator());
-  const auto read = [&](const job_operand& array, double bytes) {
-    const auto known = std::ranges::find_if(reads, [&](const auto& each) {
-      return each.first->memory == array.memory && each.first->temporary == array.temporary;
-    });
-    double& most = (known == reads.end() ? reads.emplace_back(&array, 0) : *known).second;
-    most = std::max(most, std::min(bytes, size_of_job(work) * size_of(array.type)));
-  };
-  for (const job_operand& input : work.inputs) read(input, distinct_bytes(input, work.shape));
-  for (const addressed_operand& each : work.addressed) {
-    if (!each.is_fault_record()) read(each.array, distinct_bytes(each.array, each.shape()));
-  }
-  double total = 0;
-  for (const auto& each : reads) total += each.second;
-  for (const job_operand& output : work.outputs) total += distinct_bytes(output, work.shape);
-  return total;
-}
-
-/// The unbroken runs in which a job stores its first output, if the last axes are its fastest.
-double runs_of(const job& work) {
-  std::int64_t length = 1;
-  for (auto axis = std::ssize(work.shape) - 1; axis >= 0; --axis) {
-    if (std::abs(work.outputs[0].strides[axis]) == length) length *= item(work.shape, axis);
-  }
-  return size_of_job(work) / static_cast<double>(length);
-}
-
-/// Whether lanes along the last axis would take a sector each, where another axis is contiguous.
-bool is_crossed(const job_operand& input, int_span shape) {
-  const auto is_close = [&](std::int64_t stride) {
-    return std::abs(stride) * size_of(input.type) < 32;
-  };
-  const int_span strides(input.strides, shape.size());
-  return input.what != job_operand::kind::index && !strides.empty() && !is_close(strides.back()) &&
-         std::ranges::any_of(strides, [&](auto stride) { return stride != 0 && is_close(stride); });
-}
-
 class cutter {
  public:
-  cutter(const job& whole, const piece_tuning& tuned)
-      : whole_(whole), tuned_(tuned), pieces_(whole.program.get_allocator()) {}
-
-  /// Empty unless they are quicker than the whole.
-  list<job> run() && {
-    if (!is_worth_cutting(whole_, tuned_.crossed_load)) return std::move(pieces_);
-    const job sorted = with_fewest_axes(whole_);
-    add(sorted);
-    if (!tuned_.forces && !is_quicker_than(sorted)) pieces_.clear();
-    return std::move(pieces_);
+  /// It cuts and splits only the first `axes`, and what those are split into.
+  cutter(const job& whole, int axes)
+      : kept_axes_(static_cast<int>(whole.shape.size()) - axes),
+        pieces_(whole.program.get_allocator()) {
+    add(whole);
   }
+
+  list<job>& pieces() { return pieces_; }
 
  private:
-  /// The time that its reads by offset take.
-  double lookup_cost(const job& work, double load) const {
-    double each = 0;
-    for (const instruction& step : work.program) {
-      if (calls(step, ops::load_at::name)) each += load;
-      if (window_of(step) == nullptr) continue;
-      const u64 size = item(work.scalars, item(work.program, step.arguments[6]).arguments[0])[0];
-      each += tuned_.tap * ops::low_of(size) * ops::high_of(size);
-    }
-    return each == 0 ? 0 : (tuned_.index_math + each) * size_of_job(work);
+  static bool is_worth_cutting(const job& work) {
+    return plain_cost(work) > 3 * current_piece_tuning.launch;
   }
 
-  bool is_worth_cutting(const job& work, double load) const {
-    return lookup_cost(work, load) > 3 * tuned_.launch;
-  }
-
-  bool is_quicker_than(const job& general) const {
-    const auto crossings = [](const job& work) {
-      return std::ranges::count_if(work.inputs,
-                                   [&](const auto& each) { return is_crossed(each, work.shape); });
-    };
-    const bool crosses = std::ranges::any_of(
-        pieces_, [&](const job& piece) { return crossings(piece) > crossings(general); });
-    const double traffic = traffic_of(general) / size_of_job(general);
-    const auto cost = [&](const job& work) {
-      return tuned_.launch +
-             std::max(traffic * size_of_job(work),
-                      lookup_cost(work, crosses ? tuned_.crossed_load : tuned_.load));
-    };
-    double total = -tuned_.run * runs_of(general);
-    for (const job& piece : pieces_) total += cost(piece) + tuned_.run * runs_of(piece);
-    return total < 0.95 * cost(general);
+  std::optional<bend> first_bend(const job& work) const {
+    return index_math(work).first_bend(static_cast<int>(work.shape.size()) - kept_axes_);
   }
 
   void add(const job& work) {
     std::array<std::int64_t, max_rank> first{};  // of the core
-    job core = remapped(work, [](layout&) {});
-    std::optional<bend> next = index_math(core).first_bend();
+    job core = copy_of(work);
+    std::optional<bend> next = first_bend(core);
     for (int cuts = 0; next && !next->repeats && cuts < max_cuts; ++cuts) {
       const std::int64_t after = item(core.shape, next->axis) - next->position;
       const std::int64_t skipped = after > next->position ? next->position : 0;
       core = narrowed(core, next->axis, skipped, std::max(after, next->position));
       item(first, next->axis) += skipped;
-      next = index_math(core).first_bend();
+      next = first_bend(core);
     }
     const bool repeats = next && next->repeats && std::ssize(core.shape) < max_rank;
     core = without_borders(work, first, core.shape, repeats ? next->axis : -1);
@@ -200,21 +133,19 @@ class cutter {
                   next->position));
       return;
     }
-    job simple = index_math(core).simplified();
-    pieces_.push_back(std::move(is_within_limits(simple) ? simple : core));
+    pieces_.push_back(simplified(std::move(core)));
   }
 
   /// Adds what lies round a box, and gives the box. That may shrink, but not along `exact_axis`.
   job without_borders(const job& work, int_span first, int_span extents, int exact_axis) {
-    job rest = remapped(work, [](layout&) {});
+    job rest = copy_of(work);
     for (int axis = 0; axis < std::ssize(extents); ++axis) {
       const std::int64_t whole = item(work.shape, axis);
       std::int64_t before = item(first, axis);
       std::int64_t after = whole - before - item(extents, axis);
       const std::int64_t wider = std::max(before, after);
       if (before > 0 && after > 0 && 4 * wider < whole && axis != exact_axis &&
-          std::ssize(extents) < max_rank &&
-          !is_worth_cutting(narrowed(rest, axis, 0, wider), tuned_.load)) {
+          std::ssize(extents) < max_rank && !is_worth_cutting(narrowed(rest, axis, 0, wider))) {
         before = after = wider;  // so that one launch does both
         pieces_.push_back(in_runs(rest, axis, wider, 2, whole - wider));
       } else {
@@ -227,35 +158,78 @@ class cutter {
   }
 
   void add_border(job&& border) {
-    if (++borders_ < max_pieces && is_worth_cutting(border, tuned_.load)) {
+    if (++borders_ < max_pieces && is_worth_cutting(border)) {
       add(border);
     } else {
       pieces_.push_back(std::move(border));
     }
   }
 
-  const job& whole_;
-  const piece_tuning& tuned_;
+  int kept_axes_;
   list<job> pieces_;
   int borders_ = 0;
 };
 
+/// Empty unless they are quicker than the whole. Short rows are best left uncut.
+list<job> best_pieces(const job& whole) {
+  const int rank = static_cast<int>(whole.shape.size());
+  list<job> best = std::move(cutter(whole, rank).pieces());
+  if (current_piece_tuning.forces) return best;
+  double saving = saving_of(best, whole);
+  if (rank > 1 && whole.shape.back() * size_of(whole.outputs[0].type) <= max_gathered_row) {
+    list<job> rows = std::move(cutter(whole, 1).pieces());
+    if (const double own = saving_of(rows, whole); own > saving) {
+      saving = own;
+      best = std::move(rows);
+    }
+  }
+  if (saving < 0) best.clear();
+  return best;
+}
+
+/// Gives a crossed load a job of its own, which runs along the source and fills a temporary. The
+/// rest of the job reads that as it would any transposed array.
+void add_uncrossed(schedule& planned, list<job>& jobs, job&& work) {
+  const std::optional<lookup> load = load_worth_staging(work);
+  if (load && work.buffer_count < max_buffers && std::ssize(work.inputs) < max_inputs) {
+    instruction& step = item(work.program, load->value);
+    const job_operand staged = planned.add_temporary(temporary::reason::crossing, step.type,
+                                                     dense_like(work.shape, load->paces.data()));
+    job reader = copy_of(work);
+    reader.results.assign(1, load->value);
+    reader.outputs.assign(1, staged);
+    jobs.push_back(simplified(std::move(reader)));
+    const auto number = static_cast<int>(work.inputs.size());
+    step = {instruction::kind::input, step.type, {number, -1, -1}, nullptr};
+    work.inputs.push_back(staged);
+    ++work.buffer_count;
+    --work.operation_count;
+    work = simplified(std::move(work));
+  }
+  jobs.push_back(std::move(work));
+}
+
 bool may_be_cut(const job& work) {
   return !work.addressed.empty() && work.what == job::kind::elementwise &&
-         !writes_by_offset(work) && work.outputs[0].what != job_operand::kind::index;
+         !writes_by_offset(work) && work.outputs[0].what != job_operand::kind::index &&
+         (current_piece_tuning.forces || may_be_slow(work));
 }
 
 }  // namespace
 
 void cut_into_pieces(schedule& planned, bool on_gpu) {
-  if (!on_gpu && !current_piece_tuning.forces) return;
+  const piece_tuning& tuned = current_piece_tuning;
+  if (!on_gpu && !tuned.forces) return;
   for (auto place = std::ssize(planned.jobs) - 1; place >= 0; --place) {
     if (!may_be_cut(item(planned.jobs, place))) continue;
-    list<job> pieces = cutter(item(planned.jobs, place), current_piece_tuning).run();
-    if (pieces.empty()) continue;
+    job whole = with_fewest_axes(item(planned.jobs, place));
+    if (!tuned.forces && !is_worth_trying(whole)) continue;
+    list<job> pieces = best_pieces(whole);
+    if (pieces.empty()) pieces.push_back(std::move(whole));
+    list<job> jobs(planned.arena());
+    for (job& piece : pieces) add_uncrossed(planned, jobs, std::move(piece));
     planned.jobs.insert(planned.jobs.erase(planned.jobs.begin() + place),
-                        std::make_move_iterator(pieces.begin()),
-                        std::make_move_iterator(pieces.end()));
+                        std::make_move_iterator(jobs.begin()), std::make_move_iterator(jobs.end()));
   }
 }
 

@@ -9,7 +9,7 @@
 namespace ndcuda::detail {
 
 struct temporary {
-  enum class reason : std::uint8_t { reshape, split, overlap, fold, scratch };
+  enum class reason : std::uint8_t { reshape, split, overlap, fold, scratch, crossing };
 
   reason why;
   dtype type;

@@ -1,6 +1,8 @@
 // The kernel families. Those that take longest to plan come last.
 NDCUDA_FAMILY(contiguous)
 NDCUDA_FAMILY(strided)
+NDCUDA_FAMILY(lookups)
+NDCUDA_FAMILY(gathers)
 NDCUDA_FAMILY(windows)
 NDCUDA_FAMILY(tiled)
 NDCUDA_FAMILY(reduction)

@@ -64,11 +64,12 @@ void ask(const family& kind, const request& asked, std::vector<plan>& candidates
   for (plan& added : std::span(candidates.begin() + first, candidates.end())) {
     added.kind = &kind;
     add_guards(added);
+    add_lookups_by_lane(added, asked);
     if (!asked.is_small()) added.seconds = predicted_seconds(added, asked.gpu, kind.price);
   }
   std::erase_if(candidates, [&](const plan& each) {
     return each.blocks > std::numeric_limits<std::int32_t>::max() ||
-           each.shared_bytes > asked.gpu.shared_bytes_per_block;
+           each.shared_bytes > std::max(asked.gpu.shared_bytes_per_block, each.shared_grant);
   });
 }
 

@@ -111,6 +111,7 @@ struct plan {
   i64 extra_blocks = 0;  ///< Of a launch after a split reduction, or before a long scan.
   i64 scratch_bytes = 0;
   int shared_bytes = 0;
+  int shared_grant = 0;    ///< What it may ask for, if it needs more than any block gets.
   int shared_percent = 0;  ///< Of a multiprocessor's on-chip memory; 0 leaves it to the driver.
 
   demands demand{};
@@ -129,6 +130,9 @@ struct request {
 
 /// A plan with the operands' forms for this nest, and no choice made.
 plan blank_plan(const job& work, loop_nest nest);
+
+/// Adds what indexed loads ask of a candidate whose lanes each make their own.
+void add_lookups_by_lane(plan& candidate, const request& asked);
 
 struct family {
   const char* name;

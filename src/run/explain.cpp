@@ -19,7 +19,7 @@ const char* purpose_of(const temporary& each) {
   static constexpr std::array purposes = {
       "strides cannot express a reshape",  "the statement is too large for one kernel",
       "the destination overlaps an input", "a reduction or scan is used by a later kernel",
-      "blocks share partial results",
+      "blocks share partial results",      "an indexed read runs across its source",
   };
   return purposes.at(static_cast<std::size_t>(each.why));
 }

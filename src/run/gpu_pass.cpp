@@ -28,6 +28,13 @@ gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocato
     throw;
   }
 
+  if (chosen.shared_bytes > target_of(device).shared_bytes_per_block) {
+    check_cuda(
+        cudaKernelSetAttributeForDevice(main_.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        chosen.shared_grant, device),
+        "asking for shared memory");
+  }
+
   if (const std::int64_t bytes = chosen.scratch_bytes; bytes > 0) {
     const allocation block =
         allocate_temporary(memory_kind::device, dense_layout({&bytes, 1}), dtype::uint8);

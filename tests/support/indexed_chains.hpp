@@ -11,6 +11,13 @@
 #include "support/formulas.hpp"
 #include "support/random_layouts.hpp"
 
+/// An operand with no memory behind it, which is enough to schedule with.
+template <class T>
+auto unbacked(std::int64_t rows, std::int64_t columns) {
+  return nd::detail::access::make_expr<nd::expr<T, 2, nd::space::host>>(
+      erased_array<T>({rows, columns}, {}, 1 << 20).node());
+}
+
 /// `T` is unsigned, so that all its arithmetic is exact.
 template <class T>
 class indexed_chain {

@@ -127,13 +127,19 @@ struct is_within {
   }
 };
 
-/// Counts a negative index from the end. One that is out of range gives -1.
+/// Counts a negative index from the end.
+template <class I>
+i64 from_start(I index, i64 extent) {
+  const auto position = static_cast<i64>(index);
+  return is_signed_integer<I> && position < 0 ? position + extent : position;
+}
+
+/// The same, where one that is out of range gives -1.
 struct index_position {
   NDCUDA_FUNCTOR(index_position, integers);
   template <class I>
   i64 operator()(I index, i64 extent) const {
-    auto position = static_cast<i64>(index);
-    if (is_signed_integer<I> && position < 0) position += extent;
+    const i64 position = from_start(index, extent);
     return is_within{}(position, extent) ? position : -1;
   }
 };
@@ -145,9 +151,10 @@ struct checked_index {
 
   template <class I>
   i64 operator()(I index, i64 extent, u64 record, u64 tag, bool is_live = true) const {
-    const i64 position = index_position{}(index, extent);
-    if (position < 0 && is_live) note_fault(record, {convert<u64>(index), tag});
-    return position;
+    const i64 position = from_start(index, extent);
+    const bool is_good = is_within{}(position, extent);
+    if (!is_good && is_live) note_fault(record, {convert<u64>(index), tag});
+    return is_good ? position : -1;
   }
 };
 
