@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <ranges>
 #include <utility>
 
 #include "base/integers.hpp"
@@ -146,9 +145,10 @@ class index_math::rules {
     return fits ? a : std::nullopt;
   }
 
-  int steepest_axis(const affine_value& value) const {
-    return std::ranges::max(std::views::iota(0, static_cast<int>(shape_.size())), {},
-                            [&](int axis) { return std::abs(item(value.strides, axis)); });
+  static int steepest_axis(const affine_value& value) {
+    const auto size = [](std::int64_t stride) { return std::abs(stride); };
+    return static_cast<int>(std::ranges::max_element(value.strides, {}, size) -
+                            value.strides.begin());
   }
 
   /// Whether a value is at least the threshold, if that is the same everywhere.

@@ -220,11 +220,10 @@ void find_uses(const job& work, job_lookups& found) {
     const int own = item(uses, value);
     if (step.what == instruction::kind::input && own >= (as_value | as_offset))
       found.steering.push_back(step.arguments[0]);
-    if (step.op != nullptr) {
-      const bool is_checked = step.op->has_effect || calls(step, ops::load_at::name);
-      found.value_operations += own == as_value ? 1 : 0;
-      found.lookup_slots += is_checked ? 40 : own == as_value ? 0 : 4;
-    }
+    if (step.op == nullptr) continue;
+    const bool is_checked = step.op->has_effect || calls(step, ops::load_at::name);
+    found.value_operations += own == as_value ? 1 : 0;
+    found.lookup_slots += is_checked ? 40 : own == as_value ? 0 : 4;
     for (int i = 0; i < std::ssize(step.used()); ++i) {
       int& used = item(uses, item(step.arguments, i));
       if (calls(step, ops::load_at::name)) {

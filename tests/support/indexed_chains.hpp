@@ -23,8 +23,8 @@ template <class T>
 class indexed_chain {
  public:
   /// Starts from an array of random layout.
-  indexed_chain(random_source& random, nd::detail::memory_kind kind, int_list shape)
-      : random_(random), kind_(kind), now_(array(std::move(shape))) {
+  indexed_chain(random_source& random, nd::detail::memory_kind kind, const int_list& shape)
+      : random_(random), kind_(kind), now_(array(shape)) {
     story_ = text_of(sizeof(T)) + "-byte " + text_of(now_.shape);
   }
 
@@ -98,7 +98,8 @@ class indexed_chain {
   }
 
   template <class Element = T>
-  modelled<Element> array(int_list shape, std::int64_t low = 0, std::int64_t high = 1LL << 40) {
+  modelled<Element> array(const int_list& shape, std::int64_t low = 0,
+                          std::int64_t high = 1LL << 40) {
     const arrangement how = arranged(shape);
     const placed_array placed = place(shape, how);
     std::vector<Element> buffer(placed.buffer_size);
@@ -112,7 +113,7 @@ class indexed_chain {
 
   /// `formula` gives each element from its index, and the last step's values.
   template <class Formula>
-  void become(const std::string& name, nd::detail::node_ptr next, const Formula& formula) {
+  void become(const std::string& name, const nd::detail::node_ptr& next, const Formula& formula) {
     const nd::detail::int_span extents = nd::detail::shape_of(*next);
     modelled<T> made = {next, {extents.begin(), extents.end()}, {}};
     for_each_index(made.shape, [&](const int_list& index) {
@@ -124,9 +125,9 @@ class indexed_chain {
 
   /// The same, where one coordinate is a function of the result's.
   template <class Source>
-  void remap(const std::string& name, nd::detail::node_ptr next, std::int64_t axis,
+  void remap(const std::string& name, const nd::detail::node_ptr& next, std::int64_t axis,
              const Source& source) {
-    become(name, std::move(next), [&](int_list index) {
+    become(name, next, [&](int_list index) {
       index[axis] = source(index[axis]);
       return now_.at(index);
     });
