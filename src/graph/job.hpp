@@ -140,6 +140,9 @@ inline bool gathers(const job& work) {
   });
 }
 
+/// Roughly what the program compiles to, in plain operations.
+int instructions_in(const job& work);
+
 inline bool writes_by_offset(const job& work) {
   return std::ranges::any_of(work.addressed,
                              [](const auto& each) { return each.access() == use::write; });

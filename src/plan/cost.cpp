@@ -216,7 +216,7 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
   const double waves = std::max(real(candidate.blocks) / wave, 1.0);
   demand[work_kind::launches] = candidate.extra_blocks > 0 ? 2 : 1;
   demand[work_kind::bytes_written] += 2 * real(candidate.scratch_bytes);
-  demand[work_kind::arithmetic] += lanes * (work.operation_count + 1) * words;
+  demand[work_kind::arithmetic] += lanes * (instructions_in(work) + 1) * words;
   demand[work_kind::warps] += candidate.warps();
   demand[work_kind::round_trips] += waves * path.steps;
   demand[work_kind::last_wave] = 1 / waves;

@@ -8,16 +8,20 @@ constexpr int resident_elements = 16;  // for each thread
 constexpr int min_resident_threads = 64;
 constexpr int max_resident_threads = 512;
 
-/// A long row takes more warps, and then deeper threads: 8, 10, 16, 20 and so on.
+// A GPU cannot start blocks fast enough for those that hold fewer elements than this.
+constexpr int min_block_elements = 1536;
+
+/// Depths past 5 are even, and past 10 multiples of 8.
+int depth_unit(int depth) { return depth > 10 ? 8 : depth > 5 ? 2 : 1; }
+
+/// A long row takes more warps, and then deeper threads.
 void spread_over_warps(team_plan& team) {
   const int per_warp = static_cast<int>(divide_up(team.walk.folded_items, warp_size));
   const int most = team.budget + team.budget / 4;
   while (team.warps * warp_size < max_resident_threads && per_warp > most * team.warps)
     team.warps *= 2;
-  team.depth = static_cast<int>(divide_up(per_warp, team.warps));
-  if (team.depth <= most) return;
-  const int power = power_at_most(team.depth - 1);
-  team.depth = power >= 8 && team.depth <= power / 4 * 5 ? power / 4 * 5 : 2 * power;
+  const auto depth = static_cast<int>(divide_up(per_warp, team.warps));
+  team.depth = static_cast<int>(round_up(depth, depth_unit(depth)));
 }
 
 }  // namespace
@@ -41,10 +45,17 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   team.budget = std::min(team.budget * 3 / 2, 20 / made.lanes);
   team.widen(8);
   made.threads = std::max(min_resident_threads, team.warps * warp_size);
-  made.most_threads = max_resident_threads;
-  // Slots that end inside the row in every thread need no masks. Half of a deep thread's always do.
+  while (made.threads < made.most_threads && team.warps == 1 &&
+         nest.size() < min_block_elements * team.kept_blocks())
+    made.threads *= 2;
+  // Allowing for more threads would cost every kernel registers. Such long rows share one form.
+  if (made.threads > made.most_threads) {
+    made.most_threads = made.threads;
+    made.has_whole_items = false;
+  }
+  // Slots that end inside the row in every thread need no masks.
   const i64 inside = made.rows.length / made.lanes / team.warps / team.along;
-  const i64 most = team.depth > 5 ? team.depth / 2 : team.depth - 1;
+  const i64 most = team.depth - depth_unit(team.depth);
   made.compile_in("inside_slots", nest.first_rank == 1 ? std::min(inside, most) : 0);
   made.style = program_style::arrays;
   made.reason = "a row fits on chip, so it is read once and its reductions go back to it there";

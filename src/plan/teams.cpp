@@ -33,7 +33,10 @@ void choose_lanes(team_plan& team, int most_item_bytes) {
     lanes = std::min(lanes, power_at_most(max_item_state_bytes / team.work.state_bytes));
 
   const i64 length = nest.extents[0];
-  for (; lanes > 1; lanes = length == lanes / 2 ? lanes / 2 : std::max(lanes / 4, 1)) {
+  // Each count of lanes costs kernels, so every other one is skipped unless it gains most.
+  const bool sums_wide_columns = is_reduction && team.lanes_kept && team.guide.element_size >= 4;
+  for (; lanes > 1;
+       lanes = std::max(lanes / (sums_wide_columns || length == lanes / 2 ? 2 : 4), 1)) {
     const bool is_aligned = rows_start_aligned(nest, 1, lanes);
     if (is_aligned && length % lanes == 0) break;
     if (length < i64{min_ragged_team_items} * lanes) continue;

@@ -67,14 +67,6 @@ loop_nest window_nest(const request& asked) {
   return nest;
 }
 
-/// A step of an unrolled fold takes up to eight elements, and compiles as that many operations.
-int operations_in(const job& work) {
-  int count = work.operation_count;
-  for (const instruction& step : work.program)
-    count += step.used().size() > 3 ? step.op->arity - 2 : 0;
-  return count;
-}
-
 /// The distinct loads of a patch, and the distinct rows that they are in.
 std::pair<double, double> loads_of(const plan& made, const window& read, const patch_shape& shape) {
   std::vector<std::array<i64, 3>> loads;
@@ -212,7 +204,7 @@ void propose_windows(const request& asked, std::vector<plan>& candidates) {
   for (int i = 0; i < nest.output_count; ++i) may_stage &= nest.operands[i].strides[0] == 1;
   for (const patch_shape& shape : patch_shapes) {
     const int elements = shape.lanes * shape.repeats * shape.rows * shape.planes;
-    const bool fits_code = elements * operations_in(asked.work) <= window_code_budget;
+    const bool fits_code = elements * instructions_in(asked.work) <= window_code_budget;
     const bool suits_y = shape.rows > 1 ? shape.rows <= nest.extents[1] : !has_y_halo;
     const bool suits_z = (shape.planes > 1) == has_z_halo && shape.planes <= nest.extents[2];
     if (fits_code && suits_y && suits_z && (shape.across == 0 || may_stage))
