@@ -180,6 +180,7 @@ TEST(Lookups, EachFamilyIsChosenForItsKind) {
   EXPECT_TRUE(is_served_by("lookups", rows));
   EXPECT_TRUE(is_served_by("gathers", columns));
   EXPECT_TRUE(is_served_by("gathers", stacked));
+  EXPECT_TRUE(is_served_by("strided", nd::take_along_axis(narrow, unbacked<int>(1 << 24, 3), 1)));
   EXPECT_EQ(
       compile_offline(rows, 75) + compile_offline(columns, 120) + compile_offline(stacked, 75), 3);
 }

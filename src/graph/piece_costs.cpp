@@ -122,7 +122,7 @@ double lookup_cost(const job& work) {
   if (!found) return reading_cost(work, tuned.load);
   const auto crosses = [&](const lookup& load) { return is_crossed(load, work.shape); };
   if (std::ranges::any_of(found->loads, crosses)) return reading_cost(work, tuned.crossed_load);
-  if (gathers_in_rows(work, *found)) return size_of_job(work);
+  if (gathers_in_rows(work, *found)) return size_of_job(work) / 2;
   if (looks_up_rows(work, *found)) return reading_cost(work, found->widest_item);
   return tuned.slot * found->lookup_slots * weighted_size(work);
 }

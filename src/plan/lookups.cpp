@@ -142,6 +142,8 @@ void propose_gathers(const request& asked, std::vector<plan>& candidates) {
   while (axis > 1 && !own.strays(axis - 1)) --axis;
   const i64 row = nest.length(0, axis);
   if (axis == nest.rank || row > i64{1024} * own.most_elements()) return;
+  // With a lookup for each element, the L1 cache serves short rows better.
+  if (!own.is_level(axis) && found->scatter_slots == 0 && current_tuning.forced.empty()) return;
   plan made = asked.blank;
   made.reason = "loads stay within rows, which pass through shared memory";
   made.lane_rank = axis + 1;
