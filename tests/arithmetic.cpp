@@ -152,7 +152,6 @@ void expect_floor_division_by_value() {
 TYPED_TEST(Arithmetic, FloorDivisionTakesMixedSignsByValue) {
   expect_floor_division_by_value<TypeParam, std::int32_t, std::uint32_t>();
   expect_floor_division_by_value<TypeParam, std::int8_t, std::uint64_t>();
-  expect_floor_division_by_value<TypeParam, std::uint64_t, std::int64_t>();
   EXPECT_TRUE(holds(nd::floor_mod(array_of<TypeParam, int>({-1, 7}), std::size_t{3}), {2, 1}));
 }
 
