@@ -351,7 +351,7 @@ class brick_planner {
         .block = size_,
         .order = brick_order(),
         .items = items / plan_.warps(),
-        .steps = problem_.chains ? 2 + segments / 128 : real(divide_up(counts_.steps, splits)),
+        .steps = problem_.chains ? 4 + segments / 128 : real(divide_up(counts_.steps, splits)),
         .registers = 40,
         .writes_whole_sectors = shape_.halo > 0};
     i64 left = warp_size;

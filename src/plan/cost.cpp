@@ -12,7 +12,7 @@ namespace {
 constexpr int fetch_bytes = 64;
 
 // Operands may fill this part of the L2 cache before what a block left there is gone.
-constexpr double l2_share = 0.3;
+constexpr double l2_share = 0.6;
 
 constexpr int max_resident_blocks = 32;
 
@@ -137,7 +137,7 @@ void add_operand_demand(plan& candidate, int number, const traversal& path, cons
     demand[work_kind::cut_stores] +=
         parts > 1 ? sectors : moves.cut_sectors(path.writes_whole_sectors ? whole : together);
   } else if (!follows_in_row(nest, number)) {
-    demand[work_kind::sectors_read] += moves.units(block, sector_bytes);
+    demand[work_kind::sectors_read] += moves.units(together, sector_bytes);
   }
   demand[work_kind::global_passes] += moves.units(together, cache_line_bytes) * parts;
 
@@ -236,10 +236,9 @@ double predicted_seconds(const plan& candidate, const target& gpu, const prices&
                           total(arithmetic, round_trips) / 4 / busy / cycles,
                           total(round_trips, last_wave) / cycles};
   // The slowest part sets the pace, and the others hold it up the more, the closer they come.
-  double fourth_powers = 0;
-  for (const double part : parts) fourth_powers += part * part * part * part;
-  return 1e-6 * total(launches, bytes_read) +
-         std::sqrt(std::sqrt(fourth_powers)) * (1 + total(last_wave, count));
+  double cubes = 0;
+  for (const double part : parts) cubes += part * part * part;
+  return 1e-6 * total(launches, bytes_read) + std::cbrt(cubes) * (1 + total(last_wave, count));
 }
 
 double least_seconds(const plan& blank, const target& gpu) {
