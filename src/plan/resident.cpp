@@ -14,10 +14,16 @@ constexpr int min_block_elements = 1536;
 /// Depths past 5 are even, and past 10 multiples of 8.
 int depth_unit(int depth) { return depth > 10 ? 8 : depth > 5 ? 2 : 1; }
 
+/// A thread may hold a quarter more to fill its row, unless wide elements would then spill.
+int most_items(const team_plan& team) {
+  return (team.guide.element_size > 4 ? resident_elements : resident_elements * 5 / 4) /
+         team.made.lanes;
+}
+
 /// A long row takes more warps, and then deeper threads.
 void spread_over_warps(team_plan& team) {
   const int per_warp = static_cast<int>(divide_up(team.walk.folded_items, warp_size));
-  const int most = team.budget + team.budget / 4;
+  const int most = std::min(team.budget + team.budget / 4, most_items(team));
   while (team.warps * warp_size < max_resident_threads && per_warp > most * team.warps)
     team.warps *= 2;
   const auto depth = static_cast<int>(divide_up(per_warp, team.warps));
@@ -42,7 +48,7 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
     team.shape_rows({1, 3, made.lanes == 1 ? 5 : 4, team.budget});
     if (team.steps() > 1) spread_over_warps(team);
   }
-  team.budget = std::min(team.budget * 3 / 2, 20 / made.lanes);
+  team.budget = std::min(team.budget * 3 / 2, most_items(team));
   team.widen(8);
   made.threads = std::max(min_resident_threads, team.warps * warp_size);
   while (made.threads < made.most_threads && team.warps == 1 &&

@@ -9,6 +9,7 @@ namespace {
 constexpr int scan_state_bytes = 128;
 constexpr int tall_column = 256;
 constexpr int scan_strip_bytes = 128;
+constexpr int max_row_items = 16;  // each takes registers for its address
 
 // One set of a tall scan's mailboxes. With these, the most levels that a launch can have still fit.
 constexpr int max_mailbox_bytes = 4096;
@@ -81,7 +82,7 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   if (team.lanes_kept) {
     shape_strips(team);
   } else {
-    team.set_budget(scan_state_bytes / (team.held_bytes() * made.lanes));
+    team.set_budget(std::min(scan_state_bytes / (team.held_bytes() * made.lanes), max_row_items));
     team.shape_rows({walk.count == 2 ? 1 : 2, 8, team.budget});
   }
   while (team.warps < team.warps_per_block() && team.steps() > 1) team.warps *= 2;
@@ -116,7 +117,10 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   made.reason = tiles == 1
                     ? "each line fits one tile"
                     : "a line takes several tiles, which pass their totals on within the one pass";
-  candidates.push_back(team.finish(tiles, parks));
+  // Unpacking small elements would take a full thread just past the registers of four blocks.
+  const bool is_full = team.width * team.depth * made.lanes * work.state_bytes == scan_state_bytes;
+  const bool unpacks = is_full && team.guide.element_size < 4;
+  candidates.push_back(team.finish(tiles, parks || unpacks));
 }
 
 }  // namespace ndcuda::detail
