@@ -17,7 +17,7 @@ namespace {
 // Planning takes time too, so no other family is asked once a candidate is this close to what its
 // bytes must take. No kernel reaches the memory's peak.
 constexpr double best_share_of_peak = 0.92;
-constexpr double negligible_seconds = 3e-6;
+constexpr double negligible_seconds = 1e-6;
 
 constexpr std::array all_families = {
 #define NDCUDA_FAMILY(name) family{#name, propose_##name, prices_of(#name)},

@@ -119,7 +119,7 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
                     : "a line takes several tiles, which pass their totals on within the one pass";
   // Unpacking small elements would take a full thread just past the registers of four blocks.
   const bool is_full = team.width * team.depth * made.lanes * work.state_bytes == scan_state_bytes;
-  const bool unpacks = is_full && team.guide.element_size < 4;
+  const bool unpacks = is_full && !team.lanes_kept && team.guide.element_size < 4;
   candidates.push_back(team.finish(tiles, parks || unpacks));
 }
 
