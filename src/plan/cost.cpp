@@ -215,6 +215,10 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
   const int wave = std::max(places, 1) * gpu.multiprocessors;
   const double waves = std::max(real(candidate.blocks) / wave, 1.0);
   demand[work_kind::launches] = candidate.extra_blocks > 0 ? 2 : 1;
+  const double read = demand[work_kind::bytes_read];
+  const double idle = std::clamp(lanes * warp_size / real(candidate.nest.size()) - 1, 0.0, 1.0);
+  demand[work_kind::mixed_bytes] = std::min(read, demand[work_kind::bytes_written]);
+  demand[work_kind::unasked_bytes] = read * idle;
   demand[work_kind::bytes_written] += 2 * real(candidate.scratch_bytes);
   demand[work_kind::arithmetic] += lanes * (instructions_in(work) + 1) * words;
   demand[work_kind::warps] += candidate.warps();

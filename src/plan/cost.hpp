@@ -17,6 +17,8 @@ enum : std::uint8_t {
   cut_bytes,  ///< Of sectors that are written in part, and so must be read as well.
   read_runs,  ///< Of neighbouring bytes, in each block.
   written_runs,
+  mixed_bytes,    ///< Reads and writes that take turns.
+  unasked_bytes,  ///< That idle threads could have had in flight.
   // The L2 cache.
   sectors_read,
   sectors_written,
