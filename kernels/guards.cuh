@@ -18,9 +18,11 @@ template <int Bytes>
 __forceinline__ chunk<Bytes> bytes_inside(const byte_bounds& bounds, const char* from) {
   u32 words[5] = {};
 #pragma unroll 1
-  for (const char* byte = from + Bytes - 1; byte >= from; --byte) {
-    const u64 address = reinterpret_cast<u64>(byte);
-    words[0] = u32{load_chunk<1>(byte, address >= bounds.begin && address < bounds.end).word} << 24;
+  for (int place = Bytes - 1; place >= 0; --place) {
+    hide_from_optimiser(place);  // or the loop holds several addresses, at every kernel's cost
+    const u64 address = reinterpret_cast<u64>(from) + static_cast<u32>(place);
+    const bool is_inside = address >= bounds.begin && address < bounds.end;
+    words[0] = u32{load_chunk<1>(reinterpret_cast<const char*>(address), is_inside).word} << 24;
 #pragma unroll
     for (int i = (Bytes + 3) / 4; i > 0; --i)
       words[i] = __funnelshift_r(words[i - 1], words[i], 24);

@@ -29,6 +29,14 @@ __forceinline__ void follow_previous_kernel() {
 #endif
 }
 
+/// The assembler would put some loads after the first uses of others, to save registers, and a
+/// thread would wait for memory several times. It moves nothing past this idle profiler event.
+__forceinline__ void end_batch_of_loads() {
+#ifdef __CUDA_ARCH__
+  asm volatile("pmevent 7;");
+#endif
+}
+
 __forceinline__ void hide_from_optimiser(int& value) { asm volatile("" : "+r"(value)); }
 __forceinline__ void hide_from_optimiser(char*& address) { asm volatile("" : "+l"(address)); }
 

@@ -44,6 +44,7 @@ struct resident_rows {
         load<Op>(args, at[i], to[i]);
       }
     }
+    end_batch_of_loads();
   }
 
   template <class Op, class T>
