@@ -30,7 +30,7 @@ namespace {
 
 struct calibrate_options {
   std::string table_path = default_table_path();
-  std::int64_t count = 2560;
+  std::int64_t count = 3000;
   std::int64_t seconds = 3600;
   word_list only{};
 };

@@ -47,6 +47,7 @@ std::vector<seeded_statement> calibration_set(std::int64_t count) {
     const std::int64_t seed = first_seed + i % seed_count;
     add(seed, drawn_statement(seed, i / seed_count));
     if (i / seed_count % 15 == 14) add(seed, large_state_statement(seed, -i, 256 << 20));
+    if (i / seed_count % 5 == 4) add(seed, plain_statement(seed, ~i, (384 + i % 3 * 64) << 20));
   }
   return statements;
 }

@@ -48,6 +48,25 @@ class everyday_writer {
     return finish();
   }
 
+  statement write_plain() {
+    type_name_ = "float32";
+    items_ = bytes_ / sizeof(float);
+    is_round_ = one_in(3);
+    const int kind = below(7);
+    if (kind == 0) {
+      write_broadcast();
+    } else if (kind <= 2) {
+      add_input(draw_shape(2, 2));
+      add("--permute", "1,0");
+    } else if (kind <= 4) {
+      add_input(draw_shape(2, 2));
+      add("--cumsum", number_list{below(2)});
+    } else {
+      write_reduction();
+    }
+    return finish();
+  }
+
   statement write_stencil() {
     const int rank = any({1, 2, 2, 2, 3, 3});
     const int fields = any({1, 1, 1, 2});
@@ -241,6 +260,10 @@ statement everyday_statement(std::int64_t seed, std::int64_t place, std::int64_t
 
 statement large_state_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes) {
   return everyday_writer({seed, place}, bytes).write_large_state();
+}
+
+statement plain_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes) {
+  return everyday_writer({seed, place}, bytes).write_plain();
 }
 
 statement stencil_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes) {
