@@ -85,6 +85,7 @@ __forceinline__ void add_partials(State (&totals)[Count], int first, int step, i
       const State stored = partials(min(split, splits - 1))[i % Count];
       states[i] = split < splits ? stored : Fold::identity();
     }
+    end_batch_of_loads();
 #pragma unroll
     for (int i = 0; i < Count; ++i)
       totals[i] = Fold::combine(totals[i], combine_all<Fold, Batch, Count>(states + i));

@@ -1,6 +1,8 @@
-// Awkward layouts that are large enough for the planner to choose its rarer kernels unprompted.
+// Awkward layouts that are large enough for the rarer paths of each family.
 #include <cstdint>
+#include <string>
 
+#include "plan/tuning.hpp"
 #include "support/effects.hpp"
 #include "support/spaces.hpp"
 
@@ -8,6 +10,16 @@ namespace {
 
 class LargeLayouts : public OnGpu {
  protected:
+  void TearDown() override { nd::detail::current_tuning.forced = {}; }
+
+  /// Has this family run the statement, and those after it, whatever it costs.
+  template <class Destination, class Value>
+  static testing::AssertionResult runs_on(const char* family, const Destination& destination,
+                                          const Value& value) {
+    nd::detail::current_tuning.forced = family;
+    return mentions(nd::explain(destination, value), {family + std::string(" kernel")});
+  }
+
   /// Small numbers in no pattern, so that sums are exact in any order.
   template <class T, std::size_t N>
   static nd::host_ndarray<T, N> digits(const std::int64_t (&shape)[N]) {
@@ -20,8 +32,10 @@ class LargeLayouts : public OnGpu {
   static testing::AssertionResult agrees_with_host(const char* family, const Formula& formula,
                                                    const Arrays&... arrays) {
     const auto on_gpu = formula(nd::to_device(arrays)...);
-    const auto result = nd::eval(on_gpu);
-    if (auto planned = mentions(nd::explain(result, on_gpu), {family}); !planned) return planned;
+    auto result = nd::eval(on_gpu);
+    if (auto planned = runs_on(family, result, on_gpu); !planned) return planned;
+    nd::copy(result, 101);
+    result = on_gpu;
     const std::int64_t wrong = nd::count_nonzero(nd::to_host(result) != formula(arrays...)).item();
     return testing::AssertionResult(wrong == 0) << wrong << " elements differ";
   }
@@ -67,15 +81,16 @@ TEST_F(LargeLayouts, RaggedRowsAndColumns) {
   EXPECT_TRUE(agrees_with_host("reduction", [](const auto& x) { return nd::argmax(x, 1); }, a));
 
   const auto on_gpu = nd::to_device(a);
-  const auto variances = nd::eval(nd::variance(on_gpu, {0}));
-  EXPECT_TRUE(mentions(nd::explain(variances, nd::variance(on_gpu, {0})), {"bricks"}));
+  auto variances = nd::device_ndarray<float, 1>::from_shape({1421});
+  EXPECT_TRUE(runs_on("bricks", variances, nd::variance(on_gpu, {0})));
+  variances = nd::variance(on_gpu, {0});
   const auto expected = nd::variance(nd::cast<double>(a), {0});
   EXPECT_LT(nd::amax(nd::abs(nd::to_host(variances) - expected)).item(), 1e-5);
 }
 
 TEST_F(LargeLayouts, ShortColumnsOfBytes) {
   const auto down = [](const auto& x) { return nd::sum(x, 0); };
-  EXPECT_TRUE(agrees_with_host("reduction", down, digits<std::uint8_t>({2, 2200001})));
+  EXPECT_TRUE(agrees_with_host("contiguous", down, digits<std::uint8_t>({2, 2200001})));
   EXPECT_TRUE(agrees_with_host("bricks", down, digits<std::uint8_t>({20, 220001})));
 }
 
@@ -99,7 +114,7 @@ TEST_F(LargeLayouts, AnUpdateInPlaceHappensOnce) {
   const auto b = digits<std::int16_t>({2099, 2111});
   auto updated = nd::to_device(a);
   const auto addend = nd::flip(nd::transpose(nd::to_device(b)), 0);
-  EXPECT_TRUE(mentions(nd::explain(updated, updated + addend), {"bricks"}));
+  EXPECT_TRUE(runs_on("bricks", updated, updated + addend));
   updated += addend;
   EXPECT_TRUE(nd::all(nd::to_host(updated) == a + nd::flip(nd::transpose(b), 0)).item());
 }
@@ -112,7 +127,7 @@ TEST_F(LargeLayouts, ScansOfATransposeWithFewLines) {
 TEST_F(LargeLayouts, BricksScanInPlace) {
   const auto a = digits<float>({20001, 45, 5});
   auto scanned = nd::to_device(a);
-  EXPECT_TRUE(mentions(nd::explain(scanned, nd::cumsum(scanned, 1)), {"bricks"}));
+  EXPECT_TRUE(runs_on("bricks", scanned, nd::cumsum(scanned, 1)));
   scanned = nd::cumsum(scanned, 1);
   EXPECT_TRUE(nd::all(nd::to_host(scanned) == nd::cumsum(a, 1)).item());
 }
@@ -129,8 +144,8 @@ TEST_F(LargeLayouts, TallRaggedColumnsAreScannedOnceInPlaceOrNot) {
 
 TEST_F(LargeLayouts, TransposesOfMediumAndOfVeryManyRows) {
   const auto turned = [](const auto& x) { return nd::expr(nd::transpose(x)); };
-  EXPECT_TRUE(agrees_with_host("512 threads", turned, digits<float>({1501, 411})));
-  EXPECT_TRUE(agrees_with_host("512 threads", turned, digits<float>({300, 5, 412})));
+  EXPECT_TRUE(agrees_with_host("tiled", turned, digits<float>({1501, 411})));
+  EXPECT_TRUE(agrees_with_host("tiled", turned, digits<float>({300, 5, 412})));
   EXPECT_TRUE(agrees_with_host("tiled", turned, digits<float>({301, 5, 411})));
   EXPECT_TRUE(agrees_with_host("tiled", turned, digits<nd::half>({301, 5, 411})));
   EXPECT_TRUE(agrees_with_host("tiled", turned, digits<nd::half>({40001, 389})));

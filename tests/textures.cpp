@@ -185,11 +185,11 @@ TEST_F(KernelFamiliesTextures, EachPartOfASplitStatementReadsTheOldTexels) {
   auto a = pitched_counting(2, 3);
   const nd::texture source(a);
   nd::expr<float, 2> total = nd::zeros<float>({2, 3});
-  for (int i = 0; i < 150; ++i) total = total + nd::sample(source, 1, i % 3);
+  for (int i = 0; i < 450; ++i) total = total + nd::sample(source, 1, i % 3);
   auto other = nd::eval(a);
   const auto statement = [&] { nd::assign(nd::outputs(a, other), nd::zeros_like(a) - 1, total); };
   EXPECT_GT(cost_of(statement).launches, 2);
-  EXPECT_TRUE(holds(other, {600, 600, 600, 600, 600, 600}));
+  EXPECT_TRUE(holds(other, {1800, 1800, 1800, 1800, 1800, 1800}));
   EXPECT_TRUE(holds(a, {-1, -1, -1, -1, -1, -1}));
 }
 
