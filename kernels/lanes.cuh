@@ -220,7 +220,6 @@ template <class K, class Loader, class... Ops>
 __forceinline__ void fill_items(const Loader& loader, fragment<K, Ops>&... fragments) {
 #pragma unroll
   for (int item = 0; item < K::unroll; ++item) (fragments.fill(loader, item), ...);
-  end_batch_of_loads();
   if constexpr (((Ops::how == reach::record) || ...)) (fragments.pick(fragments...), ...);
 }
 

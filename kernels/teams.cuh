@@ -265,6 +265,7 @@ __forceinline__ void lift_items(const fold_arguments<K>& args, const direct_load
                                 typename K::state (&states)[K::unroll * K::lanes],
                                 fragment<K, Ops>... fragments) {
   fill_items(loader, fragments...);
+  end_batch_of_loads();
 #pragma unroll
   for (int i = 0; i < K::unroll * K::lanes; ++i) {
     states[i] = K::lift(args.scalars, loader.at[i / K::lanes].has(i % K::lanes),
