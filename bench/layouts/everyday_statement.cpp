@@ -37,14 +37,7 @@ class everyday_writer {
   statement write_large_state() {
     type_name_ = any({"float32", "float32", "float32", "float64"});
     items_ = bytes_ / type_named(type_name_).size();
-    const int rank = any({2, 2, 2, 3});
-    const number_list shape = draw_shape(rank, 1);
-    // Checking a result takes all of its terms.
-    int axis = below(rank);
-    if (shape[axis] > 1 << 17)
-      axis = static_cast<int>(std::ranges::min_element(shape) - shape.begin());
-    add_input(shape);
-    add(one_in(2) ? "--argmax" : "--variance", number_list{axis});
+    write_large_state_fold();
     return finish();
   }
 
@@ -52,18 +45,10 @@ class everyday_writer {
     type_name_ = "float32";
     items_ = bytes_ / sizeof(float);
     is_round_ = one_in(3);
-    const int kind = below(7);
-    if (kind == 0) {
-      write_broadcast();
-    } else if (kind <= 2) {
-      add_input(draw_shape(2, 2));
-      add("--permute", "1,0");
-    } else if (kind <= 4) {
-      add_input(draw_shape(2, 2));
-      add("--cumsum", number_list{below(2)});
-    } else {
-      write_reduction();
-    }
+    using self = everyday_writer;
+    (this->*any({&self::write_broadcast, &self::write_transpose, &self::write_transpose,
+                 &self::write_scan, &self::write_scan, &self::write_reduction,
+                 &self::write_reduction, &self::write_large_state_fold}))();
     return finish();
   }
 
@@ -205,6 +190,17 @@ class everyday_writer {
       if ((folded >> axis & 1) != 0) axes.push_back(axis);
     }
     add(is_real() && one_in(3) ? "--amax" : "--sum", axes);
+  }
+
+  void write_large_state_fold() {
+    const int rank = any({2, 2, 2, 3});
+    const number_list shape = draw_shape(rank, 1);
+    // Checking a result takes all of its terms.
+    int axis = below(rank);
+    if (shape[axis] > 1 << 17)
+      axis = static_cast<int>(std::ranges::min_element(shape) - shape.begin());
+    add_input(shape);
+    add(one_in(2) ? "--argmax" : "--variance", number_list{axis});
   }
 
   void write_scan() {

@@ -16,7 +16,7 @@ statement everyday_statement(std::int64_t seed, std::int64_t place, std::int64_t
 /// An argmax or a variance along one axis.
 statement large_state_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes);
 
-/// A broadcast, a transpose, a reduction or a scan of `float`. Several candidates come close to
+/// A broadcast, a transpose or a fold of `float`. Several candidates come close to
 /// copy speed on these, so the fit needs many of them to tell which is ahead.
 statement plain_statement(std::int64_t seed, std::int64_t place, std::int64_t bytes);
 
