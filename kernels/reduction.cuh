@@ -31,7 +31,8 @@ struct reduction {
 
   __forceinline__ void absorb(state (&totals)[count], const direct_loader<K>& loader) const {
     state states[K::unroll * K::lanes];
-    lift_items(args, loader, states, fragment<K, Ops>{}...);
+    // Columns and several folded axes need their registers for addresses.
+    lift_items<!K::lanes_kept && K::first_rank == 1>(args, loader, states, fragment<K, Ops>{}...);
 #pragma unroll
     for (int i = 0; i < K::unroll * K::lanes; ++i) {
       if (!loader.at[i / K::lanes].has(i % K::lanes)) states[i] = K::identity();

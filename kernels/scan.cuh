@@ -61,7 +61,7 @@ struct scan {
     direct_loader<K> loader{args};
 #pragma unroll
     for (int item = 0; item < K::unroll; ++item) loader.at[item] = locate(half, item);
-    lift_items(args, loader, states, fragment<K, Ops>{}...);
+    lift_items<true>(args, loader, states, fragment<K, Ops>{}...);
 #pragma unroll
     for (int i = 0; i < K::unroll * K::lanes; ++i) {
       // Where lanes are kept, missing items come last in their column and can spoil nothing.

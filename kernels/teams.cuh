@@ -260,12 +260,12 @@ struct team {
 };
 
 /// Loads the operands that the folds need, and lifts every lane of every item.
-template <class K, class... Ops>
+template <bool BatchesLoads, class K, class... Ops>
 __forceinline__ void lift_items(const fold_arguments<K>& args, const direct_loader<K>& loader,
                                 typename K::state (&states)[K::unroll * K::lanes],
                                 fragment<K, Ops>... fragments) {
   fill_items(loader, fragments...);
-  end_batch_of_loads();
+  if constexpr (BatchesLoads) end_batch_of_loads();
 #pragma unroll
   for (int i = 0; i < K::unroll * K::lanes; ++i) {
     states[i] = K::lift(args.scalars, loader.at[i / K::lanes].has(i % K::lanes),
