@@ -124,7 +124,9 @@ void add_operand_demand(plan& candidate, int number, const traversal& path, cons
     demand[work_kind::written_runs] += moves.run_count(block);
   } else if (nest.operands[number].window == number) {
     demand[work_kind::bytes_read] += moves.units(cached, fetch_bytes) * fetch_bytes;
-    demand[work_kind::read_runs] += moves.run_count(block);
+    // Each warp that gathers starts its own short runs.
+    demand[work_kind::read_runs] +=
+        moves.run_count(form.how == reach::gathered ? path.warp : block);
   }
   if (form.how == reach::tap) return;  // the window family counts its shared loads
 
