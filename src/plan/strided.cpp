@@ -85,8 +85,8 @@ plan plan_lanes(const request& asked, const char* variant, int most_lanes = vect
   made.variant = variant;
   made.lanes = std::min(most_lanes, widest_lanes(nest, asked.work));
   for (const nest_operand& input : nest.inputs()) {
-    const i64 step = input.is_index ? 0 : std::abs(input.byte_stride(0));
-    if (step > input.element_size && step < cache_line_bytes)
+    const i64 step = std::max<i64>(std::abs(input.byte_stride(0)), 1);
+    if (!input.is_index && step > input.element_size && step < cache_line_bytes)
       made.lanes = std::min(made.lanes, power_at_most(max_item_bytes / step));
   }
   fit_lanes_to_rows(made, joins_rows);

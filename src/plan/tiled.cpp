@@ -67,8 +67,9 @@ class tile_planner {
     if (nest_.length(0, first_outer_) < min_tile_elements) return std::nullopt;
     size_ = choose_size();
     choose_lanes();
-    int staged_bytes = 0;
-    for (const int operand : staged_) staged_bytes += nest_.operands[operand].element_size;
+    int staged_bytes = staged_size();
+    for (int i = 1; i < staged_.size(); ++i)
+      staged_bytes += nest_.operands[staged_[i]].element_size;
     int elements = std::min(size_.staged_bytes * std::min(staged_.size(), 2) / staged_bytes,
                             max_output_bytes / output_size());
     do {
