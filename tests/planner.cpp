@@ -214,7 +214,7 @@ TEST(Planner, TakesTheQuickestCandidateOrTheForcedOne) {
       // peak.
       const double enough = least_seconds(chosen, h100) / 0.92 + 3e-6;
       const double quickest = std::ranges::min(candidates, {}, &plan::seconds).seconds;
-      EXPECT_LE(chosen.seconds, std::max(1.05 * enough, quickest)) << each;
+      EXPECT_LE(chosen.seconds, std::max(1.05 * enough, quickest / 0.98)) << each;
       for (const plan& candidate : candidates) {
         const std::string name = name_of(candidate);
         current_tuning.forced = name;

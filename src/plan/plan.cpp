@@ -19,6 +19,9 @@ namespace {
 constexpr double best_share_of_peak = 0.92;
 constexpr double negligible_seconds = 1e-6;
 
+// Each kernel must be compiled, so a later family takes over only where it is clearly quicker.
+constexpr double incumbent_share = 0.98;
+
 constexpr std::array all_families = {
 #define NDCUDA_FAMILY(name) family{#name, propose_##name, prices_of(#name)},
 #include "plan/families.inc"
@@ -75,18 +78,21 @@ void ask(const family& kind, const request& asked, std::vector<plan>& candidates
 
 plan cheapest(const request& asked) {
   const std::string_view forced = current_tuning.forced;
+  const family* leader = nullptr;
   const auto rank = [&](const plan& each) {
     const bool is_forced = !forced.empty() && (forced == each.kind->name ||
                                                forced == text(each.kind->name, " ", each.variant));
-    return std::pair(!is_forced, each.seconds);
+    return std::pair(!is_forced, each.seconds * (each.kind == leader ? incumbent_share : 1));
   };
   const double least = asked.is_small() ? 0 : least_seconds(asked.blank, asked.gpu);
   const double enough = least / best_share_of_peak + negligible_seconds;
   std::vector<plan> candidates;
   for (const family& kind : all_families) {
     ask(kind, asked, candidates);
-    if (!forced.empty() || candidates.empty()) continue;
-    if (std::ranges::min_element(candidates, {}, rank)->seconds <= enough) break;
+    if (candidates.empty()) continue;
+    const plan& best = *std::ranges::min_element(candidates, {}, rank);
+    leader = best.kind;
+    if (forced.empty() && best.seconds <= enough) break;
   }
   if (candidates.empty())
     throw shape_error(text("assign: shape ", asked.work.shape, " is too large for one launch"));
