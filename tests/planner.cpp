@@ -210,9 +210,8 @@ TEST(Planner, TakesTheQuickestCandidateOrTheForcedOne) {
     with_jobs(each, [&](const job& work) {
       const std::vector<plan> candidates = candidates_for(work, h100);
       const plan chosen = make_plan(work, h100);
-      // The search may stop at a plan that is within 3 us of what its bytes take at 92% of the
-      // peak.
-      const double enough = least_seconds(chosen, h100) / 0.92 + 3e-6;
+      // The search may stop near what the bytes take, and a later family must gain 2%.
+      const double enough = least_seconds(chosen, h100) / 0.92 + 1e-6;
       const double quickest = std::ranges::min(candidates, {}, &plan::seconds).seconds;
       EXPECT_LE(chosen.seconds, std::max(1.05 * enough, quickest / 0.98)) << each;
       for (const plan& candidate : candidates) {
