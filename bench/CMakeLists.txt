@@ -20,6 +20,11 @@ else()
   target_compile_options(ndcuda_bench_cases PUBLIC -Wno-unknown-pragmas)
 endif()
 
+if(linalg IN_LIST ndcuda_components)
+  target_compile_definitions(ndcuda_bench_cases PRIVATE NDCUDA_BENCH_LINALG)
+  target_link_libraries(ndcuda_bench_cases PUBLIC ndcuda::linalg)
+endif()
+
 # The compile-time benchmarks run the compiler on the files in compile_time/.
 get_target_property(includes ndcuda::xtensor INTERFACE_INCLUDE_DIRECTORIES)
 list(PREPEND includes "${PROJECT_SOURCE_DIR}/include")

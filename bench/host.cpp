@@ -1,4 +1,4 @@
-// The layout suite on host arrays, against xtensor.
+// The layout suite on host arrays, against xtensor, and the real work on them.
 #include <string>
 #include <vector>
 
@@ -29,6 +29,17 @@ measurement measure(const layout_case& chosen, const xtensor_set_up& set_up_xten
   return found;
 }
 
+measurement measure_alone(const layout_case& chosen) {
+  const workload work = chosen.set_up();
+  work.check();
+  measurement found;
+  found.time.seconds = median_seconds(work.run);
+  found.time.bytes_per_second = static_cast<double>(work.useful_bytes) / found.time.seconds;
+  found.label = to_text(chosen.shape);
+  found.figures = {{milliseconds.name, found.time.seconds / milliseconds.seconds}};
+  return found;
+}
+
 }  // namespace
 
 void add_host_rows() {
@@ -41,6 +52,10 @@ void add_host_rows() {
   for (const layout_case& chosen : host_cases()) {
     add_row(heading, "host/" + chosen.name,
             [chosen, rival = rivals.at(chosen.name)] { return measure(chosen, rival); });
+  }
+  for (const layout_case& chosen : host_work_cases()) {
+    add_row({"Real work on host arrays, as much smaller"}, "host_work/" + chosen.name,
+            [chosen] { return measure_alone(chosen); });
   }
 }
 

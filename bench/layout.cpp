@@ -99,8 +99,7 @@ void add_layout_rows() {
   const std::vector<layout_case> real_work = real_work_cases();
   for (const layout_case& chosen : real_work) {
     if (chosen.target == 0) continue;
-    add("Windows and short axes, as a share of copy speed", "work/" + chosen.full_name(), chosen,
-        measure_share);
+    add("Real work, as a share of copy speed", "work/" + chosen.full_name(), chosen, measure_share);
   }
   for (const layout_case& chosen : real_work) {
     if (chosen.target > 0) continue;

@@ -13,12 +13,23 @@ namespace {
 
 constexpr double ragged_allowance = 0.05;
 
-std::vector<catalogue::entry> all_entries() {
+std::vector<catalogue::entry> layout_entries() {
   catalogue cases;
   add_contiguous_cases(cases);
   add_strided_cases(cases);
   add_transposed_cases(cases);
   add_folded_cases(cases);
+  return cases.entries;
+}
+
+std::vector<catalogue::entry> real_work_entries() {
+  catalogue cases;
+  add_window_cases(cases);
+  add_short_axis_cases(cases);
+  add_crossed_fold_cases(cases);
+  add_statistics_cases(cases);
+  add_learning_cases(cases);
+  add_simulation_cases(cases);
   return cases.entries;
 }
 
@@ -80,9 +91,18 @@ std::vector<layout_case> on_every_shape(const std::vector<catalogue::entry>& ent
   return cases;
 }
 
+std::vector<layout_case> on_the_host(const std::vector<catalogue::entry>& entries) {
+  std::vector<layout_case> cases;
+  for (const catalogue::entry& entry : entries) {
+    if (!entry.runs_on_host) continue;
+    cases.push_back(make_case(entry, "round", shrunk(entry.round_shape), 0, false));
+  }
+  return cases;
+}
+
 }  // namespace
 
-std::vector<layout_case> gpu_cases() { return on_every_shape(all_entries(), ragged_allowance); }
+std::vector<layout_case> gpu_cases() { return on_every_shape(layout_entries(), ragged_allowance); }
 
 std::vector<layout_case> borrowed_cases() {
   std::vector<layout_case> cases = gpu_cases();
@@ -91,22 +111,11 @@ std::vector<layout_case> borrowed_cases() {
   return cases;
 }
 
-std::vector<layout_case> real_work_cases() {
-  catalogue cases;
-  add_window_cases(cases);
-  add_short_axis_cases(cases);
-  add_crossed_fold_cases(cases);
-  return on_every_shape(cases.entries, 0);
-}
+std::vector<layout_case> real_work_cases() { return on_every_shape(real_work_entries(), 0); }
 
-std::vector<layout_case> host_cases() {
-  std::vector<layout_case> cases;
-  for (const catalogue::entry& entry : all_entries()) {
-    if (entry.is_point) continue;
-    cases.push_back(make_case(entry, "round", shrunk(entry.round_shape), 0, false));
-  }
-  return cases;
-}
+std::vector<layout_case> host_cases() { return on_the_host(layout_entries()); }
+
+std::vector<layout_case> host_work_cases() { return on_the_host(real_work_entries()); }
 
 std::string to_text(const shape_list& shape) {
   std::string text;

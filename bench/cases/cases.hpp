@@ -54,7 +54,7 @@ std::vector<layout_case> gpu_cases();
 /// Every case on one of its ragged shapes, whose arrays end inside a vector.
 std::vector<layout_case> borrowed_cases();
 
-/// Windows, short axes and other real work, outside the suite, on round and ragged shapes.
+/// Everyday operations outside the layout suite, on round and ragged shapes.
 std::vector<layout_case> real_work_cases();
 
 /// How many times fewer elements the host cases have.
@@ -62,6 +62,9 @@ inline constexpr int host_shrink = 16;
 
 /// Every case on host arrays, on its round shape made `host_shrink` times smaller.
 std::vector<layout_case> host_cases();
+
+/// Likewise for the real work that host arrays can do.
+std::vector<layout_case> host_work_cases();
 
 /// Such as "8192x8192".
 std::string to_text(const shape_list& shape);

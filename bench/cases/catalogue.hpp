@@ -30,26 +30,30 @@ struct catalogue {
     double target = 0;
     shape_list round_shape;
     std::function<workload(const shape_list&, bool on_gpu)> set_up;
+    bool runs_on_host = true;
     bool is_point = false;
   };
 
   /// `describe(extents...)` gives the `problem` for a shape near the round one.
-  template <std::size_t N, class Describe>
+  template <bool RunsOnHost = true, std::size_t N, class Describe>
   void add(std::string name, double target, const index (&round_shape)[N], Describe describe) {
-    const auto set_up = [describe](const shape_list& shape, bool on_gpu) {
+    const auto set_up = [describe](const shape_list& shape, [[maybe_unused]] bool on_gpu) {
       std::array<index, N> extents{};
       std::copy_n(shape.begin(), N, extents.begin());
       const auto described = std::apply(describe, extents);
-      return on_gpu ? described.template set_up<nd::space::device>()
-                    : described.template set_up<nd::space::host>();
+      if constexpr (RunsOnHost) {
+        if (!on_gpu) return described.template set_up<nd::space::host>();
+      }
+      return described.template set_up<nd::space::device>();
     };
-    entries.push_back({std::move(name), target, shape_list(round_shape, round_shape + N), set_up});
+    entries.push_back(
+        {std::move(name), target, shape_list(round_shape, round_shape + N), set_up, RunsOnHost});
   }
 
   /// One point of a sweep. It runs on the GPU only, and only on this shape.
   template <std::size_t N, class Describe>
   void add_point(std::string sweep, double floor, const index (&shape)[N], Describe describe) {
-    add(std::move(sweep), floor, shape, describe);
+    add<false>(std::move(sweep), floor, shape, describe);
     entries.back().is_point = true;
   }
 
@@ -64,5 +68,8 @@ void add_folded_cases(catalogue& cases);
 void add_window_cases(catalogue& cases);
 void add_short_axis_cases(catalogue& cases);
 void add_crossed_fold_cases(catalogue& cases);
+void add_statistics_cases(catalogue& cases);
+void add_learning_cases(catalogue& cases);
+void add_simulation_cases(catalogue& cases);
 
 }  // namespace bench

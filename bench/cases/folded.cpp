@@ -2,10 +2,9 @@
 #include <cmath>
 #include <complex>
 #include <cstdint>
-#include <memory>
-#include <vector>
 
 #include "cases/catalogue.hpp"
+#include "cases/softmax.hpp"
 #include "cases/sums.hpp"
 
 namespace bench {
@@ -35,22 +34,6 @@ auto running_sums(index rows, index columns) {
       result<float>(rows, columns).within(sum_tolerance(Axis == 0 ? rows : columns)), inputs(a),
       [](auto& m) { return nd::cumsum(m, Axis); },
       [=](auto&, index i, index j) { return Axis == 0 ? totals(j, i) : totals(i, j); });
-}
-
-auto softmax_rows(index rows, index columns) {
-  const auto a = input<float>(rows, columns);
-  const auto totals = std::make_shared<std::vector<double>>(rows);
-#pragma omp parallel for
-  for (index i = 0; i < rows; ++i) {
-    (*totals)[i] = sum_of(columns, [&](index k) { return std::exp(a(i, k)); });
-  }
-  return problem(
-      result<float>(rows, columns).within(1e-5 / static_cast<double>(columns)), inputs(a),
-      [](auto& m) {
-        const auto e = nd::exp(m - nd::amax(m, 1, nd::keep_dims));
-        return e / nd::sum(e, 1, nd::keep_dims);
-      },
-      [=](auto& m, index i, index j) { return std::exp(m(i, j)) / (*totals)[i]; });
 }
 
 void add_reductions(catalogue& cases) {

@@ -41,8 +41,14 @@ result_array<T, sizeof...(I)> result(I... extents) {
 
 [[noreturn]] void throw_wrong_element(const shape_list& position, double found, double expected);
 
+template <class Value>
+inline constexpr bool is_new_array = false;
+template <class T, std::size_t N, class Space>
+inline constexpr bool is_new_array<nd::ndarray<T, N, Space>> = true;
+
 /// `statement(views...)` gives the expression, and `reference(inputs..., indices...)` one element.
-/// A pair of expressions is assigned at once to the two halves of the result's first axis.
+/// A pair of expressions is assigned at once to the two halves of the result's first axis. A call
+/// that makes a new array is timed alone, and only the check copies that.
 template <class T, std::size_t N, class Inputs, class Statement, class Reference>
 class problem {
  public:
@@ -110,18 +116,25 @@ class problem {
   template <class Space, class... View>
   workload bind(const nd::ndview<T, N, Space>& output, const View&... views) const {
     workload work;
-    work.run = [output, views..., statement = statement_] { assign(output, statement(views...)); };
-    work.check = [run = work.run, self = *this, elements = buffer_of(output),
+    using value = decltype(statement_(views...));
+    work.run = [output, views..., statement = statement_] {
+      if constexpr (is_new_array<value>) {
+        const value unused = statement(views...);
+      } else {
+        assign(output, statement(views...));
+      }
+    };
+    work.check = [output, views..., self = *this, elements = buffer_of(output),
                   arrays = std::array{buffer_of(views)...}] {
       std::apply([&](const auto&... input) { (fill(arrays[input.seed], input), ...); },
                  self.inputs_);
       elements.poison();
-      run();
+      assign(output, self.statement_(views...));
       self.check(static_cast<const T*>(elements.read()));
     };
     if constexpr (std::is_same_v<Space, nd::space::device>) {
       work.inspect = [output, views..., statement = statement_](const statement_visitor& visit) {
-        show(output, statement(views...), visit);
+        if constexpr (!is_new_array<value>) show(output, statement(views...), visit);
       };
       work.borrowed = [output, views..., self = *this] {
         return self.bind(nd::adapt<Space>(output.data(), output.shape()),

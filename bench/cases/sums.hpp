@@ -30,6 +30,33 @@ double sum_of(index terms, Term term) {
   return total;
 }
 
+/// `value(i)` for each `i` below `count`, worked out once for a reference that asks many times.
+template <class Value>
+auto tabulated(index count, Value value) {
+  const auto values = std::make_shared<std::vector<decltype(value(0))>>(count);
+#pragma omp parallel for
+  for (index i = 0; i < count; ++i) (*values)[i] = value(i);
+  return [values](index i) { return (*values)[i]; };
+}
+
+/// What normalising some terms subtracts and divides by.
+struct moments {
+  template <class Term>
+  static moments of(index terms, Term term) {
+    const auto count = static_cast<double>(terms);
+    const double mean = sum_of(terms, term) / count;
+    const auto square = [&](index k) { return (term(k) - mean) * (term(k) - mean); };
+    return {mean, sum_of(terms, square) / count};
+  }
+
+  double normalised(double value, double epsilon) const {
+    return (value - mean) / std::sqrt(variance + epsilon);
+  }
+
+  double mean = 0;
+  double variance = 0;
+};
+
 /// The running sums of `term(line, k)` along each line. A table of them all would take longer to
 /// fill than the rest of a check, so it keeps the total before each group of terms.
 template <class Term>

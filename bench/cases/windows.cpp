@@ -1,5 +1,6 @@
 // Convolutions, and stencils written as shifted views.
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 
@@ -142,6 +143,28 @@ auto reaction_diffusion(index rows, index columns) {
       });
 }
 
+/// `at(i, j)` gives the image under a 3 x 3 window.
+template <class At>
+auto squared_sobel_gradient(const At& at) {
+  const auto across = at(0, 2) - at(0, 0) + 2.0F * (at(1, 2) - at(1, 0)) + at(2, 2) - at(2, 0);
+  const auto down = at(2, 0) - at(0, 0) + 2.0F * (at(2, 1) - at(0, 1)) + at(2, 2) - at(0, 2);
+  return across * across + down * down;
+}
+
+auto sobel(index rows, index columns) {
+  return problem(
+      result<float>(rows - 2, columns - 2), inputs(input<float>(rows, columns)),
+      [=](auto& image) {
+        return nd::sqrt(squared_sobel_gradient([&](index i, index j) {
+          return nd::view(image, under_tap(i, 3, rows), under_tap(j, 3, columns));
+        }));
+      },
+      [](auto& image, index i, index j) {
+        return std::sqrt(
+            squared_sobel_gradient([&](index y, index x) { return double{image(i + y, j + x)}; }));
+      });
+}
+
 auto blur_pixels(index rows, index columns) {
   constexpr index channels = 3;
   return problem(
@@ -171,6 +194,7 @@ void add_window_cases(catalogue& cases) {
   cases.add("box5x5", untargeted, {side, side}, box_blur<5, 5>);
   cases.add("reaction_diffusion", untargeted, {side / 2, side}, reaction_diffusion);
   cases.add("blur_u8_pixels", untargeted, {side, side}, blur_pixels);
+  cases.add("sobel", untargeted, {side, side}, sobel);
 }
 
 }  // namespace bench
