@@ -15,11 +15,9 @@ from .crew import LIBRARIES
 from .ndcuda_rows import BenchError
 from .problems import PROBLEMS
 from .progress import say
-from .results import Results
+from .results import SUITES, Results
 from .summary import KINDS
 from .tables import markdown
-
-SUITES = ("layouts", "scaling")
 
 
 def list_from(choices: Collection[str]) -> Callable[[str], list[str]]:
@@ -54,9 +52,9 @@ def make_parser() -> argparse.ArgumentParser:
         "--suites",
         type=list_from(SUITES),
         default=["layouts"],
-        help="layouts (the default), scaling, or both",
+        help="of layouts (the default), work and scaling",
     )
-    add("--cases", type=list_from(PROBLEMS), help="of the layout suite (default: all)")
+    add("--cases", type=list_from(PROBLEMS), help="of layouts or work (default: all)")
     add("--shapes", type=list_from(KINDS), default=KINDS, help="round, ragged, or both")
     add(
         "--peers",

@@ -7,7 +7,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from .results import OURS, TITLES, Results, by_case, libraries_in
+from .results import OURS, TITLES, Results, Row, by_case, libraries_in
 from .summary import Summary, summarise
 from .tables import setting_text, size_text
 
@@ -99,12 +99,12 @@ def add_legend_and_setting(figure: Figure, axes: Any, results: Results) -> None:
     figure.supxlabel(setting_text(results), fontsize=8)
 
 
-def layout_chart(results: Results, theme: Theme) -> Figure:
-    summaries = summarise(results)
+def case_chart(results: Results, suite: list[Row], theme: Theme) -> Figure:
+    summaries = summarise(results, suite)
     figure = Figure((WIDTH_INCHES, 1.7 + 1.6 * len(summaries)), layout="constrained")
     panels = figure.subplots(len(summaries), sharex=True, sharey=True, squeeze=False)
     for axes, (kind, summary) in zip(panels[:, 0], summaries.items()):
-        draw_shares(axes, summary, list(by_case(results.layouts)), theme)
+        draw_shares(axes, summary, list(by_case(suite)), theme)
         title = f"{kind.capitalize()} shapes"
         if summary.overall.lead is not None:
             title += f": {summary.overall.lead:.2f} × the fastest peer of each case (geometric mean)"
@@ -114,8 +114,8 @@ def layout_chart(results: Results, theme: Theme) -> Figure:
     return figure
 
 
-def scaling_chart(results: Results, theme: Theme) -> Figure:
-    cases = by_case(results.scaling)
+def scaling_chart(results: Results, suite: list[Row], theme: Theme) -> Figure:
+    cases = by_case(suite)
     figure = Figure((WIDTH_INCHES, 3.6), layout="constrained")
     panels = figure.subplots(1, len(cases), sharey=True, squeeze=False)
     for axes, (case, rows) in zip(panels[0], cases.items()):
@@ -146,7 +146,8 @@ def scaling_chart(results: Results, theme: Theme) -> Figure:
 
 def write_charts(results: Results, folder: Path) -> None:
     charts = [
-        ("layouts", layout_chart, results.layouts),
+        ("layouts", case_chart, results.layouts),
+        ("work", case_chart, results.work),
         ("scaling", scaling_chart, results.scaling),
     ]
     for name, draw, rows in charts:
@@ -154,6 +155,6 @@ def write_charts(results: Results, folder: Path) -> None:
             continue
         for shade, theme in THEMES.items():
             with matplotlib.rc_context(style_of(theme)):
-                draw(results, theme).savefig(
+                draw(results, rows, theme).savefig(
                     folder / f"{name}-{shade}.svg", metadata={"Date": None}
                 )

@@ -10,15 +10,26 @@ import numpy as np
 from .crew import Crew
 from .ndcuda_rows import Bench
 from .results import Results
+from .work_problems import WORK_PROBLEMS
 
 SCALING_PEER = "torch"
 
+# The first part of a row's name in ndcuda_bench, by suite and device.
+PREFIXES = {
+    "layouts": {"gpu": "layout", "cpu": "host"},
+    "work": {"gpu": "work", "cpu": "host_work"},
+}
 
-def layout_pattern(options: argparse.Namespace) -> str:
-    cases = "|".join(options.cases or ["[^/]+"])
-    if options.device == "cpu":
-        return f"^host/({cases})/"
-    return f"^layout/({cases})/({'|'.join(options.shapes)})"
+
+def case_pattern(options: argparse.Namespace) -> str | None:
+    """Of the layout suite and the real work. Nothing if neither is asked for."""
+    suites = [
+        PREFIXES[name][options.device] for name in options.suites if name in PREFIXES
+    ]
+    cases = options.cases or ["[^/]+"]
+    shapes = options.shapes if options.device == "gpu" else [".*"]
+    parts = (f"({'|'.join(choices)})" for choices in (suites, cases, shapes))
+    return "^" + "/".join(parts) if suites else None
 
 
 def scaling_pattern(options: argparse.Namespace) -> str:
@@ -42,8 +53,9 @@ def time_ndcuda(options: argparse.Namespace, bench: Bench, crew: Crew) -> Result
     # The imports can go on beside only what the GPU limits.
     if options.device == "cpu":
         crew.wait_for_imports()
-    if "layouts" in options.suites:
-        results.layouts = bench.run(layout_pattern(options))
+    if pattern := case_pattern(options):
+        for row in bench.run(pattern):
+            (results.work if row.case in WORK_PROBLEMS else results.layouts).append(row)
     crew.wait_for_imports()
     if "scaling" in options.suites:
         results.scaling = bench.run(scaling_pattern(options))
@@ -54,9 +66,9 @@ def time_ndcuda(options: argparse.Namespace, bench: Bench, crew: Crew) -> Result
 def compare(options: argparse.Namespace, json_path: Path) -> Results:
     """Saves after each library, so a run that is cut short keeps what it has."""
     bench = Bench(options.bench)
-    has_layouts = "layouts" in options.suites
-    rows = len(bench.names(layout_pattern(options))) if has_layouts else 0
-    libraries = [name for name in options.peers if has_layouts or name == SCALING_PEER]
+    pattern = case_pattern(options)
+    rows = len(bench.names(pattern)) if pattern else 0
+    libraries = [name for name in options.peers if pattern or name == SCALING_PEER]
     crew = Crew(libraries, options.device, options.cores, rows)
     try:
         results = time_ndcuda(options, bench, crew)
@@ -64,7 +76,7 @@ def compare(options: argparse.Namespace, json_path: Path) -> Results:
         results.save(json_path)
         for library in results.versions:
             scaling = results.scaling if library == SCALING_PEER else []
-            crew.deal(library, results.layouts + scaling)
+            crew.deal(library, results.layouts + results.work + scaling)
         crew.prepare()
         for library in results.versions:
             crew.measure(library)

@@ -18,17 +18,25 @@ class Library:
     peer: str
     devices: tuple[str, ...] = ("gpu", "cpu")
     share_of_cores: float = 0  # for compiling; each has at least one process
+    lacks: tuple[str, ...] = ()  # the cases that it cannot do
 
+
+BFLOAT16_CASES = ("gelu_bf16", "layer_norm_bf16")
 
 # In the order of their turns. JAX is last, because it cannot hand memory back.
 LIBRARIES = {
-    "numpy": Library("numpy", "with_numpy", "NumPy", ("cpu",)),
+    "numpy": Library("numpy", "with_numpy", "NumPy", ("cpu",), lacks=BFLOAT16_CASES),
     "torch": Library("torch", "with_torch", "Torch"),
-    "cupy": Library("cupy", "with_cupy", "CuPy", ("gpu",), 1 / 8),
+    "cupy": Library("cupy", "with_cupy", "CuPy", ("gpu",), 1 / 8, BFLOAT16_CASES),
     "compiled": Library(
-        "torch", "with_compiled_torch", "CompiledTorch", share_of_cores=5 / 8
+        "torch",
+        "with_compiled_torch",
+        "CompiledTorch",
+        share_of_cores=5 / 8,
+        # The compilers need to know the result's shape beforehand.
+        lacks=("filter", "bincount", "weighted_bincount"),
     ),
-    "jax": Library("jax", "with_jax", "Jax", share_of_cores=1 / 4),
+    "jax": Library("jax", "with_jax", "Jax", share_of_cores=1 / 4, lacks=("filter",)),
 }
 
 
@@ -89,7 +97,8 @@ class Crew:
     def deal(self, library: str, rows: list[Row]) -> None:
         """Shares out the rows that ndcuda ran among the library's processes."""
         members = [each for each in self.members if each.library == library]
-        runnable = [row for row in rows if row.shape]
+        lacks = LIBRARIES[library].lacks
+        runnable = [row for row in rows if row.shape and row.case not in lacks]
         for place, member in enumerate(members):
             member.rows += runnable[place :: len(members)]
 

@@ -20,7 +20,7 @@ class BenchError(Exception):
 
 def row_from(report: dict[str, Any]) -> Row:
     suite, case, variant = report["name"].split("/")[:3]
-    row = Row(case, "round" if suite == "host" else variant)
+    row = Row(case, "round" if suite.startswith("host") else variant)
     if "GB/s" not in report:
         row.failures[OURS] = report.get("error_message") or report["skip_message"]
         return row

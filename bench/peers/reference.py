@@ -25,6 +25,8 @@ class Input:
         order = np.random.default_rng(self.seed).permutation(PERIOD)
         if self.dtype == "uint8":
             return order.astype(self.dtype)
+        if self.dtype == "bfloat16":  # NumPy has none, so these fit one exactly
+            return ((order % 251 - 125) / 128).astype(np.float32)
         # They cancel and have 13 bits, so that sums come out alike in any order.
         return ((order - PERIOD // 2) / 8192).astype(self.dtype)
 
@@ -37,6 +39,10 @@ class Input:
         for position, extent in zip(index, self.shape, strict=True):
             flat = flat * extent + position
         return self.period().astype(np.float64)[flat % PERIOD]
+
+
+def inputs(*shapes: tuple[int, ...], dtype: str = "float32") -> list[Input]:
+    return [Input(shape, dtype, seed) for seed, shape in enumerate(shapes)]
 
 
 def over(count: int) -> Array:
@@ -61,6 +67,8 @@ class Problem:
     element: Callable[..., Array]
     dtype: str | None = "float32"  # None where the libraries differ
     tolerance: float = 1e-4  # of an element's error, over one plus its magnitude
+    # If it is set, the elements are random, and `element` gives only their mean.
+    deviation: float = 0
 
 
 @dataclass(frozen=True)
@@ -93,8 +101,23 @@ class Reference:
             raise ValueError(f"the type is {found.dtype}, not {wanted.dtype}")
         if not found.is_row_major:
             raise ValueError("the result is not dense and row-major")
+        if wanted.deviation:
+            self.check_moments(found.sample)
+        else:
+            self.check_elements(found)
+
+    def check_moments(self, sample: Array) -> None:
+        scores = (sample - self.expected) / self.problem.deviation
+        # Five standard errors, since the libraries' seeds are not fixed.
+        margin = 5 / math.sqrt(scores.size)
+        if not (abs(scores.mean()) < margin and abs(scores.std() - 1) < margin):
+            raise ValueError(
+                f"the sample's mean is {sample.mean()}, and its deviation {sample.std()}"
+            )
+
+    def check_elements(self, found: Found) -> None:
         error = np.abs(found.sample - self.expected)
-        is_right = error <= wanted.tolerance * (1 + np.abs(self.expected))
+        is_right = error <= self.problem.tolerance * (1 + np.abs(self.expected))
         if not is_right.all():
             first = is_right.argmin()
             raise ValueError(

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 OURS = "ndcuda"
+SUITES = ("layouts", "work", "scaling")
 
 # Every library, in the order of the columns.
 TITLES = {
@@ -36,6 +37,7 @@ class Results:
     versions: dict[str, str] = field(default_factory=dict)
     layouts: list[Row] = field(default_factory=list)
     scaling: list[Row] = field(default_factory=list)
+    work: list[Row] = field(default_factory=list)
 
     def share(self, row: Row, library: str) -> float:
         return row.useful_bytes / row.seconds[library] / self.copy_bytes_per_second
@@ -43,7 +45,7 @@ class Results:
     def failures(self) -> list[str]:
         return [
             f"{TITLES[library]} on {row.case}/{row.variant}: {message}"
-            for row in self.layouts + self.scaling
+            for row in self.layouts + self.work + self.scaling
             for library, message in row.failures.items()
         ]
 
@@ -54,8 +56,8 @@ class Results:
     def load(path: Path) -> "Results":
         try:
             fields = json.loads(path.read_text())
-            for suite in ("layouts", "scaling"):
-                fields[suite] = [Row(**row) for row in fields[suite]]
+            for suite in SUITES:
+                fields[suite] = [Row(**row) for row in fields.get(suite, [])]
             return Results(**fields)
         except (KeyError, TypeError, ValueError) as problem:
             raise ValueError(f"{path} does not hold the results of a run") from problem

@@ -1,4 +1,4 @@
-"""The layout suite's figures. Each case counts once, however many shapes it has."""
+"""A suite's figures. Each case counts once, however many shapes it has."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +7,11 @@ from statistics import geometric_mean
 from .results import OURS, Results, Row, by_case, libraries_in
 
 KINDS = ("round", "ragged")
-RAGGED_TARGET = 1.10
+
+# On ragged shapes.
+LAYOUT_TARGET = 1.10
+WORK_TARGET = 1.30
+LEAST_WORK_LEAD = 0.95
 
 
 @dataclass
@@ -46,11 +50,11 @@ def combined(figures: Iterable[Figures]) -> Figures:
     return Figures(shares, geometric_mean(leads) if len(leads) == len(parts) else None)
 
 
-def summarise(results: Results) -> dict[str, Summary]:
+def summarise(results: Results, suite: list[Row]) -> dict[str, Summary]:
     """Has an entry for each kind of shape that was run."""
     summaries = {}
     for kind in KINDS:
-        rows = [row for row in results.layouts if row.variant.startswith(kind)]
+        rows = [row for row in suite if row.variant.startswith(kind)]
         cases = {
             case: combined(figures_of(results, row) for row in shapes)
             for case, shapes in by_case(rows).items()

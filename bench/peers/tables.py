@@ -1,7 +1,14 @@
 """The results as Markdown."""
 
 from .results import OURS, TITLES, Results, Row, by_case, libraries_in
-from .summary import RAGGED_TARGET, Figures, Summary, summarise
+from .summary import (
+    LAYOUT_TARGET,
+    LEAST_WORK_LEAD,
+    WORK_TARGET,
+    Figures,
+    Summary,
+    summarise,
+)
 
 MISSING = "-"
 
@@ -33,7 +40,7 @@ def figure_cells(figures: Figures, libraries: list[str]) -> list[str]:
     return [f"**{cell}**" if cell == best else cell for cell in cells] + [lead]
 
 
-def layout_table(summary: Summary) -> str:
+def case_table(summary: Summary) -> str:
     lines = {**summary.cases, "Geometric mean": summary.overall}
     return table(
         ["Case", *(TITLES[each] for each in summary.libraries), "Lead"],
@@ -41,15 +48,24 @@ def layout_table(summary: Summary) -> str:
     )
 
 
-def headline(kind: str, summary: Summary) -> str:
+def headline(kind: str, summary: Summary, ragged_target: float) -> str:
     if summary.overall.lead is None:
         return f"On {kind} shapes there is no geometric mean, since times are missing."
     ahead = sum(lead > 1 for lead in summary.leads())
-    target = f" (target: {RAGGED_TARGET:.2f})" if kind == "ragged" else ""
+    target = f" (target: {ragged_target:.2f})" if kind == "ragged" else ""
     return (
         f"On {kind} shapes ndcuda has {summary.overall.lead:.3f} times the speed of the "
         f"fastest peer{target}, and leads in {ahead} of {len(summary.cases)} cases."
     )
+
+
+def laggards(summary: Summary) -> str:
+    behind = [
+        f"{case} ({figures.lead:.2f})"
+        for case, figures in summary.cases.items()
+        if figures.lead is not None and figures.lead < LEAST_WORK_LEAD
+    ]
+    return f"More than {1 - LEAST_WORK_LEAD:.0%} behind: {', '.join(behind) or 'none'}."
 
 
 def scaling_table(rows: list[Row]) -> str:
@@ -76,15 +92,17 @@ def scaling_table(rows: list[Row]) -> str:
 
 def markdown(results: Results) -> str:
     parts = [setting_text(results) + "."]
-    summaries = summarise(results)
-    if summaries:
+    if results.layouts or results.work:
         parts.append(
             "Figures are shares of copy speed, and geometric means where a case has several\n"
             "shapes. The lead is ndcuda's speed over that of each shape's fastest peer."
         )
-    for kind, summary in summaries.items():
-        parts += [f"## {kind.capitalize()} shapes", layout_table(summary)]
-        parts.append(headline(kind, summary))
+    for kind, summary in summarise(results, results.layouts).items():
+        parts += [f"## {kind.capitalize()} shapes", case_table(summary)]
+        parts.append(headline(kind, summary, LAYOUT_TARGET))
+    for kind, summary in summarise(results, results.work).items():
+        parts += [f"## Real work on {kind} shapes", case_table(summary)]
+        parts.append(f"{headline(kind, summary, WORK_TARGET)} {laggards(summary)}")
     if results.scaling:
         parts += ["## Microseconds by size", scaling_table(results.scaling)]
     if failures := results.failures():

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from peers.crew import LIBRARIES
 from peers.libraries.with_numpy import NumPy
 from peers.problems import PROBLEMS
 from peers.reference import PERIOD, Reference
@@ -18,19 +19,20 @@ from peers.summary import summarise
 from peers.tables import markdown
 
 # The cases whose shape is not a matrix's.
-RANKS = {
-    1: "triad chain add add_f16 add_u8 cast_u8_f32 offset offset_u8 step2 reverse "
-    "sum_all max_abs_diff cumsum",
-    3: "stencil7 permute_3d sum_middle",
-    4: "nchw_nhwc image_prep sum_channels",
-    6: "permute_6d",
-}
 SHAPES = {
-    1: [3 * PERIOD + 8],
-    2: [131, 203],
-    3: [29, 31, 37],
-    4: [3, 5, 101, 103],
-    6: [3, 4, 5, 6, 7, 8],
+    (
+        3 * PERIOD + 8,
+    ): "triad chain add add_f16 add_u8 cast_u8_f32 offset offset_u8 step2 "
+    "reverse sum_all max_abs_diff cumsum fir31 stack_last histogram histogram_one_bin "
+    "bincount weighted_bincount filter gelu_bf16 swiglu_f16 rand randn horner_f64 matmul_3x3",
+    (301,): "nbody layer_norm_bf16 cross_entropy",
+    (
+        29,
+        31,
+        37,
+    ): "stencil7 permute_3d sum_middle stencil27 star25 max_pool max_pool3x3",
+    (3, 5, 101, 103): "nchw_nhwc image_prep sum_channels batch_norm",
+    (3, 4, 5, 6, 7, 8): "permute_6d",
 }
 
 # Answers as ndcuda_bench does for one row that ran and one that failed.
@@ -64,6 +66,10 @@ def sample_results() -> Results:
             row("crop", "round", ndcuda=2, torch=1, jax=4),
             row("crop", "ragged1", ndcuda=2, torch=2, jax=4),
         ],
+        work=[
+            row("sobel", "ragged1", ndcuda=1, torch=4, jax=2),
+            row("filter", "ragged1", ndcuda=2, torch=1),
+        ],
         scaling=[
             row("add", "1024", ndcuda=4e-6, torch=8e-6),
             row("add", str(16 << 30), ndcuda=0.02),
@@ -78,14 +84,17 @@ def compare(*arguments: object) -> subprocess.CompletedProcess[str]:
 
 @pytest.mark.parametrize("case", PROBLEMS)
 def test_the_reference_accepts_numpy_and_nothing_else(case: str) -> None:
-    rank = next((rank for rank in RANKS if case in RANKS[rank].split()), 2)
-    reference = Reference(PROBLEMS[case](*SHAPES[rank]))
+    shape = next((each for each in SHAPES if case in SHAPES[each].split()), (131, 203))
+    problem = PROBLEMS[case](*shape)
+    if problem.dtype == "bfloat16":  # which NumPy lacks
+        problem = replace(problem, dtype="float32")
+    reference = Reference(problem)
     peer = NumPy(on_gpu=False)
     result = peer.statements[case](*map(peer.make, reference.problem.inputs))
     found = peer.inspect(result, reference.positions)
     reference.check(found)
     for wrong in (
-        replace(found, sample=found.sample + 1),
+        replace(found, sample=found.sample * 1.5 + 1),
         replace(found, sample=found.sample * np.nan),
         replace(found, shape=(*found.shape, 1)),
         replace(found, is_row_major=False),
@@ -95,7 +104,8 @@ def test_the_reference_accepts_numpy_and_nothing_else(case: str) -> None:
 
 
 def test_the_fastest_peer_is_picked_for_each_shape_and_cases_count_once() -> None:
-    summaries = summarise(sample_results())
+    results = sample_results()
+    summaries = summarise(results, results.layouts)
     assert summaries["round"].overall.lead == pytest.approx(1)
     assert summaries["ragged"].cases["triad"].lead == pytest.approx(4)
     assert summaries["ragged"].overall.lead == pytest.approx(2)
@@ -105,7 +115,7 @@ def test_the_fastest_peer_is_picked_for_each_shape_and_cases_count_once() -> Non
 def test_a_missing_time_of_ours_gives_no_mean() -> None:
     results = sample_results()
     del results.layouts[1].seconds["ndcuda"]
-    assert summarise(results)["ragged"].overall.lead is None
+    assert summarise(results, results.layouts)["ragged"].overall.lead is None
     assert "On ragged shapes there is no geometric mean" in markdown(results)
 
 
@@ -118,13 +128,20 @@ def test_the_tables_come_from_the_json_alone(tmp_path: Path) -> None:
     assert "| 1 KiB | 4.0 | 8.0 |\n| 16 GiB | 20000.0 | - |" in text
 
 
+def test_real_work_names_the_cases_that_a_peer_wins() -> None:
+    text = markdown(sample_results())
+    assert "| filter | 0.50 | **1.00** | - | 0.50 |" in text
+    assert "1.000 times the speed of the fastest peer (target: 1.30)" in text
+    assert "More than 5% behind: filter (0.50)." in text
+
+
 def test_the_charts_are_drawn_for_light_and_dark_pages(tmp_path: Path) -> None:
     pytest.importorskip("matplotlib")
     from peers.charts import write_charts
 
     write_charts(sample_results(), tmp_path)
     roots = [ElementTree.parse(path).getroot() for path in tmp_path.iterdir()]
-    assert [root.tag.endswith("svg") for root in roots] == [True] * 4
+    assert [root.tag.endswith("svg") for root in roots] == [True] * 6
 
 
 def test_a_run_times_a_peer_on_the_shapes_of_ndcuda(tmp_path: Path) -> None:
@@ -138,6 +155,11 @@ def test_a_run_times_a_peer_on_the_shapes_of_ndcuda(tmp_path: Path) -> None:
     row = json.loads((tmp_path / "results.json").read_text())["layouts"][0]
     assert (row["shape"], row["useful_bytes"]) == ([31, 47], 8 * 31 * 47)
     assert row["seconds"]["numpy"] > 0
+
+
+def test_a_library_is_asked_only_for_cases_that_it_has() -> None:
+    assert set(NumPy.statements) == set(PROBLEMS)
+    assert all(set(each.lacks) <= set(PROBLEMS) for each in LIBRARIES.values())
 
 
 def test_an_unknown_case_is_refused(tmp_path: Path) -> None:

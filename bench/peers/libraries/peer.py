@@ -20,6 +20,7 @@ BATCH_SECONDS = 4e-3
 MAX_CALLS = 100
 
 REHEARSAL_EXTENT = 9
+REHEARSAL_LENGTH = 99  # of a vector
 
 
 def calls_per_batch(seconds: float, most: int = MAX_CALLS) -> int:
@@ -42,7 +43,8 @@ class Peer(ABC):
     def prepare(self, case: str, shape: list[int]) -> Callable[..., Array]:
         """Gives the statement, compiled with hardly any work for the GPU."""
         # An eager library's kernels depend little on the extents, so a small run loads them.
-        small = PROBLEMS[case](*(min(n, REHEARSAL_EXTENT) for n in shape))
+        most = REHEARSAL_LENGTH if len(shape) == 1 else REHEARSAL_EXTENT
+        small = PROBLEMS[case](*(min(n, most) for n in shape))
         result = self.statements[case](*map(self.make, small.inputs))
         self.inspect(result, Reference(small).positions)
         return self.statements[case]

@@ -1,6 +1,7 @@
-"""The cases in NumPy's idiom. A library replaces those that its users write otherwise."""
+"""The layout suite in NumPy's idiom. A library replaces those that its users write otherwise."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..reference import Array
@@ -24,13 +25,13 @@ def stencil7(u: Array) -> Array:
     )
 
 
+def softmax_rows(xp: Any, a: Array) -> Array:
+    e = xp.exp(a - a.max(1, keepdims=True))
+    return e / e.sum(1, keepdims=True)
+
+
 def statements_for(xp: Any, dense: Callable[[Array], Array]) -> Statements:
     """`xp` is the library's module. `dense` copies what is not already row-major."""
-
-    def softmax_rows(a: Array) -> Array:
-        e = xp.exp(a - a.max(1, keepdims=True))
-        return e / e.sum(1, keepdims=True)
-
     return {
         "triad": lambda a, b: a + 2.5 * b,
         "chain": lambda a, b, c: xp.sqrt(a * a + b * b) * xp.exp(-c),
@@ -75,7 +76,7 @@ def statements_for(xp: Any, dense: Callable[[Array], Array]) -> Statements:
         "sum_channels": lambda a: a.sum((0, 2, 3)),
         "argmax_rows": lambda a: a.argmax(1),
         "var_cols": lambda a: a.var(0),
-        "softmax_rows": softmax_rows,
+        "softmax_rows": partial(softmax_rows, xp),
         "cumsum": lambda a: a.cumsum(0),
         "cumsum_rows": lambda a: a.cumsum(1),
         "cumsum_cols": lambda a: a.cumsum(0),

@@ -8,12 +8,14 @@ from torch._inductor.compile_fx import compile_fx
 
 from ..problems import PROBLEMS
 from ..reference import Array
-from .with_torch import Torch
+from .with_torch import FUSABLE_WORK, LAYOUTS, Torch
+from .work_statements import small_products
 
 DELAY_CYCLES = 20_000_000  # about 10 ms
 
 
 class CompiledTorch(Torch):
+    statements = LAYOUTS | FUSABLE_WORK | {"matmul_3x3": small_products}
     is_preparing = False
 
     def inductor(self, graph: Any, examples: list[Array]) -> Callable[..., Any]:
@@ -22,7 +24,9 @@ class CompiledTorch(Torch):
         They tune themselves in their first run, which must have the GPU to itself.
         """
         kernels = compile_fx(graph, examples)
-        return lambda *inputs: inputs[:1] if self.is_preparing else kernels(*inputs)
+        return lambda *inputs: (
+            [torch.empty(0)] if self.is_preparing else kernels(*inputs)
+        )
 
     def prepare(self, case: str, shape: list[int]) -> Callable[..., Array]:
         # With `fullgraph`, what cannot be compiled fails, and does not quietly run eagerly.

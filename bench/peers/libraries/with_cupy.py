@@ -4,15 +4,37 @@ import math
 from typing import Any
 
 import cupy as cp
+from cupyx.scipy import signal
 
 from ..reference import Array, Found, Input
 from .peer import Peer
 from .statements import statements_for
+from .work_statements import horner, work_statements_for
+
+
+def convolve(a: Array, w: Array) -> Array:
+    return signal.convolve(a, w, mode="valid", method="direct")
+
+
+def swiglu(gate: Array, x: Array) -> Array:
+    return gate / (1 + cp.exp(-gate)) * x
 
 
 class CuPy(Peer):
     version = cp.__version__
-    statements = statements_for(cp, cp.ascontiguousarray)
+    statements = (
+        statements_for(cp, cp.ascontiguousarray)
+        | work_statements_for(cp, lambda a, dtype: a.astype(dtype, copy=False))
+        | {
+            "conv3x3": convolve,
+            "conv7x7": convolve,
+            "fir31": convolve,
+            "swiglu_f16": cp.fuse(swiglu),
+            "horner_f64": cp.fuse(horner),
+            "rand": lambda a: cp.random.random_sample(a.shape, dtype=cp.float32),
+            "randn": lambda a: cp.random.standard_normal(a.shape, dtype=cp.float32),
+        }
+    )
 
     def device_name(self) -> str:
         return cp.cuda.runtime.getDeviceProperties(0)["name"].decode()

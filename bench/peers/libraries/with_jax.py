@@ -11,8 +11,10 @@ import numpy as np
 
 from ..problems import PROBLEMS
 from ..reference import Array, Found, Input, Reference
+from ..work_problems import BINS
 from .peer import BATCHES, Call, Peer, calls_per_batch
 from .statements import statements_for
+from .work_statements import small_products, work_statements_for
 
 # JAX makes the CPU wait once 32 calls are queued.
 MAX_QUEUED_CALLS = 28
@@ -20,8 +22,8 @@ DELAY_PASSES = 48  # over 64 MiB: about 2 ms on a large GPU
 
 
 @partial(jax.jit, static_argnums=1)
-def repeated(period: Array, shape: tuple[int, ...]) -> Array:
-    return jnp.resize(period, shape)
+def repeated(period: Array, array: Input) -> Array:
+    return jnp.resize(period, array.shape).astype(array.dtype)
 
 
 @jax.jit
@@ -36,6 +38,17 @@ def many_passes(a: Array) -> Array:
     return a
 
 
+def histogram(right: int, a: Array) -> Array:
+    """`jnp.histogram` would search the edges, and count in floats."""
+    bins = ((a + 1) * (BINS / (right + 1))).astype(jnp.int32)
+    return jnp.bincount(bins, length=BINS)
+
+
+def key_from(a: Array) -> Array:
+    """With a constant key, the compiler could work the numbers out beforehand."""
+    return jax.random.key(a[0].astype(jnp.int32))
+
+
 def use_types_of(array: Input) -> None:
     # Doubles need this switch, which users leave off otherwise.
     jax.config.update("jax_enable_x64", array.dtype == "float64")
@@ -44,9 +57,24 @@ def use_types_of(array: Input) -> None:
 class Jax(Peer):
     version = jax.__version__
     # What jit returns is always a dense row-major array.
-    statements = statements_for(jnp, lambda a: a) | {
-        "softmax_rows": lambda a: jax.nn.softmax(a, 1),
-    }
+    statements = (
+        statements_for(jnp, lambda a: a)
+        | work_statements_for(jnp, jnp.astype)
+        | {
+            "softmax_rows": lambda a: jax.nn.softmax(a, 1),
+            "softmax_vocab": lambda a: jax.nn.softmax(a, 1),
+            "gelu_bf16": jax.nn.gelu,
+            "histogram": partial(histogram, 1),
+            "histogram_one_bin": partial(histogram, 1023),
+            "bincount": lambda a: jnp.bincount(a.astype(jnp.int32), length=BINS),
+            "weighted_bincount": lambda labels, w: jnp.bincount(
+                labels.astype(jnp.int32), w, length=BINS
+            ),
+            "rand": lambda a: jax.random.uniform(key_from(a), a.shape),
+            "randn": lambda a: jax.random.normal(key_from(a), a.shape),
+            "matmul_3x3": small_products,
+        }
+    )
 
     def device_name(self) -> str:
         if not self.on_gpu:
@@ -65,17 +93,17 @@ class Jax(Peer):
         statement = jax.jit(self.statements[case])
         # Compiling these here keeps that out of this process's turn on the GPU.
         for array in problem.inputs:
-            repeated.lower(array.period(), array.shape).compile()
+            repeated.lower(array.period(), array).compile()
         positions = Reference(problem).positions
         sampled.lower(jax.eval_shape(statement, *blanks), positions).compile()
         return statement.lower(*blanks).compile()
 
     def make(self, array: Input) -> Array:
         use_types_of(array)
-        return repeated(array.period(), array.shape)
+        return repeated(array.period(), array)
 
     def inspect(self, result: Array, positions: Array) -> Found:
-        sample = np.asarray(sampled(result, positions))
+        sample = np.asarray(sampled(result, positions), np.float64)
         return Found(result.shape, result.dtype.name, True, sample)
 
     def seconds_after_delay(self, call: Call, calls: int) -> float:

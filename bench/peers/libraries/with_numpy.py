@@ -5,11 +5,22 @@ import numpy as np
 from ..reference import Array, Found, Input
 from .peer import Peer
 from .statements import statements_for
+from .work_statements import work_statements_for
+
+GENERATOR = np.random.default_rng(0)
 
 
 class NumPy(Peer):
     version = np.__version__
-    statements = statements_for(np, np.ascontiguousarray)
+    statements = (
+        statements_for(np, np.ascontiguousarray)
+        | work_statements_for(np, np.ndarray.astype)
+        | {
+            "fir31": lambda a, w: np.convolve(a, w, "valid"),
+            "rand": lambda a: GENERATOR.random(a.shape, a.dtype),
+            "randn": lambda a: GENERATOR.standard_normal(a.shape, a.dtype),
+        }
+    )
 
     def make(self, array: Input) -> Array:
         return np.resize(array.period(), array.shape)
