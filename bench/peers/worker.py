@@ -3,11 +3,15 @@
 import importlib
 import os
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from functools import partial
+from threading import Thread
 
 from .libraries.peer import Peer
 from .problems import PROBLEMS
 from .reference import Array, Reference
+
+COMPILE_SECONDS = 60
 
 peer: Peer
 prepared: dict[str, tuple[Callable[..., Array], Reference]] = {}
@@ -33,7 +37,19 @@ def device_name() -> str:
 
 def prepare(case: str, shape: list[int]) -> None:
     reference = Reference(PROBLEMS[case](*shape))
-    prepared[f"{case} {shape}"] = peer.prepare(case, shape), reference
+    statement: Future[Callable[..., Array]] = Future()
+
+    def compile_it() -> None:
+        try:
+            statement.set_result(peer.prepare(case, shape))
+        except Exception as problem:  # noqa: BLE001 (the waiting thread raises it)
+            statement.set_exception(problem)
+
+    # A compiler cannot be interrupted, so one that takes too long is left behind.
+    Thread(target=compile_it, daemon=True).start()
+    if not wait([statement], COMPILE_SECONDS).done:
+        raise TimeoutError(f"it did not compile in {COMPILE_SECONDS} s")
+    prepared[f"{case} {shape}"] = statement.result(), reference
     peer.release_memory()
 
 
