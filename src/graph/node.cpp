@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "graph/divisors.hpp"
 #include "graph/job.hpp"
 #include "memory/storage.hpp"
 #include "ndcuda/detail/operation.hpp"
@@ -128,6 +129,7 @@ node_ptr operation_node(const operation& op, node_ptr first) {
 }
 
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second) {
+  if (node_ptr quicker = divided_by_scalar(op, first, *second)) return quicker;
   node_ptr inputs[] = {std::move(first), std::move(second)};
   return operation_node(op, inputs);
 }
