@@ -11,17 +11,8 @@ namespace ndcuda::detail {
 template <class K>
 struct brick_chain {
   using state = typename K::state;
-  static NDCUDA_CONSTANT int words = sizeof(state) / 4;
-  static NDCUDA_CONSTANT int batch = words <= 2 ? 8 : 4;
+  static NDCUDA_CONSTANT int batch = sizeof(state) <= 8 ? 8 : 4;
   static NDCUDA_CONSTANT int last_digit = (1 << chain_shift) - 1;
-
-  __forceinline__ volatile u64* entry(int number) const {
-    return reinterpret_cast<u64*>(args.launch.scratch) + (number * lines + line) * words;
-  }
-
-  __forceinline__ void publish(int number, const state& total) const {
-    publish_words(entry(number), total);
-  }
 
   /// Waits for `count` entries, and combines them in order.
   __forceinline__ state sum(int first, int count) const {
@@ -32,8 +23,7 @@ struct brick_chain {
       for (bool is_ready = false; !is_ready;) {
         is_ready = true;
 #pragma unroll
-        for (int i = 0; i < batch; ++i)
-          is_ready &= read_words(entry(first + min(i, count - 1)), terms[i]);
+        for (int i = 0; i < batch; ++i) is_ready &= tree.read(first + min(i, count - 1), terms[i]);
       }
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
@@ -44,24 +34,19 @@ struct brick_chain {
   }
 
   /// Leaves each level's carry `pitch` after the last. The brick's `own` total is published.
-  __forceinline__ void look_back(int number, state own, state* carries, int pitch) const {
-    int level_start = 0;
-    int level_size = static_cast<int>(args.teams.splits.value);
+  __forceinline__ void look_back(int number, state own, state* carries, int pitch) {
     bool ends_group = true;
 #pragma unroll 1
     for (int level = 0; level < chain_levels; ++level, number >>= chain_shift) {
       const int digit = number & last_digit;
-      const state carry = carries[level * pitch] = sum(level_start + number - digit, digit);
-      level_start += level_size;
-      level_size >>= chain_shift;
+      const state carry = carries[level * pitch] = sum(number - digit, digit);
+      tree.rise(chain_shift);
       ends_group = ends_group && digit == last_digit;
-      if (ends_group) publish(level_start + (number >> chain_shift), own = K::combine(carry, own));
+      if (ends_group) tree.publish(number >> chain_shift, own = K::combine(carry, own));
     }
   }
 
-  const fold_arguments<K>& args;
-  i64 lines;  ///< Of all the bricks side by side.
-  i64 line;
+  tree_level<state> tree;
 };
 
 }  // namespace ndcuda::detail

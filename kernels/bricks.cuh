@@ -305,14 +305,15 @@ struct bricks {
   /// Fills the rows of carries that follow the segments' totals.
   __forceinline__ void look_back(int kept_number, int step, int width, int segments) const {
     const auto chain_of = [&](int slot) {
-      return brick_chain<K>{args.common, args.common.teams.kept_blocks.value * width,
-                            i64{kept_number} * width + slot};
+      const launch_state& launch = args.common.launch;
+      return brick_chain<K>{
+          {launch, args.common.teams, i64{kept_number - launch.first_kept_block} * width + slot}};
     };
     // Every line's total goes out before any wait, or each brick would hold up the next.
 #pragma unroll 1
     for (int slot = threadIdx.x; slot < width; slot += K::threads)
-      chain_of(slot).publish(step, states()[segments * width + slot] =
-                                       scan_segments(states() + slot, width, segments));
+      chain_of(slot).tree.publish(step, states()[segments * width + slot] =
+                                            scan_segments(states() + slot, width, segments));
 #pragma unroll 1
     for (int slot = threadIdx.x; slot < width; slot += K::threads) {
       auto* const carries = states() + segments * width + slot;
@@ -328,10 +329,13 @@ struct bricks {
     const int width = static_cast<int>(args.walk.kept_size);
     const int segments = static_cast<int>(args.walk.folded_seats);
     int step = blockIdx.x;
-    const int kept_number = split_off(step, args.common.teams.kept_blocks);
+    const launch_part part = K::chains ? launch_part(args.common.launch) : launch_part{};
+    const int kept_number = part.first_kept_block + split_off(step, args.common.teams.kept_blocks);
+    step += part.first_tile;
     const int steps = K::chains ? step + 1 : static_cast<int>(args.walk.steps);
     follow_previous_kernel();
-    if (K::chains && args.common.launch.is_extra != 0) return clear_lookback(args.common);
+    if (part.is_extra != 0) return clear_lookback(args.common);
+    if (K::chains && kept_number >= part.end_kept_block) return;
 #pragma unroll 1
     for (; step < steps; ++step) {
       const brick<K> in(args, kept_number, step);

@@ -4,57 +4,81 @@
 // so on up. A tile's carries are then short sums on each level. No tile waits for another's
 // carries, and the grouping depends on position alone, so the bits never depend on timing. A tile
 // waits only for blocks with lower numbers, which the GPU starts first.
+//
+// Where scratch is short, each level is a ring. A launch then takes one turn of the lowest, so
+// whatever it overwrites has been read for the last time.
 #pragma once
 
 #include "kernels/teams.cuh"
 
 namespace ndcuda::detail {
 
-/// Each word of a state travels with its own ready flag, so no fence is needed.
-inline NDCUDA_CONSTANT u64 ready_flag = u64{1} << 32;
-
+/// One level of one line's tree. Each word of a state travels with its number, so no fence is
+/// needed.
 template <class States>
-__forceinline__ void publish_words(volatile u64* to, const States& totals) {
-  u32 raw[sizeof(States) / 4];
-  memcpy(raw, &totals, sizeof(raw));
-#pragma unroll
-  for (int i = 0; i < sizeof(States) / 4; ++i) to[i] = ready_flag | raw[i];
-}
+struct tree_level {
+  static NDCUDA_CONSTANT int words = sizeof(States) / 4;
 
-/// False if they were not all there yet.
-template <class States>
-__forceinline__ bool read_words(const volatile u64* from, States& totals) {
-  u32 raw[sizeof(States) / 4];
-  u64 flags = ready_flag;
-#pragma unroll
-  for (int i = 0; i < sizeof(States) / 4; ++i) {
-    const u64 word = from[i];
-    raw[i] = static_cast<u32>(word);
-    flags &= word;
+  __forceinline__ tree_level(const launch_state& launch, const team_walk& walk, i64 line)
+      : origin(reinterpret_cast<u64*>(launch.scratch) + line * words),
+        lines(walk.lines),
+        count(static_cast<int>(walk.splits.value)),
+        ring(static_cast<int>(walk.ring)) {}
+
+  __forceinline__ void rise(int shift) {
+    start += min(count, ring);
+    count >>= shift;
+    ring = max(ring >> shift, 1 << shift);
   }
-  memcpy(&totals, raw, sizeof(raw));
-  return flags != 0;
-}
+
+  __forceinline__ volatile u64* entry(int number) const {
+    return origin + (start + (number & (ring - 1))) * lines * words;
+  }
+
+  __forceinline__ void publish(int number, const States& totals) const {
+    u32 raw[words];
+    memcpy(raw, &totals, sizeof(raw));
+#pragma unroll
+    for (int i = 0; i < words; ++i)
+      entry(number)[i] = u64{~static_cast<u32>(number)} << 32 | raw[i];
+  }
+
+  /// False if they were not all there yet.
+  __forceinline__ bool read(int number, States& totals) const {
+    u32 raw[words];
+    u32 tags = ~0U;
+#pragma unroll
+    for (int i = 0; i < words; ++i) {
+      const u64 word = entry(number)[i];
+      raw[i] = static_cast<u32>(word);
+      tags &= static_cast<u32>(word >> 32) ^ number;
+    }
+    memcpy(&totals, raw, sizeof(raw));
+    return tags == ~0U;
+  }
+
+  u64* origin;
+  i64 lines;
+  int count;
+  int ring;
+  int start = 0;
+};
 
 template <class K>
 struct lookback {
   using state = typename K::state;
   using states = state[K::results];
-  static NDCUDA_CONSTANT int words = sizeof(states) / 4;
   // Every tile waits for these sums, so the reads of this many terms overlap.
-  static NDCUDA_CONSTANT int batch = words <= 4 ? 8 : 2;
+  static NDCUDA_CONSTANT int batch = sizeof(states) <= 16 ? 8 : 2;
 
-  __forceinline__ volatile u64* entry(int number) const {
-    return reinterpret_cast<u64*>(args.launch.scratch) +
-           (number * args.teams.kept_items + kept.number) * words;
+  __forceinline__ tree_level<states> lowest_level() const {
+    const int first = args.launch.first_kept_block * mine.seats();
+    return {args.launch, args.teams, kept.number - first};
   }
 
-  __forceinline__ void publish(int number, const states& totals) const {
-    if (mine.rank() == 0 && kept.exists) publish_words(entry(number), totals);
-  }
-
-  __forceinline__ void read_published(int number, states& totals) const {
-    while (!read_words(entry(number), totals)) continue;
+  __forceinline__ void publish(const tree_level<states>& level, int number,
+                               const states& totals) const {
+    if (mine.rank() == 0 && kept.exists) level.publish(number, totals);
   }
 
   /// Gives each of a warp's members the sum of the first `count`, taken one after another.
@@ -98,26 +122,26 @@ struct lookback {
     take(carry);
   }
 
-  /// Waits for the totals before the tile's `own`, which is published. On each level, each warp
+  /// Publishes the tile's `own` total, and waits for those before it. On each level, each warp
   /// sums one run of them into its mailbox. The whole block must call this.
   __forceinline__ void look_back(int tile, states& own) const {
-    int level_start = 0;
-    int level_size = static_cast<int>(args.teams.splits.value);
+    tree_level<states> tree = lowest_level();
+    publish(tree, tile, own);
     bool ends_group = true;
 #pragma unroll 1
     for (int number = tile, level = 0; number > 0; number >>= shift(), ++level) {
       const int digit = number & last_digit();
       if (const int count = min(digit - mine.warp() * mine.along(), mine.along()); count > 0) {
         states run = {};
-        if (mine.member < count && kept.exists)
-          read_published(level_start + number - digit + mine.rank(), run);
+        if (mine.member < count && kept.exists) {
+          while (!tree.read(number - digit + mine.rank(), run)) continue;
+        }
         __syncwarp();  // Waiting splits a warp, and its shuffles would then be far slower.
         if constexpr (!K::is_one_deep) sum_members(run, count);
         if (mine.member == 0 && mine.is_active)
           memcpy(mailbox(level, mine.warp()), run, sizeof(run));
       }
-      level_start += level_size;
-      level_size >>= shift();
+      tree.rise(shift());
       ends_group = ends_group && digit == last_digit();
       if (!ends_group) continue;
       __syncthreads();
@@ -125,7 +149,7 @@ struct lookback {
 #pragma unroll
         for (int i = 0; i < K::results; ++i) own[i] = K::combine(carry[i], own[i]);
       });
-      publish(level_start + (number >> shift()), own);
+      publish(tree, number >> shift(), own);
     }
     __syncthreads();
   }
@@ -146,7 +170,7 @@ struct lookback {
   const kept_item<K>& kept;
 };
 
-/// The launch before the scan: lowers every flag.
+/// The launch before the scan: clears every tag.
 template <class K>
 __forceinline__ void clear_lookback(const fold_arguments<K>& args) {
   const i64 step = static_cast<i64>(gridDim.x) * K::threads;

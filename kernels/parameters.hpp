@@ -34,10 +34,16 @@ constexpr bool moves_chunks(reach how) {
          (is_staged(how) && how != reach::staged_elements);
 }
 
-/// Where a fold's blocks leave partial results, and which of its launches this is.
-struct launch_state {
-  i64 is_extra;  ///< The one that ends a split reduction, or prepares a scan. Keep it first.
-  char* scratch;
+/// Which of a job's launches this is.
+struct launch_part {
+  i32 is_extra;  ///< One that ends a split reduction, or prepares a scan.
+  i32 first_tile;
+  i32 first_kept_block;
+  i32 end_kept_block;
+};
+
+struct launch_state : launch_part {
+  char* scratch;  ///< Where a fold's blocks leave partial results.
   i64 scratch_bytes;
 };
 
@@ -106,6 +112,8 @@ struct team_walk {
   divisor splits;  ///< The blocks that share one kept item: a reduction's parts, or a scan's tiles.
   i64 split_items;    ///< From the first item of one split to that of the next.
   i64 radix_shift;    ///< See kernels/lookback.cuh.
+  i64 ring;           ///< The tiles of a line that the tree has room for: a power of two.
+  i64 lines;          ///< The kept items that it has room for.
   i64 strip_advance;  ///< From one strip of columns to the next, where they overlap.
   i64 parking_base;   ///< The byte of shared memory where a scan parks half of its tile.
 };

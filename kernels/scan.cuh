@@ -122,7 +122,6 @@ struct scan {
     if (has_tiles) {
       memcpy(totals, before, sizeof(totals));
       if (mine.rank() == 0) mine.template collect<K>(totals, 0, mine.warps());
-      earlier_tiles().publish(tile, totals);
       earlier_tiles().look_back(tile, totals);
     }
     carry_into_all(before);
@@ -157,8 +156,9 @@ struct scan {
     // Neighbouring blocks take neighbouring memory.
     int block = blockIdx.x;
     const int inner = split_off(block, K::lanes_kept ? args.teams.kept_blocks : args.teams.splits);
-    tile = K::lanes_kept ? block : inner;
-    mine.find_kept(K::lanes_kept ? inner : block, kept);
+    const launch_part part = K::takes_one_step ? launch_part{} : launch_part(args.launch);
+    tile = part.first_tile + (K::lanes_kept ? block : inner);
+    mine.find_kept(part.first_kept_block + (K::lanes_kept ? inner : block), kept);
     follow_previous_kernel();
     if (args.launch.is_extra != 0) return clear_lookback(args);
 

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "jit/arguments.hpp"
 #include "support/fold_cases.hpp"
+#include "support/imagined.hpp"
 #include "support/offline_kernels.hpp"
 #include "support/window_cases.hpp"
 
@@ -171,7 +172,6 @@ void expect_within_limits(const job& work, const plan& candidate, const target& 
 
   EXPECT_TRUE(std::isfinite(candidate.seconds) && candidate.seconds > 0) << candidate.seconds;
   for (const double demand : candidate.demand) EXPECT_GE(demand, 0);
-  if (work.what != job::kind::reduction) return;
   std::int64_t read = 0;
   for (const job_operand& input : work.inputs)
     read += element_count(work.shape) * size_of(input.type);
@@ -195,6 +195,22 @@ TEST_P(EveryGpu, HasCandidatesWithinItsLimits) {
       EXPECT_FALSE(names.empty()) << each;
     });
   });
+}
+
+TEST_P(EveryGpu, KeepsTheScratchOfLargeScansWithinTheCap) {
+  constexpr std::int64_t elements = std::int64_t{1} << 30;
+  const auto expect_capped = [&](const auto& value) {
+    for_each_gpu_job(access::node(nd::cumsum(value, 0)), [&](const job& work) {
+      SCOPED_TRACE(text(type_name(work.inputs[0].type), ", shape ", work.shape));
+      for (const plan& candidate : candidates_for(work, *GetParam()))
+        expect_within_limits(work, candidate, *GetParam());
+    });
+  };
+  for (const std::int64_t columns : {1, 3, 33, 1001, 32771, 4000001}) {
+    expect_capped(imagined<std::uint8_t>({elements / columns, columns}));
+    expect_capped(imagined<float>({elements / columns, columns}));
+    expect_capped(imagined<std::complex<double>>({elements / columns, columns}));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, EveryGpu, testing::Values(&t4, &a100, &rtx4090, &h100, &b200),

@@ -30,7 +30,7 @@ void append_arguments(list<std::uint64_t>& words, const job& work, const plan& c
   const loop_nest& nest = chosen.nest;
   char* const scratch =
       work.scratch.empty() ? nullptr : reinterpret_cast<char*>(work.scratch[0].data);
-  append(words, launch_state{0, scratch, chosen.scratch_bytes});
+  append(words, launch_state{{}, scratch, chosen.scratch_bytes});
   append(words, chosen.rows);
   for (int axis = 0; axis + 1 < nest.rank; ++axis) {
     append(words, make_divisor(nest.extents[axis], chosen.has_wide_index));

@@ -202,7 +202,7 @@ brick_problem::brick_problem(const request& asked, bool is_chained)
     results *= nest.is_folded(axis) ? 1 : nest.extents[axis];
   const bool is_reduction = work.what == job::kind::reduction;
   if (is_reduction)
-    most_splits = std::max<i64>(allowed_scratch(nest) / (results * work.state_bytes), 1);
+    most_splits = std::max<i64>(allowed_scratch(nest, work) / (results * work.state_bytes), 1);
   const bool has_bytes = std::ranges::count(nest.operands, 1, &nest_operand::element_size) > 0;
   const int read_cost = has_bytes ? byte_read_run_cost : read_run_cost;
   const box whole = first_elements(nest, nest.size());

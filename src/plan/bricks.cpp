@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "plan/brick_shape.hpp"
+#include "plan/scan_tree.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -219,12 +220,20 @@ class brick_planner {
         problem_.splits_for(counts_, has_costly_partials ? wave : problem_.wanted_bricks);
     const i64 seats = element_count(lines_.seats);
     plan_.blocks = counts_.kept_bricks * splits;
+    teams_.kept_blocks = make_divisor(counts_.kept_bricks, false);
     i64 states = is_reduction() || seats > counts_.kept_size ? seats : 0;
     if (is_scan() && (counts_.steps > 1 || problem_.chains))
       states = seats + (problem_.chains ? chain_levels : 2) * counts_.kept_size;
     if (problem_.chains) {
-      const i64 totals = counts_.kept_bricks * counts_.kept_size;
-      add_tree(plan_, splits, chain_shift, totals * work_.state_bytes);
+      add_tree(plan_, work_,
+               {.tiles = splits,
+                .shift = chain_shift,
+                .kept_blocks = counts_.kept_bricks,
+                .block_lines = counts_.kept_size,
+                .lines = counts_.kept_bricks * counts_.kept_size,
+                .line_bytes = work_.state_bytes,
+                .goes_across = true},
+               teams_);
     } else if (splits > 1) {
       // As many threads share a result as leaves each a few partial ones, read as whole sectors
       // unless that would leave the work to a handful of blocks.
@@ -302,12 +311,10 @@ class brick_planner {
   }
 
   void write_arguments(i64 splits) {
-    team_walk teams{};
-    teams.count = nest_.size() / problem_.results;
-    teams.kept_items = problem_.results;
-    teams.kept_blocks = make_divisor(counts_.kept_bricks, false);
-    teams.splits = make_divisor(splits, false);
-    plan_.pass(teams);
+    teams_.count = nest_.size() / problem_.results;
+    teams_.kept_items = problem_.results;
+    teams_.splits = make_divisor(splits, false);
+    plan_.pass(teams_);
     walk_.seats = element_count(lines_.seats);
     walk_.line_gap = lines_.step > 1 ? 1 : lines_.length;
     walk_.line_reach = lines_.step > 1 ? size_[lines_.axis] : lines_.length;
@@ -386,6 +393,7 @@ class brick_planner {
   plan plan_ = asked_.blank;
   counted_vector<staged_brick> stages_;
   brick_lines lines_;
+  team_walk teams_{};
   brick_walk walk_{};
 };
 

@@ -34,6 +34,8 @@ std::string describe(const plan& chosen) {
            " blocks of ", chosen.threads, " threads and ", chosen.shared_bytes, " shared bytes; ",
            chosen.unroll, " x ", chosen.lanes, " elements at a time; ",
            chosen.has_wide_index ? 64 : 32, "-bit indices\n  ", chosen.variant, own_fields(-1));
+  if (chosen.launches.size() > 2)
+    out += text("\n  ", chosen.launches.size(), " launches, in sections that share their scratch");
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];
     out += text("\n  ", i < nest.output_count ? "output" : "input", " with strides ",

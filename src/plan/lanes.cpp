@@ -140,16 +140,14 @@ void join_records(plan& candidate) {
   }
 }
 
-void add_tree(plan& candidate, i64 tiles, i64 shift, i64 bytes) {
-  // Each word has a flag beside it.
-  for (; tiles > 0; tiles >>= shift) candidate.scratch_bytes += 2 * tiles * bytes;
-  const i64 clearing_blocks = divide_up(candidate.scratch_bytes, i64{32} * candidate.threads);
-  candidate.extra_blocks = std::min<i64>(clearing_blocks, 4096);
-}
-
-i64 allowed_scratch(const loop_nest& nest) {
+i64 allowed_scratch(const loop_nest& nest, const job& work) {
+  // A scan's guide is its output.
+  int size = work.what == job::kind::scan ? 1 : nest.guiding().element_size;
+  for (const nest_operand& input : nest.inputs()) {
+    if (work.what == job::kind::scan && !input.is_index) size = std::max(size, input.element_size);
+  }
   constexpr i64 always_allowed = 4 << 20;
-  return std::max(nest.size() / 101 * nest.guiding().element_size, always_allowed);
+  return std::min(std::max(nest.size() / 101 * size, always_allowed), current_tuning.most_scratch);
 }
 
 }  // namespace ndcuda::detail

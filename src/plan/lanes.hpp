@@ -26,11 +26,7 @@ void choose_reaches(plan& candidate);
 /// Lets the inputs that are interleaved in memory share their loads.
 void join_records(plan& candidate);
 
-/// Gives a scan the scratch through which its `tiles` pass on totals of so many bytes, in a tree of
-/// 2^`shift` branches, and the launch that clears it.
-void add_tree(plan& candidate, i64 tiles, i64 shift, i64 bytes);
-
-/// The bytes that a reduction's partial results may take.
-i64 allowed_scratch(const loop_nest& nest);
+/// The bytes that a fold's partial results may take.
+i64 allowed_scratch(const loop_nest& nest, const job& work);
 
 }  // namespace ndcuda::detail

@@ -21,7 +21,8 @@ plan_key key_of(const request& asked) {
   plan_key key = {gpu.architecture,  gpu.multiprocessors,  gpu.l2_bytes,
                   tuned.brick_bytes, tuned.small_elements, tuned.narrow_index_limit,
                   work.folded_axes,  nest.is_in_place(),   static_cast<int>(work.what),
-                  nest.output_count, nest.operands.size(), std::ssize(work.shape)};
+                  nest.output_count, nest.operands.size(), std::ssize(work.shape),
+                  tuned.most_scratch};
   const auto add = [&key](const auto& values) {
     key.insert(key.end(), values.begin(), values.end());
   };

@@ -37,6 +37,11 @@ enum class program_style : std::uint8_t {
 
 struct family;
 
+struct planned_launch {
+  i64 blocks;
+  launch_part part;
+};
+
 struct plan {
   void compile_in(const char* name, i64 value, int operand = -1) {
     own_form.push_back({name, static_cast<int>(value), operand});
@@ -109,6 +114,7 @@ struct plan {
   int threads = 256;
   i64 blocks = 0;
   i64 extra_blocks = 0;  ///< Of a launch after a split reduction, or before a long scan.
+  std::vector<planned_launch> launches;  ///< Unless they are `blocks`, and then any extra ones.
   i64 scratch_bytes = 0;
   int shared_bytes = 0;
   int shared_grant = 0;    ///< What it may ask for, if it needs more than any block gets.

@@ -66,7 +66,8 @@ i64 split_between_blocks(team_plan& team, int least_steps) {
         splits, std::min(in_whole_waves(team, own), i64{max_partials} * team.along * team.warps));
   }
   const i64 split_bytes = team.walk.kept_items * team.results() * team.work.state_bytes;
-  splits = std::clamp<i64>(std::min(splits, allowed_scratch(team.nest) / split_bytes), 1, steps);
+  splits = std::clamp<i64>(std::min(splits, allowed_scratch(team.nest, team.work) / split_bytes), 1,
+                           steps);
   team.walk.split_items = (team.lanes_kept ? divide_up(steps, splits) : 1) * team.step_items();
   if (team.lanes_kept) splits = divide_up(team.walk.folded_items, team.walk.split_items);
   if (splits > 1) {

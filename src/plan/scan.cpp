@@ -1,4 +1,5 @@
 // Proposes the scan family.
+#include "plan/scan_tree.hpp"
 #include "plan/teams.hpp"
 
 namespace ndcuda::detail {
@@ -108,8 +109,17 @@ void propose_scan(const request& asked, std::vector<plan>& candidates) {
   const i64 tiles = divide_up(walk.folded_items, walk.split_items);
   walk.parking_base = mailboxes(tiles);
   made.shared_bytes = mailboxes(tiles) - team.mailbox_bytes() + (parks ? parked : 0);
-  if (tiles > 1)
-    add_tree(made, tiles, walk.radix_shift, walk.kept_items * team.results() * work.state_bytes);
+  if (tiles > 1) {
+    add_tree(made, work,
+             {.tiles = tiles,
+              .shift = walk.radix_shift,
+              .kept_blocks = team.kept_blocks(),
+              .block_lines = team.block_items(),
+              .lines = walk.kept_items,
+              .line_bytes = i64{team.results()} * work.state_bytes,
+              .goes_across = team.lanes_kept},
+             walk);
+  }
   made.compile_in("parks", parks);
   const bool has_tall_columns = team.lanes_kept && walk.count >= tall_column;
   made.compile_in("takes_one_step", tiles == 1 && !team.is_small && !has_tall_columns);

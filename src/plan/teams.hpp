@@ -16,9 +16,8 @@ struct team_plan {
   int seats() const { return warp_size / (across * along) * across; }
   i64 step_items() const { return i64{along} * warps * depth; }
   i64 steps() const { return divide_up(walk.folded_items, step_items()); }
-  i64 kept_blocks() const {
-    return divide_up(walk.kept_items, i64{seats()} * (warps_per_block() / warps) * width);
-  }
+  i64 block_items() const { return i64{seats()} * (warps_per_block() / warps) * width; }
+  i64 kept_blocks() const { return divide_up(walk.kept_items, block_items()); }
   int mailbox_bytes() const {
     return warps > 1 ? warps_per_block() * seats() * results() * work.state_bytes : 0;
   }

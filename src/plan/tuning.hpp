@@ -16,6 +16,8 @@ struct tuning {
   /// The shared memory that a brick should take. With more, only four would share one of Hopper's
   /// multiprocessors.
   int brick_bytes = 45000;
+  /// A limit beside the one that follows from a fold's input.
+  std::int64_t most_scratch = std::int64_t{1} << 62;
   /// "family" or "family variant": the candidate to take wherever it is proposed.
   std::string_view forced;
   /// Stands in for the real GPU, which then runs kernels from PTX.

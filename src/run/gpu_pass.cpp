@@ -1,5 +1,7 @@
 #include "run/gpu_pass.hpp"
 
+#include <cstring>
+
 #include "cuda/device.hpp"
 #include "cuda/target.hpp"
 #include "jit/arguments.hpp"
@@ -15,7 +17,7 @@ namespace ndcuda::detail {
 
 gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocator()) {
   const target* const pretended = current_tuning.pretended;
-  const plan chosen = make_plan(work, target_of(device));
+  plan chosen = make_plan(work, target_of(device));
   const int architecture =
       pretended != nullptr ? as_ptx(pretended->architecture) : architecture_of(device);
   list<std::uint64_t> key(work.program.get_allocator());
@@ -53,17 +55,18 @@ gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocato
   main_.shared_percent = static_cast<unsigned>(chosen.shared_percent);
   // Only a kernel boundary promises that the texture cache holds nothing old.
   main_.may_start_early = architecture >= 90 && work.textures.empty();
-  extra_blocks_ = static_cast<unsigned>(chosen.extra_blocks);
-  extra_comes_first_ = work.what == job::kind::scan;
+  launches_ = std::move(chosen.launches);
+  if (launches_.empty() && chosen.extra_blocks > 0)
+    launches_ = {{chosen.blocks, {}}, {chosen.extra_blocks, {1, 0, 0, 0}}};
 }
 
 void gpu_pass::launch(cudaStream_t on) {
-  if (extra_blocks_ == 0) return main_.run(on, arguments_.data());
-  kernel_launch extra = main_;
-  extra.blocks = extra_blocks_;
-  for (const bool is_extra : {extra_comes_first_, !extra_comes_first_}) {
-    arguments_.front() = is_extra ? 1 : 0;  // launch_state::is_extra
-    (is_extra ? extra : main_).run(on, arguments_.data());
+  if (launches_.empty()) return main_.run(on, arguments_.data());
+  kernel_launch each = main_;
+  for (const auto& [blocks, part] : launches_) {
+    each.blocks = static_cast<unsigned>(blocks);
+    std::memcpy(arguments_.data(), &part, sizeof(part));  // the arguments start with it
+    each.run(on, arguments_.data());
   }
 }
 

@@ -3,9 +3,10 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "cuda/launch.hpp"
-#include "graph/job.hpp"
+#include "plan/plan.hpp"
 
 namespace ndcuda::detail {
 
@@ -23,8 +24,7 @@ class gpu_pass {
  private:
   kernel_launch main_;
   storage_ptr scratch_;
-  unsigned extra_blocks_ = 0;
-  bool extra_comes_first_ = false;
+  std::vector<planned_launch> launches_;  // if there are several
   list<std::uint64_t> arguments_;
 };
 

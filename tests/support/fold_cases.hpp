@@ -29,6 +29,7 @@ struct fold_case {
   bool is_in_place = false;  // the output is the input, which has its type and its shape
   bool has_addend = true;    // some plans need a lone input
   const nd::detail::target* pretended = nullptr;
+  int most_scratch = 0;  // if set, so little that a scan goes in sections
 
   bool reduces() const { return statement <= fold_statement::argmax; }
 
@@ -59,7 +60,17 @@ inline std::vector<fold_case> named_fold_cases() {
     each.has_addend = false;
     return each;
   };
+  const auto with_scratch = [](int bytes, fold_case each) {
+    each.most_scratch = bytes;
+    return each;
+  };
   return {
+      with_scratch(40000, {"cumsum_ring_of_tiles", cumsum, 1, {40001, 33}, {0}, {}, "sections"}),
+      with_scratch(20000, {"cumsum_sections_across", cumsum, 4, {1301, 1001}, {0}, {}, "sections"}),
+      with_scratch(200, {"cumsum_sections_of_rows", cumsum, 4, {7, 25013}, {1}, {}, "sections"}),
+      with_scratch(1, {"cumsum_ring_of_a_line", cumsum, 8, {2, 2200007}, {1}, {}, "sections"}),
+      with_scratch(
+          1, in_place({"cumsum_sections_in_place", cumsum, 4, {20001, 67}, {0}, {}, "sections"})),
       alone({"cumsum_borrowed_line", cumsum, 4, {400003}, {0}, {.is_borrowed = true}, "guarded"}),
       alone({"cumsum_parked", cumsum, 4, {1200007}, {0}, {}, "parks=1"}),
       alone({"cumsum_overlapping_strips", cumsum, 4, {4201, 131}, {0}, {}, "overlaps_strips=1"}),

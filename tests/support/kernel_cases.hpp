@@ -100,6 +100,9 @@ class tuning_scope {
     if (each.has_wide_index) switches.narrow_index_limit = 0;
     if (each.brick_bytes > 0) switches.brick_bytes = each.brick_bytes;
     switches.pretended = each.pretended;
+    if constexpr (requires { each.most_scratch; }) {
+      if (each.most_scratch > 0) switches.most_scratch = each.most_scratch;
+    }
   }
 
   tuning_scope(const tuning_scope&) = delete;
