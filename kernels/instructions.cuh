@@ -122,6 +122,24 @@ __forceinline__ void store_chunk(void* to, chunk<Bytes> raw, bool is_wanted) {
 #endif
 }
 
+/// A lane of a chunk that is stored whole elsewhere. The assembler computes 16-bit lanes in pairs
+/// only if nothing uses one before they are packed, so this hides where they came from.
+template <int Size, int Bytes>
+__forceinline__ chunk<Size> lane_in(const chunk<Bytes>& packed, int lane) {
+  chunk<Size> own;
+#ifdef __CUDA_ARCH__
+  if constexpr (Size == 2 && Bytes >= 4) {
+    u32 bits;
+    asm("prmt.b32 %0, %1, 0, %2;"
+        : "=r"(bits)
+        : "r"(packed.words[lane / 2]), "r"(lane % 2 == 0 ? 0x4410 : 0x4432));
+    return same_bits<chunk<2>>(static_cast<u16>(bits));
+  }
+#endif
+  memcpy(&own, reinterpret_cast<const char*>(&packed) + lane * Size, Size);
+  return own;
+}
+
 /// Where a byte of `shared_bytes` is in the shared window. Adding offsets to this once saves
 /// instructions in every access that follows.
 __forceinline__ int shared_address(int byte) {

@@ -23,11 +23,11 @@ template <class K, class T>
 __forceinline__ void store_vector(char* origin, const cursor<K>& at,
                                   const lane_values<T, K::lanes>& values) {
   T* const to = reinterpret_cast<T*>(origin) + at.first;
-  store_chunk(to, same_bits<chunk<sizeof(values)>>(values), at.has_all());
+  const auto raw = same_bits<chunk<sizeof(values)>>(values);
+  store_chunk(to, raw, at.has_all());
   if (at.has_all() || !at.has_any()) return;
 #pragma unroll
-  for (int i = 0; i < K::lanes; ++i)
-    store_chunk(to + i, same_bits<chunk<sizeof(T)>>(values.of[i]), at.has(i));
+  for (int i = 0; i < K::lanes; ++i) store_chunk(to + i, lane_in<sizeof(T)>(raw, i), at.has(i));
 }
 
 template <class K, class... Ops>

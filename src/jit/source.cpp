@@ -17,6 +17,11 @@ const char* template_name(const plan& chosen) {
   return chosen.kernel != nullptr ? chosen.kernel : chosen.kind->name;
 }
 
+bool computes_small_floats(const instruction& step) {
+  return (step.type == dtype::float16 || step.type == dtype::bfloat16) && step.op != nullptr &&
+         step.op->custom == nullptr && std::string_view(step.op->name) != "cast";
+}
+
 // Parsing the operations is a good part of a compilation, so only those in use are included.
 void write_includes(std::ostream& out, const job& work, const plan& chosen) {
   std::set<std::string_view> headers = {"promotion"};
@@ -24,6 +29,9 @@ void write_includes(std::ostream& out, const job& work, const plan& chosen) {
     if (step.op != nullptr && step.op->custom == nullptr) headers.insert(step.op->header);
     if (step.type >= dtype::complex64) headers.insert("complex_math");
   }
+  // Its specialisations must come before any use.
+  if (std::ranges::any_of(work.program, computes_small_floats))
+    out << "#include \"kernels/small_floats.cuh\"\n";
   for (const std::string_view header : headers)
     out << "#include \"ndcuda/detail/ops/" << header << ".hpp\"\n";
   out << "#include \"kernels/" << template_name(chosen) << ".cuh\"\n";

@@ -96,6 +96,13 @@ __device__ inline float half_to_float(u16 bits) {
   return value;
 }
 
+// After a shift, the assembler would not round two neighbours with one quick instruction.
+__device__ inline float bfloat16_to_float(u16 bits) {
+  float value;
+  asm("mov.b32 %0, {0, %1};" : "=f"(value) : "h"(bits));
+  return value;
+}
+
 #if __CUDA_ARCH__ >= 800
 __device__ inline u16 float_to_bfloat16(float value) {
   u16 bits;
@@ -155,7 +162,12 @@ struct bfloat16_format {
   }
 
   static NDCUDA_ANYWHERE float to_float(u16 bits) {
+#ifdef __CUDA_ARCH__
+    NDCUDA_AT_RUN_TIME(bfloat16_to_float(bits));
+#endif
+#ifndef __CUDACC_RTC__
     return same_bits<float>(static_cast<u32>(bits) << 16);
+#endif
   }
 };
 #undef NDCUDA_AT_RUN_TIME
