@@ -16,6 +16,7 @@ struct form_of;
 struct usual_form {
   static NDCUDA_CONSTANT int stage = 0;
   static NDCUDA_CONSTANT int weight = -1;
+  static NDCUDA_CONSTANT int counter_group = 1;
   static NDCUDA_CONSTANT int line_stride = varying_stride;
 };
 

@@ -74,9 +74,14 @@ __forceinline__ void load(const arguments<K>& args, const cursor<K, Lanes>& at,
                           T (&values)[Lanes]) {
   constexpr int size = sizeof(T);
   if constexpr (Op::is_index) {
+    // Each group of lanes counts up from a multiple of its size. The mask only shows the compiler
+    // that, which then computes one block of random bits for them all.
+    constexpr int group = Op::counter_group < Lanes ? Op::counter_group : Lanes;
 #pragma unroll
     for (int i = 0; i < Lanes; ++i) {
-      values[i] = reinterpret_cast<i64>(args.origins[Op::slot]) + lane_offset<Op>(args, at, i);
+      const i64 first =
+          reinterpret_cast<i64>(args.origins[Op::slot]) + lane_offset<Op>(args, at, i - i % group);
+      values[i] = (first & -group) | i % group;
     }
   } else if constexpr (Op::how == reach::splat) {
     const T value = read<T>(lane_address<Op>(args, at, 0), at.has_any());
@@ -112,9 +117,13 @@ __forceinline__ void store(const arguments<K>& args, const cursor<K, Lanes>& at,
     memcpy(&raw, values, sizeof(raw));
     store_chunk(lane_address<Op>(args, at, 0), raw, at.has_all());
     if (at.has_all() || !at.has_any()) return;
-  }
 #pragma unroll
-  for (int i = 0; i < Lanes; ++i) write(lane_address<Op>(args, at, i), values[i], at.has(i));
+    for (int i = 0; i < Lanes; ++i)
+      store_chunk(lane_address<Op>(args, at, i), lane_in<sizeof(T)>(raw, i), at.has(i));
+  } else {
+#pragma unroll
+    for (int i = 0; i < Lanes; ++i) write(lane_address<Op>(args, at, i), values[i], at.has(i));
+  }
 }
 
 template <class K>
@@ -223,16 +232,30 @@ __forceinline__ void fill_items(const Loader& loader, fragment<K, Ops>&... fragm
   if constexpr (((Ops::how == reach::record) || ...)) (fragments.pick(fragments...), ...);
 }
 
+/// The scalars, for a program that runs on each lane in turn. After a branch the compiler would
+/// read them again, and no longer see that lanes share their random bits.
+template <class K>
+__forceinline__ const u64* scalars_for_lanes(const arguments<K>& args,
+                                             u64 (&copy)[K::scalar_words + 1]) {
+  if constexpr (K::draws) {
+#pragma unroll
+    for (int i = 0; i < K::scalar_words; ++i) copy[i] = args.scalars[i];
+  }
+  return K::draws ? copy : args.scalars;
+}
+
 /// Runs the program on a thread's items.
 template <class K, class Loader, class... Ops>
 __forceinline__ void run_items(const arguments<K>& args, const Loader& loader,
                                fragment<K, Ops>... fragments) {
   fill_items(loader, fragments...);
+  u64 copy[K::scalar_words + 1];
+  const u64* const scalars = scalars_for_lanes(args, copy);
 #pragma unroll
   for (int item = 0; item < K::unroll; ++item) {
 #pragma unroll
     for (int i = 0; i < K::lanes; ++i)
-      K::compute(args.scalars, loader.at[item].has(i), fragments.values[item][i]...);
+      K::compute(scalars, loader.at[item].has(i), fragments.values[item][i]...);
     if constexpr (!K::reads_by_offset) (fragments.drain(args, loader.at[item], item), ...);
   }
   // The program's own loads could not move above an earlier item's stores.

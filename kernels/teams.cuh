@@ -266,9 +266,11 @@ __forceinline__ void lift_items(const fold_arguments<K>& args, const direct_load
                                 fragment<K, Ops>... fragments) {
   fill_items(loader, fragments...);
   if constexpr (BatchesLoads) end_batch_of_loads();
+  u64 copy[K::scalar_words + 1];
+  const u64* const scalars = scalars_for_lanes(args, copy);
 #pragma unroll
   for (int i = 0; i < K::unroll * K::lanes; ++i) {
-    states[i] = K::lift(args.scalars, loader.at[i / K::lanes].has(i % K::lanes),
+    states[i] = K::lift(scalars, loader.at[i / K::lanes].has(i % K::lanes),
                         fragments.values[i / K::lanes][i % K::lanes]...);
   }
 }

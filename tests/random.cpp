@@ -1,12 +1,16 @@
 // Random expressions: known answers, repeatability, distributions, and replays.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <cstdint>
 #include <limits>
+#include <numbers>
+#include <string>
 #include <vector>
 
+#include "support/every_candidate.hpp"
 #include "support/formulas.hpp"
 #include "support/offline_kernels.hpp"
 
@@ -23,6 +27,14 @@ TEST(Philox, KnownAnswers) {
   EXPECT_EQ(words(ones, ones, ones), (block{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}));
   EXPECT_EQ(words(0x85a308d3243f6a88, 0x0370734413198a2e, 0x299f31d0a4093822),
             (block{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
+}
+
+/// Piece `position` of a draw's blocks, laid end to end.
+template <class Bits>
+Bits piece_of(std::uint64_t position, std::uint64_t draw, std::uint64_t key) {
+  constexpr std::size_t count = 16 / sizeof(Bits);
+  return std::bit_cast<std::array<Bits, count>>(nd::detail::philox(position / count, draw, key))
+      .at(position % count);
 }
 
 template <class Space>
@@ -65,7 +77,7 @@ TYPED_TEST(RandomNumbers, BitsArePhiloxOfThePosition) {
   this->engine.discard(std::uint64_t{5} << 32);
   const auto bits = nd::random::bits<std::uint32_t>({301, 203}, this->engine);
   const auto at = [](std::int64_t i, std::int64_t j) {
-    return nd::detail::philox(i * 203 + j, std::uint64_t{5} << 32, 0x123456789abcdef).words[0];
+    return piece_of<std::uint32_t>(i * 203 + j, std::uint64_t{5} << 32, 0x123456789abcdef);
   };
   auto columns =
       nd::ndarray<std::uint32_t, 2, TypeParam>::from_shape({301, 203}, nd::order::column_major);
@@ -74,6 +86,57 @@ TYPED_TEST(RandomNumbers, BitsArePhiloxOfThePosition) {
   EXPECT_TRUE(follows(nd::eval<TypeParam>(nd::view(bits, nd::range(300, 0, -7), 5)), {43},
                       [&](auto i) { return at(300 - 7 * i, 5); }));
   EXPECT_TRUE(nd::all(nd::roll(bits, 3, 0) == nd::roll(columns, 3, 0)).item());
+}
+
+TYPED_TEST(RandomNumbers, BitsOfEveryWidthUseWholeBlocks) {
+  const auto uses_them = [&]<class Bits>(Bits) {
+    const std::uint64_t draw = this->engine.draws();
+    return follows(nd::eval<TypeParam>(nd::random::bits<Bits>({70001}, this->engine)), {70001},
+                   [&](std::int64_t i) { return piece_of<Bits>(i, draw, 2011); });
+  };
+  EXPECT_TRUE(uses_them(std::uint8_t{}));
+  EXPECT_TRUE(uses_them(std::uint16_t{}));
+  EXPECT_TRUE(uses_them(std::uint32_t{}));
+  EXPECT_TRUE(uses_them(std::uint64_t{}));
+}
+
+TYPED_TEST(RandomNumbers, IntegersScaleAWordAndItsSpareBits) {
+  __extension__ using wide = unsigned __int128;
+  const auto scales = [&]<class Word>(Word, std::uint64_t count) {
+    const std::uint64_t draw = this->engine.draws();
+    const auto values = nd::random::randint<Word>({40001}, 0, count, this->engine);
+    return follows(nd::eval<TypeParam>(values), {40001}, [&](std::uint64_t i) {
+      const std::uint64_t spare = nd::detail::philox(i | 1ULL << 63, draw, 2011).low();
+      const wide scaled = wide{piece_of<Word>(i, draw, 2011)} * count + (wide{spare} * count >> 64);
+      return static_cast<Word>(scaled >> 8 * sizeof(Word));
+    });
+  };
+  for (const std::uint64_t count : {1ULL, 6ULL, 3'000'000'019ULL, 1ULL << 32})
+    EXPECT_TRUE(scales(std::uint32_t{}, count)) << count;
+  for (const std::uint64_t count : {6ULL, 13ULL << 60 | 1, ~0ULL})
+    EXPECT_TRUE(scales(std::uint64_t{}, count)) << count;
+}
+
+TYPED_TEST(RandomNumbers, NormalNumbersAreBoxAndMullersPairs) {
+  const auto worst_error = [&](nd::math_mode mode) {
+    const nd::math_scope scope(mode);
+    const std::uint64_t draw = this->engine.draws();
+    const auto found = this->drawn(nd::random::randn<float>({1 << 20}, this->engine));
+    double worst = 0;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      const auto first = static_cast<float>(piece_of<std::uint32_t>(i / 2 * 2, draw, 2011));
+      const double radius = std::sqrt(-2 * std::log((first + 0.5F) * 0x1p-32));
+      const double angle =
+          std::numbers::pi * 0x1p-23 * (piece_of<std::uint32_t>(i | 1, draw, 2011) >> 8);
+      const double expected = radius * (i % 2 == 0 ? std::cos(angle) : std::sin(angle));
+      const double error = std::abs(found[i] - expected) /
+                           (mode == nd::math_mode::fast ? 1 : std::abs(expected) + 1e-8);
+      worst = std::isnan(error) ? infinite : std::max(worst, error);
+    }
+    return worst;
+  };
+  EXPECT_LT(worst_error(nd::math_mode::exact), 4 * 0x1p-23);
+  EXPECT_LT(worst_error(nd::math_mode::fast), 1e-5);
 }
 
 using RandomOnGpu = RandomNumbers<nd::space::device>;
@@ -88,6 +151,50 @@ TEST_F(RandomOnGpu, UniformValuesAndIntegersAreTheSameOnBothProcessors) {
   const auto normal = nd::random::randn<double>({50001}, 0, 1, engine);
   EXPECT_TRUE(
       nd::allclose(nd::to_host(nd::eval<nd::space::device>(normal)), normal, 0, 1e-13).item());
+}
+
+// Lanes may share a block only where their positions allow it, which depends on every layout.
+TEST_F(RandomOnGpu, EveryKernelGivesTheNumbersOfTheCpu) {
+  const auto check = [](auto destination, const auto& statement) {
+    const numbers expected = values_of(nd::eval<nd::space::host>(statement(nd::space::host{})));
+    run_every_candidate(
+        nd::detail::memory_kind::device,
+        [&] {
+          destination = 0;
+          return statement_parts{
+              nd::detail::assignment_into(destination, statement(nd::space::device{}))};
+        },
+        [&] { EXPECT_TRUE(holds(destination, expected)); });
+  };
+  constexpr std::int64_t rows = 131;
+  for (const std::int64_t columns : {516, 517}) {
+    for (const std::int64_t skipped : {0, 1, 2}) {
+      SCOPED_TRACE(testing::Message() << columns << " columns from " << skipped);
+      const auto line = nd::random::randint<int>({rows * columns + skipped}, 0, 999, engine);
+      const auto noise =
+          nd::reshape_view(nd::view(line, nd::range(skipped, nd::none)), {rows, columns});
+      const auto plus_row = [&]<class Space>(Space) { return noise + counting<Space>({columns}); };
+      const auto plus_all = [&]<class Space>(Space) {
+        return noise + counting<Space>({rows, columns});
+      };
+      auto dense = nd::device_ndarray<int, 2>::from_shape({rows, columns});
+      auto padded = nd::device_ndarray<int, 2>::from_shape({rows, columns + 4});
+      auto totals = nd::device_ndarray<std::int64_t, 2>::from_shape({rows, columns});
+      check(nd::view(dense), plus_row);
+      check(nd::view(padded, nd::all(), nd::range(1, -3)), plus_all);
+      check(nd::view(dense), [&]<class Space>(Space) {
+        return noise + nd::transpose(counting<Space>({columns, rows}));
+      });
+      check(nd::view(totals, nd::all(), 0), [&](auto) { return nd::sum(noise, 1); });
+      check(nd::view(totals, 0), [&](auto) { return nd::sum(noise, 0); });
+      check(nd::view(totals, nd::all(), 0),
+            [&](auto space) { return nd::sum(plus_all(space), 1); });
+      check(nd::view(totals), [&](auto space) { return nd::cumsum(plus_all(space), 1); });
+      check(nd::view(dense), [&](auto space) {
+        return plus_all(space) - nd::amax(plus_all(space), 1, nd::keep_dims);
+      });
+    }
+  }
 }
 
 TYPED_TEST(RandomNumbers, SeedsRepeatAndDrawsDiffer) {
@@ -198,6 +305,23 @@ TEST(RandomOffline, EveryDistributionCompiles) {
                             nd::random::randn<std::complex<double>>({9}) +
                             nd::random::randn<float>({9}) + nd::random::bits<unsigned>({9})),
             1);
+}
+
+TEST(RandomOffline, FourLanesShareABlockWhenFused) {
+  const auto shares = [](const auto& value) {
+    int group = 0;
+    for_each_gpu_job(nd::detail::access::node(value), [&](const nd::detail::job& work) {
+      for (const auto& operand : make_plan(work, nd::detail::h100).operands)
+        group = std::max(group, operand.counter_group);
+    });
+    return group >= 4;
+  };
+  const auto noise = nd::random::rand<float>({4001, 4003});
+  const auto other = nd::random::rand<float>({4001, 4003});
+  EXPECT_TRUE(shares(noise));
+  EXPECT_TRUE(shares(noise * nd::arange<float>(4003)));
+  EXPECT_TRUE(shares(nd::mean(noise * noise + other * other < 1)));
+  EXPECT_TRUE(shares(nd::sum(noise, 1)));
 }
 
 class RandomReplays : public OnGpu {};

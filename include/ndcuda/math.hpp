@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "ndcuda/math_scope.hpp"
 #include "ndcuda/operators.hpp"
 
 namespace ndcuda {
@@ -90,7 +91,7 @@ auto cast(const A& a) {
   return detail::access::make_expr<expr<T, A::rank, typename A::space_type>>(detail::node_as<T>(a));
 }
 
-/// `a * b + c` with one rounding. Nothing else is contracted.
+/// `a * b + c` with one rounding. Nothing else is contracted, except in a fast `math_scope`.
 template <class A, class B, class C>
   requires detail::arguments<A, B, C>
 auto fma(const A& a, const B& b, const C& c) {

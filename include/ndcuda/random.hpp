@@ -44,7 +44,8 @@ auto drawn(const char* operation, const extents<N>& shape, random::engine& sourc
   std::array inputs = {index_node(dense_layout(shape)), std::move(number), std::move(key),
                        access::node(parameters)...};
   return access::make_expr<generated<public_t<result>, N>>(operation_node(
-      operation_for<Functor, result, i64, u64, u64, kernel_t<Parameters>...>, inputs));
+      in_current_mode(operation_for<Functor, result, i64, u64, u64, kernel_t<Parameters>...>),
+      inputs));
 }
 
 }  // namespace detail
@@ -159,10 +160,11 @@ auto randint(const std::array<I, N>& shape, Lower lower, Upper upper,
       std::cmp_greater(upper - 1, +limits::max())) {
     detail::throw_empty_interval("randint", lower, upper);
   }
-  const auto first = static_cast<std::uint64_t>(lower);
+  using word = detail::unsigned_t<T>;
+  const auto first = static_cast<word>(lower);
   return cast<T>(
-      detail::drawn<detail::ops::random_below>("randint", detail::integer_list<N>(shape).values,
-                                               source, static_cast<std::uint64_t>(upper) - first) +
+      detail::drawn<detail::ops::random_up_to>("randint", detail::integer_list<N>(shape).values,
+                                               source, static_cast<word>(upper) - first - 1) +
       first);
 }
 
@@ -184,13 +186,13 @@ auto randint(const detail::braced<N>& shape, Rest&&... rest) {
   return random::randint<T>(detail::to_extents(shape), std::forward<Rest>(rest)...);
 }
 
-/// Raw bits in an unsigned type: the low ones of each element's Philox block.
+/// Raw bits in an unsigned type: the bytes of the draw's Philox blocks, in order.
 template <class T, detail::whole_number I, std::size_t N>
 auto bits(const std::array<I, N>& shape, engine& source = get_default_random_engine()) {
   static_assert(detail::whole_number<T> && std::is_unsigned_v<T>,
                 "nd::random::bits gives unsigned integers");
   return cast<T>(detail::drawn<detail::ops::random_bits>(
-      "bits", detail::integer_list<N>(shape).values, source));
+      "bits", detail::integer_list<N>(shape).values, source, T{}));
 }
 
 template <class T, std::size_t N>

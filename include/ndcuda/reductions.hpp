@@ -114,7 +114,11 @@ NDCUDA_REDUCTION(softmax) {
   const reduced_axes<std::tuple_size_v<decltype(along.axes)>, true> kept = {along.operation,
                                                                             along.axes};
   const auto x = cast<public_t<folds::fraction_t<kernel_t<typename E::value_type>>>>(e);
-  const auto weights = exp(x - kept.template fold<folds::amax>(x));
+  const auto weights = exp([&] {
+    // If `x` is a product, contracting it would leave the greatest element above zero.
+    const math_scope exact(math_mode::exact);
+    return x - kept.template fold<folds::amax>(x);
+  }());
   return narrowed<E>(weights / kept.template fold<folds::sum>(weights));
 }
 

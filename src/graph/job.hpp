@@ -73,6 +73,11 @@ struct instruction {
   const operation* op;
 };
 
+inline bool draws_random_numbers(const instruction& step) {
+  return step.op != nullptr && step.op->custom == nullptr &&
+         std::string_view(step.op->header) == "random";
+}
+
 struct job {
   enum class kind : std::uint8_t {
     elementwise,
@@ -130,6 +135,15 @@ inline void add_texture(list<const node*>& textures, const node& leaf) {
 
 inline bool checks_indices(const job& work) {
   return std::ranges::any_of(work.addressed, &addressed_operand::is_fault_record);
+}
+
+/// The input that is a step's position among random numbers, if an index is that, or else -1.
+inline int counter_of(const job& work, const instruction& step) {
+  if (!draws_random_numbers(step)) return -1;
+  const instruction& position = item(work.program, step.arguments[0]);
+  if (position.what != instruction::kind::input) return -1;
+  const int input = position.arguments[0];
+  return item(work.inputs, input).what == job_operand::kind::index ? input : -1;
 }
 
 /// Whether a fold takes many elements at once for much less than it would take them one by one.

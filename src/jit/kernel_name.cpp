@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "jit/compiler.hpp"
+#include "jit/fast_calls.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -35,7 +36,7 @@ std::string entry_renaming(const job& work, std::string_view family) {
   }
   if (operations.empty()) operations.emplace_back(work.inputs.empty() ? "fill" : "copy");
 
-  std::string line = text(directive(), "nd_", family);
+  std::string line = text(directive(), "nd_", family, has_fast_math(work) ? "_fast" : "");
   for (const std::string_view name : operations) line += text("_", name);
   return text(line, "_", work.outputs.front().type, "\n");
 }

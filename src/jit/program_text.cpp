@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "jit/arguments.hpp"
+#include "jit/fast_calls.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -118,11 +119,14 @@ class program_writer {
     return list;
   }
 
-  std::string arguments(int value, const char* subscript) const {
+  static std::string names_of(std::span<const int> values, const char* subscript) {
     std::string list;
-    for (const int used : step(value).used())
-      list += text(list.empty() ? "v" : ", v", used, subscript);
+    for (const int used : values) list += text(list.empty() ? "v" : ", v", used, subscript);
     return list;
+  }
+
+  std::string arguments(int value, const char* subscript) const {
+    return names_of(step(value).used(), subscript);
   }
 
   std::string fold_name(int value) const {
@@ -147,6 +151,8 @@ class program_writer {
       case kind::fold:
         return text("fold", value, "::finish(all.s", value, ", count)");
       default:
+        if (const auto call = fast_call_for(work_, value))
+          return text("fast::", call->functor, "{}(", names_of(call->arguments, subscript), ")");
         return text("convert<", type, ">(", functor_name(*step(value).op), "{}(",
                     arguments(value, subscript), step(value).op->has_effect ? liveness() : "",
                     "))");

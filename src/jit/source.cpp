@@ -7,6 +7,7 @@
 #include "jit/arguments.hpp"
 #include "jit/compiler.hpp"
 #include "jit/custom_code.hpp"
+#include "jit/fast_calls.hpp"
 #include "jit/kernel_name.hpp"
 #include "jit/program_text.hpp"
 
@@ -34,6 +35,8 @@ void write_includes(std::ostream& out, const job& work, const plan& chosen) {
     out << "#include \"kernels/small_floats.cuh\"\n";
   for (const std::string_view header : headers)
     out << "#include \"ndcuda/detail/ops/" << header << ".hpp\"\n";
+  if (headers.contains("random")) out << "#include \"kernels/normal_numbers.cuh\"\n";
+  if (has_fast_math(work)) out << "#include \"kernels/fast_math.cuh\"\n";
   out << "#include \"kernels/" << template_name(chosen) << ".cuh\"\n";
 }
 
@@ -55,7 +58,8 @@ void write_statement(std::ostream& out, const job& work, const plan& chosen) {
   write_fields(out, chosen, -1);
   out << "  using index = choose_t<has_wide_index != 0, i64, i32>;\n"
       << "  static constexpr int scalar_words = " << scalar_words(work)
-      << ", reads_by_offset = " << !work.addressed.empty() << ";\n";
+      << ", reads_by_offset = " << !work.addressed.empty()
+      << ", draws = " << std::ranges::any_of(work.program, draws_random_numbers) << ";\n";
   write_program(out, work, chosen.style);
   out << "};\n";
 }

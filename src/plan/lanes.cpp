@@ -29,8 +29,8 @@ bool fits_budgets(const loop_nest& nest, const job& work, int lanes, int unroll)
 i64 item_alignment(const plan& candidate, const nest_operand& array, i64 most) {
   const nest_operand& guide = candidate.nest.guiding();
   const i64 follows = candidate.rows.phase_mask == 0 ? 0 : array.strides[0] % most;
-  const i64 first =
-      array.origin / array.element_size - follows * (guide.origin / guide.element_size % most);
+  const i64 phase = (guide.origin & -guide.element_size) / guide.element_size % most;
+  const i64 first = array.origin / (array.is_index ? 1 : array.element_size) - follows * phase;
   i64 starts = most | candidate.lanes * array.strides[0] | first;
   for (int axis = candidate.lane_rank; axis < candidate.nest.rank; ++axis)
     starts |= array.strides[axis] - follows * guide.strides[axis];
@@ -131,6 +131,11 @@ void choose_reaches(plan& candidate) {
   for (int i = 0; i < nest.operands.size(); ++i) {
     reach& how = candidate.operands[i].how;
     if (!is_staged(how)) how = lane_reach_of(candidate, nest.operands[i], i < nest.output_count);
+    const int most = std::min(candidate.operands[i].per_random_block, candidate.lanes);
+    if (most < 2 || how != reach::strided || nest.operands[i].strides[0] != 1) continue;
+    const i64 group = item_alignment(candidate, nest.operands[i], most);
+    candidate.operands[i].counter_group = static_cast<int>(group);
+    candidate.compile_in("counter_group", group, i);
   }
 }
 

@@ -31,8 +31,18 @@ void add_group(loop_list& loops, const job& work, u32 group, const job_operand& 
   if (loops.size() == first) loops.push_back({-1, false});
 }
 
-void add_fold_groups(loop_nest& nest, loop_list& loops, const job& work) {
+/// A reduction that reads no array follows its random numbers, so that lanes share their bits.
+const job_operand& fold_guide_of(const job& work) {
   const job_operand& guide = guide_of(work);
+  if (work.what != job::kind::reduction || &guide != work.outputs.data()) return guide;
+  for (const instruction& step : work.program) {
+    if (const int input = counter_of(work, step); input >= 0) return item(work.inputs, input);
+  }
+  return guide;
+}
+
+void add_fold_groups(loop_nest& nest, loop_list& loops, const job& work) {
+  const job_operand& guide = fold_guide_of(work);
   const bool is_output = &guide == work.outputs.data();
   nest.guide = is_output ? 0 : nest.output_count + static_cast<int>(&guide - work.inputs.data());
   const int fastest = fastest_axis(work, guide);

@@ -54,6 +54,25 @@ void add_guards(plan& candidate) {
   }
 }
 
+/// A 16-bit float takes the bits of a float.
+int numbers_in_block(dtype type) {
+  constexpr int block_bytes = 16;
+  return block_bytes / (type == dtype::float16 || type == dtype::bfloat16 ? 4 : size_of(type));
+}
+
+/// Each group of lanes computes a whole block of random bits, however few of them it uses.
+void add_wasted_random_bits(plan& candidate, const job& work) {
+  constexpr double block_instructions = 64;
+  for (const instruction& step : work.program) {
+    const int input = counter_of(work, step);
+    if (input < 0) continue;
+    const operand_form& counter = candidate.operands[candidate.nest.output_count + input];
+    const double blocks = real(candidate.nest.size()) *
+                          (1.0 / counter.counter_group - 1.0 / counter.per_random_block);
+    candidate.demand[work_kind::arithmetic] += blocks * block_instructions / warp_size;
+  }
+}
+
 request request_for(const job& work, const target& gpu) {
   list<tap> taps(work.inputs.get_allocator());
   if (element_count(work.shape) > current_tuning.small_elements) taps = taps_of(work);
@@ -68,6 +87,7 @@ void ask(const family& kind, const request& asked, std::vector<plan>& candidates
     added.kind = &kind;
     add_guards(added);
     add_lookups_by_lane(added, asked);
+    add_wasted_random_bits(added, asked.work);
     if (!asked.is_small()) added.seconds = predicted_seconds(added, asked.gpu, kind.price);
   }
   std::erase_if(candidates, [&](const plan& each) {
@@ -116,6 +136,12 @@ plan blank_plan(const job& work, loop_nest nest) {
     if (i < nest.output_count) form.roles |= role::output;
     if (i >= nest.output_count && !nest.folds) form.roles |= role::read_before;
     form.has_readable_ends = has_readable_ends(operand_of(work, i), work.shape);
+  }
+  for (const instruction& step : work.program) {
+    const int input = counter_of(work, step);
+    if (input < 0) continue;
+    int& count = blank.operands[nest.output_count + input].per_random_block;
+    count = std::max(count, numbers_in_block(step.type));
   }
   const list<phases> needs = nest.folds ? phases_of(work) : list<phases>();
   for (int value = 0; value < std::ssize(needs); ++value) {

@@ -27,6 +27,8 @@ struct operand_form {
   int guard = -1;                 ///< Its entry among the bounds that the kernel must check.
   int words = 0;                  ///< The loads of its record.
   int span = 1;  ///< The neighbouring elements that it loads: its record's, or 0 if another does.
+  int per_random_block = 0;  ///< If it is the position of random numbers, how many a block gives.
+  int counter_group = 1;  ///< Of those, how many a thread's neighbouring lanes are known to take.
 };
 
 enum class program_style : std::uint8_t {

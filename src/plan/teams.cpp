@@ -22,7 +22,9 @@ bool moves_in_lanes(const team_plan& team, int operand) {
 void choose_lanes(team_plan& team, int most_item_bytes) {
   const loop_nest& nest = team.nest;
   if (team.is_small || team.guide.strides[0] != 1) return;
-  int lanes = std::max(most_item_bytes / team.guide.element_size, 1);
+  // A guide that is the position of random numbers moves no bytes, but its lanes share a block.
+  const int per_block = team.made.operands[nest.guide].per_random_block;
+  int lanes = per_block > 0 ? per_block : std::max(most_item_bytes / team.guide.element_size, 1);
   lanes = std::min(lanes, power_at_most(code_budget / std::ssize(team.work.program)));
   for (int i = 0; i < nest.operands.size(); ++i) {
     const int size = nest.operands[i].element_size;

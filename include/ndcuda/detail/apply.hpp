@@ -88,8 +88,9 @@ auto apply_at(const A&... values) {
   constexpr std::size_t rank = greatest(rank_of<A>...);
   if constexpr (check_domain<Functor, entering_t<A, Precision>...>()) {
     using result = decltype(Functor{}(entering_t<A, Precision>{}...));
-    node_ptr made = operation_node(operation_for<Functor, result, entering_t<A, Precision>...>,
-                                   node_as<public_t<entering_t<A, Precision>>>(values)...);
+    node_ptr made =
+        operation_node(in_current_mode(operation_for<Functor, result, entering_t<A, Precision>...>),
+                       node_as<public_t<entering_t<A, Precision>>>(values)...);
     if constexpr (is_one_of<Functor, ops::where, ops::logical_and, ops::logical_or>) {
       made = with_guarded_indices(made);
     }

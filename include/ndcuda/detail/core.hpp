@@ -116,7 +116,11 @@ struct operation {
   const custom_code* custom = nullptr;  ///< The GPU's code, if that is not in detail/ops.
   /// For one that promotes small integers: the same, truncated to the size of the smallest.
   const operation* narrowed = nullptr;
+  bool is_fast = false;  ///< Whether the GPU may contract or approximate it.
 };
+
+/// The operation itself, or inside a fast `math_scope` its fast twin, if it has one.
+const operation& in_current_mode(const operation& op);
 
 node_ptr array_node(const array_ref& array);
 /// Always the elements themselves, where `array_node` makes valid `bool`s of other code's bytes.
