@@ -32,9 +32,12 @@ auto uniform(index n) {
                         [=](auto& source) { return nd::random::rand<float>({n}, 0, 1, source); });
 }
 
+template <nd::math_mode Mode>
 auto normal(index n) {
-  return random_numbers(n,
-                        [=](auto& source) { return nd::random::randn<float>({n}, 0, 1, source); });
+  return random_numbers(n, [=](auto& source) {
+    const nd::math_scope scope(Mode);
+    return nd::random::randn<float>({n}, 0, 1, source);
+  });
 }
 
 auto horner_f64(index n) {
@@ -43,6 +46,7 @@ auto horner_f64(index n) {
   return problem(
       result<double>(n).within(1e-13), inputs(input<double>(n)),
       [=](auto& x) {
+        const nd::math_scope fast(nd::math_mode::fast);
         auto total = coefficient(degree) * x + coefficient(degree - 1);
         for (int power = degree - 2; power >= 0; --power) total = total * x + coefficient(power);
         return total;
@@ -74,6 +78,7 @@ auto nbody(index n) {
   return problem(
       result<float>(n, axes).within(30 * sum_tolerance(n)), inputs(points),
       [=](auto& p) {
+        const nd::math_scope fast(nd::math_mode::fast);
         const auto gap = p - nd::view(p, nd::all(), nd::newaxis());
         const auto square = nd::sum(gap * gap, 2, nd::keep_dims) + softening;
         return nd::sum(gap / (square * nd::sqrt(square)), 1);
@@ -98,7 +103,8 @@ auto matmul_3x3(index n) {
 
 void add_simulation_cases(catalogue& cases) {
   cases.add("rand", 0.90, {length}, uniform);
-  cases.add("randn", 0.42, {length}, normal);
+  cases.add("randn", 0.42, {length}, normal<nd::math_mode::exact>);
+  cases.add("randn_fast", 0.65, {length}, normal<nd::math_mode::fast>);
   cases.add("horner_f64", 0.95, {length / 2}, horner_f64);
   cases.add("nbody", untargeted, {12000}, nbody);
 #ifdef NDCUDA_BENCH_LINALG

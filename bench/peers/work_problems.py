@@ -278,6 +278,7 @@ WORK_PROBLEMS: dict[str, Callable[..., Problem]] = {
     "cross_entropy": cross_entropy,
     "rand": partial(random_numbers, 0.5, math.sqrt(1 / 12)),
     "randn": partial(random_numbers, 0, 1),
+    "randn_fast": partial(random_numbers, 0, 1),
     "horner_f64": lambda n: Problem(
         inputs((n,), dtype="float64"),
         (n,),

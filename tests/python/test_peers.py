@@ -24,7 +24,8 @@ SHAPES = {
         3 * PERIOD + 8,
     ): "triad chain add add_f16 add_u8 cast_u8_f32 offset offset_u8 step2 "
     "reverse sum_all max_abs_diff cumsum fir31 stack_last histogram histogram_one_bin "
-    "bincount weighted_bincount filter gelu_bf16 swiglu_f16 rand randn horner_f64 matmul_3x3",
+    "bincount weighted_bincount filter gelu_bf16 swiglu_f16 rand randn randn_fast "
+    "horner_f64 matmul_3x3",
     (301,): "nbody layer_norm_bf16 cross_entropy",
     (
         29,

@@ -33,6 +33,9 @@ class CuPy(Peer):
             "horner_f64": cp.fuse(horner),
             "rand": lambda a: cp.random.random_sample(a.shape, dtype=cp.float32),
             "randn": lambda a: cp.random.standard_normal(a.shape, dtype=cp.float32),
+            "randn_fast": lambda a: cp.random.standard_normal(
+                a.shape, dtype=cp.float32
+            ),
         }
     )
 

@@ -72,6 +72,7 @@ class Jax(Peer):
             ),
             "rand": lambda a: jax.random.uniform(key_from(a), a.shape),
             "randn": lambda a: jax.random.normal(key_from(a), a.shape),
+            "randn_fast": lambda a: jax.random.normal(key_from(a), a.shape),
             "matmul_3x3": small_products,
         }
     )

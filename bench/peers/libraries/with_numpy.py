@@ -19,6 +19,7 @@ class NumPy(Peer):
             "fir31": lambda a, w: np.convolve(a, w, "valid"),
             "rand": lambda a: GENERATOR.random(a.shape, a.dtype),
             "randn": lambda a: GENERATOR.standard_normal(a.shape, a.dtype),
+            "randn_fast": lambda a: GENERATOR.standard_normal(a.shape, a.dtype),
         }
     )
 

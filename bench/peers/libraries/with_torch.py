@@ -60,6 +60,7 @@ FUSABLE_WORK: Statements = work_statements_for(torch, lambda a, dtype: a.to(dtyp
     )[:, None],
     "rand": torch.rand_like,
     "randn": torch.randn_like,
+    "randn_fast": torch.randn_like,
 }
 
 WORK: Statements = FUSABLE_WORK | {
