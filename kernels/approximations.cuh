@@ -31,6 +31,16 @@ __forceinline__ f32 negated_if_odd(f32 shifted, f32 value) {
   return same_bits<f32>(same_bits<u32>(value) ^ same_bits<u32>(shifted) << 31);
 }
 
+/// `pow(x, y)`, given `exp2(y * log2(fabs(x)))`. The tests of `y` cost little if it is a scalar.
+__forceinline__ f32 signed_power(f32 x, f32 y, f32 power) {
+  const bool is_whole = math::trunc(y) == y;
+  const bool is_odd = is_whole & (math::trunc(y / 2) != y / 2);
+  const bool is_one = (y == 0) | (x == 1) | (is_whole & (x == -1));
+  const bool is_complex = !is_whole & (x < 0) & math::is_finite(x);
+  const f32 result = math::copysign(select(is_one, 1, power), select(is_odd, x, 1));
+  return select(is_complex, math::not_a_number<f32>(), result);
+}
+
 /// Each function is one instruction, for which subnormal numbers count as zero.
 namespace approximate {
 

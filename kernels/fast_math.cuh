@@ -65,15 +65,8 @@ __forceinline__ f32 tanh(f32 x) {
   return select(math::fabs(x) < 0x1p-7F, x, result);
 }
 
-// The tests of the exponent cost little where that is a scalar.
 __forceinline__ f32 pow(f32 x, f32 y) {
-  const f32 power = approximate::exp2(y * approximate::log2(math::fabs(x)));
-  const bool is_whole = math::trunc(y) == y;
-  const bool is_odd = is_whole & (math::trunc(y / 2) != y / 2);
-  const bool is_one = (y == 0) | (x == 1) | (is_whole & (x == -1));
-  const bool is_complex = !is_whole & (x < 0) & math::is_finite(x);
-  const f32 result = math::copysign(select(is_one, 1, power), select(is_odd, x, 1));
-  return select(is_complex, math::not_a_number<f32>(), result);
+  return signed_power(x, y, approximate::exp2(y * approximate::log2(math::fabs(x))));
 }
 
 #define NDCUDA_UNARY(functor, function)                                 \

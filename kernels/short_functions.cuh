@@ -40,6 +40,15 @@ struct short_functions {
                   approximate::log2(1 + x) * approximate::log_of_2);
   }
 
+  static __forceinline__ f32 pow(f32 x, f32 y) {
+    // Near 1, the instruction's error is absolute, and a large `y` would magnify it.
+    const f32 gap = math::fabs(x) - 1;
+    const f32 fit = gap * polynomial(gap, 1.4426949F, -0.721347153F, 0.480932653F, -0.360729694F,
+                                     0.286665857F, -0.238204435F, 0.238247439F, -0.212848991F);
+    return signed_power(x, y,
+                        power_of_two(select(math::fabs(gap) < 0.3F, fit, log2(math::fabs(x))), y));
+  }
+
   static __forceinline__ f32 sin(f32 x) { return wave<false>(x); }
   static __forceinline__ f32 cos(f32 x) { return wave<true>(x); }
 

@@ -89,4 +89,15 @@ NDCUDA_SHORT_FUNCTION(tanh)
 NDCUDA_SHORT_FUNCTION(erf)
 #undef NDCUDA_SHORT_FUNCTION
 
+#define NDCUDA_SHORT_POWER(T, Exponent)                                 \
+  template <>                                                           \
+  __forceinline__ auto ops::pow_of::operator()(T a, Exponent b) const { \
+    return T(short_functions<T>::pow(a, static_cast<f32>(b)));          \
+  }
+NDCUDA_SHORT_POWER(f16, f16)
+NDCUDA_SHORT_POWER(f16, i32)
+NDCUDA_SHORT_POWER(bf16, bf16)
+NDCUDA_SHORT_POWER(bf16, i32)
+#undef NDCUDA_SHORT_POWER
+
 }  // namespace ndcuda::detail

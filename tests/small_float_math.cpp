@@ -89,10 +89,32 @@ TYPED_TEST(SmallFloatMath, FunctionsAreAllButCorrectlyRounded) {
   }
 }
 
+TYPED_TEST(SmallFloatMath, PowersAreAllButCorrectlyRounded) {
+  using limits = std::numeric_limits<TypeParam>;
+  const auto all = this->every_value();
+  const auto x = nd::expand_dims(all, 1);
+  const auto wrong_results = [&](const auto& y) {
+    const auto found = nd::cast<double>(nd::pow(x, y));
+    const auto exact = nd::pow(nd::cast<double>(x), nd::cast<double>(y));
+    const auto rounded = nd::cast<double>(nd::cast<TypeParam>(exact));
+    // Beside the greatest number, infinity stands for the next power of two.
+    const double beyond = std::ldexp(1.0, limits::max_exponent);
+    const auto gap = [&](const auto& value) {
+      return nd::abs(nd::clip(value, -beyond, beyond) - exact);
+    };
+    const auto is_near =
+        found == rounded || (nd::abs(exact) < beyond && gap(found) * 0.49 <= gap(rounded) * 0.51);
+    const auto is_right = is_near && nd::copysign(1, found) == nd::copysign(1, exact);
+    return nd::count_nonzero(!nd::where(nd::isnan(exact), nd::isnan(found), is_right)).item();
+  };
+  EXPECT_EQ(wrong_results(all), 0);
+  EXPECT_EQ(wrong_results(nd::arange(-300, 300)), 0);
+}
+
 TEST(SmallFloatMathOffline, CompilesForOldAndNewGpus) {
   const auto everything = [](const auto& x) {
     return -sqrt(x) * exp(x) / exp2(x) - expm1(x) + log(x) + log2(x) + log10(x) + log1p(x) +
-           sin(x) + cos(x) + tanh(x) + 1 / erf(x);
+           sin(x) + cos(x) + tanh(x) + 1 / erf(x) + pow(x, x) + pow(x, 3);
   };
   const auto x = nd::arange<float>(9);
   for (const int architecture : {75, 80, 120}) {
