@@ -248,6 +248,9 @@ __forceinline__ const u64* scalars_for_lanes(const arguments<K>& args,
 template <class K, class Loader, class... Ops>
 __forceinline__ void run_items(const arguments<K>& args, const Loader& loader,
                                fragment<K, Ops>... fragments) {
+  // The program's own loads could not move above an earlier item's stores, and the round keys of
+  // its random numbers would be computed again after them.
+  constexpr bool stores_last = K::reads_by_offset || K::draws;
   fill_items(loader, fragments...);
   u64 copy[K::scalar_words + 1];
   const u64* const scalars = scalars_for_lanes(args, copy);
@@ -256,10 +259,9 @@ __forceinline__ void run_items(const arguments<K>& args, const Loader& loader,
 #pragma unroll
     for (int i = 0; i < K::lanes; ++i)
       K::compute(scalars, loader.at[item].has(i), fragments.values[item][i]...);
-    if constexpr (!K::reads_by_offset) (fragments.drain(args, loader.at[item], item), ...);
+    if constexpr (!stores_last) (fragments.drain(args, loader.at[item], item), ...);
   }
-  // The program's own loads could not move above an earlier item's stores.
-  if constexpr (K::reads_by_offset) {
+  if constexpr (stores_last) {
 #pragma unroll
     for (int item = 0; item < K::unroll; ++item)
       (fragments.drain(args, loader.at[item], item), ...);

@@ -104,16 +104,16 @@ TYPED_TEST(RandomNumbers, IntegersScaleAWordAndItsSpareBits) {
   __extension__ using wide = unsigned __int128;
   const auto scales = [&]<class Word>(Word, std::uint64_t count) {
     const std::uint64_t draw = this->engine.draws();
-    const auto values = nd::random::randint<Word>({40001}, 0, count, this->engine);
+    const auto values = nd::random::randint<std::uint64_t>({40001}, 0, count, this->engine);
     return follows(nd::eval<TypeParam>(values), {40001}, [&](std::uint64_t i) {
       const std::uint64_t spare = nd::detail::philox(i | 1ULL << 63, draw, 2011).low();
       const wide scaled = wide{piece_of<Word>(i, draw, 2011)} * count + (wide{spare} * count >> 64);
       return static_cast<Word>(scaled >> 8 * sizeof(Word));
     });
   };
-  for (const std::uint64_t count : {1ULL, 6ULL, 3'000'000'019ULL, 1ULL << 32})
+  for (const std::uint64_t count : {1, 6, 16'000'057, 1 << 24})
     EXPECT_TRUE(scales(std::uint32_t{}, count)) << count;
-  for (const std::uint64_t count : {6ULL, 13ULL << 60 | 1, ~0ULL})
+  for (const std::uint64_t count : {1ULL << 24 | 1, 1ULL << 32, 13ULL << 60 | 1, ~0ULL})
     EXPECT_TRUE(scales(std::uint64_t{}, count)) << count;
 }
 

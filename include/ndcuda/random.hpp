@@ -160,12 +160,15 @@ auto randint(const std::array<I, N>& shape, Lower lower, Upper upper,
       std::cmp_greater(upper - 1, +limits::max())) {
     detail::throw_empty_interval("randint", lower, upper);
   }
-  using word = detail::unsigned_t<T>;
-  const auto first = static_cast<word>(lower);
-  return cast<T>(
-      detail::drawn<detail::ops::random_up_to>("randint", detail::integer_list<N>(shape).values,
-                                               source, static_cast<word>(upper) - first - 1) +
-      first);
+  const auto first = static_cast<std::uint64_t>(lower);
+  const std::uint64_t last = static_cast<std::uint64_t>(upper) - first - 1;
+  const auto from_words = [&](auto last_as_word) {
+    return cast<T>(detail::drawn<detail::ops::random_up_to>(
+                       "randint", detail::integer_list<N>(shape).values, source, last_as_word) +
+                   first);
+  };
+  // In a wider interval, a short word would need its spare bits too often.
+  return last < 1U << 24 ? from_words(static_cast<std::uint32_t>(last)) : from_words(last);
 }
 
 /// The same from 0 to below the greatest T.

@@ -54,8 +54,10 @@ int unroll_for(const plan& made, const job& work) {
     const bool is_broadcast = contains(nest.axes(each.strides), 0);
     if (!each.is_index && !is_broadcast && each.window == i) streamed += each.element_size;
   }
-  // Indexed loads are not among the operands.
-  const int wanted = work.addressed.empty() ? bytes_in_flight : 2 * bytes_in_flight;
+  // Indexed loads are not among the operands, and a thread's random numbers share their round keys.
+  const bool wants_more =
+      !work.addressed.empty() || std::ranges::any_of(work.program, draws_random_numbers);
+  const int wanted = wants_more ? 2 * bytes_in_flight : bytes_in_flight;
   int unroll = 1;
   while (unroll < max_unroll && unroll * made.lanes * streamed < wanted) unroll *= 2;
   return affordable_unroll(made, work, unroll);
