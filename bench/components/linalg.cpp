@@ -86,6 +86,12 @@ void add_linalg_rows() {
   add_products<float>("float_transposed", {1, 4096, true});
   add_products<float>("float_batch", {256, 256});
   add_products<nd::half>("half_batch_transposed", {64, 1024, true});
+  for (const int side : {3, 8, 32}) {
+    const std::string size = std::to_string(side) + "x" + std::to_string(side);
+    const int count = 20'000'000 / (side * side);
+    add_products<float>("float_" + size, {count, side});
+    add_products<nd::half>("half_" + size, {count, side});
+  }
 }
 
 }  // namespace bench

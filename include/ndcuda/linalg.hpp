@@ -54,14 +54,8 @@ namespace detail::algebra {
 template <product_rule Rule, class D, class A, class B>
 void write_product(D& destination, const A& a, const B& b, linalg::precision mode) {
   using T = product_type<A, B>;
-  if constexpr (A::rank == 1 && B::rank == 1) {
-    // A reduction takes any strides and length, and never stores an expression.
-    using wide = public_t<wide_t<kernel_t<T>>>;
-    write_through(destination, ndcuda::sum(ndcuda::cast<wide>(a) * ndcuda::cast<wide>(b)));
-  } else {
-    multiply(Rule, access::ref(destination), node_as<T>(a), node_as<T>(b),
-             mode == linalg::precision::tf32);
-  }
+  multiply(Rule, access::ref(destination), node_as<T>(a), node_as<T>(b),
+           mode == linalg::precision::tf32);
 }
 
 template <product_rule Rule, class A, class B>

@@ -1,4 +1,5 @@
-// Runs a matrix product: evaluates or packs what cuBLAS cannot read, and makes the planned calls.
+// Runs a matrix product: as a reduction, with the kernel for small matrices, or with cuBLAS.
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <utility>
@@ -7,14 +8,20 @@
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
 #include "graph/node.hpp"
+#include "jit/compiler.hpp"
+#include "jit/kernel_cache.hpp"
 #include "layout/overlap.hpp"
+#include "linalg/fused_product.hpp"
 #include "linalg/gemm_plan.hpp"
 #include "linalg/handles.hpp"
 #include "linalg/shapes.hpp"
+#include "linalg/small_plan.hpp"
 #include "memory/submit.hpp"
 #include "memory/temporary.hpp"
+#include "plan/tuning.hpp"
 
 namespace ndcuda::detail::algebra {
+
 namespace {
 
 /// An array with its type erased, which owns its handle and layout.
@@ -117,6 +124,46 @@ void run_plan(const char* operation, const gemm_plan& plan, const held_array& a,
       blas.written());
 }
 
+small_plan small_plan_for(const held_array& a, const held_array& b, const held_array& c) {
+  return plan_small_products(
+      {{a.elements, b.elements, c.elements}, a.type, c.type, a.data, b.data, c.data});
+}
+
+void run_plan(const small_plan& plan, const held_array& a, const held_array& b,
+              const held_array& c) {
+  const target* const pretended = current_tuning.pretended;
+  const int architecture =
+      pretended != nullptr ? as_ptx(pretended->architecture) : architecture_of(current_device());
+  const kernel_launch launch = {
+      .kernel = find_kernel(kernel_key(plan), architecture, [&] { return kernel_source(plan); }),
+      .blocks = static_cast<unsigned>(plan.blocks),
+      .threads = static_cast<unsigned>(plan.form.threads),
+      .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
+      .may_start_early = architecture >= 90};
+  enqueue(
+      [&](cudaStream_t stream) {
+        launch.run(stream, reinterpret_cast<const std::uint64_t*>(&plan.arguments));
+      },
+      array_use{a.ref(), use::read}, array_use{b.ref(), use::read}, array_use{c.ref(), use::write});
+}
+
+template <class Run>
+void write_through_temporary(const held_array& result, const layout& packed, const Run& run) {
+  const held_array temporary = held_array::temporary(packed, result.type);
+  run(temporary);
+  write_value(result.ref(), array_node(temporary.ref()));
+}
+
+/// Among one-pass products. Only a reduction reads expressions. For arrays, cuBLAS is slow on many
+/// matrices or short sums, and the kernel for small matrices suits the shortest.
+bool prefers_reduction(const node& a, const node& b, int_span result) {
+  if (result.empty() || a.what != node::kind::array || b.what != node::kind::array) return true;
+  const std::int64_t summed = a.shape().back();
+  const std::int64_t matrices =
+      std::max(element_count(batch_of(a.shape())), element_count(batch_of(b.shape())));
+  return summed > 16 && (matrices >= 64 || (summed <= 1024 && element_count(result) >= 4096));
+}
+
 }  // namespace
 
 void multiply(product_rule rule, const array_ref& destination, const node_ptr& a, const node_ptr& b,
@@ -128,6 +175,9 @@ void multiply(product_rule rule, const array_ref& destination, const node_ptr& a
     const scalar_bits zero{};
     return write_value(destination, scalar_node(destination.type, zero.data(), {}));
   }
+  if (prefers_reduction(*a, *b, destination.shape) &&
+      is_one_pass(rule, a->shape(), b->shape(), destination.shape))
+    return write_value(destination, fused_product(a, b, destination.type));
   check_extents_fit(operation, a->shape());
   check_extents_fit(operation, b->shape());
   common_device shared(operation);
@@ -144,14 +194,23 @@ void multiply(product_rule rule, const array_ref& destination, const node_ptr& a
   first.elements = matrices.a;
   second.elements = matrices.b;
   result.elements = matrices.c;
-  const gemm_plan plan = plan_gemm(matrices, may_overlap(result.bytes(), first.bytes()) ||
-                                                 may_overlap(result.bytes(), second.bytes()));
+  const bool overlaps_a = may_overlap(result.bytes(), first.bytes());
+  const bool overlaps_b = may_overlap(result.bytes(), second.bytes());
+  if (has_small_products(matrices, first.type)) {
+    const small_plan direct = small_plan_for(first, second, result);
+    if ((!overlaps_a || direct.replaces_a) && (!overlaps_b || direct.replaces_b))
+      return run_plan(direct, first, second, result);
+    return write_through_temporary(
+        result, dense_layout(matrices.c.extents()),
+        [&](const held_array& c) { run_plan(small_plan_for(first, second, c), first, second, c); });
+  }
+  const gemm_plan plan = plan_gemm(matrices, overlaps_a || overlaps_b);
   if (plan.packed_a) first = packed_copy(first, *plan.packed_a);
   if (plan.packed_b) second = packed_copy(second, *plan.packed_b);
   if (!plan.packed_c) return run_plan(operation, plan, first, second, result, allows_tf32);
-  const held_array staged = held_array::temporary(*plan.packed_c, result.type);
-  run_plan(operation, plan, first, second, staged, allows_tf32);
-  write_value(result.ref(), array_node(staged.ref()));
+  write_through_temporary(result, *plan.packed_c, [&](const held_array& c) {
+    run_plan(operation, plan, first, second, c, allows_tf32);
+  });
 }
 
 }  // namespace ndcuda::detail::algebra

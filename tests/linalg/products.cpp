@@ -212,7 +212,7 @@ TEST_F(Matmul, HugeExtentsAreRightOrRefused) {
   constexpr std::int64_t k = (std::int64_t{1} << 32) + 3;
   EXPECT_EQ(la::dot(nd::ones<double>({k}), nd::ones<double>({k})).item(), k);
   EXPECT_TRUE(
-      throws<nd::shape_error>([&] { la::dot(nd::ones<float>({2, k}), nd::ones<float>({k})); },
+      throws<nd::shape_error>([&] { la::dot(nd::ones<float>({2, k}), nd::ones<float>({k, 2})); },
                               {"dot", "(2, 4294967299)", "2147483647"}));
 }
 
