@@ -55,3 +55,20 @@ foreach(name IN LISTS ndcuda_components)
   list(TRANSFORM libraries PREPEND ndcuda::)
   target_link_libraries(ndcuda_bench PRIVATE ndcuda::${name} ${libraries})
 endforeach()
+
+# CUB's sorts take half a minute to compile for each GPU, so they get just one, and its PTX.
+set(NDCUDA_BENCH_CUB_ARCHITECTURE 90 CACHE STRING "The oldest GPU on which sorting is benchmarked")
+if(sort IN_LIST ndcuda_components)
+  get_target_property(definitions ndcuda_sort COMPILE_DEFINITIONS)
+  if(NDCUDA_SORT_HAS_KERNELS IN_LIST definitions)
+    set(object "${CMAKE_CURRENT_BINARY_DIR}/cub_row_sorts.o")
+    set(source "${CMAKE_CURRENT_SOURCE_DIR}/components/cub_row_sorts.cu")
+    add_custom_command(OUTPUT "${object}" DEPENDS "${source}" components/cub_row_sorts.hpp
+      COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -std=c++20 -O2 -arch=sm_${NDCUDA_BENCH_CUB_ARCHITECTURE}
+              -ccbin "${CMAKE_CXX_COMPILER}" -Xcompiler=-fPIC -c "${source}" -o "${object}"
+      COMMENT "Building CUDA object bench/cub_row_sorts.o" VERBATIM)
+    target_sources(ndcuda_bench PRIVATE "${object}")
+    set_source_files_properties(components/sort.cpp PROPERTIES COMPILE_DEFINITIONS
+      NDCUDA_BENCH_CUB_ARCHITECTURE=${NDCUDA_BENCH_CUB_ARCHITECTURE})
+  endif()
+endif()

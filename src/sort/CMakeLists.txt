@@ -14,9 +14,7 @@ if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NDCUDA_CUDA_FETCHED OR NOT NDCUDA_SORT_ARC
   return()
 endif()
 
-# The wrapped namespace keeps this CUB apart from any in the user's program.
 set(flags -std=c++20 -O2 --threads=0 -ccbin "${CMAKE_CXX_COMPILER}" -Xcompiler=-fPIC -Xfatbin=-compress-all
-  -DTHRUST_CUB_WRAPPED_NAMESPACE=ndcuda_cccl -DCCCL_DISABLE_NVTX -DNVTX_DISABLE
   "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_SOURCE_DIR}/src")
 if(NDCUDA_WERROR)
   list(APPEND flags -Werror=all-warnings)

@@ -7,8 +7,6 @@ namespace {
 
 using std::int64_t;
 
-constexpr int warp_lanes = 32;
-
 template <class Bits>
 __global__ void search_rows(search_job job) {
   const key_map<Bits> key_of(job.format);

@@ -91,13 +91,30 @@ class scratch_parts {
   std::int64_t bytes_ = 0;
 };
 
-/// Chooses among the three that follow. While `scratch` is measuring, they queue nothing.
+/// Chooses among those that follow. While `scratch` is measuring, they queue nothing.
 void queue_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
 
 void queue_merge_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
 
-/// For rows shorter than 2^32 if indices are wanted, and otherwise for whole rows, ascending.
+// These take only jobs that want indices, or whole rows in ascending order.
+void queue_network_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
+void queue_block_radix_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
 void queue_radix_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
+
+/// The merge sort's blocks take this many elements, and the block radix sort's a multiple of this.
+inline constexpr std::int64_t merge_tile = 4352;
+inline constexpr std::int64_t block_radix_step = 512;
+
+/// A network sorts words that hold a key, and for indices a column too.
+inline int network_word_bytes(const sort_job& job) {
+  const int bytes = job.format.bytes * (job.indices == nullptr ? 1 : 2);
+  return bytes < 4 ? 4 : bytes;
+}
+
+// The longest rows that each can take on the current GPU, of this job's elements and results.
+std::int64_t longest_for_network(const sort_job& job);
+std::int64_t longest_for_block_radix(const sort_job& job);
+inline std::int64_t longest_for_radix(const sort_job&) { return (std::int64_t{1} << 32) - 1; }
 
 /// For jobs that want indices, and keep at most one element in 128.
 void queue_selection(const sort_job& job, scratch_parts& scratch, cudaStream_t on);

@@ -50,6 +50,48 @@ class key_map {
   key flip_;
 };
 
+/// Keys in the same ascending order, from which elements can be restored. So NaNs differ, though
+/// all come last, and -0 comes just before +0.
+template <class Bits>
+class key_code {
+ public:
+  using key = key_for<Bits>;
+
+  NDCUDA_ON_BOTH explicit key_code(const key_format& format)
+      : sign_(static_cast<key>(format.sign)),
+        magnitude_(format.infinity == 0 ? 0 : sign_ - 1),
+        negative_nans_(magnitude_ - static_cast<key>(format.infinity)),
+        negative_zero_(magnitude_ - negative_nans_),
+        zero_(format.infinity == 0 ? negative_zero_ : negative_zero_ + 1) {}
+
+  NDCUDA_ON_BOTH key operator()(Bits element) const {
+    return static_cast<Bits>((with_negatives_turned(element) ^ sign_) - negative_nans_);
+  }
+
+  NDCUDA_ON_BOTH Bits element_of(key code) const {
+    return static_cast<Bits>(
+        with_negatives_turned(static_cast<Bits>((code + negative_nans_) ^ sign_)));
+  }
+
+  /// The key to compare, so that a stable sort keeps zeros in their order.
+  NDCUDA_ON_BOTH key with_zeros_tied(key code) const {
+    return code == negative_zero_ ? zero_ : code;
+  }
+
+ private:
+  NDCUDA_ON_BOTH key with_negatives_turned(Bits bits) const {
+    return bits ^ (static_cast<key>(static_cast<std::make_signed_t<Bits>>(bits) >>
+                                    (8 * sizeof(Bits) - 1)) &
+                   magnitude_);
+  }
+
+  key sign_;
+  key magnitude_;  // a float's other bits
+  key negative_nans_;
+  key negative_zero_;
+  key zero_;
+};
+
 /// Calls `visit` with a zero of the unsigned type that has the elements' size.
 template <class Visit>
 void with_bits(const key_format& format, const Visit& visit) {

@@ -10,6 +10,8 @@ namespace {
 
 using std::int64_t;
 
+static_assert(tile_items == merge_tile);
+
 /// Rows that are sorted in runs of `run` elements, and stored with only `kept` of each run.
 struct sorted_runs {
   void* values;
@@ -253,13 +255,13 @@ void queue_merge_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t 
   with_bits(job.format, [&]<class Bits>(Bits) {
     place(runs, passes);
     const tiling shape(runs);
-    launch_blocks(sort_tiles<Bits>, divide_up(job.rows * runs.per_row, shape.runs_per_block), on,
+    launch_blocks(sort_tiles<Bits>, {divide_up(job.rows * runs.per_row, shape.runs_per_block)}, on,
                   job, runs, shape);
     while (passes > 0) {
       merge_pass pass = pass_after(job, runs, splits);
       place(pass.to, --passes);
       launch_over(find_splits<Bits>, pass.split_count(), on, pass);
-      launch_blocks(merge_tiles<Bits>, pass.pairs * pass.tiles_per_pair, on, pass);
+      launch_blocks(merge_tiles<Bits>, {pass.pairs * pass.tiles_per_pair}, on, pass);
       runs = pass.to;
     }
   });

@@ -29,7 +29,7 @@ void expect_stable_for_types() {
   for (const auto& [rows, length] : {std::pair{40, 7}, {3, 300}, {2, 5000}}) {
     (expect_stable_orders<Space, T>(rows, length), ...);
   }
-  // On the GPU, this length goes to CUB.
+  // On the GPU, this length takes a radix sort.
   if (nd::detail::gpu_space<Space>) (expect_stable_orders<Space, T>(1, 70'001), ...);
 }
 
