@@ -100,7 +100,7 @@ struct reduction {
 
   __forceinline__ void fold_partials(state (&totals)[count]) const {
     if (!kept[0].exists) return;
-    constexpr int batch = sizeof(totals) < 32 ? 32 / sizeof(totals) : 1;
+    constexpr int batch = sizeof(totals) <= 4 ? 8 : sizeof(totals) <= 48 ? 4 : 1;
     add_partials<K, batch>(totals, mine.rank(), mine.size(),
                            static_cast<int>(args.teams.splits.value),
                            [this](int split) { return partials(split); });

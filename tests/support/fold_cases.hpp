@@ -60,6 +60,12 @@ inline std::vector<fold_case> named_fold_cases() {
     each.has_addend = false;
     return each;
   };
+  const auto paired = [](fold_case each) {
+    each.input.broadcast = 1U << (each.shape.size() - 1);
+    each.other = arrangement{.broadcast = 1, .is_borrowed = each.input.is_borrowed};
+    each.expected = "pairs kernel";
+    return each;
+  };
   const auto with_scratch = [](int bytes, fold_case each) {
     each.most_scratch = bytes;
     return each;
@@ -71,6 +77,10 @@ inline std::vector<fold_case> named_fold_cases() {
       with_scratch(1, {"cumsum_ring_of_a_line", cumsum, 8, {2, 2200007}, {1}, {}, "sections"}),
       with_scratch(
           1, in_place({"cumsum_sections_in_place", cumsum, 4, {20001, 67}, {0}, {}, "sections"})),
+      paired({"sum_of_pairs", sum, 4, {9001, 523}, {1}}),
+      paired({"sum_of_pairs_down", sum, 2, {1301, 4501}, {0}, borrowed}),
+      paired({"argmax_of_pairs", argmax, 8, {140001, 19}, {1}}),
+      paired({"argmax_of_pairs_in_batches", argmax, 1, {20001, 1, 131}, {1, 2}}),
       alone({"cumsum_borrowed_line", cumsum, 4, {400003}, {0}, {.is_borrowed = true}, "guarded"}),
       alone({"cumsum_parked", cumsum, 4, {1200007}, {0}, {}, "parks=1"}),
       alone({"cumsum_overlapping_strips", cumsum, 4, {4201, 131}, {0}, {}, "overlaps_strips=1"}),
