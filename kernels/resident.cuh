@@ -29,6 +29,7 @@ struct resident_rows {
   }
 
   __forceinline__ bool has(int item, int lane) const { return at[item].has(lane); }
+  __forceinline__ bool has_row(int item) const { return kept[item / K::depth].exists; }
 
   template <class Op, class T>
   __forceinline__ void read(values<T>& to) const {

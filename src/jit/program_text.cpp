@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <string>
 #include <vector>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "jit/arguments.hpp"
 #include "jit/fast_calls.hpp"
+#include "graph/row_values.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -20,7 +22,7 @@ std::string functor_name(const operation& op) {
 class program_writer {
  public:
   program_writer(std::ostream& out, const job& work, program_style style)
-      : out_(out), work_(work), style_(style), needs_(phases_of(work)) {
+      : out_(out), work_(work), style_(style), needs_(phases_of(work)), rows_(row_uses_of(work)) {
     int word = 0;
     for (int value = 0; value < std::ssize(work.program); ++value) {
       values_.push_back(value);
@@ -85,11 +87,12 @@ class program_writer {
     for (std::size_t i = 0; i < work_.outputs.size(); ++i) out_ << ", Out" << i;
     for (std::size_t i = 0; i < work_.inputs.size(); ++i) out_ << ", In" << i;
     out_ << ") {\n";
-    // What only the outputs need comes after the folds, so that it holds no register during them.
-    // On each side, the loads start first.
+    // Elements that only the outputs need come after the folds, so that they hold no register
+    // during them. Loads start first, and then what needs no fold.
     const auto turn = [&](int value) {
-      const bool is_late = !item(needs_, value).before && step(value).what != kind::fold;
-      return std::pair(is_late, step(value).what != kind::input);
+      const row_use& use = item(rows_, value);
+      const bool is_late = use.varies && !item(needs_, value).before;
+      return std::tuple(is_late, step(value).what != kind::input, use.varies || use.follows_fold);
     };
     if (!folds_.empty()) std::ranges::stable_sort(values_, {}, turn);
     for (const int value : values_) write_row_value(value);
@@ -137,8 +140,11 @@ class program_writer {
     return text("folds::", step(value).op->name, "<", types, ">");
   }
 
-  const char* liveness() const {
-    return style_ == program_style::elements ? ", is_live" : ", rows.has(item, lane)";
+  bool is_per_row(int value) const { return !folds_.empty() && !item(rows_, value).varies; }
+
+  const char* liveness(int value) const {
+    if (style_ == program_style::elements) return ", is_live";
+    return is_per_row(value) ? ", rows.has_row(item)" : ", rows.has(item, lane)";
   }
 
   std::string formula(int value, const char* subscript) const {
@@ -154,7 +160,7 @@ class program_writer {
         if (const auto call = fast_call_for(work_, value))
           return text("fast::", call->functor, "{}(", names_of(call->arguments, subscript), ")");
         return text("convert<", type, ">(", functor_name(*step(value).op), "{}(",
-                    arguments(value, subscript), step(value).op->has_effect ? liveness() : "",
+                    arguments(value, subscript), step(value).op->has_effect ? liveness(value) : "",
                     "))");
     }
   }
@@ -186,8 +192,10 @@ class program_writer {
       out_ << "rows.template look_up<" << lookups_++ << ">(v" << value << ", v" << from[0] << ", v"
            << from[1] << ", v" << from[2] << ");\n";
     } else {
-      out_ << "NDCUDA_EACH v" << value << "[item][lane] = " << formula(value, "[item][lane]")
-           << ";\n";
+      out_ << "NDCUDA_EACH v" << value << "[item][lane] = ";
+      if (is_per_row(value))
+        out_ << "item % depth + lane > 0 ? v" << value << "[item / depth * depth][0] : ";
+      out_ << formula(value, "[item][lane]") << ";\n";
     }
   }
 
@@ -196,6 +204,7 @@ class program_writer {
   program_style style_;
   int lookups_ = 0;
   list<phases> needs_;
+  list<row_use> rows_;
   std::vector<int> values_;
   std::vector<int> folds_;
   std::vector<int> scalar_word_;

@@ -14,7 +14,7 @@ from ..reference import Array, Found, Input, Reference
 from ..work_problems import BINS
 from .peer import BATCHES, Call, Peer, calls_per_batch
 from .statements import statements_for
-from .work_statements import small_products, work_statements_for
+from .work_statements import added, small_products, work_statements_for
 
 # JAX makes the CPU wait once 32 calls are queued.
 MAX_QUEUED_CALLS = 28
@@ -42,6 +42,11 @@ def histogram(right: int, a: Array) -> Array:
     """`jnp.histogram` would search the edges, and count in floats."""
     bins = ((a + 1) * (BINS / (right + 1))).astype(jnp.int32)
     return jnp.bincount(bins, length=BINS)
+
+
+def nearest_neighbours(q: Array, p: Array) -> Array:
+    """With a sum over the last axis, the compiler can take minutes."""
+    return added([(q[:, None, k] - p[:, k]) ** 2 for k in range(q.shape[1])]).min(1)
 
 
 def key_from(a: Array) -> Array:
@@ -73,6 +78,7 @@ class Jax(Peer):
             "rand": lambda a: jax.random.uniform(key_from(a), a.shape),
             "randn": lambda a: jax.random.normal(key_from(a), a.shape),
             "randn_fast": lambda a: jax.random.normal(key_from(a), a.shape),
+            "nearest_neighbours": nearest_neighbours,
             "matmul_3x3": small_products,
         }
     )
