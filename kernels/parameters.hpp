@@ -118,6 +118,17 @@ struct team_walk {
   i64 parking_base;   ///< The byte of shared memory where a scan parks half of its tile.
 };
 
+/// See kernels/long_rows.cuh.
+struct long_row_walk {
+  divisor team_threads;
+  i64 busy_threads;  ///< Of a team. It is also the step from one of a thread's items to the next.
+  i64 rows_per_block;
+  i64 mailbox_bytes;  ///< Of one set.
+};
+
+/// The barriers that come before a long row's mailboxes in shared memory.
+inline NDCUDA_CONSTANT int inbox_bytes = 16;
+
 /// How a block goes through its rows. See kernels/gathers.cuh.
 struct gather_walk {
   divisor blocks;  ///< Those that take turns at one plane's batches.

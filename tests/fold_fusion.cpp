@@ -1,4 +1,5 @@
 // Which reductions and scans share a kernel with their neighbours, and that the rest stay right.
+#include "plan/tuning.hpp"
 #include "support/effects.hpp"
 #include "support/imagined.hpp"
 #include "support/values.hpp"
@@ -120,9 +121,25 @@ TEST(ResidentRows, AreOneKernelThatReadsEachInputOnce) {
 }
 
 TEST(ResidentRows, GiveWayWhenARowIsTooLongOrRunsAcrossMemory) {
-  const auto x = imagined({4096, 100000});
+  const auto x = imagined({4096, 300000});
   EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 1)), {"3 kernels"}));
   EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 0)), {"3 kernels"}));
+}
+
+TEST(ResidentRows, SpanAClusterWhereTheGpuHasThem) {
+  const auto x = imagined({512, 200000});
+  const auto planned_for = [&](const nd::detail::target& gpu, const auto& value) {
+    nd::detail::current_tuning.pretended = &gpu;
+    const std::string text = nd::explain(x, value);
+    nd::detail::current_tuning = {};
+    return text;
+  };
+  EXPECT_TRUE(mentions(planned_for(nd::detail::h100, nd::softmax(x, 1)), {"1 kernel,", "cluster"}));
+  EXPECT_TRUE(mentions(planned_for(nd::detail::a100, nd::softmax(x, 1)), {"3 kernels"}));
+  // Both inputs would have to stay on chip, and only one fits.
+  const auto y = imagined({512, 200000});
+  const auto both = x / nd::sum(x * y, 1, nd::keep_dims) + y;
+  EXPECT_TRUE(mentions(planned_for(nd::detail::h100, both), {"2 kernels"}));
 }
 
 TEST(DisagreeingInputs, ShareATiledPassUnlessEachFoldAgreesWithItself) {
@@ -183,6 +200,55 @@ TEST_F(GpuFolds, AResidentKernelCanSaveItsRowsStatistics) {
     const double middle = (length - 1) / 2.0;
     EXPECT_TRUE(nd::allclose(means, nd::arange<double>(37) * length + middle)) << length;
     EXPECT_TRUE(nd::allclose(centred, nd::arange<double>(length) - middle)) << length;
+  }
+}
+
+// Each has several folds, and the second has states of several words, and inputs that come late.
+template <class T>
+void expect_rows_normalised(std::int64_t length, double tolerance) {
+  nd::random::engine source(static_cast<std::uint64_t>(length));
+  const auto drawn = [&](std::int64_t rows) {
+    return nd::eval<nd::space::host>(
+        nd::cast<T>(nd::random::rand<float>({rows, length}, -3, 4, source)));
+  };
+  const auto softmax = [](const auto& x, const auto& /*gain*/) {
+    return nd::softmax(x, 1) * static_cast<double>(x.shape()[1]);
+  };
+  const auto layer_norm = [](const auto& x, const auto& gain) {
+    return (x - nd::mean(x, 1, nd::keep_dims)) / nd::stddev(x, {1}, nd::keep_dims) * gain;
+  };
+  const auto x = drawn(5);
+  const auto gain = drawn(1);
+  const auto expect_as_in_double = [&](const auto& formula) {
+    const auto found =
+        nd::eval(formula(nd::cast<float>(nd::to_device(x)), nd::cast<float>(nd::to_device(gain))));
+    EXPECT_TRUE(nd::allclose(nd::to_host(found),
+                             formula(nd::cast<double>(x), nd::cast<double>(gain)), tolerance,
+                             tolerance))
+        << length;
+  };
+  expect_as_in_double(softmax);
+  expect_as_in_double(layer_norm);
+}
+
+TEST_F(GpuFolds, LongRowsAreNormalisedAsOnTheCpu) {
+  for (const int length : {768, 5121, 16384, 50257, 200003}) {
+    expect_rows_normalised<float>(length, 1e-5);
+    expect_rows_normalised<nd::bfloat16>(length, 1e-5);
+  }
+}
+
+TEST_F(GpuFolds, ARowsOwnIndexIsCheckedOnce) {
+  for (const int length : {40, 1000, 40001}) {
+    const auto x = counting<nd::space::device>({3, length});
+    nd::device_ndarray<int, 2> labels = {{0}, {7}, {-1}};
+    const auto gap = [&] {
+      const auto above_least = nd::amax(x - nd::amin(x, 1, nd::keep_dims), 1, nd::keep_dims);
+      return nd::eval(above_least - nd::take_along_axis(x, labels, 1));
+    };
+    EXPECT_TRUE(holds(gap(), {length - 1.0, -8, -2.0 * length}));
+    nd::view(labels, 2) = length;
+    EXPECT_TRUE(throws<nd::index_error>([&] { nd::to_host(gap()); }));
   }
 }
 

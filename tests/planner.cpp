@@ -165,6 +165,8 @@ void expect_within_limits(const job& work, const plan& candidate, const target& 
   EXPECT_THAT(candidate.shared_bytes, between(0, gpu.shared_bytes_per_block));
   EXPECT_THAT(candidate.shared_percent, between(0, 100));
   EXPECT_THAT(candidate.blocks, between(1, max_grid_blocks));
+  EXPECT_THAT(candidate.cluster_blocks, between(1, gpu.architecture >= 90 ? 8 : 1));
+  EXPECT_EQ(candidate.blocks % candidate.cluster_blocks, 0);
   EXPECT_THAT(candidate.extra_blocks, between(0, max_grid_blocks));
   list<std::uint64_t> arguments;
   append_arguments(arguments, work, candidate);
@@ -185,6 +187,7 @@ TEST_P(EveryGpu, HasCandidatesWithinItsLimits) {
   for_each_random_case(1000, [&](const auto& each) {
     if (HasFailure()) return;
     const tuning_scope tuned(each);
+    current_tuning.pretended = &gpu;
     with_jobs(each, [&](const job& work) {
       std::set<std::string> names;
       for (const plan& candidate : candidates_for(work, gpu)) {

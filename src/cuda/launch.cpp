@@ -32,7 +32,7 @@ void launch_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void**
 }
 
 void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
-  cudaLaunchAttribute attributes[2];
+  cudaLaunchAttribute attributes[3];
   cudaLaunchConfig_t config = {dim3(blocks), dim3(threads), shared_bytes, on, attributes, 0};
   const auto add = [&](cudaLaunchAttributeID id) -> auto& {
     return (attributes[config.numAttrs++] = {.id = id, .pad = {}, .val = {}}).val;
@@ -41,6 +41,8 @@ void kernel_launch::run(cudaStream_t on, const std::uint64_t* arguments) const {
     add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
         1;
   }
+  if (cluster_blocks > 1)
+    add(cudaLaunchAttributeClusterDimension).clusterDim = {cluster_blocks, 1, 1};
   if (shared_percent != 0) {
     add(cudaLaunchAttributePreferredSharedMemoryCarveout).sharedMemCarveout = shared_percent;
   }

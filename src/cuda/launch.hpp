@@ -21,8 +21,9 @@ struct kernel_launch {
   unsigned blocks = 0;
   unsigned threads = 0;
   unsigned shared_bytes = 0;
-  /// From sm_90, each kernel waits for the one before it itself, which hides part of the launch.
   unsigned shared_percent = 0;  ///< Of the on-chip memory; 0 leaves it to the driver.
+  unsigned cluster_blocks = 1;
+  /// From sm_90, each kernel waits for the one before it itself, which hides part of the launch.
   bool may_start_early = false;
 };
 

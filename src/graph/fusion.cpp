@@ -7,12 +7,16 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/integers.hpp"
+#include "cuda/target.hpp"
+#include "graph/row_values.hpp"
 #include "layout/strides.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
-// A quarter of a multiprocessor's registers, which leaves room for the math.
+// Any GPU holds this much of a row, in a quarter of a multiprocessor's registers. A longer one is
+// worth holding only if it lies together in memory, since few rows are then read at once.
 constexpr std::int64_t resident_row_bytes = 65536;
 
 // Of all the inputs together, since a thread holds 16 elements or more.
@@ -43,6 +47,20 @@ bool only_folds_disagree(const job& work) {
     axes.push_back(own);
   }
   return std::popcount(of_all) > 1;
+}
+
+/// Whether a resident job's row fits with all that its program keeps of it.
+bool row_fits(const job& work) {
+  const std::int64_t count = count_along(work.shape, work.folded_axes);
+  const job_operand& guide = guide_of(work);
+  if (count * std::max(size_of(guide.type), 4) <= resident_row_bytes) return true;
+  std::int64_t span = 1;
+  for (int axis = 0; axis < std::ssize(work.shape); ++axis) {
+    if (has_axis(work.folded_axes, axis))
+      span += (item(work.shape, axis) - 1) * std::abs(guide.strides[axis]);
+  }
+  return span <= 2 * count &&
+         count <= std::int64_t{elements_per_row_thread(work)} * current_target().row_threads();
 }
 
 }  // namespace
@@ -164,8 +182,10 @@ std::optional<frame> find_frame(std::span<const node* const> roots, int_span out
 
 bool fits_on_chip(const node& reduction) {
   const node& input = *reduction.inputs[0];
-  return count_along(input.shape(), reduction.axes) <=
-         resident_row_bytes / std::max(size_of(input.type), 4);
+  const std::int64_t words =
+      count_along(input.shape(), reduction.axes) * divide_up(size_of(input.type), 4);
+  return 4 * words <= resident_row_bytes ||
+         words <= std::int64_t{most_elements_per_row_thread} * current_target().row_threads();
 }
 
 bool inputs_fit_on_chip(const job& work) {
@@ -206,6 +226,7 @@ bool is_worth_fusing(const job& work) {
   // A scan that ran by itself would store as much as it reads.
   if (work.what == job::kind::scan) return true;
   if (work.what == job::kind::reduction) return work.fold_count == 1 || !only_folds_disagree(work);
+  if (!row_fits(work)) return false;
   const int fastest = fastest_axis(work, guide_of(work));
   const bool layouts_agree = std::ranges::all_of(work.inputs, [&](const job_operand& input) {
     return !is_full_size(work, input) || fastest_axis(work, input) == fastest;

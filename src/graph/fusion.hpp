@@ -43,7 +43,7 @@ std::optional<frame> frame_through(const node& leaf, int_span outer_shape);
 std::optional<frame> find_frame(std::span<const node* const> roots, int_span outer_shape,
                                 bool allows_resident);
 
-/// Whether a row of this reduction can stay in the registers of one block.
+/// Whether a row of this reduction can stay in the registers of a block, or of a cluster.
 bool fits_on_chip(const node& reduction);
 
 /// Whether a resident job's rows leave room for its math, when it loads every input at once.

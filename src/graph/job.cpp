@@ -8,7 +8,9 @@ constexpr int library_call_instructions = 32;
 
 int instructions_of(const instruction& step) {
   const operation& op = *step.op;
-  if (step.what == instruction::kind::fold) return 1;
+  if (step.what == instruction::kind::fold ||
+      (op.is_fast && op.header != std::string_view("random")))
+    return 1;
   const std::string_view name = op.name;
   const std::string_view header = op.custom != nullptr ? "" : op.header;
   if (name == "divide" || name == "modulo" || name.starts_with("floor_") || name == "sqrt_of")

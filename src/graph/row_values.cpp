@@ -1,5 +1,6 @@
 #include "graph/row_values.hpp"
 
+#include "base/integers.hpp"
 #include "graph/fusion.hpp"
 
 namespace ndcuda::detail {
@@ -18,6 +19,49 @@ list<row_use> row_uses_of(const job& work) {
     uses.push_back(own);
   }
   return uses;
+}
+
+int elements_per_row_thread(const job& work) {
+  const list<row_use> uses = row_uses_of(work);
+  const list<phases> needs = phases_of(work);
+  const int end = static_cast<int>(work.program.size());
+  // What no fold needs is computed after them all.
+  list<int> last_use(work.program.size(), 0, work.program.get_allocator());
+  for (int value = 0; value < end; ++value) {
+    const bool is_late = item(uses, value).varies && !item(needs, value).before;
+    for (const int used : item(work.program, value).used())
+      item(last_use, used) = std::max(item(last_use, used), is_late ? end : value);
+  }
+  for (const int result : work.results) item(last_use, result) = end;
+
+  int loaded = 0;
+  int most = 4;
+  for (int value = 0; value < end; ++value) {
+    const auto is_early = [&](int each) {
+      return item(uses, each).varies && item(needs, each).before;
+    };
+    const instruction& step = item(work.program, value);
+    if (step.what == instruction::kind::input && is_early(value) &&
+        item(work.inputs, step.arguments[0]).what != job_operand::kind::index) {
+      loaded += size_of(step.type);
+    }
+    if (step.what != instruction::kind::fold) continue;
+    int held = 0;
+    for (int earlier = 0; earlier < value; ++earlier) {
+      if (is_early(earlier) && item(last_use, earlier) > value)
+        held += std::max(size_of(item(work.program, earlier).type), 4);
+    }
+    most = std::max({most, held, size_of(item(work.program, step.arguments[0]).type)});
+  }
+  return power_at_most(4 * most_elements_per_row_thread / std::max(most, loaded));
+}
+
+int largest_state_of(const job& work) {
+  int bytes = 0;
+  for (const instruction& step : work.program) {
+    if (step.what == instruction::kind::fold) bytes = std::max(bytes, step.op->fold->state_size);
+  }
+  return static_cast<int>(round_up(bytes, 4));
 }
 
 }  // namespace ndcuda::detail

@@ -13,7 +13,12 @@ struct row_use {
 /// One for each instruction.
 list<row_use> row_uses_of(const job& work);
 
-/// The most bytes of registers that one element of a row needs while a fold runs.
-int held_bytes_of(const job& work);
+/// The most elements of a row that a thread's registers hold beside the math.
+int elements_per_row_thread(const job& work);
+
+/// The bytes of its largest fold's state, in whole words.
+int largest_state_of(const job& work);
+
+inline constexpr int most_elements_per_row_thread = 32;
 
 }  // namespace ndcuda::detail

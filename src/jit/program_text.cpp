@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <string>
-#include <vector>
 #include <tuple>
+#include <vector>
 
 #include "base/text.hpp"
+#include "graph/row_values.hpp"
 #include "jit/arguments.hpp"
 #include "jit/fast_calls.hpp"
-#include "graph/row_values.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -202,7 +202,8 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
   demands& demand = candidate.demand;
   const double lanes = candidate.warps() * path.items * candidate.lanes;
   const box cached = cached_box(candidate, gpu, path);
-  int words = std::max(work.state_bytes / 4, 1);
+  // A row on chip takes its folds one at a time.
+  int words = work.what == job::kind::resident ? 1 : std::max(work.state_bytes / 4, 1);
   for (int i = 0; i < candidate.operands.size(); ++i) {
     const nest_operand& array = candidate.nest.operands[i];
     if (array.is_index || candidate.operands[i].span == 0) continue;

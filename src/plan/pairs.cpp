@@ -8,6 +8,7 @@ namespace {
 
 constexpr int kept_bytes_budget = 160;  // for all of a thread's results
 constexpr int min_items = 16;           // for each thread, to pay for combining
+constexpr int branching_instructions = 32;
 
 }  // namespace
 
@@ -35,10 +36,12 @@ void propose_pairs(const request& asked, std::vector<plan>& candidates) {
   const i64 results = team.walk.kept_items;
   const i64 items = team.walk.folded_items;
   const i64 wave = i64{1024} * asked.gpu.multiprocessors;
+  // Exact division and the math library branch, so only other warps can hide their waits.
+  const i64 least_threads = instructions_in(work) < branching_instructions ? wave / 2 : wave;
   const int most_along = power_at_most(std::min<i64>(items / min_items, warp_size));
   const i64 affordable =
       std::min<i64>({kept_bytes_budget / (kept_bytes + work.state_bytes),
-                     code_budget / instructions_in(work), 2 * results * most_along / wave, 8});
+                     code_budget / instructions_in(work), results * most_along / least_threads, 8});
   if (kept_bytes == 0 || loads == 0 || affordable < 2 || items < min_items) return;
 
   team.width = power_at_most(affordable);

@@ -115,6 +115,7 @@ struct plan {
 
   int threads = 256;
   i64 blocks = 0;
+  int cluster_blocks = 1;
   i64 extra_blocks = 0;  ///< Of a launch after a split reduction, or before a long scan.
   std::vector<planned_launch> launches;  ///< Unless they are `blocks`, and then any extra ones.
   i64 scratch_bytes = 0;

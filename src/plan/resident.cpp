@@ -6,7 +6,7 @@ namespace {
 
 constexpr int resident_elements = 16;  // for each thread
 constexpr int min_resident_threads = 64;
-constexpr int max_resident_threads = 512;
+constexpr int max_resident_row = 4096;
 
 // A GPU cannot start blocks fast enough for those that hold fewer elements than this.
 constexpr int min_block_elements = 1536;
@@ -24,8 +24,7 @@ int most_items(const team_plan& team) {
 void spread_over_warps(team_plan& team) {
   const int per_warp = static_cast<int>(divide_up(team.walk.folded_items, warp_size));
   const int most = std::min(team.budget + team.budget / 4, most_items(team));
-  while (team.warps * warp_size < max_resident_threads && per_warp > most * team.warps)
-    team.warps *= 2;
+  while (team.warps < team.warps_per_block() && per_warp > most * team.warps) team.warps *= 2;
   const auto depth = static_cast<int>(divide_up(per_warp, team.warps));
   team.depth = static_cast<int>(round_up(depth, depth_unit(depth)));
 }
@@ -37,9 +36,7 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   team_plan team(asked);
   plan& made = team.made;
   const loop_nest& nest = made.nest;
-  for (int i = 0; i < nest.operands.size(); ++i) {
-    if (nest.operands[i].stays_along(0, nest.first_rank)) made.operands[i].roles |= role::per_row;
-  }
+  if (team.walk.count > max_resident_row) return;
   team.set_budget(resident_elements / std::max(made.lanes, 2));
   const i64 across = std::abs(team.guide.strides[nest.first_rank]);
   if (across != 0 && across < std::abs(team.guide.strides[0]) && team.walk.folded_items <= 16) {
@@ -54,18 +51,13 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   while (made.threads < made.most_threads && team.warps == 1 &&
          nest.size() < min_block_elements * team.kept_blocks())
     made.threads *= 2;
-  // Allowing for more threads would cost every kernel registers. Such long rows share one form.
-  if (made.threads > made.most_threads) {
-    made.most_threads = made.threads;
-    made.has_whole_items = false;
-  }
   // Slots that end inside the row in every thread need no masks.
   const i64 inside = made.rows.length / made.lanes / team.warps / team.along;
   const i64 most = team.depth - depth_unit(team.depth);
   made.compile_in("inside_slots", nest.first_rank == 1 ? std::min(inside, most) : 0);
   made.style = program_style::arrays;
   made.reason = "a row fits on chip, so it is read once and its reductions go back to it there";
-  candidates.push_back(team.finish(1, true));
+  add_row_demand(candidates.emplace_back(team.finish(1, true)), asked.work);
 }
 
 }  // namespace ndcuda::detail

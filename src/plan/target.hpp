@@ -11,6 +11,14 @@ inline constexpr int cache_line_bytes = 128;
 inline constexpr int warp_size = 32;
 
 struct target {
+  /// The most that any GPU of its architecture runs as one cluster.
+  constexpr int cluster_blocks() const { return architecture >= 90 ? 8 : 1; }
+
+  /// The most threads that share a row. A small GPU may lack room for a cluster of full blocks.
+  constexpr int row_threads() const {
+    return architecture < 90 ? 1024 : cluster_blocks() * (multiprocessors >= 64 ? 1024 : 512);
+  }
+
   const char* name;
   int architecture;  ///< Major times ten plus minor, as in sm_90.
   int multiprocessors;

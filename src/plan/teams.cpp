@@ -31,7 +31,7 @@ void choose_lanes(team_plan& team, int most_item_bytes) {
     if (moves_in_lanes(team, i)) lanes = std::min(lanes, vector_bytes / size);
   }
   const bool is_reduction = team.work.what == job::kind::reduction;
-  if (team.lanes_kept || !is_reduction)
+  if (team.lanes_kept || team.work.what == job::kind::scan)
     lanes = std::min(lanes, power_at_most(max_item_state_bytes / team.work.state_bytes));
 
   const i64 length = nest.extents[0];
@@ -88,8 +88,16 @@ void add_team_demand(team_plan& team, i64 splits) {
 
 }  // namespace
 
+void add_row_demand(plan& candidate, const job& work) {
+  // Roughly the instructions that find a row, and that combine and finish each fold.
+  candidate.demand[work_kind::arithmetic] += candidate.warps() * (100 + 50 * work.fold_count);
+}
+
 team_plan::team_plan(const request& given, int most_item_bytes) : asked(given) {
   walk.count = count_along(work.shape, work.folded_axes);
+  for (int i = 0; i < nest.operands.size() && work.what == job::kind::resident; ++i) {
+    if (nest.operands[i].stays_along(0, nest.first_rank)) made.operands[i].roles |= role::per_row;
+  }
   choose_lanes(*this, most_item_bytes);
   made.rows.length = nest.extents[0];
   made.has_whole_items = made.rows.phase_mask == 0 && made.rows.length % made.lanes == 0;

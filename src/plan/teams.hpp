@@ -58,4 +58,7 @@ struct team_plan {
   int warps = 1;
 };
 
+/// Adds what each warp spends on rows that stay on chip, however many elements it has of them.
+void add_row_demand(plan& candidate, const job& work);
+
 }  // namespace ndcuda::detail

@@ -53,6 +53,7 @@ gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocato
   main_.threads = static_cast<unsigned>(chosen.threads);
   main_.shared_bytes = static_cast<unsigned>(chosen.shared_bytes);
   main_.shared_percent = static_cast<unsigned>(chosen.shared_percent);
+  main_.cluster_blocks = static_cast<unsigned>(chosen.cluster_blocks);
   // Only a kernel boundary promises that the texture cache holds nothing old.
   main_.may_start_early = architecture >= 90 && work.textures.empty();
   launches_ = std::move(chosen.launches);
