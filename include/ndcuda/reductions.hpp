@@ -119,7 +119,13 @@ NDCUDA_REDUCTION(softmax) {
     const math_scope exact(math_mode::exact);
     return x - kept.template fold<folds::amax>(x);
   }());
-  return narrowed<E>(weights / kept.template fold<folds::sum>(weights));
+  const auto total = kept.template fold<folds::sum>(weights);
+  // Dividing would set the pace for 16-bit floats, whose rounding hides a second one.
+  if constexpr (is_small_float<kernel_t<typename E::value_type>>) {
+    return narrowed<E>(weights * (1 / total));
+  } else {
+    return narrowed<E>(weights / total);
+  }
 }
 
 #undef NDCUDA_REDUCTION
