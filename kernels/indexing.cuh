@@ -134,8 +134,12 @@ struct cursor {
   }
 
   /// Lanes [begin, end) are in the row, if any is.
-  __forceinline__ int begin() const { return static_cast<int>(max(-first, index{0})); }
-  __forceinline__ int end() const { return static_cast<int>(min(length - first, index{Lanes})); }
+  __forceinline__ int begin() const {
+    return is_whole ? 0 : static_cast<int>(max(-first, index{0}));
+  }
+  __forceinline__ int end() const {
+    return is_whole ? Lanes : static_cast<int>(min(length - first, index{Lanes}));
+  }
 
   offsets<K> row;
   index first;  ///< The position of lane 0, which may lie outside the row.

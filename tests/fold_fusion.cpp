@@ -36,11 +36,11 @@ TYPED_TEST(FoldFusion, ReductionsOverTheSameAxesShareAPass) {
   EXPECT_TRUE(holds(where, {1, 1, 1}));
 
   // These are too long for the chip, so their one pass comes before the one that uses them.
-  const auto tall = counting<TypeParam, double>({20001, 2});
+  const auto tall = counting<TypeParam, double>({40001, 2});
   nd::ndarray<double, 2, TypeParam> scaled;
   EXPECT_EQ(cost_of([&] { scaled = (tall - nd::amin(tall, 0)) / nd::amax(tall, 0); }).launches,
             tall_reduction_launches<TypeParam> + 1);
-  EXPECT_TRUE(holds(nd::view(scaled, -1), {1, 40000.0 / 40001}));
+  EXPECT_TRUE(holds(nd::view(scaled, -1), {1, 80000.0 / 80001}));
 }
 
 TYPED_TEST(FoldFusion, OutputsOfDifferentShapesShareAPass) {
@@ -58,15 +58,15 @@ TYPED_TEST(FoldFusion, OutputsOfDifferentShapesShareAPass) {
   EXPECT_TRUE(holds(peaks, {2, 105, 8, 111}));
 
   // One pass for both reductions, and then one for each output.
-  const auto tall = counting<TypeParam, double>({20001, 2});
+  const auto tall = counting<TypeParam, double>({40001, 2});
   nd::ndarray<double, 1, TypeParam> most;
   matrix lowered;
   const auto statement = [&] {
     nd::assign(nd::outputs(most, lowered), nd::amax(tall, 0), tall - nd::amin(tall, 0));
   };
   EXPECT_EQ(cost_of(statement).launches, tall_reduction_launches<TypeParam> + 2);
-  EXPECT_TRUE(holds(most, {40000, 40001}));
-  EXPECT_TRUE(holds(nd::view(lowered, -1), {40000, 40000}));
+  EXPECT_TRUE(holds(most, {80000, 80001}));
+  EXPECT_TRUE(holds(nd::view(lowered, -1), {80000, 80000}));
 }
 
 TYPED_TEST(FoldFusion, ResultsCanBeSlicedAndReducedAgain) {

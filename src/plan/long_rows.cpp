@@ -26,7 +26,9 @@ i64 splits_for(i64 busy, bool reads_late, const target& gpu) {
                          : 0.9);
   };
   i64 best = divide_up(busy, gpu.row_threads() / gpu.cluster_blocks());
-  for (i64 splits = best + 1; splits <= gpu.cluster_blocks() && busy > full_block / 4; ++splits) {
+  for (i64 splits = best + 1; splits <= gpu.cluster_blocks() && busy > full_block / 4 &&
+                              busy / splits > min_block_threads - warp_size;
+       ++splits) {
     if (score(splits) > score(best)) best = splits;
   }
   return best;
@@ -49,7 +51,8 @@ void propose_long_rows(const request& asked, std::vector<plan>& candidates) {
     if (!each.stays_along(nest.first_rank, nest.rank) ||
         nest.length(nest.first_rank, nest.rank) == 1)
       moved_bytes += each.element_size;
-    if ((roles & (role::output | role::read_before)) == 0) late_bytes += each.element_size;
+    if ((roles & (role::output | role::read_before)) == 0)
+      late_bytes += each.element_size * (made.rows.phase_mask == 0 ? 1 : 2);
   }
   const i64 count = team.walk.count;
   if (count < min_row_elements ||
