@@ -98,6 +98,8 @@ void add_learning_cases(catalogue& cases) {
   cases.add("swiglu_f16", untargeted, {length}, swiglu_f16);
   cases.add("layer_norm_bf16", 0.80, {24576}, layer_norm_bf16);
   cases.add("softmax_vocab", 0.70, {1280, 50176}, softmax_rows);
+  for (const index row : {5001, 8192, 20000, 32000, 100003, 128256, 200003})
+    cases.add_point("softmax_lengths", untargeted, {length / row, row}, softmax_rows);
   cases.add("batch_norm", untargeted, {64, 64, 128, 128}, batch_norm);
   cases.add("cross_entropy", untargeted, {65536}, cross_entropy);
 }
