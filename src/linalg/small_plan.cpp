@@ -282,7 +282,8 @@ small_plan plan_small_products(const stored_product& product) {
     if (each.form.route == matrix_route::chunks && capacity * each.bytes() % vector_bytes != 0)
       each.stage_by_elements();
     each.form.base = plan.shared_bytes;
-    plan.shared_bytes += static_cast<int>(round_up(capacity * each.stage_bytes(), vector_bytes));
+    plan.shared_bytes +=
+        static_cast<int>(round_up(i64{capacity} * each.stage_bytes(), vector_bytes));
   }
   plan.blocks = divide_up(batch.count, capacity);
   plan.replaces_a = all[0].is_staged_and_same_as(all[2]);
