@@ -58,8 +58,12 @@ double merge_time(const sort_job& job) {
   const std::int64_t run = std::min(job.length, merge_tile);
   const std::int64_t runs_per_row = divide_up(job.length, run);
   const int passes = levels_over(runs_per_row);
+  // Runs take whole threads, unless several fit one.
+  const std::int64_t runs_per_block = run <= merge_step
+                                          ? merge_tile / merge_step * (merge_step / run)
+                                          : merge_tile / round_up(run, merge_step);
   const double scale = has_wide_keys(job) ? 1.5 : 1;
-  return time_of_blocks(divide_up(job.rows * runs_per_row, merge_tile / run), merge_tile,
+  return time_of_blocks(divide_up(job.rows * runs_per_row, runs_per_block), merge_tile,
                         scale * (1.2 + 1.15 * std::log2(static_cast<double>(run)))) +
          time_of_passes(job, passes, 2 * passes, scale * (has_indices(job) ? 6.6 : 3.9));
 }

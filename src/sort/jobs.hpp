@@ -101,8 +101,11 @@ void queue_network_sort(const sort_job& job, scratch_parts& scratch, cudaStream_
 void queue_block_radix_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
 void queue_radix_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on);
 
-/// The merge sort's blocks take this many elements, and the block radix sort's a multiple of this.
-inline constexpr std::int64_t merge_tile = 4352;
+/// The elements that a thread and a block take in the merge sort.
+inline constexpr std::int64_t merge_step = 17;
+inline constexpr std::int64_t merge_tile = 256 * merge_step;
+
+/// The block radix sort pads rows to a multiple of this.
 inline constexpr std::int64_t block_radix_step = 512;
 
 /// A network sorts words that hold a key, and for indices a column too.

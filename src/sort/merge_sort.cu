@@ -10,7 +10,7 @@ namespace {
 
 using std::int64_t;
 
-static_assert(tile_items == merge_tile);
+static_assert(thread_items == merge_step && tile_items == merge_tile);
 
 /// Rows that are sorted in runs of `run` elements, and stored with only `kept` of each run.
 struct sorted_runs {

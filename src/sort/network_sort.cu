@@ -56,21 +56,23 @@ struct network {
   }
 
   /// Batcher's odd-even merge of each two runs, which has fewer steps than a bitonic one.
-  template <int Run, int Gap = Run>
+  template <int Row, int Length, int Run, int Gap = Run>
   __device__ void merge_own_runs() {
 #pragma unroll
     for (int i = 0; i + Gap < thread_words; ++i) {
       const bool starts_pair = (i & Gap) == (Gap == Run ? 0 : Gap);
-      if (starts_pair && i / (2 * Run) == (i + Gap) / (2 * Run)) order(i, i + Gap);
+      const bool moves = starts_pair && (i + Gap) % Row < Length;
+      if (moves && i / (2 * Run) == (i + Gap) / (2 * Run)) order(i, i + Gap);
     }
-    if constexpr (Gap > 1) merge_own_runs<Run, Gap / 2>();
+    if constexpr (Gap > 1) merge_own_runs<Row, Length, Run, Gap / 2>();
   }
 
-  template <int Bit = 0>
+  /// Of each `Row` words, those from `Length` on are known to be padding, which never moves.
+  template <int Row = thread_words, int Length = Row, int Bit = 0>
   __device__ void sort_own_runs(int bits) {
     if (Bit >= bits) return;
-    merge_own_runs<1 << Bit>();
-    if constexpr (Bit + 1 < thread_bits) sort_own_runs<Bit + 1>(bits);
+    merge_own_runs<Row, Length, 1 << Bit>();
+    if constexpr (Bit + 1 < thread_bits) sort_own_runs<Row, Length, Bit + 1>(bits);
   }
 
   /// The bitonic stages of those of the thread's bits that are in [low, high).
@@ -103,7 +105,7 @@ struct network {
   }
 
   /// Starts and ends with the bits from `thread_bits`, so that a warp's words are neighbours.
-  __device__ void sort(int row_bits, int tile_bits) {
+  __device__ void sort(int64_t length, int row_bits, int tile_bits) {
     // Every other run must descend, so its words are inverted. Every stage can then ascend.
     const auto descends = [&](int bits) {
       return bits < row_bits && (threadIdx.x >> (bits - thread_bits) & 1) != 0;
@@ -115,7 +117,14 @@ struct network {
     };
     move(thread_bits, 0);
     if (row_bits > thread_bits) invert_if(descends(thread_bits));
-    sort_own_runs(row_bits);
+    // Wide words take so long to compare that the most padded rows are worth more code.
+    if (sizeof(Word) == 8 && row_bits == 4 && length <= 12) {
+      sort_own_runs<16, 12>(4);
+    } else if (sizeof(Word) == 8 && row_bits == 5 && length <= 24) {
+      sort_own_runs<32, 24>(5);
+    } else {
+      sort_own_runs(row_bits);
+    }
 #pragma unroll 1
     for (int bits = thread_bits + 1; bits <= row_bits; ++bits) {
       invert_if(descends(bits - 1) != descends(bits));
@@ -233,7 +242,7 @@ __global__ void __launch_bounds__(1 << (most_tile_bits(sizeof(Word)) - thread_bi
     const auto own_column = static_cast<unsigned>(column + slots.columns[i]);
     own.words[i] = HasIndices ? Word{map(element)} << column_bits | own_column : code(element);
   }
-  own.sort(slots.row_bits, slots.tile_bits);
+  own.sort(job.length, slots.row_bits, slots.tile_bits);
 
   const auto store = [&](auto* results, const auto& result_of) {
     auto* const output = held_address(results + row * job.kept + column);

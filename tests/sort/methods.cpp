@@ -68,7 +68,8 @@ using OneOfEachKind =
 TYPED_TEST_SUITE(SortMethods, OneOfEachKind);
 
 TYPED_TEST(SortMethods, ShortRows) {
-  for (const int64_t length : {1, 3, 32, 33, 100}) expect_each_method_stable<TypeParam>(41, length);
+  for (const int64_t length : {1, 3, 12, 13, 24, 25, 32, 33, 100})
+    expect_each_method_stable<TypeParam>(41, length);
 }
 
 TYPED_TEST(SortMethods, RowsThatFitABlock) {
