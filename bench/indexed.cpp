@@ -108,8 +108,13 @@ void add_indexed_rows() {
   NDCUDA_ADD("periodic_stencil", 2,
              y = roll(a, 1, 0) + roll(a, -1, 0) + roll(a, 1, 1) + roll(a, -1, 1) - 4 * a);
   NDCUDA_ADD("scatter_add_rows", 3, scatter_add(y, picks, a, 0));
+  NDCUDA_ADD("scatter_add_few_rows", 1, scatter_add(view(y, range(0, 4)), picks % 4, a, 0));
   NDCUDA_ADD("histogram", 1, auto counts = histogram(a, 256, 0, 1));
+  NDCUDA_ADD("histogram_many_bins", 1, auto counts = histogram(a, 50000, 0, 1));
+  NDCUDA_ADD("histogram_edges", 1, auto counts = histogram(a, square(nd::linspace(0., 1., 257))));
   NDCUDA_ADD("filter", 1.5, auto kept = filter(a, a < 0.5));
+  NDCUDA_ADD("filter_sparse", 1.01, auto kept = filter(a, a < 0.01));
+  NDCUDA_ADD("flatnonzero", 2, auto kept = flatnonzero(a < 0.5));
   NDCUDA_ADD("rand", 1, y = nd::random::rand<float>(a.shape()));
   NDCUDA_ADD("randn", 1, y = nd::random::randn<float>(a.shape()));
 

@@ -188,6 +188,17 @@ struct brick_walk {
   i64 finish_shift;  ///< Log2 of the results that a block takes after a split reduction.
 };
 
+/// A block's sums in shared memory. See kernels/bins.cuh.
+struct bin_walk {
+  i64 span;   ///< Of the target, in elements.
+  i64 slots;  ///< In all the copies, or in the cache.
+  i64 copies;
+  i64 copy_bytes;  ///< From one to the next.
+  i64 bin_bytes;
+  i64 copy_shift;  ///< Log2 of the neighbouring threads that share a copy.
+  i64 turns;       ///< That the blocks take in all.
+};
+
 /// What a kernel does with an operand, as bits.
 namespace role {
 inline NDCUDA_CONSTANT int output = 1;
@@ -202,6 +213,11 @@ inline NDCUDA_CONSTANT int uniform = 32;  ///< It has one element.
 /// The tree of a chain of bricks has this many levels, and 2^`chain_shift` branches on each.
 inline NDCUDA_CONSTANT int chain_levels = 5;
 inline NDCUDA_CONSTANT int chain_shift = 4;
+
+/// The same for a selection's tree of counters, and the shared memory in which a block sums them.
+inline NDCUDA_CONSTANT int tally_levels = 4;
+inline NDCUDA_CONSTANT int tally_shift = 5;
+inline NDCUDA_CONSTANT int tally_bytes = 128;
 
 /// An operand's stride along a brick's lines, unless that is compiled in.
 inline NDCUDA_CONSTANT int varying_stride = 2;

@@ -4,6 +4,7 @@
 // from run to run.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -19,7 +20,6 @@ namespace detail {
 /// These throw for what cannot be binned.
 std::int64_t checked_bin_count(std::int64_t least, std::int64_t most, std::int64_t min_length);
 void check_weights(const char* operation, int_span values, int_span weights);
-void check_edges(std::int64_t count, bool is_ascending);
 
 /// An operand as an expression of type T, in the space where `Others` will be counted with it.
 template <class T, class... Others, class E>
@@ -51,20 +51,53 @@ auto tally(const char* operation, const E& values, const node_ptr& bins, std::in
   return result;
 }
 
+/// Integers below this are counted without first finding the greatest.
+inline constexpr std::int64_t usual_bin_count = 16000;
+
+/// Up to here, a second pass takes less time than the launches that would save it.
+inline constexpr std::int64_t few_values = 1 << 22;
+
+/// Counts in one pass, and waits to learn how many bins are in use. Values that do not fit meet in
+/// one more bin, and then the result holds no storage.
+template <class T, std::size_t N, class Space>
+auto count_if_below(const expr<T, N, Space>& values, std::int64_t limit, std::int64_t min_length) {
+  using whole = unsigned_t<kernel_t<T>>;
+  const auto bins = minimum(cast<whole>(values), static_cast<whole>(limit));
+  const auto counts = tally("bincount", values, node_as<std::int64_t>(bins), limit + 1, 1);
+  const std::int64_t most = amax(where(counts != 0, arange(limit + 1), -1)).item();
+  ndarray<std::int64_t, 1, Space> result;
+  if (most < limit) result = view(counts, range(0, checked_bin_count(0, most, min_length)));
+  return result;
+}
+
 template <class E, class W>
 auto count_integers(const E& values, const W& weights, std::int64_t min_length) {
   static_assert(is_integer<kernel_t<value_of<E>>>,
                 "nd::bincount takes integers: use nd::histogram");
-  const auto bins = [&] {
-    if constexpr (is_same<kernel_t<value_of<E>>, u64>) {
+  using T = kernel_t<value_of<E>>;
+  const auto labels = [&] {
+    if constexpr (is_same<T, u64>) {
       return for_binning<std::int64_t, W>(minimum(values, static_cast<u64>(highest<i64>)));
     } else {
-      return for_binning<std::int64_t, W>(values);
+      return for_binning<choose_t<is_same<T, bool>, u8, T>, W>(values);
     }
   }();
-  const auto [least, most] = bins.size() == 0 ? extents<2>{0, -1} : extremes_of(bins);
-  return tally("bincount", bins, access::node(bins), checked_bin_count(least, most, min_length),
-               weights);
+  const auto count_in = [&](std::int64_t bins) {
+    return tally("bincount", labels, node_as<std::int64_t>(labels), bins, weights);
+  };
+  constexpr bool is_bounded = is_one_of<T, bool, u8, u16>;
+  constexpr std::int64_t possible = is_same<T, bool> ? 2 : is_same<T, u8> ? 256 : 65536;
+  if (is_bounded && min_length >= possible) return count_in(min_length);
+  if (labels.size() == 0) return count_in(checked_bin_count(0, -1, min_length));
+  if constexpr (!operand<W> && runs_on_gpu(kind_of<space_of<decltype(labels)>>)) {
+    if (labels.size() > few_values && min_length < few_values) {
+      const std::int64_t limit = sizeof(T) == 1 ? 256 : usual_bin_count;
+      auto counts = count_if_below(labels, std::max(limit, min_length), min_length);
+      if (access::owner(counts)) return counts;
+    }
+  }
+  const auto [least, most] = extremes_of(labels);
+  return count_in(checked_bin_count(least, most, min_length));
 }
 
 template <class E>
@@ -83,17 +116,19 @@ auto count_in_range(const E& values, std::int64_t bins, const W& weights, const 
 template <class E, class Edges, class W>
 auto count_between(const E& values, const Edges& edges, const W& weights) {
   static_assert(Edges::rank == 1, "the edges must be a vector");
-  const auto reals = for_binning<double, Edges, W>(values);
+  using real = choose_t<is_same<wide_t<kernel_t<value_of<E>>>, f32>, float, double>;
+  const auto reals = for_binning<real, Edges, W>(values);
   const auto bounds = for_binning<double, E, W>(edges);
-  check_edges(bounds.size(),
-              all(view(bounds, range(none, -1)) <= view(bounds, range(1, none))).item());
-  return tally("histogram", reals, bin_node(access::node(reals), access::node(bounds)),
-               bounds.size() - 1, weights);
+  const auto known = to_host(bounds);
+  const node_ptr bins = bin_node(access::node(reals), access::node(bounds),
+                                 {known.data(), static_cast<std::size_t>(known.size())});
+  return tally("histogram", reals, bins, known.size() - 1, weights);
 }
 
 }  // namespace detail
 
-/// How often each of 0, 1, 2 ... occurs. It waits for the GPU, to learn the greatest value.
+/// How often each of 0, 1, 2 ... occurs. It waits for the GPU to learn the greatest value, unless
+/// `min_length` covers every value of the type.
 template <operand E>
 auto bincount(const E& values, detail::integer min_length = 0) {
   return detail::count_integers(values, 1, min_length.value);

@@ -191,8 +191,8 @@ void put_along_axis(A&& destination, const I& indices, const V& values, detail::
                                 indices, values, axis.value);
 }
 
-/// As `put`, but every value is added, in the destination's type. The GPU adds them in no fixed
-/// order, so the last bits of floating sums may vary from run to run.
+/// As `put`, but every value is converted to the destination's type and added. The GPU adds them in
+/// no fixed order, so the last bits of floating sums may vary from run to run.
 template <detail::stored A, detail::argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values, detail::integer axis) {
   detail::scatter_into<detail::taken_rank<A, I>()>(
@@ -230,25 +230,35 @@ template <detail::stored A, operand Mask>
 }
 
 /// A new vector of the elements where the mask is non-zero, in row-major order. It waits for the
-/// GPU, to learn their number.
+/// GPU, to learn their number. There, the vector may hold up to three times the memory that it
+/// needs.
 template <operand E, operand Mask>
 auto filter(const E& source, const Mask& mask) {
   using namespace detail;
   check_mask<E, Mask>();
   check_mask_shape("filter", source.shape(), mask.shape());
   using home = home_space<joint_space<space_of<E>, space_of<Mask>>>;
-  const expr<bool, 1, home> chosen = flatten(broadcast(cast<bool>(mask), source.shape()));
-  auto result = ndarray<value_of<E>, 1, home>::from_shape({count_nonzero(chosen).item()});
-  scatter_inside(access::ref(result), access::node(where(chosen, cumsum(chosen) - 1, -1)),
-                 access::node(flatten(expr(source))), combining::replace, kind_of<home>);
+  ndarray<value_of<E>, 1, home> result;
+  if constexpr (runs_on_gpu(kind_of<home>)) {
+    auto [block, count] = filtered_on_gpu(access::node(source), node_as<bool>(mask), kind_of<home>);
+    auto elements = access::make_view<ndview<value_of<E>, 1, home>>(
+        std::move(block.owner), static_cast<value_of<E>*>(block.data), dense_layout({&count, 1}));
+    access::exchange(access::view(result), elements);
+  } else {
+    const expr<bool, 1, home> chosen = flatten(broadcast(cast<bool>(mask), source.shape()));
+    result = decltype(result)::from_shape({count_nonzero(chosen).item()});
+    scatter_inside(access::ref(result), access::node(where(chosen, cumsum(chosen) - 1, -1)),
+                   access::node(flatten(expr(source))), combining::replace, kind_of<home>);
+  }
   return result;
 }
 
 /// A new vector of the row-major positions of the non-zero elements. It waits for the GPU.
 template <operand E>
 auto flatnonzero(const E& source) {
-  return ndcuda::filter(arange<std::int64_t>(detail::element_count(source.shape())),
-                        flatten(expr(source)));
+  using namespace detail;
+  const node_ptr positions = index_node(dense_layout(source.shape()));
+  return ndcuda::filter(access::make_expr<generated<std::int64_t, E::rank>>(positions), source);
 }
 
 /// The same as one vector of indices for each axis: `auto [rows, columns] = nonzero(a)`.

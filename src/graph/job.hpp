@@ -157,6 +157,9 @@ inline bool gathers(const job& work) {
 /// Roughly what the program compiles to, in plain operations.
 int instructions_in(const job& work);
 
+/// The last operation of a job that keeps the values where a mask holds. See indexed/filter.hpp.
+inline constexpr const char* keep_if_name = "keep_if";
+
 inline bool writes_by_offset(const job& work) {
   return std::ranges::any_of(work.addressed,
                              [](const auto& each) { return each.access() == use::write; });

@@ -1,5 +1,8 @@
 // Finds the bins of a histogram.
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <span>
 #include <string>
 
 #include "base/text.hpp"
@@ -11,6 +14,12 @@
 namespace ndcuda::detail {
 
 namespace {
+
+constexpr std::int64_t max_wide_bins = 1 << 19;
+
+constexpr std::int64_t min_guided_values = 1 << 22;
+constexpr std::int64_t cells_per_edge = 4;
+constexpr std::int64_t max_cells = 1 << 20;
 
 template <class T>
 double rounded_to(double value) {
@@ -38,9 +47,53 @@ node_ptr equal_bins(const node_ptr& values, std::int64_t bins, const bin_range& 
     refuse_range(range, text(" is too narrow for ", bins, " bins of ", values->type));
   }
   const double bins_per_unit = static_cast<double>(bins) / (right - left);
+  // Rounding moves an edge, and the first, by an eighth of a bin at most. The guess at the nearest
+  // one is off by a few rounding errors for each bin.
+  using wide = wide_t<T>;
+  const double largest = std::max(std::abs(first), std::abs(last));
+  if (bins <= max_wide_bins && rounded_to<T>(largest + width / 8) != largest &&
+      std::isnormal(convert<wide>(bins_per_unit)) && std::isfinite(convert<wide>(last - first))) {
+    return applied<ops::wide_bin_of, T, Real, Real, wide, wide, wide, u32>(
+        {values, constant(left), constant(width), constant(convert<wide>(first)),
+         constant(convert<wide>(last)), constant(convert<wide>(bins_per_unit)),
+         constant(static_cast<u32>(bins - 1))});
+  }
   return applied<ops::bin_of, T, Real, T, Real, f64, i64>(
       {values, constant(left), constant(convert<T>(right)), constant(width),
        constant(bins_per_unit), constant(bins)});
+}
+
+/// How many edges are at most each value. Only those in the value's own cell of an even grid are
+/// searched, unless the values are too few to pay for finding each cell's edges.
+template <class T>
+node_ptr edges_passed(const node_ptr& values, const node_ptr& edges,
+                      std::span<const double> known) {
+  const std::int64_t count = std::ssize(known);
+  const node_ptr first = address_node(node::kind::source, packed_node(edges));
+  const std::int64_t cells = std::min(cells_per_edge * count, max_cells);
+  if (element_count(values->shape()) < min_guided_values || count > highest<i32>)
+    return applied<ops::count_at_most, u64, i64, T>({first, constant(count), values});
+  // Outer edges are often infinite.
+  const double low = known[std::isfinite(known.front()) ? 0 : 1];
+  const double high = known[known.size() - (std::isfinite(known.back()) ? 1 : 2)];
+  const auto scale = convert<T>(high > low ? static_cast<double>(cells) / (high - low) : 0);
+  const auto cell_of = [&](const node_ptr& numbers) {
+    return applied<ops::grid_cell, T, T, T, T>(
+        {numbers, constant(convert<T>(low)), constant(scale), constant(convert<T>(cells - 1))});
+  };
+  const node_ptr guide =
+      converted_node<u32, i64>(count_at_most(cell_of(edges), along(std::array{cells + 1}, 0, -1)));
+  return applied<ops::guided_count, u64, u64, i64, T>(
+      {first, address_node(node::kind::source, packed_node(guide)), cell_of(values), values});
+}
+
+template <class T>
+node_ptr bins_between(const node_ptr& values, const node_ptr& edges,
+                      std::span<const double> known) {
+  // The last bin holds its right edge too.
+  return selected(applied<ops::equal, T, T>({values, constant(convert<T>(known.back()))}),
+                  constant(i64{std::ssize(known) - 2}),
+                  stepped(edges_passed<T>(values, edges, known), constant(i64{-1}), 1));
 }
 
 }  // namespace
@@ -60,11 +113,6 @@ void check_weights(const char* operation, int_span values, int_span weights) {
       text(operation, ": weights of shape ", weights, " do not match values of shape ", values));
 }
 
-void check_edges(std::int64_t count, bool is_ascending) {
-  if (count < 2) throw shape_error(text("histogram: ", count, " edges bound no bin"));
-  if (!is_ascending) throw error("histogram: the edges do not ascend");
-}
-
 node_ptr bin_node(const node_ptr& values, std::int64_t bins, const bin_range& range) {
   if (bins < 1) throw shape_error(text("histogram: ", bins, " bins are too few"));
   if (range.left > range.right) refuse_range(range, " runs backwards");
@@ -78,14 +126,16 @@ node_ptr bin_node(const node_ptr& values, std::int64_t bins, const bin_range& ra
       values->type, [&]<class T>(T) { return equal_bins<T, f64>(values, bins, range); });
 }
 
-node_ptr bin_node(const node_ptr& values, const node_ptr& edges) {
-  const std::int64_t bins = edges->shape()[0] - 1;
-  const slice_item last = {.what = slice_item::kind::index, .start = bins};
-  const auto take_last = [&](const layout& from) { return sliced(from, {&last, 1}); };
-  // The last bin holds its right edge too.
-  return selected(
-      applied<ops::equal, f64, f64>({values, mapped_node(edges, layout_map(take_last))}),
-      constant(bins - 1), stepped(count_at_most(edges, values), constant(i64{-1}), 1));
+node_ptr bin_node(const node_ptr& values, const node_ptr& edges, std::span<const double> known) {
+  const std::int64_t bins = std::ssize(known) - 1;
+  if (bins < 1) throw shape_error(text("histogram: ", known.size(), " edges bound no bin"));
+  if (std::ranges::adjacent_find(known, std::not_fn(std::less_equal{})) != known.end())
+    throw error("histogram: the edges do not ascend");
+  const auto is_float = [](double edge) { return rounded_to<f32>(edge) == edge; };
+  if (values->type == dtype::float32 && std::ranges::all_of(known, is_float))
+    return bins_between<f32>(values, converted_node<f32, f64>(edges), known);
+  return bins_between<f64>(
+      values->type == dtype::float32 ? converted_node<f64, f32>(values) : values, edges, known);
 }
 
 }  // namespace ndcuda::detail

@@ -19,6 +19,10 @@ std::string functor_name(const operation& op) {
   return op.custom != nullptr ? op.custom->symbol : text("ops::", op.name);
 }
 
+bool has_arrays(program_style style) {
+  return style == program_style::arrays || style == program_style::lookups;
+}
+
 class program_writer {
  public:
   program_writer(std::ostream& out, const job& work, program_style style)
@@ -33,8 +37,14 @@ class program_writer {
   }
 
   void write_elementwise() {
-    out_ << "  static __forceinline__ void compute(const u64* scalars, bool is_live" << parameters()
-         << ") {\n";
+    const bool hands_over = style_ == program_style::effects;
+    if (hands_over) {
+      out_ << "  using effect_value = "
+           << type_name(step(step(work_.results[0]).used().back()).type)
+           << ";\n  template <class Take>\n";
+    }
+    out_ << "  static __forceinline__ void compute(const u64* scalars, bool is_live"
+         << (hands_over ? ", const Take& take" : "") << parameters() << ") {\n";
     write_values(&phases::after);
     write_results();
   }
@@ -143,12 +153,14 @@ class program_writer {
   bool is_per_row(int value) const { return !folds_.empty() && !item(rows_, value).varies; }
 
   const char* liveness(int value) const {
-    if (style_ == program_style::elements) return ", is_live";
+    if (!has_arrays(style_)) return ", is_live";
     return is_per_row(value) ? ", rows.has_row(item)" : ", rows.has(item, lane)";
   }
 
   std::string formula(int value, const char* subscript) const {
     const char* const type = type_name(step(value).type);
+    if (style_ == program_style::effects && value == work_.results[0])
+      return text("take(", arguments(value, ""), ")");
     switch (step(value).what) {
       case kind::input:
         return text("in", step(value).arguments[0]);
@@ -214,7 +226,7 @@ class program_writer {
 
 void write_program(std::ostream& out, const job& work, program_style style) {
   program_writer writer(out, work, style);
-  if (style != program_style::elements) {
+  if (has_arrays(style)) {
     writer.write_arrays();
   } else if (work.what == job::kind::elementwise) {
     writer.write_elementwise();

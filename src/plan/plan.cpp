@@ -10,6 +10,8 @@ namespace ndcuda::detail {
 #define NDCUDA_FAMILY(name) \
   void propose_##name(const request& asked, std::vector<plan>& candidates);
 #include "plan/families.inc"
+NDCUDA_FAMILY(bins)
+NDCUDA_FAMILY(selection)
 #undef NDCUDA_FAMILY
 
 namespace {
@@ -27,6 +29,10 @@ constexpr std::array all_families = {
 #include "plan/families.inc"
 #undef NDCUDA_FAMILY
 };
+
+// These take over a job's last operation. Where one of them applies, there is no other choice.
+constexpr std::array effect_families = {family{"bins", propose_bins, {}},
+                                        family{"selection", propose_selection, {}}};
 
 bool needs_wide_index(const plan& blank) {
   const loop_nest& nest = blank.nest;
@@ -96,7 +102,15 @@ void ask(const family& kind, const request& asked, std::vector<plan>& candidates
   });
 }
 
+std::vector<plan> effect_candidates(const request& asked) {
+  std::vector<plan> candidates;
+  if (!writes_by_offset(asked.work)) return candidates;
+  for (const family& kind : effect_families) ask(kind, asked, candidates);
+  return candidates;
+}
+
 plan cheapest(const request& asked) {
+  if (std::vector<plan> only = effect_candidates(asked); !only.empty()) return std::move(only[0]);
   const std::string_view forced = current_tuning.forced;
   const family* leader = nullptr;
   const auto rank = [&](const plan& each) {
@@ -160,7 +174,8 @@ std::span<const family> families() { return all_families; }
 
 std::vector<plan> candidates_for(const job& work, const target& gpu) {
   const request asked = request_for(work, gpu);
-  std::vector<plan> candidates;
+  std::vector<plan> candidates = effect_candidates(asked);
+  if (!candidates.empty()) return candidates;
   for (const family& kind : all_families) ask(kind, asked, candidates);
   return candidates;
 }

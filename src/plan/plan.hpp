@@ -35,6 +35,7 @@ enum class program_style : std::uint8_t {
   elements,  ///< A function of one element of each operand.
   arrays,    ///< Each value is an array over a thread's elements.
   lookups,   ///< The same, and the kernel itself makes the indexed loads.
+  effects,   ///< As `elements`, but the kernel itself takes the last operation's arguments.
 };
 
 struct family;

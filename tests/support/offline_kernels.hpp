@@ -49,3 +49,15 @@ template <nd::operand E>
 int compile_offline(const E& value, int architecture = 90) {
   return compile_offline(nd::detail::access::node(value), architecture);
 }
+
+/// Compiles the last job of a statement that only has an effect, and gives its plan.
+inline nd::detail::plan compile_effect_offline(const nd::detail::node_ptr& effect,
+                                               int architecture) {
+  using namespace nd::detail;
+  std::pmr::monotonic_buffer_resource arena;
+  const schedule planned = make_schedule(effect, memory_kind::device, &arena);
+  plan chosen = make_plan(planned.jobs.back(), gpu_of_architecture(architecture));
+  EXPECT_TRUE(
+      compile(kernel_source(planned.jobs.back(), chosen), architecture).starts_with("\177ELF"));
+  return chosen;
+}

@@ -41,9 +41,18 @@ void scatter(const array_ref& destination, const index_choice& chosen, const nod
 
 enum class combining : std::uint8_t { replace, add };
 
-/// Writes at int64 positions of a vector, and skips those that lie outside it.
+/// Writes at int64 positions of a packed vector, and skips those that lie outside it.
 void scatter_inside(const array_ref& destination, const node_ptr& positions, const node_ptr& values,
                     combining how, memory_kind where);
+
+/// A packed vector, at the start of its block.
+struct new_elements {
+  allocation block;
+  std::int64_t count = 0;
+};
+
+/// The values where a `bool` mask holds, in row-major order. The mask broadcasts to them.
+new_elements filtered_on_gpu(const node_ptr& values, const node_ptr& mask, memory_kind where);
 
 /// The parts have one type and rank.
 node_ptr concatenated_node(std::span<const node_ptr> parts, std::int64_t axis);
@@ -78,11 +87,13 @@ struct bin_range {
   bool is_from_values = false;  ///< NumPy then computes a float's edges in float.
 };
 
-/// The bin of each real float among `bins` equal ones, or -1. Throws if there can be no such bins.
+/// The bin of each real float among `bins` equal ones, or a number that is none of them.
+/// Throws if there can be no such bins.
 node_ptr bin_node(const node_ptr& values, std::int64_t bins, const bin_range& range);
 
-/// The same for doubles, among the bins that `edges` bound.
-node_ptr bin_node(const node_ptr& values, const node_ptr& edges);
+/// The same for floats or doubles, among the bins that some doubles bound. `known` are those
+/// `edges`.
+node_ptr bin_node(const node_ptr& values, const node_ptr& edges, std::span<const double> known);
 
 enum class window_mode : std::uint8_t { valid, same, full };
 

@@ -204,6 +204,29 @@ struct count_at_most {
   }
 };
 
+/// A cell of an even grid, from 0 to `last`, which never falls as the value rises.
+struct grid_cell {
+  NDCUDA_FUNCTOR(grid_cell, reals);
+  template <class T>
+  i64 operator()(T value, T origin, T cells_per_unit, T last) const {
+    const T place = (value - origin) * cells_per_unit;
+    return static_cast<i32>(place > 0 ? (place < last ? place : last) : 0);
+  }
+};
+
+/// As `count_at_most`, where a guide says how many elements lie before each cell.
+struct guided_count {
+  NDCUDA_FUNCTOR(guided_count, reals);
+  template <class T>
+  i64 operator()(u64 first, u64 guide, i64 cell, T value) const {
+    u32 found = cells_at<u32>(guide)[cell].value;
+    for (u32 count = cells_at<u32>(guide)[cell + 1].value - found; count > 0; count /= 2) {
+      if (cells_at<T>(first)[found + count / 2].value <= value) found += count - count / 2;
+    }
+    return found;
+  }
+};
+
 /// Which of `bins` equal parts of [left, right] holds `value`, or -1. Bin i starts at
 /// `i * width + left`, computed in `Real` and rounded to T, which is NumPy's rule.
 struct bin_of {
@@ -219,6 +242,27 @@ struct bin_of {
     const i64 bin = guess < 0 ? 0 : guess < bins ? guess : bins - 1;
     if (wide(value) < start(bin)) return bin - 1;
     return bin + 1 < bins && wide(value) >= start(bin + 1) ? bin + 1 : bin;
+  }
+};
+
+/// The same for bins so wide that rounding moves nothing by half of one. A value is then in one of
+/// the two beside its nearest edge. Values outside the range give 2^32 - 1.
+struct wide_bin_of {
+  NDCUDA_FUNCTOR(wide_bin_of, reals);
+  template <class T, class Real, class Wide>
+  i64 operator()(T value, Real left, Real width, Wide first, Wide last, Wide bins_per_unit,
+                 u32 last_bin) const {
+    // Adding this leaves a whole number in the low bits, which saves two slow conversions.
+    constexpr Wide shifter = sizeof(Wide) == 4 ? 0x1p23 : 0x1p52;
+    const auto number = static_cast<Wide>(value);
+    const Wide shifted = (number - first) * bins_per_unit + shifter;
+    const auto edge = static_cast<u32>(same_bits<unsigned_t<Wide>>(shifted)) & 0x7fffffU;
+    Real steps = shifted - shifter;
+    if constexpr (!is_same<Real, Wide>) steps = same_bits<f64>(u64{0x433} << 52 | edge) - 0x1p52;
+    const auto start = static_cast<Wide>(convert<T>(rounded(steps * width) + left));
+    const u32 bin = edge - (number < start ? 1U : 0U);
+    const u32 inside = bin < last_bin ? bin : last_bin;
+    return number >= first && number <= last ? inside : ~0U;
   }
 };
 
