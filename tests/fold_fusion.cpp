@@ -1,4 +1,5 @@
 // Which reductions and scans share a kernel with their neighbours, and that the rest stay right.
+#include "graph/schedule.hpp"
 #include "plan/tuning.hpp"
 #include "support/effects.hpp"
 #include "support/imagined.hpp"
@@ -124,6 +125,18 @@ TEST(ResidentRows, GiveWayWhenARowIsTooLongOrRunsAcrossMemory) {
   const auto x = imagined({4096, 300000});
   EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 1)), {"3 kernels"}));
   EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 0)), {"3 kernels"}));
+}
+
+TEST(ResidentRows, ThatGiveWayShareTheirPassWithOtherOutputs) {
+  using namespace nd::detail;
+  const auto tall = imagined({5000, 300});
+  const auto most = imagined({300});
+  const auto lowered = imagined({5000, 300});
+  const assignment statement[] = {{access::ref(most), access::node(nd::amax(tall, 0))},
+                                  {access::ref(lowered), access::node(tall - nd::amin(tall, 0))}};
+  std::pmr::monotonic_buffer_resource arena;
+  const schedule planned = make_schedule(statement, memory_kind::device, &arena);
+  EXPECT_EQ(std::ranges::count(planned.jobs, job::kind::reduction, &job::what), 1);
 }
 
 TEST(ResidentRows, SpanAClusterWhereTheGpuHasThem) {

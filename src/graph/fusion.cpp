@@ -49,18 +49,6 @@ bool only_folds_disagree(const job& work) {
   return std::popcount(of_all) > 1;
 }
 
-/// Whether an input that moves along the rows is first needed after the folds.
-bool reads_rows_late(const job& work) {
-  const list<row_use> uses = row_uses_of(work);
-  const list<phases> needs = phases_of(work);
-  for (std::size_t value = 0; value < needs.size(); ++value) {
-    if (work.program[value].what == instruction::kind::input && uses[value].varies &&
-        !needs[value].before)
-      return true;
-  }
-  return false;
-}
-
 /// Whether a resident job's row fits with all that its program keeps of it.
 bool row_fits(const job& work) {
   const std::int64_t count = count_along(work.shape, work.folded_axes);
@@ -71,11 +59,8 @@ bool row_fits(const job& work) {
     if (has_axis(work.folded_axes, axis))
       span += (item(work.shape, axis) - 1) * std::abs(guide.strides[axis]);
   }
-  // Blocks that fill a multiprocessor overlap nothing, so a second wait for memory undoes the gain.
-  const target& gpu = current_target();
-  const int threads =
-      gpu.row_threads() / (gpu.cluster_blocks() > 1 && reads_rows_late(work) ? 2 : 1);
-  return span <= 2 * count && count <= std::int64_t{elements_per_row_thread(work)} * threads;
+  return span <= 2 * count &&
+         count <= std::int64_t{elements_per_row_thread(work)} * current_target().row_threads();
 }
 
 }  // namespace

@@ -228,6 +228,9 @@ class scheduler final : stager {
         add_unfused(group.targets, group.shape);
       }
     }
+    // Rows that turn out not to stay on chip need a pass, which the plain reductions can then join.
+    std::ranges::stable_partition(
+        folding, [](const folding_group& each) { return each.axes.what == job::kind::resident; });
     while (!folding.empty()) {
       // Joining the pass that fills a temporary is cheaper than making another.
       const bool may_fuse = !has_staged_reduction(folding.front().axes);
