@@ -54,12 +54,18 @@ struct long_row {
     is_busy = rank < busy && number < rows;
     row.find(args, min(number, rows - 1), true);
     row.exists = true;
+    // A ragged row's first item goes last, so that only one slot has cut items.
+    const int skipped = K::has_whole_items ? 0 : 1;
+    const int items = static_cast<int>(args.teams.folded_items);
 #pragma unroll
     for (int i = 0; i < K::depth; ++i) {
-      const int item = min(rank, busy - 1) + i * busy;
-      at[i] = row.folded(args, item,
-                         i < K::inside_slots || item < static_cast<int>(args.teams.folded_items));
-      if (i > 0 && i < K::inside_slots) at[i].is_whole = true;
+      const int item = min(rank, busy - 1) + i * busy + skipped;
+      if (i < K::inside_slots) {
+        at[i] = row.folded(args, item, true);
+        at[i].is_whole = true;
+      } else {
+        at[i] = row.folded(args, skipped > 0 && item == items ? 0 : item, item < items + skipped);
+      }
     }
   }
 

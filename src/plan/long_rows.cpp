@@ -101,7 +101,7 @@ void propose_long_rows(const request& asked, std::vector<plan>& candidates) {
   made.add_shared(inbox_bytes + 2 * mailbox_bytes);
   // Slots that end inside the row in every thread need no masks.
   const bool has_inside =
-      nest.first_rank == 1 && (depth - 1) * busy <= made.rows.length / made.lanes;
+      nest.first_rank == 1 && (depth - 1) * busy < made.rows.length / made.lanes;
   made.compile_in("inside_slots", has_inside ? depth - 1 : 0);
   made.compile_in("in_clusters", splits > 1);
   made.compile_in("depth", depth);
