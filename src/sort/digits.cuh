@@ -54,13 +54,7 @@ struct lane_digits {
     unsigned own = 0;
 #pragma unroll
     for (int i = 0; i < count; ++i) own += of[i];
-    unsigned sum = own;
-#pragma unroll
-    for (int step = 1; step < warp_lanes; step *= 2) {
-      const unsigned below = __shfl_up_sync(all_lanes, sum, step);
-      if (threadIdx.x % warp_lanes >= step) sum += below;
-    }
-    lane_digits sums = {{sum - own}};
+    lane_digits sums = {{sum_up_to_lane(own) - own}};
 #pragma unroll
     for (int i = 1; i < count; ++i) sums.of[i] = sums.of[i - 1] + of[i - 1];
     return sums;

@@ -67,6 +67,16 @@ inline __device__ int fresh_copy(int number) {
   return number;
 }
 
+/// The running sum across a whole warp.
+inline __device__ unsigned sum_up_to_lane(unsigned own) {
+#pragma unroll
+  for (int step = 1; step < warp_lanes; step *= 2) {
+    const unsigned below = __shfl_up_sync(all_lanes, own, step);
+    if (threadIdx.x % warp_lanes >= step) own += below;
+  }
+  return own;
+}
+
 /// The `shared_bytes` of the launch.
 template <class T>
 __device__ T* shared_memory() {

@@ -104,7 +104,7 @@ struct network {
     for (int i = 0; i < thread_words; ++i) words[i] = to[i * padded(1 << to_shift)];
   }
 
-  /// Starts and ends with the bits from `thread_bits`, so that a warp's words are neighbours.
+  /// Starts and ends with the lowest bits, so that a thread's words are neighbours.
   __device__ void sort(int64_t length, int row_bits, int tile_bits) {
     // Every other run must descend, so its words are inverted. Every stage can then ascend.
     const auto descends = [&](int bits) {
@@ -115,7 +115,6 @@ struct network {
 #pragma unroll
       for (int i = 0; i < thread_words; ++i) words[i] ^= mask;
     };
-    move(thread_bits, 0);
     if (row_bits > thread_bits) invert_if(descends(thread_bits));
     // Wide words take so long to compare that the most padded rows are worth more code.
     if (sizeof(Word) == 8 && row_bits == 4 && length <= 12) {
@@ -140,52 +139,73 @@ struct network {
       move(thread_bits, 0);
       run_stages(0, thread_bits);
     }
-    move(0, thread_bits);
   }
 
   Word words[thread_words];
 };
 
-/// Calls `visit(element, rank)` for each float that is zero, with the number of zeros before it.
-template <class Bits, class Visit>
-__device__ void rank_zeros(const Bits* elements, int count, const Visit& visit) {
-  constexpr Bits magnitude = static_cast<Bits>(~Bits{0}) >> 1;
-  int* const warp_counts = shared_memory<int>();
-  const int warp = threadIdx.x / warp_lanes;
-  const int lane = threadIdx.x % warp_lanes;
-  const int first = (warp << warp_bits) + lane;
-  unsigned zeros = 0;
-#pragma unroll 8
-  for (int i = 0; i < thread_words; ++i) {
-    const int element = first + i * warp_lanes;
-    const Bits bits = elements[min(element, count - 1)];
-    zeros |= (element < count && (bits & magnitude) == 0 ? 1U : 0U) << i;
-  }
-  if (lane == 0) warp_counts[warp] = 0;
-  __syncwarp();
-  atomicAdd(warp_counts + warp, __popc(zeros));
-  __syncthreads();
-  int rank = 0;
-#pragma unroll 1
-  for (int earlier = 0; earlier < warp; ++earlier) rank += warp_counts[earlier];
-#pragma unroll 4
-  for (int i = 0; i < thread_words; ++i) {
-    const unsigned lanes = __ballot_sync(all_lanes, zeros >> i & 1);
-    if (zeros >> i & 1) visit(first + i * warp_lanes, rank + __popc(lanes & ((1U << lane) - 1)));
-    rank += __popc(lanes);
-  }
-  __syncthreads();
-}
+/// The network puts each -0 before each +0. No zero leaves its row, so it is enough to give the
+/// tile's zeros their signs back in the same order. Every thread of the block takes part.
+template <class Word>
+class zero_signs {
+ public:
+  static constexpr int bytes_for(int threads) { return 4 * (2 * warp_lanes + threads + 1); }
 
-/// The network puts each -0 before each +0. Sorting moves no zero to another row, so the tile's
-/// zeros only need the signs of the input's, in the same order.
-template <class Bits>
-__device__ void restore_zeros(const Bits* input, Bits* output, int count) {
-  constexpr int sign_shift = 8 * sizeof(Bits) - 1;
-  auto* const signs = reinterpret_cast<std::uint8_t*>(shared_memory<int>() + warp_lanes);
-  rank_zeros(input, count, [&](int i, int rank) { signs[rank] = input[i] >> sign_shift; });
-  rank_zeros(output, count, [&](int i, int rank) { output[i] = Bits{signs[rank]} << sign_shift; });
-}
+  /// +0 is the word after `negative_zero`.
+  __device__ zero_signs(Word negative_zero, void* shared)
+      : negative_zero_(negative_zero), warp_counts_(static_cast<unsigned*>(shared)) {}
+
+  __device__ void save(const Word (&words)[thread_words]) const {
+    unsigned positives = 0;
+    unsigned count = 0;
+#pragma unroll
+    for (int i = thread_words - 1; i >= 0; --i) {
+      if (!is_zero(words[i])) continue;
+      positives = 2 * positives + static_cast<unsigned>(words[i] - negative_zero_);
+      ++count;
+    }
+    bits()[threadIdx.x + 1] = 0;
+    if (threadIdx.x == 0) bits()[0] = 0;
+    const unsigned first = sum_before(count, warp_counts_);
+    atomicOr(bits() + first / 32, positives << first % 32);
+    atomicOr(bits() + first / 32 + 1, __funnelshift_l(positives, 0, first));
+  }
+
+  __device__ void restore(Word (&words)[thread_words]) const {
+    unsigned zeros = 0;
+#pragma unroll
+    for (int i = 0; i < thread_words; ++i) zeros |= is_zero(words[i]) ? 1U << i : 0;
+    zeros = fresh_copy(zeros);
+    const unsigned first = sum_before(__popc(zeros), warp_counts_ + warp_lanes);
+    unsigned positives = __funnelshift_r(bits()[first / 32], bits()[first / 32 + 1], first);
+#pragma unroll
+    for (int i = 0; i < thread_words; ++i) {
+      if ((zeros >> i & 1) == 0) continue;
+      words[i] = negative_zero_ + (positives & 1);
+      positives >>= 1;
+    }
+  }
+
+ private:
+  __device__ bool is_zero(Word word) const { return word - negative_zero_ <= 1; }
+
+  /// One for each zero in the tile.
+  __device__ unsigned* bits() const { return warp_counts_ + 2 * warp_lanes; }
+
+  /// Over the block's lower threads. It waits for the whole block.
+  static __device__ unsigned sum_before(unsigned own, unsigned* warp_sums) {
+    const unsigned warp = threadIdx.x / warp_lanes;
+    unsigned sum = sum_up_to_lane(own);
+    if (threadIdx.x % warp_lanes == warp_lanes - 1) warp_sums[warp] = sum;
+    __syncthreads();
+#pragma unroll 1
+    for (unsigned lower = 0; lower < warp; ++lower) sum += warp_sums[lower];
+    return sum - own;
+  }
+
+  Word negative_zero_;
+  unsigned* warp_counts_;
+};
 
 /// How a block's slots hold rows. A thread's words are `warp_lanes` slots apart, and their places
 /// differ from its first word's by the same amounts in every thread.
@@ -242,7 +262,15 @@ __global__ void __launch_bounds__(1 << (most_tile_bits(sizeof(Word)) - thread_bi
     const auto own_column = static_cast<unsigned>(column + slots.columns[i]);
     own.words[i] = HasIndices ? Word{map(element)} << column_bits | own_column : code(element);
   }
+  own.move(thread_bits, 0);
+  const bool restores_zeros = !HasIndices && sizeof(Bits) > 1 && job.format.infinity != 0 &&
+                              __syncthreads_or(has_negative_zero);
+  const zero_signs<Word> zeros(code(static_cast<Bits>(job.format.sign)),
+                               shared_memory<Word>() + padded(1 << slots.tile_bits));
+  if (restores_zeros) zeros.save(own.words);
   own.sort(job.length, slots.row_bits, slots.tile_bits);
+  if (restores_zeros) zeros.restore(own.words);
+  own.move(0, thread_bits);
 
   const auto store = [&](auto* results, const auto& result_of) {
     auto* const output = held_address(results + row * job.kept + column);
@@ -264,10 +292,6 @@ __global__ void __launch_bounds__(1 << (most_tile_bits(sizeof(Word)) - thread_bi
     });
   } else {
     store(values, [&](int i, bool) { return code.element_of(own.words[i]); });
-    if (sizeof(Bits) > 1 && job.format.infinity != 0 && __syncthreads_or(has_negative_zero)) {
-      const int64_t first = first_row * job.length;
-      restore_zeros(elements + first, values + first, rows * static_cast<int>(job.length));
-    }
   }
 }
 
@@ -277,14 +301,19 @@ Bits last_element(const key_format& format) {
   return key_code<Bits>(format).element_of(static_cast<Bits>(~format.flip));
 }
 
+int shared_bytes_for(const sort_job& job, int tile) {
+  return padded(tile) * network_word_bytes(job) +
+         zero_signs<unsigned>::bytes_for(tile / thread_words);
+}
+
 }  // namespace
 
 int64_t longest_for_network(const sort_job& job) {
-  const int word_bytes = network_word_bytes(job);
-  if (word_bytes > 8) return 0;
-  return std::min(
-      1 << most_tile_bits(word_bytes),
-      power_at_most(most_shared_bytes() / word_bytes / padded(thread_words) * thread_words));
+  if (network_word_bytes(job) > 8) return 0;
+  const int room = most_shared_bytes();
+  int tile = 1 << most_tile_bits(network_word_bytes(job));
+  while (shared_bytes_for(job, tile) > room) tile /= 2;
+  return tile;
 }
 
 void queue_network_sort(const sort_job& job, scratch_parts& scratch, cudaStream_t on) {
@@ -292,7 +321,7 @@ void queue_network_sort(const sort_job& job, scratch_parts& scratch, cudaStream_
   const row_slots slots(job);
   const int tile = 1 << slots.tile_bits;
   const launch_shape shape = {divide_up(job.rows, slots.rows()), tile / thread_words,
-                              padded(tile) * network_word_bytes(job)};
+                              shared_bytes_for(job, tile)};
   with_bits(job.format, [&]<class Bits>(Bits) {
     auto* kernel = sort_by_network<Bits, false>;
     if constexpr (sizeof(Bits) < 8) {

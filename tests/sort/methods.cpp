@@ -82,4 +82,14 @@ TYPED_TEST(SortMethods, RowsOfManyTiles) {
   expect_each_method_stable<TypeParam>(1, 50'001);
 }
 
+using SortedZeros = SortingIn<nd::space::device>;
+
+TEST_F(SortedZeros, KeepTheirOrderWhenThereIsNothingElse) {
+  for (const int64_t length : {7, 32, 4096, 8000}) {
+    const auto i = nd::reshape_view(nd::arange<int64_t>(600 * length), {int64_t{600}, length});
+    const nd::device_ndarray<float, 2> zeros = nd::where(i * i % 7 < 2, -0.0F, 0.0F);
+    EXPECT_TRUE(nd::all(1 / nd::sort(zeros) == 1 / zeros).item()) << length;
+  }
+}
+
 }  // namespace
