@@ -146,8 +146,10 @@ void add_sort_rows() {
     return;
   }
   for (const bool wants_order : {false, true}) {
-    for (const int length : {2, 3, 16, 33, 100, 128, 600, 1024, 2100, 4096, 6000, 16'384, 17'000,
-                             1 << 16, 100'003, 1 << 20, 3'000'001, 1 << 23, sorted_elements}) {
+    for (const int length : {2,       3,       16,        17,      33,
+                             100,     128,     600,       1024,    2100,
+                             4096,    6000,    16'384,    17'000,  1 << 16,
+                             100'003, 1 << 20, 3'000'001, 1 << 23, sorted_elements}) {
       add_row({"Sorting rows, against the best of CUB's routines for their length", true},
               nd::detail::text("sort/", wants_order ? "argsort_" : "", "rows_of_", length),
               [=] { return compare_with_best_routine(length, wants_order); });
