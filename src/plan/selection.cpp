@@ -7,7 +7,7 @@ namespace {
 // What waits on chip for the tiles before it. Speed follows the sum over a multiprocessor's blocks.
 constexpr i64 tile_bytes = 32768;
 
-constexpr int loaded_words = 16;
+constexpr int selected_words = 16;
 constexpr int light_instructions = 8;
 
 /// Whether the values are the elements' own row-major positions.
@@ -31,7 +31,7 @@ void propose_selection(const request& asked, std::vector<plan>& candidates) {
   const bool is_positions = keeps_positions(work);
   const i64 size = is_positions ? 2 : size_of(effect_argument(work, 4).type);
   const auto each = static_cast<int>(tile_bytes / size / made.threads);
-  plan_items(made, work, std::min(each, vector_bytes), loaded_words);
+  plan_items(made, work, std::min(each, vector_bytes), selected_words);
   made.unroll = std::min(made.unroll, each / made.lanes);
   const int rounds = each / made.lanes / made.unroll;
   made.blocks = divide_up(made.rows.items, i64{made.threads} * made.unroll * rounds);

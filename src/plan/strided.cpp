@@ -7,7 +7,7 @@ namespace {
 // Distinct bytes that each thread should read and write, to cover memory latency. A GPU also cannot
 // start blocks fast enough to run at full speed on fewer.
 constexpr int bytes_in_flight = 32;
-constexpr int max_unroll = 4;
+constexpr int max_strided_unroll = 4;
 
 // Rows this long are walked one by one. Shorter ones are joined where the output allows it.
 constexpr int long_row_bytes = 1024;
@@ -16,10 +16,10 @@ constexpr int long_row_bytes = 1024;
 constexpr int max_gathered_lanes = 4;
 
 // An item whose evenly spaced lanes cover more spreads its warp over too many cache lines.
-constexpr int max_item_bytes = 48;
+constexpr int max_strided_item_bytes = 48;
 
 // A row of fewer items than this wastes too many lanes at its ends.
-constexpr int min_ragged_items = 8;
+constexpr int min_ragged_row_items = 8;
 
 bool is_contiguous(const loop_nest& nest) {
   return nest.rank == 1 && std::ranges::all_of(nest.operands, [](const nest_operand& each) {
@@ -43,7 +43,7 @@ void fit_lanes_to_rows(plan& made, bool joins_rows) {
     if (!each.is_uniform(nest.extents, 0, made.lane_rank))
       made.lanes = std::min(made.lanes, max_gathered_lanes);
   }
-  while (has_cut_rows() && row() < i64{min_ragged_items} * made.lanes) made.lanes /= 2;
+  while (has_cut_rows() && row() < i64{min_ragged_row_items} * made.lanes) made.lanes /= 2;
 }
 
 int unroll_for(const plan& made, const job& work) {
@@ -59,7 +59,7 @@ int unroll_for(const plan& made, const job& work) {
       !work.addressed.empty() || std::ranges::any_of(work.program, draws_random_numbers);
   const int wanted = wants_more ? 2 * bytes_in_flight : bytes_in_flight;
   int unroll = 1;
-  while (unroll < max_unroll && unroll * made.lanes * streamed < wanted) unroll *= 2;
+  while (unroll < max_strided_unroll && unroll * made.lanes * streamed < wanted) unroll *= 2;
   return affordable_unroll(made, work, unroll);
 }
 
@@ -89,7 +89,7 @@ plan plan_lanes(const request& asked, const char* variant, int most_lanes = vect
   for (const nest_operand& input : nest.inputs()) {
     const i64 step = std::max<i64>(std::abs(input.byte_stride(0)), 1);
     if (!input.is_index && step > input.element_size && step < cache_line_bytes)
-      made.lanes = std::min(made.lanes, power_at_most(max_item_bytes / step));
+      made.lanes = std::min(made.lanes, power_at_most(max_strided_item_bytes / step));
   }
   fit_lanes_to_rows(made, joins_rows);
   align_rows(made, long_row_bytes);
