@@ -11,3 +11,10 @@ NDCUDA_FAMILY(scan)
 NDCUDA_FAMILY(resident)
 NDCUDA_FAMILY(long_rows)
 NDCUDA_FAMILY(bricks)
+
+// These take over a job's last operation. Where one applies there is no choice, and so no price.
+NDCUDA_EFFECT_FAMILY(bins)
+NDCUDA_EFFECT_FAMILY(selection)
+
+#undef NDCUDA_FAMILY
+#undef NDCUDA_EFFECT_FAMILY

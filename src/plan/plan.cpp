@@ -9,10 +9,8 @@ namespace ndcuda::detail {
 
 #define NDCUDA_FAMILY(name) \
   void propose_##name(const request& asked, std::vector<plan>& candidates);
+#define NDCUDA_EFFECT_FAMILY NDCUDA_FAMILY
 #include "plan/families.inc"
-NDCUDA_FAMILY(bins)
-NDCUDA_FAMILY(selection)
-#undef NDCUDA_FAMILY
 
 namespace {
 
@@ -26,13 +24,15 @@ constexpr double incumbent_share = 0.98;
 
 constexpr std::array all_families = {
 #define NDCUDA_FAMILY(name) family{#name, propose_##name, prices_of(#name)},
+#define NDCUDA_EFFECT_FAMILY(name)
 #include "plan/families.inc"
-#undef NDCUDA_FAMILY
 };
 
-// These take over a job's last operation. Where one of them applies, there is no other choice.
-constexpr std::array effect_families = {family{"bins", propose_bins, {}},
-                                        family{"selection", propose_selection, {}}};
+constexpr std::array effect_families = {
+#define NDCUDA_FAMILY(name)
+#define NDCUDA_EFFECT_FAMILY(name) family{#name, propose_##name, {}},
+#include "plan/families.inc"
+};
 
 bool needs_wide_index(const plan& blank) {
   const loop_nest& nest = blank.nest;
