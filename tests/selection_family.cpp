@@ -1,6 +1,9 @@
 // filter and flatnonzero on the GPU, against a plain loop.
+#include <cuda_runtime_api.h>
+
 #include <complex>
 #include <cstdint>
+#include <memory>
 #include <random>
 #include <vector>
 
@@ -128,6 +131,51 @@ TEST_F(LargeSelections, ASmallResultHoldsLittleMemory) {
     const nd::statistics cost = cost_of([&] { kept = nd::filter(a, a < share); });
     EXPECT_LE(cost.bytes_in_use, 3 * kept.size() * 4) << share;
   }
+}
+
+/// Stands for a GPU that has only so much memory left.
+struct scarce_memory final : nd::device_allocator {
+  explicit scarce_memory(std::size_t bytes) : left(bytes) {}
+
+  void* allocate(std::size_t bytes, cudaStream_t on) override {
+    void* block = nullptr;
+    if (bytes > left || cudaMallocAsync(&block, bytes, on) != cudaSuccess) return nullptr;
+    left -= bytes;
+    return block;
+  }
+  void deallocate(void* block, std::size_t bytes, cudaStream_t on) noexcept override {
+    left += bytes;
+    cudaFreeAsync(block, on);
+  }
+
+  std::size_t left;
+};
+
+// The first room does not fit, or leaves too little for the exact copy or for a temporary.
+TEST_F(LargeSelections, OnlyTheResultNeedsToFit) {
+  const auto a = percentages<float>(1201 * 1001);
+  const auto expect_fits = [](const auto& source) {
+    const numbers expected = values_of(nd::filter(source, source < 20));
+    for (const double share : {0.25, 1.1}) {
+      nd::device_ndarray<float, 1> kept;
+      nd::set_device_allocator(
+          std::make_shared<scarce_memory>(static_cast<std::size_t>(share * 4 * 1201 * 1001)));
+      EXPECT_NO_THROW(kept = nd::filter(source, source < 20)) << share;
+      nd::set_device_allocator(nullptr);
+      EXPECT_TRUE(holds(kept, expected)) << share;
+    }
+  };
+  expect_fits(a);
+  expect_fits(nd::transpose(nd::reshape_view(a, {1201, 1001})));
+}
+
+TEST_F(LargeSelections, BroadcastOperandsTakeLittleRoom) {
+  const nd::device_ndarray<int, 1> a = nd::arange<int>(40000);
+  const auto column = nd::view(a, nd::all(), nd::newaxis());
+  nd::trim();
+  const std::int64_t held = nd::pool_stats().device.bytes_held;
+  EXPECT_TRUE(nd::all(nd::filter(column + a, column == a) == 2 * a).item());
+  EXPECT_LT(nd::pool_stats().device.bytes_held - held, 256 << 20);
 }
 
 // So many tiles use every level of the tree of counters.

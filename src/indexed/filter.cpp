@@ -25,13 +25,29 @@ constexpr operation keep_if = {.name = keep_if_name,
 
 // A result may keep an allocation of up to this many times its size, which saves copying it.
 constexpr std::int64_t max_slack = 3;
+constexpr std::int64_t max_slack_bytes = std::int64_t{1} << 30;
+
+// The pool keeps what it has once held, so a guess must not take much of the GPU.
+constexpr std::int64_t max_guessed_bytes = std::int64_t{4} << 30;
+
+// Operands that are broadcast or generated are guessed to give no more than their arrays or this.
+constexpr std::int64_t generated_elements = 1 << 24;
 
 // Up to here, reading across memory costs less than another launch.
 constexpr std::int64_t max_crossed_elements = 1 << 20;
 
+/// Broadcasting adds none.
+std::int64_t stored_elements(const node& leaf) {
+  if (!leaf.is_in_memory()) return 0;
+  std::int64_t count = 1;
+  for (int axis = 0; axis < leaf.elements.rank; ++axis)
+    count *= leaf.elements.strides[axis] == 0 ? 1 : leaf.elements.shape[axis];
+  return count;
+}
+
 /// Whether row-major order would use little of each sector that it reads.
 bool is_crossed(const node& leaf) {
-  if (!leaf.is_in_memory() || element_count(leaf.shape()) <= max_crossed_elements) return false;
+  if (stored_elements(leaf) <= max_crossed_elements) return false;
   const layout& elements = leaf.elements;
   const std::int64_t step = std::abs(elements.strides[elements.rank - 1]);
   const auto is_faster = [&](std::int64_t other) { return other != 0 && std::abs(other) < step; };
@@ -39,22 +55,29 @@ bool is_crossed(const node& leaf) {
 }
 
 node_ptr in_row_major_order(const node_ptr& value) {
-  if (find_node(*value, is_crossed) == nullptr) return value;
+  if (element_count(value->shape()) > max_guessed_bytes / size_of(value->type) ||
+      find_node(*value, is_crossed) == nullptr) {
+    return value;
+  }
   return staged_node(value, dense_layout(value->shape()));
 }
 
 /// Room for every element, unless that is more than the arrays that are read, as for the positions
 /// in a mask. If it proves too little, reading those again costs less than the writing.
 std::int64_t first_capacity(const node& values, const node& mask) {
+  const std::int64_t count = element_count(values.shape());
+  if (count <= max_crossed_elements) return count;
   int widest = 1;
+  std::int64_t most = generated_elements;
   const auto note = [&](const node& each) {
     if (each.is_in_memory()) widest = std::max(widest, size_of(each.type));
+    most = std::max(most, stored_elements(each));
     return false;
   };
   find_node(values, note);
   find_node(mask, note);
-  const std::int64_t count = element_count(values.shape());
-  return count <= max_crossed_elements ? count : count / std::max(size_of(values.type) / widest, 1);
+  const int size = size_of(values.type);
+  return std::min(std::min(count, most) / std::max(size / widest, 1), max_guessed_bytes / size);
 }
 
 array_ref vector_in(const allocation& block, dtype type, const std::int64_t& length) {
@@ -67,47 +90,29 @@ allocation new_vector(memory_kind where, dtype type, std::int64_t length) {
 }
 
 /// Stores the first of the kept values, and gives the number of them all.
-std::int64_t keep(const array_ref& room, const node_ptr& values, const node_ptr& mask) {
+std::int64_t keep(const array_ref& room, const node_ptr& values, const node_ptr& mask,
+                  bool may_transpose) {
   // The kernel writes to the CPU's memory, which saves a copy.
   const allocation block = allocate(memory_kind::pinned, {}, dtype::int64);
   const array_ref total = {&block.owner, block.data, dtype::int64, {}, {}};
-  execute_effect(kept_node(stored_node(room), stored_node(total), values, mask),
+  execute_effect(kept_node(stored_node(room), stored_node(total), values, mask, may_transpose),
                  memory_kind::device);
   current_timeline(current_device()).synchronize("filter");
   return *static_cast<const std::int64_t*>(block.data);
 }
 
-}  // namespace
-
-node_ptr kept_node(const node_ptr& room, const node_ptr& total, const node_ptr& values,
-                   const node_ptr& mask) {
-  const node_ptr used =
-      values->checks_indices
-          ? with_guarded_indices(selected(mask, values, zeros_node(values->type, {})))
-          : values;
-  std::array inputs = {address_node(node::kind::target, room), constant(room->shape()[0]),
-                       address_node(node::kind::target, total), in_row_major_order(mask),
-                       in_row_major_order(used)};
-  return operation_node(keep_if, inputs);
-}
-
-new_elements filtered_on_gpu(const node_ptr& values, const node_ptr& mask, memory_kind where) {
-  refuse_in_capture("filter");
+/// Fills room for `capacity` values, and then gives the result an array that suits its length.
+new_elements keep_all(const node_ptr& values, const node_ptr& mask, memory_kind where,
+                      std::int64_t capacity, bool may_transpose) {
   const dtype type = values->type;
-  if (element_count(values->shape()) == 0) return {new_vector(where, type, 0), 0};
-  std::int64_t capacity = first_capacity(*values, *mask);
-  allocation room;
-  try {
-    room = new_vector(memory_kind::device, type, capacity);
-  } catch (const memory_error&) {
-    room = new_vector(memory_kind::device, type, capacity = 1);  // the result itself may still fit
-  }
-  const std::int64_t count = keep(vector_in(room, type, capacity), values, mask);
+  allocation room = new_vector(memory_kind::device, type, capacity);
+  const std::int64_t count = keep(vector_in(room, type, capacity), values, mask, may_transpose);
   if (count > capacity) {
     room = {};
     room = new_vector(where, type, count);
-    keep(vector_in(room, type, count), values, mask);
-  } else if (where != memory_kind::device || count * max_slack < capacity) {
+    keep(vector_in(room, type, count), values, mask, may_transpose);
+  } else if (where != memory_kind::device || count * max_slack < capacity ||
+             (capacity - count) * size_of(type) > max_slack_bytes) {
     const allocation exact = new_vector(where, type, count);
     const assignment copy = {vector_in(exact, type, count),
                              stored_node(vector_in(room, type, count))};
@@ -115,6 +120,31 @@ new_elements filtered_on_gpu(const node_ptr& values, const node_ptr& mask, memor
     room = exact;
   }
   return {std::move(room), count};
+}
+
+}  // namespace
+
+node_ptr kept_node(const node_ptr& room, const node_ptr& total, const node_ptr& values,
+                   const node_ptr& mask, bool may_transpose) {
+  const node_ptr used =
+      values->checks_indices
+          ? with_guarded_indices(selected(mask, values, zeros_node(values->type, {})))
+          : values;
+  std::array inputs = {address_node(node::kind::target, room), constant(room->shape()[0]),
+                       address_node(node::kind::target, total),
+                       may_transpose ? in_row_major_order(mask) : mask,
+                       may_transpose ? in_row_major_order(used) : used};
+  return operation_node(keep_if, inputs);
+}
+
+new_elements filtered_on_gpu(const node_ptr& values, const node_ptr& mask, memory_kind where) {
+  refuse_in_capture("filter");
+  if (element_count(values->shape()) == 0) return {new_vector(where, values->type, 0), 0};
+  try {
+    return keep_all(values, mask, where, first_capacity(*values, *mask), true);
+  } catch (const memory_error&) {
+    return keep_all(values, mask, where, 1, false);  // the result alone may still fit
+  }
 }
 
 }  // namespace ndcuda::detail

@@ -6,8 +6,9 @@
 namespace ndcuda::detail {
 
 /// Fills the packed vector `room` with the first of the kept values, and leaves the number of them
-/// all in the int64 `total`.
+/// all in the int64 `total`. If it `may_transpose`, an operand that lies across memory first goes
+/// through a temporary.
 node_ptr kept_node(const node_ptr& room, const node_ptr& total, const node_ptr& values,
-                   const node_ptr& mask);
+                   const node_ptr& mask, bool may_transpose = true);
 
 }  // namespace ndcuda::detail
