@@ -153,7 +153,9 @@ struct selection {
       store_words(to, count);
     } else {
       const cursor<K> at = item_at(args, first_item);
-      store_elements(to, 0, count, at.row.of[form_of<0>::stride_class] + at.first);
+      // A ragged row's last item may start past its end, and so after the next row's first
+      // position.
+      store_elements(to, 0, count, at.row.of[form_of<0>::stride_class] + at.first - K::lanes);
     }
   }
 

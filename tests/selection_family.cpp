@@ -86,6 +86,22 @@ TEST_F(KernelFamiliesOfSelection, ComplexNumbers) { expect_type_is_kept<std::com
 TEST_F(KernelFamiliesOfSelection, StridedBytes) { expect_any_strides<std::uint8_t>(); }
 TEST_F(KernelFamiliesOfSelection, StridedFloats) { expect_any_strides<float>(); }
 
+// Some warps start with an item that lies past the end of its row.
+TEST_F(KernelFamiliesOfSelection, PositionsInRaggedRows) {
+  const auto expect_positions = [](const auto& values, int width) {
+    const auto all = nd::reshape_view(values, {3000, 521});
+    const auto positions = nd::flatnonzero(nd::view(all, nd::all(), nd::range(0, width)));
+    ASSERT_EQ(positions.size(), 3000 * width);
+    EXPECT_TRUE(nd::all(positions == nd::arange(positions.size())).item()) << width;
+  };
+  const nd::device_ndarray<float, 1> floats = nd::ones<float>({3000 * 521});
+  const nd::device_ndarray<bool, 1> marks = floats;
+  for (const int width : {66, 67, 70, 71, 259, 263, 270}) {
+    expect_positions(floats, width);
+    expect_positions(marks, width);
+  }
+}
+
 TEST_F(KernelFamiliesOfSelection, FoldsAndFormulas) {
   const auto a = percentages<int>(50001);
   EXPECT_TRUE(selects(nd::cumsum(a), a > nd::mean(a)));
