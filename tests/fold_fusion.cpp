@@ -155,6 +155,22 @@ TEST(ResidentRows, SpanAClusterWhereTheGpuHasThem) {
   EXPECT_TRUE(mentions(planned_for(nd::detail::h100, both), {"2 kernels"}));
 }
 
+TEST(ResidentRows, StayShallowUnderHeavyMath) {
+  const auto planned = [](std::int64_t length, const auto& formula) {
+    const auto x = imagined({512, length});
+    return nd::explain(x, formula(x));
+  };
+  const auto heavy = [](const auto& x) {
+    return nd::pow(x / nd::amax(x, 1, nd::keep_dims), 2.2) * nd::sin(x);
+  };
+  const auto dropout = [](const auto& x) {
+    return nd::where(nd::random::rand<float>(x.shape()) < 0.9, nd::softmax(x / 8, 1), 0);
+  };
+  EXPECT_TRUE(mentions(planned(16384, heavy), {"1 kernel,", "depth=4"}));
+  EXPECT_EQ(planned(24000, heavy).find("long_rows"), std::string::npos);
+  EXPECT_TRUE(mentions(planned(24000, dropout), {"1 kernel,"}));
+}
+
 TEST(DisagreeingInputs, ShareATiledPassUnlessEachFoldAgreesWithItself) {
   const auto a = imagined({4096, 4096});
   const auto turned = nd::transpose(imagined({4096, 4096}));

@@ -54,6 +54,8 @@ bool row_fits(const job& work) {
   const std::int64_t count = count_along(work.shape, work.folded_axes);
   const job_operand& guide = guide_of(work);
   if (count * std::max(size_of(guide.type), 4) <= resident_row_bytes) return true;
+  // Arithmetic would set the pace, and a deep thread's copies of it spill and compile slowly.
+  if (has_heavy_row_math(work)) return false;
   std::int64_t span = 1;
   for (int axis = 0; axis < std::ssize(work.shape); ++axis) {
     if (has_axis(work.folded_axes, axis))

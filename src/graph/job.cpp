@@ -6,7 +6,10 @@ namespace {
 constexpr int division_instructions = 8;
 constexpr int library_call_instructions = 32;
 
+}  // namespace
+
 int instructions_of(const instruction& step) {
+  if (step.op == nullptr) return 0;
   const operation& op = *step.op;
   if (step.what == instruction::kind::fold ||
       (op.is_fast && op.header != std::string_view("random")))
@@ -23,12 +26,9 @@ int instructions_of(const instruction& step) {
   return op.arity > 3 ? op.arity - 1 : 1;
 }
 
-}  // namespace
-
 int instructions_in(const job& work) {
   int count = 0;
-  for (const instruction& step : work.program)
-    count += step.op == nullptr ? 0 : instructions_of(step);
+  for (const instruction& step : work.program) count += instructions_of(step);
   return count;
 }
 

@@ -156,6 +156,7 @@ inline bool gathers(const job& work) {
 
 /// Roughly what the program compiles to, in plain operations.
 int instructions_in(const job& work);
+int instructions_of(const instruction& step);
 
 /// The last operation of a job that keeps the values where a mask holds. See indexed/filter.hpp.
 inline constexpr const char* keep_if_name = "keep_if";

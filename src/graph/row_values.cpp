@@ -56,6 +56,22 @@ int elements_per_row_thread(const job& work) {
   return power_at_most(4 * most_elements_per_row_thread / std::max(most, loaded));
 }
 
+bool has_heavy_row_math(const job& work) {
+  // Separate passes would repeat what the folds need, so more of that is worth holding.
+  constexpr int most_late_instructions = 64;
+  constexpr int most_instructions = 160;
+  const list<row_use> uses = row_uses_of(work);
+  const list<phases> needs = phases_of(work);
+  int late = 0;
+  int all = 0;
+  for (std::size_t value = 0; value < needs.size(); ++value) {
+    const int own = uses[value].varies ? instructions_of(work.program[value]) : 0;
+    all += own;
+    if (!needs[value].before) late += own;
+  }
+  return late > most_late_instructions || all > most_instructions;
+}
+
 int largest_state_of(const job& work) {
   int bytes = 0;
   for (const instruction& step : work.program) {

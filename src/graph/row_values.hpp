@@ -16,6 +16,9 @@ list<row_use> row_uses_of(const job& work);
 /// The most elements of a row that a thread's registers hold beside the math.
 int elements_per_row_thread(const job& work);
 
+/// Whether each element takes so much math that a thread should hold few of them.
+bool has_heavy_row_math(const job& work);
+
 /// The bytes of its largest fold's state, in whole words.
 int largest_state_of(const job& work);
 
