@@ -69,7 +69,10 @@ struct resident_rows {
 #pragma unroll
     for (int i = 0; i < K::unroll * K::lanes; ++i) {
       const state lifted = Fold::lift(from[i / K::lanes][i % K::lanes]...);
-      states[i] = at[i / K::lanes].has(i % K::lanes) ? lifted : Fold::identity();
+      // A team with no row stores nothing, so only the ends of a row need masks.
+      const int slot = i / K::lanes % K::depth;
+      const bool is_inside = slot < K::inside_slots && (slot > 0 || K::has_whole_items);
+      states[i] = is_inside || at[i / K::lanes].has(i % K::lanes) ? lifted : Fold::identity();
     }
     state totals[K::width];
 #pragma unroll

@@ -127,6 +127,17 @@ TEST(ResidentRows, GiveWayWhenARowIsTooLongOrRunsAcrossMemory) {
   EXPECT_TRUE(mentions(nd::explain(x, nd::softmax(x, 0)), {"3 kernels"}));
 }
 
+TEST(ResidentRows, MayRunAcrossMemoryIfTheyAreShort) {
+  const auto kernels_for = [](std::int64_t channels, std::int64_t pixels) {
+    const auto x = imagined({100, channels, pixels});
+    return nd::explain(x, nd::softmax(x, 1));
+  };
+  EXPECT_TRUE(mentions(kernels_for(21, 4096), {"1 kernel,"}));
+  EXPECT_TRUE(mentions(kernels_for(512, 49), {"1 kernel,", "\n  resident kernel"}));
+  EXPECT_TRUE(mentions(kernels_for(513, 49), {"3 kernels"}));
+  EXPECT_TRUE(mentions(kernels_for(1000, 3), {"3 kernels"}));
+}
+
 TEST(ResidentRows, ThatGiveWayShareTheirPassWithOtherOutputs) {
   using namespace nd::detail;
   const auto tall = imagined({5000, 300});

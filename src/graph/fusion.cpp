@@ -49,6 +49,20 @@ bool only_folds_disagree(const job& work) {
   return std::popcount(of_all) > 1;
 }
 
+/// Whether its rows are short enough to be held across memory, and lie side by side in whole lines.
+bool crosses_cache_lines(const job& work, int fastest) {
+  const job_operand& guide = guide_of(work);
+  const int along = fastest_axis(work, guide, work.folded_axes);
+  const int size = size_of(guide.type);
+  std::int64_t side_by_side = 1;
+  for (int axis = 0; axis < std::ssize(work.shape) && along >= 0; ++axis) {
+    if (std::abs(guide.strides[axis]) < std::abs(guide.strides[along]))
+      side_by_side *= item(work.shape, axis);
+  }
+  return std::abs(guide.strides[fastest]) == 1 && side_by_side * size >= cache_line_bytes &&
+         count_along(work.shape, work.folded_axes) <= longest_crossing_row(work);
+}
+
 /// Whether a resident job's row fits with all that its program keeps of it.
 bool row_fits(const job& work) {
   const std::int64_t count = count_along(work.shape, work.folded_axes);
@@ -235,7 +249,8 @@ bool is_worth_fusing(const job& work) {
   });
   return element_count(work.shape) <= cached_elements ||
          count_along(work.shape, work.folded_axes) <= private_row_elements || fastest < 0 ||
-         (layouts_agree && has_axis(work.folded_axes, fastest));
+         (layouts_agree &&
+          (has_axis(work.folded_axes, fastest) || crosses_cache_lines(work, fastest)));
 }
 
 }  // namespace ndcuda::detail

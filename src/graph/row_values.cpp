@@ -72,6 +72,14 @@ bool has_heavy_row_math(const job& work) {
   return late > most_late_instructions || all > most_instructions;
 }
 
+int longest_crossing_row(const job& work) {
+  if (has_heavy_row_math(work)) return 0;
+  // A larger block would have a multiprocessor to itself, and be no quicker than separate passes.
+  // Each thread's states must fit in shared memory too.
+  const int warps = work.state_bytes <= 96 ? 16 : 8;
+  return warps * std::max(elements_per_row_thread(work), 8);
+}
+
 int largest_state_of(const job& work) {
   int bytes = 0;
   for (const instruction& step : work.program) {

@@ -19,6 +19,10 @@ int elements_per_row_thread(const job& work);
 /// Whether each element takes so much math that a thread should hold few of them.
 bool has_heavy_row_math(const job& work);
 
+/// The most elements of a row that stay on chip if it runs across memory, where each thread of a
+/// warp has a row of its own.
+int longest_crossing_row(const job& work);
+
 /// The bytes of its largest fold's state, in whole words.
 int largest_state_of(const job& work);
 
