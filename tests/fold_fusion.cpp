@@ -154,7 +154,7 @@ TEST(ResidentRows, SpanAClusterWhereTheGpuHasThem) {
   const auto x = imagined({512, 200000});
   const auto planned_for = [&](const nd::detail::target& gpu, const auto& value) {
     nd::detail::current_tuning.pretended = &gpu;
-    const std::string text = nd::explain(x, value);
+    std::string text = nd::explain(x, value);
     nd::detail::current_tuning = {};
     return text;
   };
