@@ -124,8 +124,33 @@ struct bins {
     }
   }
 
+  template <class Value>
+  static __forceinline__ void lay_down(Value* all, const Value (&values)[K::lanes]) {
+    chunk<sizeof(values)> raw;
+    memcpy(&raw, values, sizeof(raw));
+    reinterpret_cast<decltype(raw)*>(all)[threadIdx.x] = raw;
+  }
+
+  /// Additions that reach memory coalesce only if neighbouring threads make neighbouring ones. So
+  /// a warp deals its lanes out again, through the shared memory after the cache.
+  __forceinline__ void deal_lanes() {
+    bin* const all_places = keys() + slots();
+    sum* const all_terms = reinterpret_cast<sum*>(all_places + K::threads * K::lanes);
+    __syncwarp();
+    lay_down(all_places, places);
+    if constexpr (!K::counts) lay_down(all_terms, terms);
+    __syncwarp();
+    const int first = threadIdx.x / 32 * 32 * K::lanes + threadIdx.x % 32;
+#pragma unroll
+    for (int lane = 0; lane < K::lanes; ++lane) {
+      places[lane] = all_places[first + 32 * lane];
+      if constexpr (!K::counts) terms[lane] = all_terms[first + 32 * lane];
+    }
+  }
+
   /// The additions branch, so they wait until the lanes have shared their arithmetic.
   __forceinline__ void end_item() {
+    if constexpr (K::deals_lanes) deal_lanes();
 #pragma unroll
     for (int lane = 0; lane < K::lanes; ++lane) {
       if constexpr (K::counts && !K::is_cache) {

@@ -77,8 +77,8 @@ class KernelFamiliesOfBins : public OnGpu {
     for (const int bins : {3001, 90001}) (expect_type_adds<T>(bins), ...);
   }
 
-  static void expect_rows_add(int bins, int width, unsigned favoured = 0) {
-    const int rows = 100000 / width;
+  static void expect_rows_add(int bins, int width, unsigned favoured = 0, int count = 100000) {
+    const int rows = count / width;
     const label_list labels = random_labels(rows, bins, favoured);
     nd::device_ndarray<float, 2> sums = nd::zeros<float>({bins, width});
     const auto points = weights<float>(std::int64_t{rows} * width);
@@ -118,6 +118,8 @@ TEST_F(KernelFamiliesOfBins, RowsOfALargeTable) {
   for (const int width : {51, 70, 300}) {
     for (const unsigned favoured : {0, 100}) expect_rows_add(2000, width, favoured);
   }
+  for (const int width : {3, 8, 11}) expect_rows_add(30000, width, 30);
+  expect_rows_add(2000, 51, 30, 1500000);  // threads then take several items
 }
 
 TEST_F(KernelFamiliesOfBins, Columns) {
@@ -228,6 +230,17 @@ TEST(BinsOffline, EveryVariantFitsAndCompiles) {
   expect_compiles(i8{}, 50000, converted_node<i8, i64>(places), 80, "cache");
   for (const auto& [bins, variant] : {std::pair(3000, "table"), std::pair(50000, "cache")})
     expect_compiles(c64{}, bins, converted_node<std::complex<float>, i64>(places), 90, variant);
+}
+
+TEST(BinsOffline, RowsOfALargeTableFitAnOlderGpu) {
+  using namespace nd::detail;
+  const node_ptr labels = access::node(counting<nd::space::host, std::int64_t>({1000, 1}));
+  const node_ptr table = access::node(nd::host_ndarray<float, 1>::from_shape({64000}));
+  const node_ptr rows = access::node(counting<nd::space::host, float>({1000, 64}));
+  const node_ptr effect = applied<ops::add_at, u64, i64, i64, f32>(
+      {address_node(node::kind::target, table), stepped(along(rows->shape(), 1), labels, 64),
+       constant(i64{64000}), rows});
+  EXPECT_NE(describe(compile_effect_offline(effect, 75)).find("deals_lanes=1"), std::string::npos);
 }
 
 }  // namespace

@@ -18,6 +18,11 @@ constexpr int block_threads = 1024;
 constexpr int loaded_words = 24;
 constexpr int row_lanes = 4;
 
+// Rows that reach memory are bound by the instructions for their index, which lanes share. So even
+// short ones get several, and more items than this would not fit in registers.
+constexpr i64 min_dealt_row_items = 4;
+constexpr int max_dealt_elements = 16;
+
 /// Whether neighbours in an operand go to neighbouring bins, as when rows are added.
 bool has_rows(const job& work, int operand) {
   const instruction* term = &effect_argument(work, 1);
@@ -36,22 +41,6 @@ plan blank_following(const job& work, int guide) {
   return blank_plan(turned, make_loop_nest(turned, taps_of(work)));
 }
 
-/// Additions that reach memory coalesce only if threads take neighbours in the target's rows. So a
-/// thread's lanes, which share their index, each come from another part of a long row.
-plan blank_along_target(const request& asked, int lanes) {
-  if (lanes == 1) return asked.blank;
-  loop_nest nest = asked.blank.nest;
-  const int added = nest.rank;
-  nest.first_rank = ++nest.rank;
-  nest.extents[0] /= lanes;
-  nest.extents[added] = lanes;
-  for (nest_operand& each : nest.operands) each.strides[added] = each.strides[0] * nest.extents[0];
-  axis_list order;
-  order.push_back(added);
-  nest.reorder(nest.completed(order).begin());
-  return blank_plan(asked.work, std::move(nest));
-}
-
 /// With a spare bin for what is skipped.
 i64 padded(i64 span) { return round_up(span + 1, warp_size); }
 
@@ -62,18 +51,23 @@ bin_walk lay_out_copies(i64 span, i64 copies, i64 sum_bytes, bool is_by_rows) {
   return {span, padded(span) * copies, copies, sum_bytes, copies * sum_bytes, 0, 0};
 }
 
-plan plan_turns(const request& asked, bool is_cache, bool is_by_rows, int guide) {
+/// Rows of a large target are followed there, in items of at most a vector of `entry_bytes`.
+plan plan_turns(const request& asked, bool is_cache, bool is_by_rows, int guide, i64 entry_bytes) {
   const bool follows_target = is_cache && is_by_rows;
-  const i64 row = asked.blank.nest.extents[0];
-  int lanes = is_by_rows ? row_lanes : vector_bytes;
-  while (follows_target && lanes > 1 && (row % lanes != 0 || row < i64{lanes} * warp_size))
-    lanes /= 2;
-  plan made =
-      follows_target ? blank_along_target(asked, lanes) : blank_following(asked.work, guide);
+  plan made = follows_target ? asked.blank : blank_following(asked.work, guide);
   made.nest.guide = guide;
   made.threads = made.most_threads = block_threads;
   made.least_blocks = 1;
-  plan_items(made, asked.work, lanes, loaded_words);
+  if (follows_target) {
+    plan_items(made, asked.work, static_cast<int>(vector_bytes / entry_bytes), loaded_words,
+               min_dealt_row_items);
+    made.unroll = std::min(made.unroll, max_dealt_elements / made.lanes);
+  } else {
+    plan_items(made, asked.work, is_by_rows ? row_lanes : vector_bytes, loaded_words);
+  }
+  // Deep threads would leave most multiprocessors idle.
+  if (2 * made.rows.items < i64{made.threads} * made.unroll * asked.gpu.multiprocessors)
+    made.unroll = 1;
   return made;
 }
 
@@ -91,10 +85,13 @@ void propose_bins(const request& asked, std::vector<plan>& candidates) {
   const i64 table_bytes = padded(span) * sum_bytes;
   const int grant = gpu.shared_bytes_per_multiprocessor - 1024;
   const bool is_cache = table_bytes > grant;
+  const bool has_wide_bins = span > highest<i32>;
+  const i64 key_bytes = has_wide_bins ? 8 : 4;
   const int guide = largest_operand(work);
   const bool is_by_rows = has_rows(work, is_cache ? 0 : guide);
 
-  plan& made = candidates.emplace_back(plan_turns(asked, is_cache, is_by_rows, guide));
+  plan& made = candidates.emplace_back(
+      plan_turns(asked, is_cache, is_by_rows, guide, std::max(sum_bytes, key_bytes)));
   made.variant = is_cache ? "cache" : "table";
   made.reason = is_cache ? "the bins are many, so only popular ones are summed in shared memory"
                          : "the bins fit in shared memory";
@@ -102,8 +99,6 @@ void propose_bins(const request& asked, std::vector<plan>& candidates) {
   made.blocks = std::min(
       turns, std::max<i64>(gpu.multiprocessors, divide_up(made.nest.size(), max_block_elements)));
 
-  const bool has_wide_bins = span > highest<i32>;
-  const i64 key_bytes = has_wide_bins ? 8 : 4;
   const i64 slot_bytes = sum_bytes + (is_cache ? key_bytes : 0);
   // Copies leave room for the L1 cache, which loads in flight need, and summing them must stay a
   // small part of a block's work.
@@ -111,14 +106,19 @@ void propose_bins(const request& asked, std::vector<plan>& candidates) {
       power_at_most(std::min({counts ? warp_size : max_sum_copies, grant * 2 / 3 / table_bytes,
                               made.nest.size() / made.blocks / padded(span)}));
   bin_walk walk = lay_out_copies(span, copies, sum_bytes, is_by_rows);
-  if (is_cache) walk.slots = power_at_most(gpu.shared_bytes_per_block / slot_bytes);
+  const bool deals_lanes = is_cache && is_by_rows && made.lanes > 1;
+  const i64 dealt_bytes = deals_lanes ? slot_bytes * made.threads * made.lanes : 0;
+  if (is_cache)
+    walk.slots =
+        power_at_most(std::min<i64>(gpu.shared_bytes_per_block, grant - dealt_bytes) / slot_bytes);
   walk.turns = turns;
   made.pass(walk);
-  made.add_shared(walk.slots * slot_bytes);
+  made.add_shared(walk.slots * slot_bytes + dealt_bytes);
   made.shared_grant = grant;
   made.compile_in("counts", counts);
   made.compile_in("is_cache", is_cache);
   made.compile_in("has_rows", is_by_rows);
+  made.compile_in("deals_lanes", deals_lanes);
   made.compile_in("has_wide_bins", has_wide_bins);
 }
 

@@ -11,9 +11,6 @@ constexpr int max_unroll = 8;
 // Lanes that lie further apart than this in all spread their warp over too many cache lines.
 constexpr i64 max_item_bytes = 48;
 
-// A row of fewer items than this wastes too many lanes at its ends.
-constexpr i64 min_ragged_items = 16;
-
 bool is_affordable(const plan& made, const job& work, int most_words) {
   i64 words = 0;
   for (const nest_operand& input : made.nest.inputs()) {
@@ -36,7 +33,7 @@ int largest_operand(const job& work) {
   return static_cast<int>(std::ssize(work.outputs) + (largest - work.inputs.begin()));
 }
 
-void plan_items(plan& made, const job& work, int most_lanes, int most_words) {
+void plan_items(plan& made, const job& work, int most_lanes, int most_words, i64 min_ragged_items) {
   const loop_nest& nest = made.nest;
   const i64 row = made.rows.length = nest.extents[0];
   made.style = program_style::effects;

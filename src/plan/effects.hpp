@@ -21,7 +21,9 @@ inline const instruction& effect_argument(const job& work, int number) {
 int largest_operand(const job& work);
 
 /// Cuts the rows into items along the guide, and has a thread load as many at once as fit in
-/// `most_words` registers.
-void plan_items(plan& made, const job& work, int most_lanes, int most_words);
+/// `most_words` registers. A ragged row of fewer than `min_ragged_items` gets narrower items, since
+/// it wastes lanes at its ends.
+void plan_items(plan& made, const job& work, int most_lanes, int most_words,
+                i64 min_ragged_items = 16);
 
 }  // namespace ndcuda::detail
