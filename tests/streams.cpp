@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "memory/foreign_streams.hpp"
+#include "ordering/foreign_streams.hpp"
 #include "support/delays.hpp"
 #include "support/values.hpp"
 

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "memory/use_list.hpp"
+#include "ordering/use_list.hpp"
 #include "support/delays.hpp"
 
 namespace {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "layout/strides.hpp"
-#include "run/staging.hpp"
 #include "support/delays.hpp"
 #include "support/values.hpp"
+#include "transfer/staging.hpp"
 
 namespace {
 

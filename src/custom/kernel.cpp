@@ -19,7 +19,7 @@
 #include "custom/program.hpp"
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
-#include "memory/retirement.hpp"
+#include "ordering/retirement.hpp"
 
 namespace ndcuda::detail {
 

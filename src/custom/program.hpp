@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "custom/build.hpp"
-#include "memory/submit.hpp"
 #include "ndcuda/detail/kernel_arguments.hpp"
+#include "ordering/submit.hpp"
 
 namespace ndcuda::detail {
 

@@ -5,8 +5,8 @@
 #include "cuda/current.hpp"
 #include "exchange/ordering.hpp"
 #include "exchange/type_codes.hpp"
-#include "memory/foreign_streams.hpp"
 #include "ndcuda/error.hpp"
+#include "ordering/foreign_streams.hpp"
 
 namespace ndcuda::detail {
 

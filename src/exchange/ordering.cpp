@@ -6,8 +6,8 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/driver.hpp"
-#include "memory/foreign_streams.hpp"
-#include "memory/retirement.hpp"
+#include "ordering/foreign_streams.hpp"
+#include "ordering/retirement.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -9,9 +9,9 @@
 #include "fft/cufft_plan.hpp"
 #include "fft/recent_values.hpp"
 #include "fft/transform.hpp"
-#include "memory/retirement.hpp"
-#include "memory/submit.hpp"
 #include "ndcuda/fft.hpp"
+#include "ordering/retirement.hpp"
+#include "ordering/submit.hpp"
 
 namespace ndcuda {
 namespace detail {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "layout/overlap.hpp"
-#include "memory/write_counts.hpp"
 #include "ndcuda/detail/core.hpp"
+#include "ordering/write_counts.hpp"
 
 namespace ndcuda::detail {
 

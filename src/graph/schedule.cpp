@@ -11,7 +11,7 @@
 #include "graph/pieces.hpp"
 #include "graph/short_axes.hpp"
 #include "layout/strides.hpp"
-#include "memory/recording.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -16,8 +16,8 @@
 #include "linalg/handles.hpp"
 #include "linalg/shapes.hpp"
 #include "linalg/small_plan.hpp"
-#include "memory/submit.hpp"
 #include "memory/temporary.hpp"
+#include "ordering/submit.hpp"
 #include "plan/tuning.hpp"
 
 namespace ndcuda::detail::algebra {

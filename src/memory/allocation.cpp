@@ -10,11 +10,11 @@
 #include "cuda/device.hpp"
 #include "cuda/pointers.hpp"
 #include "layout/strides.hpp"
-#include "memory/recording.hpp"
-#include "memory/retirement.hpp"
 #include "memory/storage.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/memory.hpp"
+#include "ordering/retirement.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda::detail {
 namespace {

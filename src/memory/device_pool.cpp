@@ -13,8 +13,8 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "memory/retirement.hpp"
 #include "ndcuda/error.hpp"
+#include "ordering/retirement.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -2,8 +2,8 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/managed_access.hpp"
-#include "memory/submit.hpp"
 #include "ndcuda/memory.hpp"
+#include "ordering/submit.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -11,8 +11,8 @@
 #include "cuda/managed_access.hpp"
 #include "memory/device_pool.hpp"
 #include "memory/host_memory.hpp"
-#include "memory/regions.hpp"
-#include "memory/retirement.hpp"
+#include "ordering/regions.hpp"
+#include "ordering/retirement.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -7,9 +7,9 @@
 #include <memory>
 #include <span>
 
-#include "memory/ledger.hpp"
-#include "memory/write_counts.hpp"
 #include "ndcuda/detail/core.hpp"
+#include "ordering/ledger.hpp"
+#include "ordering/write_counts.hpp"
 
 namespace ndcuda {
 class device_allocator;
@@ -25,7 +25,7 @@ struct borrowed_block {
   std::ptrdiff_t gpu_offset = 0;                            ///< See `storage::gpu_offset`.
 };
 
-/// Any thread may use it. Work on it goes through memory/submit.hpp, not these members.
+/// Any thread may use it. Work on it goes through ordering/submit.hpp, not these members.
 class storage : public std::enable_shared_from_this<storage> {
  public:
   /// Kernels read whole aligned chunks of this many bytes, so our own blocks end on a multiple.

@@ -11,11 +11,11 @@
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
 #include "layout/strides.hpp"
-#include "memory/retirement.hpp"
-#include "memory/submit.hpp"
 #include "memory/temporary.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
+#include "ordering/retirement.hpp"
+#include "ordering/submit.hpp"
 #include "run/gpu_pass.hpp"
 #include "run/recent_launches.hpp"
 

@@ -9,8 +9,8 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "graph/node.hpp"
-#include "memory/recording.hpp"
 #include "ndcuda/error.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda {
 namespace detail {

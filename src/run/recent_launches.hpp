@@ -9,7 +9,7 @@
 #include "base/bounded_vector.hpp"
 #include "cuda/launch.hpp"
 #include "graph/job.hpp"
-#include "memory/submit.hpp"
+#include "ordering/submit.hpp"
 
 namespace ndcuda::detail {
 

@@ -8,9 +8,9 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "graph/node.hpp"
-#include "memory/submit.hpp"
 #include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
+#include "ordering/submit.hpp"
 
 namespace ndcuda::detail {
 namespace {

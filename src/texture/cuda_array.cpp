@@ -8,11 +8,11 @@
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
 #include "memory/device_pool.hpp"
-#include "memory/recording.hpp"
-#include "memory/retirement.hpp"
-#include "memory/submit.hpp"
 #include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
+#include "ordering/retirement.hpp"
+#include "ordering/submit.hpp"
+#include "recording/recording.hpp"
 #include "texture/texels.hpp"
 
 namespace ndcuda::detail {

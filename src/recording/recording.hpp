@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "memory/bindings.hpp"
-#include "memory/submit.hpp"
+#include "ordering/submit.hpp"
+#include "recording/bindings.hpp"
 
 namespace ndcuda::detail {
 

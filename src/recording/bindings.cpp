@@ -1,4 +1,4 @@
-#include "memory/bindings.hpp"
+#include "recording/bindings.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "memory/use_list.hpp"
-#include "memory/write_log.hpp"
+#include "ordering/use_list.hpp"
+#include "ordering/write_log.hpp"
 
 namespace ndcuda::detail {
 
@@ -54,7 +54,7 @@ class ledger {
     if (!has(found)) locked().first.traits_ |= found;
   }
 
-  /// The storages that have joined it. Only memory/regions.hpp changes that.
+  /// The storages that have joined it. Only ordering/regions.hpp changes that.
   int members() { return current().members_.load(std::memory_order_relaxed); }
   void add_members(int count) { current().members_.fetch_add(count, std::memory_order_relaxed); }
 

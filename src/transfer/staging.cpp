@@ -1,4 +1,4 @@
-#include "run/staging.hpp"
+#include "transfer/staging.hpp"
 
 #include <algorithm>
 #include <array>

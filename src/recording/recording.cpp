@@ -1,4 +1,4 @@
-#include "memory/recording.hpp"
+#include "recording/recording.hpp"
 
 #include <algorithm>
 #include <utility>

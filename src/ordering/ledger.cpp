@@ -1,4 +1,4 @@
-#include "memory/ledger.hpp"
+#include "ordering/ledger.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "memory/foreign_streams.hpp"
+#include "ordering/foreign_streams.hpp"
 
 #include "cuda/current.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "layout/overlap.hpp"
-#include "memory/use_list.hpp"
+#include "ordering/use_list.hpp"
 
 namespace ndcuda::detail {
 

@@ -1,4 +1,4 @@
-#include "memory/retirement.hpp"
+#include "ordering/retirement.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -6,9 +6,9 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/faults.hpp"
-#include "memory/retirement.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/runtime.hpp"
+#include "ordering/retirement.hpp"
 
 namespace ndcuda {
 

@@ -1,4 +1,4 @@
-#include "memory/submit.hpp"
+#include "ordering/submit.hpp"
 
 #include <vector>
 
@@ -6,10 +6,10 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
-#include "memory/recording.hpp"
-#include "memory/retirement.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/ordering.hpp"
+#include "ordering/retirement.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda::detail {
 

@@ -8,10 +8,10 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/trace.hpp"
-#include "memory/recording.hpp"
-#include "memory/retirement.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/graph.hpp"
+#include "ordering/retirement.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda {
 namespace detail {

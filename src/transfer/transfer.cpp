@@ -13,11 +13,11 @@
 #include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
-#include "memory/retirement.hpp"
-#include "memory/submit.hpp"
 #include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
-#include "run/staging.hpp"
+#include "ordering/retirement.hpp"
+#include "ordering/submit.hpp"
+#include "transfer/staging.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "memory/ledger.hpp"
+#include "ordering/ledger.hpp"
 
 namespace ndcuda::detail {
 

@@ -1,4 +1,4 @@
-#include "memory/write_log.hpp"
+#include "ordering/write_log.hpp"
 
 #include <algorithm>
 #include <iterator>

@@ -1,4 +1,4 @@
-#include "memory/use_list.hpp"
+#include "ordering/use_list.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "memory/regions.hpp"
+#include "ordering/regions.hpp"
 
 #include <algorithm>
 #include <map>
