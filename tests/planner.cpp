@@ -116,10 +116,10 @@ list<std::uint64_t> launch_of(const job& work, const plan& chosen) {
   append_kernel_key(words, work, chosen);
   append_arguments(words, work, chosen);
   for (const std::int64_t number :
-       {chosen.blocks, chosen.extra_blocks, std::int64_t{chosen.threads},
-        std::int64_t{chosen.shared_bytes}}) {
+       {chosen.blocks, std::int64_t{chosen.threads}, std::int64_t{chosen.shared_bytes}}) {
     words.push_back(number);
   }
+  for (const planned_launch& each : chosen.launches) words.push_back(each.blocks);
   return words;
 }
 
@@ -167,7 +167,8 @@ void expect_within_limits(const job& work, const plan& candidate, const target& 
   EXPECT_THAT(candidate.blocks, between(1, max_grid_blocks));
   EXPECT_THAT(candidate.cluster_blocks, between(1, gpu.architecture >= 90 ? 8 : 1));
   EXPECT_EQ(candidate.blocks % candidate.cluster_blocks, 0);
-  EXPECT_THAT(candidate.extra_blocks, between(0, max_grid_blocks));
+  for (const planned_launch& each : candidate.launches)
+    EXPECT_THAT(each.blocks, between(1, max_grid_blocks));
   list<std::uint64_t> arguments;
   append_arguments(arguments, work, candidate);
   EXPECT_LE(sizeof(std::uint64_t) * arguments.size(), max_argument_bytes);

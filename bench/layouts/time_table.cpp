@@ -96,9 +96,13 @@ described_gpu gpu_from_line(const std::string& line) {
 }
 
 std::string fingerprint_of(const core::plan& candidate) {
+  std::int64_t extra_blocks = 0;
+  for (const auto& [blocks, part] : candidate.launches) {
+    if (part.is_extra != 0) extra_blocks = blocks;
+  }
   std::uint64_t hash = 0;
   for (const std::int64_t number :
-       {candidate.blocks, candidate.extra_blocks, std::int64_t{candidate.threads},
+       {candidate.blocks, extra_blocks, std::int64_t{candidate.threads},
         std::int64_t{candidate.shared_bytes}, candidate.scratch_bytes}) {
     hash = core::mix_hash(hash, number);
   }

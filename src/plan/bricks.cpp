@@ -242,7 +242,8 @@ class brick_planner {
       const int sharing = power_at_most(std::min(splits / 4, plan_.threads / side_by_side));
       walk_.finish_shift = levels_over(plan_.threads / sharing);
       plan_.scratch_bytes = splits * problem_.results * work_.state_bytes;
-      plan_.extra_blocks = divide_up(problem_.results, i64{1} << walk_.finish_shift);
+      plan_.launches = {{plan_.blocks, {}},
+                        extra_launch(divide_up(problem_.results, i64{1} << walk_.finish_shift))};
       states = std::max<i64>(states, plan_.threads);
     }
     walk_.states_base = plan_.shared_bytes;

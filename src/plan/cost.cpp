@@ -217,8 +217,7 @@ void add_demand(plan& candidate, const job& work, const target& gpu, const trave
                 gpu.shared_bytes_per_multiprocessor / (candidate.shared_bytes + 1024)});
   const int wave = std::max(places, 1) * gpu.multiprocessors;
   const double waves = std::max(real(candidate.blocks) / wave, 1.0);
-  demand[work_kind::launches] =
-      real(std::max<i64>(std::ssize(candidate.launches), candidate.extra_blocks > 0 ? 2 : 1));
+  demand[work_kind::launches] = real(std::max<i64>(std::ssize(candidate.launches), 1));
   const double read = demand[work_kind::bytes_read];
   const double idle = std::clamp(lanes * warp_size / real(candidate.nest.size()) - 1, 0.0, 1.0);
   demand[work_kind::mixed_bytes] = std::min(read, demand[work_kind::bytes_written]);

@@ -45,6 +45,9 @@ struct planned_launch {
   launch_part part;
 };
 
+/// The launch that clears a job's scratch, or that combines what its blocks left there.
+inline planned_launch extra_launch(i64 blocks) { return {blocks, {1, 0, 0, 0}}; }
+
 struct plan {
   void compile_in(const char* name, i64 value, int operand = -1) {
     own_form.push_back({name, static_cast<int>(value), operand});
@@ -117,8 +120,7 @@ struct plan {
   int threads = 256;
   i64 blocks = 0;
   int cluster_blocks = 1;
-  i64 extra_blocks = 0;  ///< Of a launch after a split reduction, or before a long scan.
-  std::vector<planned_launch> launches;  ///< Unless they are `blocks`, and then any extra ones.
+  std::vector<planned_launch> launches;  ///< Empty if there is only one, of `blocks`.
   i64 scratch_bytes = 0;
   int shared_bytes = 0;
   int shared_grant = 0;    ///< What it may ask for, if it needs more than any block gets.

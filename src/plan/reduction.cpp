@@ -72,7 +72,7 @@ i64 split_between_blocks(team_plan& team, int least_steps) {
   if (team.lanes_kept) splits = divide_up(team.walk.folded_items, team.walk.split_items);
   if (splits > 1) {
     team.made.scratch_bytes = splits * split_bytes;
-    team.made.extra_blocks = team.kept_blocks();
+    team.made.launches = {{team.kept_blocks() * splits, {}}, extra_launch(team.kept_blocks())};
   }
   return splits;
 }

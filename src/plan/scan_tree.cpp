@@ -29,10 +29,10 @@ void add_tree(plan& candidate, const job& work, const scan_tree& tree, team_walk
   walk.lines = lines();
   walk.kept_blocks = make_divisor(width, false);
   candidate.scratch_bytes = bytes();
-  candidate.extra_blocks = std::min<i64>(divide_up(bytes(), i64{32} * candidate.threads), 4096);
+  const i64 clearing_blocks = std::min<i64>(divide_up(bytes(), i64{32} * candidate.threads), 4096);
   for (i64 kept = 0; kept < tree.kept_blocks; kept += width) {
     const i64 end = std::min(kept + width, tree.kept_blocks);
-    candidate.launches.push_back({candidate.extra_blocks, {1, 0, 0, 0}});
+    candidate.launches.push_back(extra_launch(clearing_blocks));
     for (i64 tile = 0; tile < tree.tiles; tile += ring) {
       candidate.launches.push_back(
           {(tree.goes_across ? width : end - kept) * std::min(ring, tree.tiles - tile),

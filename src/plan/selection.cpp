@@ -43,8 +43,8 @@ void propose_selection(const request& asked, std::vector<plan>& candidates) {
   made.least_blocks = is_light ? fitting : std::min(fitting, 4);
   for (int level = 0; level < tally_levels; ++level)
     made.scratch_bytes += 8 * ((made.blocks >> tally_shift * level) + 1);
-  made.extra_blocks = divide_up(made.scratch_bytes, i64{8} * made.threads);
-  made.launches = {{made.extra_blocks, {1, 0, 0, 0}}, {made.blocks, {}}};
+  made.launches = {extra_launch(divide_up(made.scratch_bytes, i64{8} * made.threads)),
+                   {made.blocks, {}}};
   made.compile_in("rounds", rounds);
   made.compile_in("keeps_positions", is_positions);
 }

@@ -170,7 +170,8 @@ plan team_plan::finish(i64 splits, bool may_limit_registers) {
   walk.along = make_divisor(along, false);
   walk.groups = warp_size / (across * along);
   walk.warp_shift = levels_over(warps);
-  if (made.launches.empty()) walk.kept_blocks = make_divisor(kept_blocks(), false);
+  // A scan's tree may have set fewer, for each section.
+  if (walk.kept_blocks.value == 0) walk.kept_blocks = make_divisor(kept_blocks(), false);
   walk.splits = make_divisor(splits, false);
   made.pass(walk);
   if (is_small) return std::move(made);

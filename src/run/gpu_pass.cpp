@@ -57,8 +57,6 @@ gpu_pass::gpu_pass(job& work, int device) : arguments_(work.program.get_allocato
   // Only a kernel boundary promises that the texture cache holds nothing old.
   main_.may_start_early = architecture >= 90 && work.textures.empty();
   launches_ = std::move(chosen.launches);
-  if (launches_.empty() && chosen.extra_blocks > 0)
-    launches_ = {{chosen.blocks, {}}, {chosen.extra_blocks, {1, 0, 0, 0}}};
 }
 
 void gpu_pass::launch(cudaStream_t on) {
