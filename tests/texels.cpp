@@ -2,6 +2,7 @@
 #include "texture/texels.hpp"
 
 #include "memory/storage.hpp"
+#include "named/resolved_statement.hpp"
 #include "ndcuda/texture.hpp"
 #include "support/effects.hpp"
 #include "support/offline_kernels.hpp"
@@ -110,7 +111,7 @@ TEST(TexelSampling, IsScheduledAsAReadOfAllTheTexels) {
   EXPECT_TRUE(mentions(source.explain_assigning_to(source.texels), {"2 kernels, 0 temporaries"}));
   const nd::detail::node_ptr earlier = source.sampled();
   source.texels.fill(0);
-  EXPECT_TRUE(throws<nd::stale_error>([&] { compile_offline(earlier); }, {"(4,)"}));
+  EXPECT_TRUE(throws<nd::stale_error>([&] { nd::detail::resolved(earlier); }, {"(4,)"}));
 }
 
 }  // namespace

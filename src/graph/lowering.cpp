@@ -143,7 +143,6 @@ int lowering::add_leaf(const node& leaf, bool is_inner) {
 }
 
 int lowering::add_uniform(const node& leaf) {
-  if (leaf.is_texture()) check_fresh(*leaf.inputs[0]);
   if (leaf.what == node::kind::scalar || leaf.what == node::kind::replayed) {
     return built_.add_scalar(leaf, nullptr);
   }
@@ -161,7 +160,6 @@ job_operand lowering::operand_of(const node& leaf) {
   input.type = leaf.type;
   input.offset = leaf.elements.offset;
   if (leaf.what == node::kind::array) {
-    check_fresh(leaf);
     input.memory = leaf.memory.get();
     input.data = leaf.data;
     input.data = input.address();

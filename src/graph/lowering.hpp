@@ -31,8 +31,8 @@ class lowering {
   lowering(const frame& axes, bool nests_rows, stager& temporaries,
            std::pmr::memory_resource* arena);
 
-  /// Adds what `root` needs, and an output, over the outer axes, that receives it. Throws if an
-  /// operand is stale. A job with folds cannot be split, so it gives false on passing a limit.
+  /// Adds what `root` needs, and an output, over the outer axes, that receives it.
+  /// A job with folds cannot be split, so it gives false on passing a limit.
   bool add(const node_ptr& root, job_operand output);
 
   /// Gives later outputs other outer axes. The frame must fold like the first.

@@ -12,6 +12,7 @@
 #include "host/host_pass.hpp"
 #include "layout/strides.hpp"
 #include "memory/temporary.hpp"
+#include "named/resolved_statement.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/retirement.hpp"
@@ -148,6 +149,8 @@ void schedule_and(const Statement& statement, memory_kind where, const Run& run)
 
 void execute(std::span<const assignment> statement, memory_kind where) {
   const trace_range traced("statement");
+  const resolved_statement current(statement);
+  statement = current.parts();
   if (!runs_on_gpu(where)) {
     schedule_and(statement, where, run_on_cpu);
   } else if (const statement_key key(statement); !key.launch_again()) {
@@ -158,7 +161,8 @@ void execute(std::span<const assignment> statement, memory_kind where) {
 
 void execute_effect(const node_ptr& effect, memory_kind where) {
   const trace_range traced("statement");
-  schedule_and(effect, where, [&](schedule& planned) {
+  const node_ptr current = resolved(effect);
+  schedule_and(current, where, [&](schedule& planned) {
     runs_on_gpu(where) ? run_on_gpu(planned, nullptr) : run_on_cpu(planned);
   });
   release_some_finished();

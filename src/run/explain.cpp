@@ -6,6 +6,7 @@
 #include "cuda/target.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
+#include "named/resolved_statement.hpp"
 #include "plan/plan.hpp"
 
 namespace ndcuda::detail {
@@ -37,7 +38,8 @@ void add_scratch(schedule& planned) {
 
 std::string describe(std::span<const assignment> statement, memory_kind where) {
   std::pmr::monotonic_buffer_resource arena(std::pmr::new_delete_resource());
-  schedule planned = make_schedule(statement, where, &arena);
+  const resolved_statement current(statement);
+  schedule planned = make_schedule(current.parts(), where, &arena);
   if (runs_on_gpu(where)) add_scratch(planned);
   std::string out =
       text(counted(std::ssize(planned.jobs), "kernel", "kernels"), ", ",

@@ -112,7 +112,6 @@ bool statement_key::add_value(const node& value) {
   add(static_cast<int>(value.what) << 8 | static_cast<int>(value.type));
   switch (value.what) {
     case node::kind::array:
-      check_fresh(value);
       return add_array(value.memory.get(), value.data + value.elements.offset * size_of(value.type),
                        value.type, value.shape(), value.elements.strides, use::read);
     case node::kind::scalar:

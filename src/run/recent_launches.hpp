@@ -20,7 +20,6 @@ class statement_key {
   static constexpr int max_words = 96;
   static constexpr int max_scalars = 24;
 
-  /// Throws `stale_error` as scheduling would.
   explicit statement_key(std::span<const assignment> statement);
 
   struct recalled {
