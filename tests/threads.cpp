@@ -177,6 +177,38 @@ TEST_F(GpuThreads, EightOnFourStreamsMatchTheirReferences) {
   EXPECT_EQ(nd::pool_stats().pinned.bytes_in_use, before.pinned.bytes_in_use);
 }
 
+// See cuda/stream_calls.hpp. The steps do not commute, so one that runs early changes the result.
+TEST_F(GpuThreads, ReplaysLeaveOtherThreadsWaitsInPlace) {
+  const nd::stream shared;
+  const auto replay = [&](const std::stop_token& stop) {
+    const nd::stream_scope scope(shared);
+    auto count = filled(0);
+    const nd::graph add = nd::capture([&] { count += 1; });
+    for (int i = 1; !stop.stop_requested(); ++i) {
+      add.launch();
+      if (i % 64 == 0) shared.synchronize();
+    }
+  };
+  const auto alternate = [&] {
+    const nd::stream own;
+    nd::device_ndarray<unsigned, 1> value = {0};
+    unsigned expected = 0;
+    for (int i = 0; i < 2000; ++i) {
+      on(own, [&] {
+        delay(50);
+        value += 1U;
+      });
+      on(shared, [&] { value *= 3U; });
+      expected = (expected + 1) * 3;
+      if (i % 8 == 0) own.synchronize();
+    }
+    EXPECT_EQ(nd::view(value, 0).item(), expected);
+  };
+  const std::array replaying = {std::jthread(replay), std::jthread(replay)};
+  const std::array alternating = {std::jthread(alternate), std::jthread(alternate),
+                                  std::jthread(alternate), std::jthread(alternate)};
+}
+
 TEST_F(GpuThreads, ACompilationDoesNotStallOtherLaunches) {
   std::promise<void> started;
   std::promise<void> launched;

@@ -5,6 +5,7 @@
 #include "base/counters.hpp"
 #include "cuda/device.hpp"
 #include "cuda/managed_access.hpp"
+#include "cuda/stream_calls.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -117,12 +118,12 @@ timeline::mark timeline::mark_covering(std::uint64_t tick) {
   const std::uint64_t queued = queued_.load(std::memory_order_acquire);
   // Whoever still holds a reused event only waits for a later point.
   if (marks_.size() == max_marks || (!marks_.empty() && is_known_finished(marks_.front().tick))) {
-    check_cuda(cudaEventRecord(marks_.front().event, handle_), "recording an event");
+    record_event(marks_.front().event, handle_, "recording an event");
     marks_.front().tick = queued;
     std::ranges::rotate(marks_, marks_.begin() + 1);
   } else {
     unique_event fresh = make_event();
-    check_cuda(cudaEventRecord(fresh.get(), handle_), "recording an event");
+    record_event(fresh.get(), handle_, "recording an event");
     marks_.emplace_back().tick = queued;
     marks_.back().event = fresh.release();
   }
@@ -155,7 +156,7 @@ void timeline::queue_wait(timeline& other, std::uint64_t tick) {
   if ((last.timeline_id == other.id_ && last.tick >= tick) || other.is_known_finished(tick)) return;
   const mark found = other.mark_covering(tick);
   const device_guard on(device_);
-  check_cuda(cudaStreamWaitEvent(handle_, found.event, 0), "ordering two streams");
+  wait_for_event(handle_, found.event, "ordering two streams");
   last = {other.id_, found.tick};
 }
 

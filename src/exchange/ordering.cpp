@@ -6,6 +6,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/driver.hpp"
+#include "cuda/stream_calls.hpp"
 #include "ordering/foreign_streams.hpp"
 #include "ordering/retirement.hpp"
 
@@ -37,7 +38,7 @@ bool try_record_work_of_every_stream(const storage_ptr& memory, use what) {
   }
   // A stream of its own waits for the event, so that only later uses of the memory are held back.
   const std::shared_ptr<timeline> aside = timeline::create(memory->device());
-  check_cuda(cudaStreamWaitEvent(aside->handle(), caught_up.get(), 0), operation);
+  wait_for_event(aside->handle(), caught_up.get(), operation);
   const std::uint64_t tick = aside->advance();
   memory->remember(*aside, tick, memory->range(), what, false);
   // Freeing it any sooner would make a stream with real work wait.

@@ -6,6 +6,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/faults.hpp"
+#include "cuda/stream_calls.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/runtime.hpp"
 #include "ordering/retirement.hpp"
@@ -72,7 +73,7 @@ void stream::wait(const stream& other) const {
 void stream::wait(const event& point) const {
   refuse_in_capture("stream::wait", involves_other_streams);
   const device_guard on(timeline_->device());
-  check_cuda(cudaStreamWaitEvent(native_handle(), point.native_handle(), 0), "stream::wait");
+  wait_for_event(native_handle(), point.native_handle(), "stream::wait");
   timeline_->watch_faults(point.fault_records_);
 }
 
@@ -119,7 +120,7 @@ event::event(const stream& on, timing clock) : clock_(clock), gpu_(on.gpu().nati
         const device_guard at_home(gpu);
         event_deleter()(handle);
       });
-  check_cuda(cudaEventRecord(handle_.get(), on.native_handle()), "recording an event");
+  record_event(handle_.get(), on.native_handle(), "recording an event");
   fault_records_ = on.timeline_->watched_faults();
 }
 

@@ -7,6 +7,7 @@
 #include "base/counters.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "cuda/stream_calls.hpp"
 #include "cuda/trace.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/graph.hpp"
@@ -154,7 +155,7 @@ void graph::launch() const {
   if (!recorded_->inputs.empty()) lock.lock();
   for (const auto& input : recorded_->inputs) input->refresh();
   submit(line, recorded_->uses,
-         [&] { check_cuda(cudaGraphLaunch(native_handle(), line.handle()), "graph::launch"); });
+         [&] { launch_graph(native_handle(), line.handle(), "graph::launch"); });
   counters.launches.add(recorded_->kernels);
   if (recorded_->faults) line.watch_faults(recorded_->faults->as_set());
   if (checks_each_launch()) line.synchronize("running a graph");
