@@ -18,6 +18,7 @@
 #include "ndcuda/histogram.hpp"
 #include "ndcuda/indexing.hpp"
 #include "ndcuda/io.hpp"
+#include "ndcuda/iterate.hpp"
 #include "ndcuda/joining.hpp"
 #include "ndcuda/math.hpp"
 #include "ndcuda/math_scope.hpp"
