@@ -54,6 +54,42 @@ TYPED_TEST(Overlap, BroadcastingAPartOfTheDestination) {
   EXPECT_TRUE(holds(a, tabulate(60000, [](int i) { return i / 200 * 200; })));
 }
 
+TYPED_TEST(Overlap, ARowAndAColumnAreCopiedInPlaceOfTheResult) {
+  auto d = counting<TypeParam>({300, 300});
+  const auto through = nd::view(d, all(), 7, nd::newaxis()) - 2 * nd::flip(nd::view(d, 9));
+  EXPECT_TRUE(mentions(nd::explain(d, d + through),
+                       {"2 kernels, 2 temporaries", "kernel 1, shape (300,): 2 inputs"}));
+  d += through;
+  EXPECT_TRUE(holds(d, tabulate(90000, [](int i) {
+                      return i + (i / 300 * 300 + 7) - 2 * (2700 + 299 - i % 300);
+                    })));
+}
+
+TYPED_TEST(Overlap, ASmallResultIsCopiedInPlaceOfItsInputs) {
+  auto a = counting<TypeParam>({300, 200});
+  const auto first = nd::view(a, 0);
+  EXPECT_TRUE(mentions(nd::explain(first, nd::amax(a, {0})), {"temporary int32 (200,)"}));
+  first = nd::amax(a, {0});
+  EXPECT_TRUE(holds(a, tabulate(60000, [](int i) { return i < 200 ? 59800 + i : i; })));
+}
+
+TYPED_TEST(Overlap, ASmallSourceOfAnIndexedReadIsCopied) {
+  auto a = counting<TypeParam>({300, 200});
+  const auto rolled = nd::roll(nd::view(a, 1, range(none, none, -1)), 3);
+  EXPECT_TRUE(mentions(nd::explain(a, a + rolled), {"1 temporary", "int32 (200,)"}));
+  a += rolled;
+  EXPECT_TRUE(holds(a, tabulate(60000, [](int i) { return i + 399 - (i + 197) % 200; })));
+}
+
+TYPED_TEST(Overlap, OneCopyServesEveryUseOfAnInput) {
+  auto a = counting<TypeParam>({200, 200});
+  const auto row = nd::view(a, 3);
+  const auto outer = nd::view(row, all(), nd::newaxis()) * row;
+  EXPECT_TRUE(mentions(nd::explain(a, outer), {"1 temporary", "int32 (200,)"}));
+  a = outer;
+  EXPECT_TRUE(holds(a, tabulate(40000, [](int i) { return (600 + i / 200) * (600 + i % 200); })));
+}
+
 TYPED_TEST(Overlap, SharingOneElement) {
   auto a = counting<TypeParam>({9999});
   nd::view(a, range(4999, none)) = nd::view(a, range(0, 5000));

@@ -1,4 +1,6 @@
-// Refuses the statements whose outputs collide, and keeps the rest from overwriting their inputs.
+// Refuses the statements whose outputs collide, and finds the outputs that could change an input.
+#include "graph/hazards.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -12,55 +14,58 @@
 namespace ndcuda::detail {
 namespace {
 
-footprint footprint_of_operand(const job_operand& array, int_span shape) {
-  return {array.address(), size_of(array.type), shape, array.strides};
-}
-
 bool is_in_memory(const array_ref& array) {
   return array.owner != nullptr && element_count(array.shape) != 0;
 }
 
 template <class Exempt>
 bool may_read(const job& reader, const footprint& written, const Exempt& is_exempt) {
-  for (const node* texture : reader.textures) {
-    if (may_overlap(written, footprint_of(ref_of(texture->texels())))) return true;
-  }
-  for (const addressed_operand& source : reader.addressed) {
-    if (source.array.memory != nullptr &&
-        may_overlap(written, footprint_of_operand(source.array, source.shape())))
-      return true;
-  }
-  return std::ranges::any_of(reader.inputs, [&](const job_operand& input) {
-    return input.what == job_operand::kind::array && !is_exempt(input) &&
-           may_overlap(written, footprint_of_operand(input, reader.shape));
-  });
-}
-
-/// Whether writing `output` in job `writer` could change an input before it is read.
-bool is_hazard(const schedule& planned, const job_operand& output, std::size_t writer) {
-  for (std::size_t reader = writer; reader < planned.jobs.size(); ++reader) {
-    if (may_spoil(planned.jobs[writer], output, planned.jobs[reader])) return true;
-  }
-  return false;
+  return may_read_unlisted(reader, written) ||
+         std::ranges::any_of(reader.addressed,
+                             [&](const auto& each) { return may_touch(written, each); }) ||
+         std::ranges::any_of(reader.inputs, [&](const job_operand& input) {
+           return !is_exempt(input) && may_touch(written, input, reader.shape);
+         });
 }
 
 }  // namespace
 
+footprint footprint_of(const job_operand& array, int_span shape) {
+  return {array.address(), size_of(array.type), shape, array.strides};
+}
+
+bool may_touch(const footprint& written, const job_operand& read, int_span shape) {
+  return read.what == job_operand::kind::array && read.memory != nullptr &&
+         may_overlap(written, footprint_of(read, shape));
+}
+
+bool may_touch(const footprint& written, const addressed_operand& source) {
+  return !source.is_fault_record() && may_touch(written, source.array, source.shape());
+}
+
+bool may_read_unlisted(const job& reader, const footprint& written) {
+  return std::ranges::any_of(reader.textures, [&](const node* texture) {
+    return may_overlap(written, footprint_of(ref_of(texture->texels())));
+  });
+}
+
+bool is_in_place(int_span shape, const job_operand& input, const job_operand& output) {
+  return input.data == output.data && size_of(input.type) == size_of(output.type) &&
+         same_strides(shape, input.strides, output.strides);
+}
+
 bool may_spoil(const job& writer, const job_operand& output, const job& reader) {
-  const auto is_in_place = [&](const job_operand& input) {
-    return &reader == &writer && input.data == output.data &&
-           size_of(input.type) == size_of(output.type) &&
-           same_strides(writer.shape, input.strides, output.strides);
+  const auto is_exempt = [&](const job_operand& input) {
+    return &reader == &writer && is_in_place(writer.shape, input, output);
   };
   return output.memory != nullptr &&
-         may_read(reader, footprint_of_operand(output, writer.shape), is_in_place);
+         may_read(reader, footprint_of(output, writer.shape), is_exempt);
 }
 
 bool may_scatter_over(const job& writer, const job& reader) {
   return std::ranges::any_of(writer.addressed, [&](const addressed_operand& each) {
-    return each.access() == use::write &&
-           may_read(reader, footprint_of_operand(each.array, each.shape()),
-                    [](const job_operand&) { return false; });
+    return each.access() == use::write && may_read(reader, footprint_of(each.array, each.shape()),
+                                                   [](const job_operand&) { return false; });
   });
 }
 
@@ -100,33 +105,6 @@ void check_outputs_are_apart(std::span<const assignment> statement) {
       }
     }
   }
-}
-
-void redirect_overlapping_outputs(schedule& planned) {
-  list<job> copies(planned.arena());
-  for (std::size_t writer = 0; writer < planned.jobs.size(); ++writer) {
-    job& work = planned.jobs[writer];
-    for (job_operand& output : work.outputs) {
-      if (output.memory == nullptr || !is_hazard(planned, output, writer)) continue;
-      // A reduction's output does not span the folded axes, so its copy must not either.
-      auto* const extents = std::pmr::polymorphic_allocator<>(planned.arena())
-                                .allocate_object<std::int64_t>(max_rank);
-      const int_span shape(extents, work.shape.size());
-      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        extents[axis] = output.strides[axis] == 0 ? 1 : work.shape[axis];
-      }
-      job& copy = copies.emplace_back(planned.arena());
-      copy.shape = shape;
-      copy.outputs.push_back(output);
-      output = planned.add_temporary(temporary::reason::overlap, output.type,
-                                     dense_like(shape, output.strides));
-      copy.inputs.push_back(output);
-      copy.buffer_count = 1;
-      copy.program.push_back({instruction::kind::input, output.type, {0, -1, -1}, nullptr});
-      copy.results.push_back(0);
-    }
-  }
-  std::ranges::move(copies, std::back_inserter(planned.jobs));
 }
 
 }  // namespace ndcuda::detail

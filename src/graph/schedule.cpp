@@ -304,7 +304,7 @@ schedule make_schedule(std::span<const assignment> statement, memory_kind where,
   schedule result(arena);
   scheduler jobs(result, runs_on_gpu(where));
   jobs.run(statement);
-  redirect_overlapping_outputs(result);
+  copy_overlapping_operands(result);
   cut_into_pieces(result, runs_on_gpu(where));
   jobs.add_texel_copies();
   return result;

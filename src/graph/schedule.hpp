@@ -44,8 +44,8 @@ bool may_spoil(const job& writer, const job_operand& output, const job& reader);
 /// The same for the elements that `writer` writes by offset.
 bool may_scatter_over(const job& writer, const job& reader);
 
-/// Sends each output that could change an input before it is read through a temporary.
-void redirect_overlapping_outputs(schedule& planned);
+/// Where an output could change inputs before they are read, the smaller side gets a temporary.
+void copy_overlapping_operands(schedule& planned);
 
 /// Throws if two destinations overlap.
 void check_outputs_are_apart(std::span<const assignment> statement);

@@ -1,0 +1,21 @@
+// Which of a job's reads a write could change.
+#pragma once
+
+#include "graph/job.hpp"
+#include "layout/overlap.hpp"
+
+namespace ndcuda::detail {
+
+footprint footprint_of(const job_operand& array, int_span shape);
+
+/// Never for a temporary or an index.
+bool may_touch(const footprint& written, const job_operand& read, int_span shape);
+bool may_touch(const footprint& written, const addressed_operand& source);
+
+/// Whether it may read the elements other than through an operand, which could be given a copy.
+bool may_read_unlisted(const job& reader, const footprint& written);
+
+/// Whether a job reads each element at the position where it writes it.
+bool is_in_place(int_span shape, const job_operand& input, const job_operand& output);
+
+}  // namespace ndcuda::detail
