@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cuda/device.hpp"
 #include "ndcuda/error.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -80,6 +81,7 @@ void refuse_in_capture(const char* operation, const char* why) {
 
 void synchronize_device(int device, const char* operation) {
   refuse_in_capture(operation);
+  const trace_range traced(operation, trace_range::kind::wait);
   const std::scoped_lock no_captures(state_of<capture_gate>(device).mutex);
   const device_guard on(device);
   check_cuda(cudaDeviceSynchronize(), operation);

@@ -6,6 +6,7 @@
 #include "cuda/device.hpp"
 #include "cuda/managed_access.hpp"
 #include "cuda/stream_calls.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -172,6 +173,7 @@ void timeline::wait_on_cpu(std::uint64_t tick) {
   }
   const mark found = mark_covering(tick);
   lock.unlock();
+  const trace_range traced(operation, trace_range::kind::wait);
   const device_guard on(device_);
   check_cuda(cudaEventSynchronize(found.event), operation);
   note_finished(found.tick);
@@ -179,6 +181,7 @@ void timeline::wait_on_cpu(std::uint64_t tick) {
 }
 
 void timeline::synchronize(const char* operation) {
+  const trace_range traced(operation, trace_range::kind::wait);
   const device_guard on(device_);
   const std::uint64_t queued = queued_.load(std::memory_order_acquire);
   // All that it has waited for is about to be over, so later faults there are not its concern.

@@ -15,9 +15,9 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "io/files.hpp"
 #include "jit/disk_cache.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -205,7 +205,7 @@ bool source_build::is_current() const {
 
 compile_result source_build::run(const std::vector<std::string>& expressions,
                                  bool needs_image) const {
-  const trace_range traced("compile program");
+  const trace_range traced("compile program", trace_range::kind::compilation);
   compile_request request = {source_, options_.name, flags_, options_.headers, expressions};
   if (!needs_image) request.options.emplace_back("--fdevice-syntax-only");
   const disk_cache disk =

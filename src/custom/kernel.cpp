@@ -14,12 +14,12 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/launch.hpp"
-#include "cuda/trace.hpp"
 #include "custom/limits.hpp"
 #include "custom/program.hpp"
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
 #include "ordering/retirement.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 
@@ -254,6 +254,7 @@ void run_custom(kernel_state& kernel, const launch_config& config, const bound_l
                 const kernel_arguments& arguments, const stream* on,
                 std::optional<pending_time>* time) {
   const trace_range traced("launch");
+  traced.describe(kernel.name);
   alignas(storage_use) std::array<std::byte, 16 * sizeof(storage_use)> room;
   std::pmr::monotonic_buffer_resource arena(room.data(), room.size());
   std::pmr::vector<storage_use> uses(&arena);

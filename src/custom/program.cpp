@@ -9,9 +9,9 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "io/files.hpp"
 #include "ndcuda/adapt.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda {
 namespace detail {
@@ -85,6 +85,7 @@ void copy_variable(program_state& code, void* variable, const array_ref& packed,
   const auto [to, from] =
       of_array == use::read ? std::pair(variable, packed.data) : std::pair(packed.data, variable);
   timeline& line = current_timeline(current_device());
+  const trace_range traced("copy a symbol");
   submit(line, uses, [&] {
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, line.handle()),
                "copying a symbol");
@@ -99,7 +100,7 @@ program_state::program_state(std::string name, std::string image)
 cudaLibrary_t program_state::library() {
   const std::scoped_lock lock(mutex_);
   if (library_ != nullptr) return library_;
-  const trace_range traced("load program");
+  const trace_range traced("load program", trace_range::kind::compilation);
   const int device = current_device();
   cudaLibrary_t loaded = nullptr;
   check_cuda(cudaLibraryLoadData(&loaded, image_.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),

@@ -5,13 +5,13 @@
 #include "base/bounded_vector.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "fft/cufft_plan.hpp"
 #include "fft/recent_values.hpp"
 #include "fft/transform.hpp"
 #include "ndcuda/fft.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda {
 namespace detail {
@@ -37,7 +37,7 @@ class cufft_engine final : public fft_engine {
 
   void prepare(const fft_geometry& geometry) override {
     cached_ = plan_cache().find_or_make({device_, geometry}, [&] {
-      const trace_range traced("fft plan");
+      const trace_range traced("fft plan", trace_range::kind::compilation);
       std::shared_ptr<cufft_plan> plan;
       // For a length with a large prime factor, cuFFT waits for the whole GPU as it plans.
       run_outside_captures(device_, problem_.name, [&] {
@@ -77,6 +77,7 @@ class cufft_engine final : public fft_engine {
 
 void run_fft(const fft_problem& problem, const array_ref& destination, const node_ptr& value) {
   const trace_range traced(problem.name);
+  traced.describe(value);
   common_device shared(problem.name);
   shared.add(destination.owner->get());
   const int device = shared.value();

@@ -12,10 +12,10 @@
 #include "base/counters.hpp"
 #include "base/integers.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "jit/compiler.hpp"
 #include "jit/disk_cache.hpp"
 #include "jit/kernel_name.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -82,7 +82,7 @@ cudaError_t load(const std::string& image, const std::string& name, cudaKernel_t
 }
 
 cudaKernel_t build(const std::string& source, int architecture) {
-  const trace_range traced("load kernel");
+  const trace_range traced("load kernel", trace_range::kind::compilation);
   const std::string name = entry_name_in(source);
   const disk_cache disk = disk_cache::from_environment();
   const std::string key = compiler_identity(architecture) + source;

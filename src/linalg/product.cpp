@@ -6,7 +6,6 @@
 
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "graph/node.hpp"
 #include "jit/compiler.hpp"
 #include "jit/kernel_cache.hpp"
@@ -19,6 +18,7 @@
 #include "memory/temporary.hpp"
 #include "ordering/submit.hpp"
 #include "plan/tuning.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail::algebra {
 
@@ -170,6 +170,7 @@ void multiply(product_rule rule, const array_ref& destination, const node_ptr& a
               bool allows_tf32) {
   const char* const operation = call_name(rule);
   const trace_range traced(operation);
+  traced.describe(destination.shape);
   if (element_count(destination.shape) == 0) return;
   if (a->shape().back() == 0) {
     const scalar_bits zero{};

@@ -11,6 +11,7 @@ namespace ndcuda::detail::algebra {
 
 factorisation::factorisation(const char* operation, int_span shape)
     : operation_(operation), batch_(dense_layout(batch_of(shape))), traced_(operation) {
+  traced_.describe(shape);
   refuse_in_capture(operation);
   check_extents_fit(operation, shape.last(2));
 }

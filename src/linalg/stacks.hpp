@@ -11,13 +11,13 @@
 #include <vector>
 
 #include "base/with_type.hpp"
-#include "cuda/trace.hpp"
 #include "linalg/handles.hpp"
 #include "linalg/shapes.hpp"
 #include "ndcuda/copy.hpp"
 #include "ndcuda/generators.hpp"
 #include "ndcuda/reductions.hpp"
 #include "ndcuda/slicing.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail::algebra {
 

@@ -4,6 +4,7 @@
 #include "cuda/managed_access.hpp"
 #include "ndcuda/memory.hpp"
 #include "ordering/submit.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -34,6 +35,7 @@ void prefetch_elements(const array_ref& array, bool to_gpu) {
   const storage_use pages = use_of(array, use::read);
   const device_guard on(pages.memory->device());
   timeline& line = current_timeline(pages.memory->device());
+  const trace_range traced("prefetch");
   submit(line, {&pages, 1}, [&] {
     check_cuda(cuda_prefetch(reinterpret_cast<void*>(pages.range.begin),
                              pages.range.end - pages.range.begin, location(*pages.memory, to_gpu),

@@ -3,6 +3,7 @@
 
 #include "base/counters.hpp"
 #include "ndcuda/detail/core.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 
@@ -11,6 +12,7 @@ inline allocation allocate_temporary(memory_kind side, const layout& elements, d
   allocation block =
       allocate(runs_on_gpu(side) ? memory_kind::device : memory_kind::host, elements, type);
   counters.temporaries.add();
+  profile_temporary();
   return block;
 }
 

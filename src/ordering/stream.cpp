@@ -10,6 +10,7 @@
 #include "ndcuda/error.hpp"
 #include "ndcuda/runtime.hpp"
 #include "ordering/retirement.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda {
 
@@ -126,6 +127,7 @@ event::event(const stream& on, timing clock) : clock_(clock), gpu_(on.gpu().nati
 
 void event::synchronize() const {
   refuse_in_capture("event::synchronize");
+  const trace_range traced("event::synchronize", trace_range::kind::wait);
   const device_guard on(gpu_);
   check_cuda(cudaEventSynchronize(handle_.get()), "event::synchronize");
   release_all_finished();

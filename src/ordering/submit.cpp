@@ -5,10 +5,10 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/ordering.hpp"
 #include "ordering/retirement.hpp"
+#include "profile/trace.hpp"
 #include "recording/recording.hpp"
 
 namespace ndcuda::detail {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "memory/storage.hpp"
+#include "profile/trace.hpp"
 
 namespace ndcuda::detail {
 
@@ -43,6 +44,7 @@ template <class QueueWork>
 void submit(timeline& line, std::span<const storage_use> uses, const QueueWork& queue_work) {
   order_before(line, uses);
   try {
+    const gpu_time_scope timed(line.handle(), line.device());
     queue_work();
   } catch (...) {
     remember_queued(line, uses);  // some of it may have been queued

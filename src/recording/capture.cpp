@@ -8,10 +8,10 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/stream_calls.hpp"
-#include "cuda/trace.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/graph.hpp"
 #include "ordering/retirement.hpp"
+#include "profile/trace.hpp"
 #include "recording/recording.hpp"
 
 namespace ndcuda {
@@ -106,7 +106,7 @@ struct recorded_graph {
 
 graph capture_call(void (*call)(void*), void* callable) {
   refuse_in_capture("capture", "would nest");
-  const trace_range traced("capture");
+  const trace_range traced("capture", trace_range::kind::user_code);
   auto recorded = std::make_shared<recorded_graph>();
   recorded->device = current_device();
   recording log;

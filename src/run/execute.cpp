@@ -7,7 +7,6 @@
 #include "base/fault_tags.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
 #include "layout/strides.hpp"
@@ -17,6 +16,7 @@
 #include "ndcuda/error.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
+#include "profile/trace.hpp"
 #include "run/gpu_pass.hpp"
 #include "run/recent_launches.hpp"
 
@@ -150,6 +150,7 @@ void schedule_and(const Statement& statement, memory_kind where, const Run& run)
 void execute(std::span<const assignment> statement, memory_kind where) {
   const trace_range traced("statement");
   const resolved_statement current(statement);
+  traced.describe(statement, where);
   statement = current.parts();
   if (!runs_on_gpu(where)) {
     schedule_and(statement, where, run_on_cpu);
@@ -162,6 +163,7 @@ void execute(std::span<const assignment> statement, memory_kind where) {
 void execute_effect(const node_ptr& effect, memory_kind where) {
   const trace_range traced("statement");
   const node_ptr current = resolved(effect);
+  traced.describe(effect, where);
   schedule_and(current, where, [&](schedule& planned) {
     runs_on_gpu(where) ? run_on_gpu(planned, nullptr) : run_on_cpu(planned);
   });

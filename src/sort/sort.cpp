@@ -2,8 +2,8 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "cuda/trace.hpp"
 #include "ndcuda/error.hpp"
+#include "profile/trace.hpp"
 #include "sort/rows.hpp"
 
 namespace ndcuda::detail {
@@ -29,6 +29,7 @@ void sort_on_gpu(const char* operation, const sort_job& job, const array_ref& in
 void sort_into(const sort_operand& input, sort_axis axis, bool is_descending,
                const array_ref& values, const array_ref& indices) {
   const trace_range traced(input.operation);
+  traced.describe(input.elements.shape);
   const int_span result = (values.owner != nullptr ? values : indices).shape;
   if (element_count(result) == 0) return;
   const any_array rows = rows_of(input, axis);
@@ -73,6 +74,7 @@ void check_searchsorted(int_span sorted, int_span values, std::int64_t axis) {
 void search_into(const sort_operand& sorted, const sort_operand& values, sort_axis axis,
                  bool is_right, const array_ref& positions) {
   const trace_range traced(sorted.operation);
+  traced.describe(positions.shape);
   if (element_count(positions.shape) == 0) return;
   const any_array rows = rows_of(sorted, axis);
   const any_array sought = rows_of(values, axis);

@@ -6,12 +6,12 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/trace.hpp"
 #include "memory/device_pool.hpp"
 #include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
+#include "profile/trace.hpp"
 #include "recording/recording.hpp"
 #include "texture/texels.hpp"
 

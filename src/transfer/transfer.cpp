@@ -10,13 +10,13 @@
 #include "cuda/device.hpp"
 #include "cuda/faults.hpp"
 #include "cuda/pointers.hpp"
-#include "cuda/trace.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
 #include "memory/temporary.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
+#include "profile/trace.hpp"
 #include "transfer/staging.hpp"
 
 namespace ndcuda::detail {
@@ -214,6 +214,7 @@ void transfer(const assignment& copy, memory_kind to, memory_kind from) {
   refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
   const bool is_upload = runs_on_gpu(to);
   const trace_range traced(is_upload ? "upload" : "download");
+  traced.describe(copy.value);
   with_faults_postponed([&] { (is_upload ? upload : download)(copy, completion::waited_for); });
   release_some_finished();
 }
@@ -222,6 +223,7 @@ void transfer_async(const assignment& copy, const array_ref& pinned, bool is_upl
   check_assignment(copy);
   if (element_count(copy.destination.shape) == 0) return;
   const trace_range traced("copy_async");
+  traced.describe(copy.value);
   release_some_finished();
   if (is_plain_copy(copy, pinned, is_upload)) {
     (is_upload ? upload : download)(copy, completion::queued);
@@ -248,6 +250,7 @@ void copy_on_gpus(const assignment& copy) {
   check_assignment(copy);
   refuse_in_capture("copy", "involves two GPUs");
   const trace_range traced("copy between GPUs");
+  traced.describe(copy.value);
   const device_guard at_source(from);
   const layout packed = dense_layout(copy.value->shape());
   const block source = packed_source(copy.value, packed, memory_kind::device);
@@ -277,6 +280,7 @@ void read_item(const node_ptr& value, memory_kind from, void* item) {
   }
   refuse_in_capture("item");
   const trace_range traced("item");
+  traced.describe(value);
   const int device = device_under(*value);
   const device_guard on(device);
   const block source = packed_source(value, packed, from);
