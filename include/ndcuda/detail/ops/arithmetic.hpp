@@ -35,6 +35,26 @@ auto factor(T value) {
   return wrapping<choose_t<is_complex<T>, Result, real_t<Result>>>(value);
 }
 
+/// The upper half of the product, for signed and unsigned types of 32 or 64 bits.
+template <class T>
+T upper_product(T a, T b) {
+#ifdef __CUDACC_RTC__
+  if constexpr (is_same<T, i32>) {
+    return static_cast<i32>(i64{a} * b >> 32);
+  } else if constexpr (is_same<T, u32>) {
+    return __umulhi(a, b);  // from a 64-bit product, the compiler makes two instructions
+  } else if constexpr (is_same<T, i64>) {
+    return __mul64hi(a, b);
+  } else {
+    return __umul64hi(a, b);
+  }
+#else
+  __extension__ using for_long = choose_t<is_signed_integer<T>, __int128, unsigned __int128>;
+  using wide = choose_t<sizeof(T) == 8, for_long, choose_t<is_signed_integer<T>, i64, u64>>;
+  return static_cast<T>(wide{a} * b >> 8 * sizeof(T));
+#endif
+}
+
 // A cast is this functor with another result type.
 struct cast {
   NDCUDA_FUNCTOR(cast, numbers);

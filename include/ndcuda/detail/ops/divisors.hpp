@@ -8,24 +8,6 @@
 
 namespace ndcuda::detail::ops {
 
-/// The upper half of the product, for signed and unsigned types.
-template <class T>
-T upper_product(T a, T b) {
-  if constexpr (sizeof(T) == 4) {
-    return static_cast<T>(choose_t<is_signed_integer<T>, i64, u64>{a} * b >> 32);
-#ifdef __CUDACC_RTC__
-  } else if constexpr (is_signed_integer<T>) {
-    return __mul64hi(a, b);
-  } else {
-    return __umul64hi(a, b);
-#else
-  } else {
-    __extension__ using wide = choose_t<is_signed_integer<T>, __int128, unsigned __int128>;
-    return static_cast<T>(wide{a} * b >> 64);
-#endif
-  }
-}
-
 /// `extra` is the sign of a signed divisor. For an unsigned one it is 0 if that is 1, and else 1.
 struct divide_by_scalar {
   NDCUDA_FUNCTOR(divide_by_scalar, integers);

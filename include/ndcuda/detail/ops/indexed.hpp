@@ -50,15 +50,6 @@ cell<T>* cells_at(u64 address) {
   return first;
 }
 
-inline u64 high_product(u64 a, u64 b) {
-#ifdef __CUDACC_RTC__
-  return __umul64hi(a, b);
-#else
-  __extension__ using u128 = unsigned __int128;
-  return static_cast<u64>(u128{a} * b >> 64);
-#endif
-}
-
 /// Atomic on the GPU. On the CPU, one thread does all of a statement's additions.
 template <class T>
 void add_to(T* total, T value) {
@@ -108,7 +99,7 @@ struct quotient {
   NDCUDA_FUNCTOR(quotient, integers);
   i64 operator()(i64 dividend, u64 magic, i64 shift) const {
     const auto whole = static_cast<u64>(dividend);
-    return static_cast<i64>((high_product(whole, magic) + whole) >> (shift & 63));
+    return static_cast<i64>((upper_product(whole, magic) + whole) >> (shift & 63));
   }
 };
 

@@ -20,14 +20,6 @@ struct random_block {
   u32 words[4];
 };
 
-inline u32 high_word_of_product(u32 a, u32 b) {
-#ifdef __CUDACC_RTC__
-  return __umulhi(a, b);  // from a 64-bit product, the compiler makes two instructions
-#else
-  return static_cast<u32>(u64{a} * b >> 32);
-#endif
-}
-
 /// The counter's words are those of `number` and then of `draw`, low word first.
 inline random_block philox(u64 number, u64 draw, u64 key) {
   const auto low = [](u64 pair) { return static_cast<u32>(pair); };
@@ -40,8 +32,8 @@ inline random_block philox(u64 number, u64 draw, u64 key) {
     constexpr u32 first = 0xD2511F53;
     constexpr u32 second = 0xCD9E8D57;
     const auto [a, b, c, d] = block.words;
-    block = {{high_word_of_product(second, c) ^ b ^ (low(key) + round * 0x9E3779B9), second * c,
-              high_word_of_product(first, a) ^ d ^ (high(key) + round * 0xBB67AE85), first * a}};
+    block = {{ops::upper_product(second, c) ^ b ^ (low(key) + round * 0x9E3779B9), second * c,
+              ops::upper_product(first, a) ^ d ^ (high(key) + round * 0xBB67AE85), first * a}};
   }
   return block;
 }
@@ -178,9 +170,10 @@ struct random_up_to {
     const u64 count = u64{last} + 1;
     const u64 word = bits_at<Word>(place, draw, key);
     const auto whole =
-        static_cast<Word>(sizeof(Word) == 8 ? high_product(word, count) : word * count >> 32);
+        static_cast<Word>(sizeof(Word) == 8 ? upper_product<u64>(word, count) : word * count >> 32);
     const auto room = static_cast<Word>(~(word * count));
-    const bool carries = last > room && high_product(spare_bits_at(place, draw, key), count) > room;
+    const bool carries =
+        last > room && upper_product<u64>(spare_bits_at(place, draw, key), count) > room;
     return whole + (carries ? 1 : 0);
   }
 };
