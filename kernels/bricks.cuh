@@ -7,6 +7,7 @@
 
 #include "kernels/brick_chain.cuh"
 #include "kernels/brick_staging.cuh"
+#include "kernels/scratch.cuh"
 
 namespace ndcuda::detail {
 
@@ -334,7 +335,7 @@ struct bricks {
     step += part.first_tile;
     const int steps = K::chains ? step + 1 : static_cast<int>(args.walk.steps);
     follow_previous_kernel();
-    if (part.is_extra != 0) return clear_lookback(args.common);
+    if (part.is_extra != 0) return clear_scratch<K::threads>(args.common.launch);
     if (K::chains && kept_number >= part.end_kept_block) return;
 #pragma unroll 1
     for (; step < steps; ++step) {

@@ -170,15 +170,4 @@ struct lookback {
   const kept_item<K>& kept;
 };
 
-/// The launch before the scan: clears every tag.
-template <class K>
-__forceinline__ void clear_lookback(const fold_arguments<K>& args) {
-  const i64 step = static_cast<i64>(gridDim.x) * K::threads;
-#pragma unroll 1
-  for (i64 word = static_cast<i64>(blockIdx.x) * K::threads + threadIdx.x;
-       word < args.launch.scratch_bytes / 8; word += step) {
-    reinterpret_cast<u64*>(args.launch.scratch)[word] = 0;
-  }
-}
-
 }  // namespace ndcuda::detail

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "kernels/lookback.cuh"
+#include "kernels/scratch.cuh"
 
 namespace ndcuda::detail {
 
@@ -160,7 +161,7 @@ struct scan {
     tile = part.first_tile + (K::lanes_kept ? block : inner);
     mine.find_kept(part.first_kept_block + (K::lanes_kept ? inner : block), kept);
     follow_previous_kernel();
-    if (args.launch.is_extra != 0) return clear_lookback(args);
+    if (args.launch.is_extra != 0) return clear_scratch<K::threads>(args.launch);
 
     state totals[count];
     state before[count];

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "kernels/effects.cuh"
+#include "kernels/scratch.cuh"
 
 namespace ndcuda::detail {
 
@@ -167,13 +168,6 @@ struct selection {
   bool keeps[K::lanes];
   packed values[K::lanes];
 };
-
-/// The launch before the selection.
-template <int Threads>
-__forceinline__ void clear_scratch(const launch_state& launch) {
-  const i64 word = static_cast<i64>(blockIdx.x) * Threads + threadIdx.x;
-  write(launch.scratch + 8 * word, u64{0}, 8 * word < launch.scratch_bytes);
-}
 
 template <class K, class... Ops>
 __forceinline__ void run_selection(const arguments<K>& args) {
