@@ -8,9 +8,6 @@ namespace {
 
 constexpr int max_unroll = 8;
 
-// Lanes that lie further apart than this in all spread their warp over too many cache lines.
-constexpr i64 max_item_bytes = 48;
-
 bool is_affordable(const plan& made, const job& work, int most_words) {
   i64 words = 0;
   for (const nest_operand& input : made.nest.inputs()) {
@@ -41,8 +38,7 @@ void plan_items(plan& made, const job& work, int most_lanes, int most_words, i64
   for (const nest_operand& input : nest.inputs()) {
     const i64 step = std::abs(input.byte_stride(0));
     if (input.is_index || step == 0 || step >= cache_line_bytes) continue;
-    made.lanes = std::min(
-        {made.lanes, vector_bytes / input.element_size, power_at_most(max_item_bytes / step)});
+    made.lanes = std::min({made.lanes, vector_bytes / input.element_size, lanes_for_step(input)});
   }
   const auto moves_back = [&] {
     const nest_operand& guide = nest.guiding();

@@ -8,6 +8,9 @@ constexpr int register_budget = 48;
 
 constexpr i64 max_record_step = 16;
 
+// An item whose evenly spaced lanes cover more spreads its warp over too many cache lines.
+constexpr i64 max_strided_item_bytes = 48;
+
 bool scatters_or_loops(const job& work) {
   return writes_by_offset(work) || std::ranges::any_of(work.program, [](const instruction& step) {
            return step.op != nullptr && step.op->custom == nullptr &&
@@ -104,6 +107,12 @@ int widest_lanes(const loop_nest& nest, const job& work) {
   if (!work.addressed.empty()) lanes = std::min(lanes, scatters_or_loops(work) ? 1 : 4);
   while (lanes > 1 && !fits_budgets(nest, work, lanes, 1)) lanes /= 2;
   return lanes;
+}
+
+int lanes_for_step(const nest_operand& input) {
+  const i64 step = std::abs(input.byte_stride(0));
+  const bool is_spaced = !input.is_index && step > input.element_size && step < cache_line_bytes;
+  return is_spaced ? power_at_most(max_strided_item_bytes / step) : vector_bytes;
 }
 
 int affordable_unroll(const plan& candidate, const job& work, int unroll) {

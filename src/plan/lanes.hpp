@@ -11,6 +11,9 @@ inline constexpr int code_budget = 512;
 /// The most lanes that a 16-byte access, the registers and a sensible code size allow.
 int widest_lanes(const loop_nest& nest, const job& work);
 
+/// The most lanes that keep an input's evenly spaced elements within a few cache lines of a warp.
+int lanes_for_step(const nest_operand& input);
+
 /// Halves `unroll` until the same budgets allow it.
 int affordable_unroll(const plan& candidate, const job& work, int unroll);
 

@@ -15,9 +15,6 @@ constexpr int long_row_bytes = 1024;
 // Gathered lanes each hold an address and a register, so wide items of them gain nothing.
 constexpr int max_gathered_lanes = 4;
 
-// An item whose evenly spaced lanes cover more spreads its warp over too many cache lines.
-constexpr int max_strided_item_bytes = 48;
-
 // A row of fewer items than this wastes too many lanes at its ends.
 constexpr int min_ragged_row_items = 8;
 
@@ -86,11 +83,8 @@ plan plan_lanes(const request& asked, const char* variant, int most_lanes = vect
   const loop_nest& nest = made.nest;
   made.variant = variant;
   made.lanes = std::min(most_lanes, widest_lanes(nest, asked.work));
-  for (const nest_operand& input : nest.inputs()) {
-    const i64 step = std::max<i64>(std::abs(input.byte_stride(0)), 1);
-    if (!input.is_index && step > input.element_size && step < cache_line_bytes)
-      made.lanes = std::min(made.lanes, power_at_most(max_strided_item_bytes / step));
-  }
+  for (const nest_operand& input : nest.inputs())
+    made.lanes = std::min(made.lanes, lanes_for_step(input));
   fit_lanes_to_rows(made, joins_rows);
   align_rows(made, long_row_bytes);
   choose_reaches(made);
