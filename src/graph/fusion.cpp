@@ -60,7 +60,7 @@ bool crosses_cache_lines(const job& work, int fastest) {
       side_by_side *= item(work.shape, axis);
   }
   return std::abs(guide.strides[fastest]) == 1 && side_by_side * size >= cache_line_bytes &&
-         count_along(work.shape, work.folded_axes) <= longest_crossing_row(work);
+         count_along(work.shape, work.folded_axes) <= row_limits_of(work).longest_crossing_row;
 }
 
 /// Whether a resident job's row fits with all that its program keeps of it.
@@ -68,15 +68,16 @@ bool row_fits(const job& work) {
   const std::int64_t count = count_along(work.shape, work.folded_axes);
   const job_operand& guide = guide_of(work);
   if (count * std::max(size_of(guide.type), 4) <= resident_row_bytes) return true;
+  const row_limits limits = row_limits_of(work);
   // Arithmetic would set the pace, and a deep thread's copies of it spill and compile slowly.
-  if (has_heavy_row_math(work)) return false;
+  if (limits.has_heavy_math) return false;
   std::int64_t span = 1;
   for (int axis = 0; axis < std::ssize(work.shape); ++axis) {
     if (has_axis(work.folded_axes, axis))
       span += (item(work.shape, axis) - 1) * std::abs(guide.strides[axis]);
   }
   return span <= 2 * count &&
-         count <= std::int64_t{elements_per_row_thread(work)} * current_target().row_threads();
+         count <= std::int64_t{limits.thread_elements} * current_target().row_threads();
 }
 
 }  // namespace

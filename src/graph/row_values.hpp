@@ -6,6 +6,11 @@
 namespace ndcuda::detail {
 
 struct row_use {
+  /// A value for each element is early if a fold needs it, and else is computed after them all.
+  bool is_early() const { return varies && needed.before; }
+  bool is_late() const { return varies && !needed.before; }
+
+  phases needed;
   bool varies = false;  ///< From one element of a row to the next.
   bool follows_fold = false;
 };
@@ -13,15 +18,16 @@ struct row_use {
 /// One for each instruction.
 list<row_use> row_uses_of(const job& work);
 
-/// The most elements of a row that a thread's registers hold beside the math.
-int elements_per_row_thread(const job& work);
+/// How much of a row the job's program leaves room for.
+struct row_limits {
+  int thread_elements;  ///< The most that a thread's registers hold beside the math.
+  bool has_heavy_math;  ///< Each element takes so much that a thread should hold few of them.
+  /// The most elements that stay on chip if the row runs across memory, where each thread of a warp
+  /// has a row of its own.
+  int longest_crossing_row;
+};
 
-/// Whether each element takes so much math that a thread should hold few of them.
-bool has_heavy_row_math(const job& work);
-
-/// The most elements of a row that stay on chip if it runs across memory, where each thread of a
-/// warp has a row of its own.
-int longest_crossing_row(const job& work);
+row_limits row_limits_of(const job& work);
 
 /// The bytes of its largest fold's state, in whole words.
 int largest_state_of(const job& work);

@@ -26,7 +26,7 @@ bool has_arrays(program_style style) {
 class program_writer {
  public:
   program_writer(std::ostream& out, const job& work, program_style style)
-      : out_(out), work_(work), style_(style), needs_(phases_of(work)), rows_(row_uses_of(work)) {
+      : out_(out), work_(work), style_(style), rows_(row_uses_of(work)) {
     int word = 0;
     for (int value = 0; value < std::ssize(work.program); ++value) {
       values_.push_back(value);
@@ -101,8 +101,8 @@ class program_writer {
     // during them. Loads start first, and then what needs no fold.
     const auto turn = [&](int value) {
       const row_use& use = item(rows_, value);
-      const bool is_late = use.varies && !item(needs_, value).before;
-      return std::tuple(is_late, step(value).what != kind::input, use.varies || use.follows_fold);
+      return std::tuple(use.is_late(), step(value).what != kind::input,
+                        use.varies || use.follows_fold);
     };
     if (!folds_.empty()) std::ranges::stable_sort(values_, {}, turn);
     for (const int value : values_) write_row_value(value);
@@ -179,7 +179,7 @@ class program_writer {
 
   void write_values(bool phases::* phase) {
     for (const int value : values_) {
-      if (!(item(needs_, value).*phase)) continue;
+      if (!(item(rows_, value).needed.*phase)) continue;
       out_ << "    const " << type_name(step(value).type) << " v" << value << " = "
            << formula(value, "") << ";\n";
     }
@@ -215,7 +215,6 @@ class program_writer {
   const job& work_;
   program_style style_;
   int lookups_ = 0;
-  list<phases> needs_;
   list<row_use> rows_;
   std::vector<int> values_;
   std::vector<int> folds_;

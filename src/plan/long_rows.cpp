@@ -68,9 +68,10 @@ void propose_long_rows(const request& asked, std::vector<plan>& candidates) {
   const auto warps_at = [&](i64 depth) { return divide_up(busy_at(depth), warp_size); };
   // Items take registers for their addresses too, unless they are vectors along one axis.
   const bool has_plain_items = nest.first_rank == 1 && (made.lanes > 1 || team.item_bytes() >= 8);
-  const bool goes_deep = has_plain_items && !has_heavy_row_math(work);
+  const row_limits limits = row_limits_of(work);
+  const bool goes_deep = has_plain_items && !limits.has_heavy_math;
   const int elements =
-      std::min({elements_per_row_thread(work), goes_deep ? most_elements_per_row_thread : 16,
+      std::min({limits.thread_elements, goes_deep ? most_elements_per_row_thread : 16,
                 power_at_most(4 * code_budget / std::ssize(work.program))});
   int depth = std::max(elements / made.lanes, 1);
   // Three quarters of the depth may do with as many warps, or keep late inputs from spilling.

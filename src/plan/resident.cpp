@@ -32,9 +32,9 @@ void spread_over_warps(team_plan& team) {
 
 /// Threads sit side by side, each on a row of its own, and a team is one thread of several warps.
 /// Gives the slots that every thread fills.
-int shape_crossing_rows(team_plan& team) {
+int shape_crossing_rows(team_plan& team, const row_limits& limits) {
   const i64 items = team.walk.folded_items;
-  const int deepest = std::max(elements_per_row_thread(team.work), 8);
+  const int deepest = std::max(limits.thread_elements, 8);
   const int usual = std::min(deepest, resident_elements);
   // Blocks grow past their usual size only once threads are as deep as they can be.
   while (items > i64{team.warps} * (team.warps < team.warps_per_block() ? usual : deepest))
@@ -68,8 +68,9 @@ void propose_resident(const request& asked, std::vector<plan>& candidates) {
   const i64 across = std::abs(team.guide.strides[nest.first_rank]);
   const bool crosses = across != 0 && across < std::abs(team.guide.strides[0]);
   i64 inside_slots = 0;  // those that end inside the row in every thread, and so need no masks
-  if (crosses && team.walk.count > 16 && team.walk.count <= longest_crossing_row(asked.work)) {
-    inside_slots = shape_crossing_rows(team);
+  const row_limits limits = row_limits_of(asked.work);
+  if (crosses && team.walk.count > 16 && team.walk.count <= limits.longest_crossing_row) {
+    inside_slots = shape_crossing_rows(team, limits);
   } else {
     if (crosses && team.walk.count <= 16) {
       team.depth = static_cast<int>(team.walk.folded_items);  // a thread for each row
