@@ -158,9 +158,6 @@ inline bool gathers(const job& work) {
 int instructions_in(const job& work);
 int instructions_of(const instruction& step);
 
-/// The last operation of a job that keeps the values where a mask holds. See indexed/filter.hpp.
-inline constexpr const char* keep_if_name = "keep_if";
-
 inline bool writes_by_offset(const job& work) {
   return std::ranges::any_of(work.addressed,
                              [](const auto& each) { return each.access() == use::write; });

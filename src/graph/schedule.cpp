@@ -89,7 +89,7 @@ class scheduler final : stager {
     only.output.what = job_operand::kind::index;
     broadcast_strides(dense_layout(effect->shape()), effect->shape(), only.output.strides);
     // The other effects have families of their own.
-    const bool only_stores = std::string_view(effect->op->name) == "store_at";
+    const bool only_stores = effect->op->writes == offset_write::store;
     const auto axes = only_stores ? frame_of({&only, 1}, effect->shape()) : std::nullopt;
     if (!axes || axes->what != job::kind::scan || !try_fused({&only, 1}, *axes)) {
       add_unfused({&only, 1}, effect->shape());

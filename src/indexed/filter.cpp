@@ -16,12 +16,13 @@ namespace {
 
 /// Takes the target, its capacity, where the count goes, the mask and the value. It has no functor,
 /// since only the selection family runs it.
-constexpr operation keep_if = {.name = keep_if_name,
+constexpr operation keep_if = {.name = "keep_if",
                                .header = "promotion",
-                               .id = operation_id(keep_if_name, {}),
+                               .id = operation_id("keep_if", {}),
                                .result = dtype::boolean,
                                .arity = 5,
-                               .run_on_host = nullptr};
+                               .run_on_host = nullptr,
+                               .writes = offset_write::keep_if};
 
 // A result may keep an allocation of up to this many times its size, which saves copying it.
 constexpr std::int64_t max_slack = 3;

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "graph/index_math.hpp"
 #include "graph/row_values.hpp"
 #include "jit/arguments.hpp"
 #include "jit/fast_calls.hpp"
+#include "ndcuda/detail/ops/indexed.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -198,8 +200,7 @@ class program_writer {
     } else if (step(value).what == kind::fold) {
       out_ << "rows.template fold<" << fold_name(value) << ">(v" << value << ", "
            << arguments(value, "") << ");\n";
-    } else if (style_ == program_style::lookups && step(value).op != nullptr &&
-               functor_name(*step(value).op) == "ops::load_at") {
+    } else if (style_ == program_style::lookups && calls(step(value), ops::load_at::name)) {
       const argument_list& from = step(value).arguments;
       out_ << "rows.template look_up<" << lookups_++ << ">(v" << value << ", v" << from[0] << ", v"
            << from[1] << ", v" << from[2] << ");\n";

@@ -1,5 +1,6 @@
 // Proposes the bin family, for large jobs that add by offset.
 #include "graph/fusion.hpp"
+#include "graph/index_math.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "plan/effects.hpp"
 
@@ -76,7 +77,7 @@ plan plan_turns(const request& asked, bool is_cache, bool is_by_rows, int guide,
 void propose_bins(const request& asked, std::vector<plan>& candidates) {
   const job& work = asked.work;
   const target& gpu = asked.gpu;
-  if (!ends_in(work, ops::add_at::name) || asked.is_small()) return;
+  if (!ends_in(work, offset_write::add) || asked.is_small()) return;
   const addressed_operand& bins = item(work.addressed, effect_argument(work, 0).arguments[1]);
   const offset_range reach = reach_of(bins.shape(), bins.array.strides);
   const i64 span = reach.highest - reach.lowest + 1;

@@ -1,15 +1,15 @@
 // What the families share that take over a job's last operation.
 #pragma once
 
-#include "graph/index_math.hpp"
 #include "plan/plan.hpp"
 
 namespace ndcuda::detail {
 
 inline const instruction& effect_of(const job& work) { return item(work.program, work.results[0]); }
 
-inline bool ends_in(const job& work, std::string_view effect) {
-  return work.what == job::kind::elementwise && calls(effect_of(work), effect);
+inline bool ends_in(const job& work, offset_write effect) {
+  const operation* const last = effect_of(work).op;
+  return work.what == job::kind::elementwise && last != nullptr && last->writes == effect;
 }
 
 /// The instruction that gives one of the last operation's arguments.

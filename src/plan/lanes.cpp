@@ -1,5 +1,7 @@
 #include "plan/lanes.hpp"
 
+#include "graph/index_math.hpp"
+
 namespace ndcuda::detail {
 namespace {
 
@@ -12,10 +14,7 @@ constexpr i64 max_record_step = 16;
 constexpr i64 max_strided_item_bytes = 48;
 
 bool scatters_or_loops(const job& work) {
-  return writes_by_offset(work) || std::ranges::any_of(work.program, [](const instruction& step) {
-           return step.op != nullptr && step.op->custom == nullptr &&
-                  std::string_view(step.op->name).starts_with("window_sum");
-         });
+  return writes_by_offset(work) || std::ranges::any_of(work.program, window_of);
 }
 
 bool fits_budgets(const loop_nest& nest, const job& work, int lanes, int unroll) {

@@ -23,7 +23,7 @@ bool keeps_positions(const job& work) {
 
 void propose_selection(const request& asked, std::vector<plan>& candidates) {
   const job& work = asked.work;
-  if (!ends_in(work, keep_if_name)) return;
+  if (!ends_in(work, offset_write::keep_if)) return;
   plan& made = candidates.emplace_back(asked.blank);
   made.variant = "tiles";
   made.reason = "each block packs what it keeps in shared memory";

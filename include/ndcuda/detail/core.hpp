@@ -112,6 +112,7 @@ struct operation {
   int arity;
   host_loop run_on_host;    ///< For a fold, this lifts elements to states.
   bool has_effect = false;  ///< On the GPU, it is also told whether its lane holds an element.
+  offset_write writes = offset_write::none;
   const folding* fold = nullptr;
   const custom_code* custom = nullptr;  ///< The GPU's code, if that is not in detail/ops.
   /// For one that promotes small integers: the same, truncated to the size of the smallest.

@@ -95,6 +95,15 @@ constexpr const operation* find_narrowed() {
   }
 }
 
+template <class Functor>
+constexpr offset_write write_of() {
+  if constexpr (requires { Functor::writes; }) {
+    return Functor::writes;
+  } else {
+    return offset_write::none;
+  }
+}
+
 /// `Result` and `In` are kernel types.
 template <class Functor, class Result, class... In>
 inline constexpr operation operation_for = {
@@ -105,6 +114,7 @@ inline constexpr operation operation_for = {
     .arity = static_cast<int>(sizeof...(In)),
     .run_on_host = &run_block<Functor, Result, In...>,
     .has_effect = requires { Functor::has_effect; },
+    .writes = write_of<Functor>(),
     .narrowed = find_narrowed<Functor, Result, In...>(),
 };
 

@@ -163,6 +163,7 @@ struct load_at {
 struct store_at {
   NDCUDA_FUNCTOR(store_at, numbers);
   static NDCUDA_CONSTANT bool has_effect = true;
+  static NDCUDA_CONSTANT offset_write writes = offset_write::store;
 
   template <class T>
   bool operator()(u64 first, i64 offset, i64 span, T value, bool is_live = true) const {
@@ -174,6 +175,7 @@ struct store_at {
 struct add_at {
   NDCUDA_FUNCTOR(add_at, numbers);
   static NDCUDA_CONSTANT bool has_effect = true;
+  static NDCUDA_CONSTANT offset_write writes = offset_write::add;
 
   template <class T>
   bool operator()(u64 first, i64 offset, i64 span, T value, bool is_live = true) const {

@@ -19,6 +19,14 @@ inline NDCUDA_CONSTANT bool is_complex = is_one_of<T, c64, c128>;
 /// The element types that an operation accepts.
 enum class domain : u8 { integers, reals, numbers };
 
+/// How an operation puts its last operand into an array.
+enum class offset_write : u8 {
+  none,
+  store,
+  add,
+  keep_if,  ///< After those of earlier elements, where a mask holds. See indexed/filter.cpp.
+};
+
 template <class T>
 using real_t = choose_t<is_same<T, c64>, f32, choose_t<is_same<T, c128>, f64, T>>;
 
