@@ -34,9 +34,6 @@ struct long_row {
   template <class T>
   using values = T[K::depth][K::lanes];
 
-  template <class Op>
-  static NDCUDA_CONSTANT bool is_per_row = (Op::roles & role::per_row) != 0;
-
   __forceinline__ explicit long_row(const long_rows_arguments<K>& arguments) : args(arguments) {
     int block = blockIdx.x;
     int seat = threadIdx.x;
@@ -74,7 +71,7 @@ struct long_row {
 
   template <class Op, class T>
   __forceinline__ void read(values<T>& to) const {
-    if constexpr (is_per_row<Op>) {
+    if constexpr (Op::is_per_row) {
       T own[1];
       load<Op>(args, row.result(args, true), own);
       fill(to, own[0]);
@@ -88,7 +85,7 @@ struct long_row {
 
   template <class Op, class T>
   __forceinline__ void write(const values<T>& from) const {
-    if constexpr (is_per_row<Op>) {
+    if constexpr (Op::is_per_row) {
       const T own[1] = {from[0][0]};
       store<Op>(args, row.result(args, rank == 0 && is_busy), own);
     } else if (is_busy) {

@@ -9,7 +9,7 @@ namespace ndcuda::detail {
 
 template <class K, class Op>
 struct pair_side {
-  static NDCUDA_CONSTANT bool is_kept = (Op::roles & role::per_row) != 0;
+  static NDCUDA_CONSTANT bool is_kept = Op::is_per_row;
 
   __forceinline__ void fill(const arguments<K>& args, bool of_kept, int number,
                             const cursor<K>& at) {

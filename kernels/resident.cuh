@@ -12,9 +12,6 @@ struct resident_rows {
   template <class T>
   using values = T[K::unroll][K::lanes];
 
-  template <class Op>
-  static NDCUDA_CONSTANT bool is_per_row = (Op::roles & role::per_row) != 0;
-
   __forceinline__ explicit resident_rows(const fold_arguments<K>& arguments)
       : args(arguments), mine(arguments) {
     mine.find_kept(blockIdx.x, kept);
@@ -35,7 +32,7 @@ struct resident_rows {
   __forceinline__ void read(values<T>& to) const {
 #pragma unroll
     for (int i = 0; i < K::unroll; ++i) {
-      if constexpr (is_per_row<Op>) {
+      if constexpr (Op::is_per_row) {
         // Every lane must have it, since the first thread's may be stored as the row's result.
         T own[1];
         load<Op>(args, kept[i / K::depth].result(args, true), own);
@@ -52,7 +49,7 @@ struct resident_rows {
   __forceinline__ void write(const values<T>& from) const {
 #pragma unroll
     for (int i = 0; i < K::unroll; ++i) {
-      if constexpr (!is_per_row<Op>) {
+      if constexpr (!Op::is_per_row) {
         store<Op>(args, at[i], from[i]);
       } else if (i % K::depth == 0) {
         const T own[1] = {from[i][0]};

@@ -34,58 +34,60 @@ i64 splits_for(i64 busy, bool reads_late, const target& gpu) {
   return best;
 }
 
-}  // namespace
+/// For each element of a row.
+struct row_traffic {
+  int moved_bytes = 0;  ///< To or from memory, and not just a cache.
+  int late_bytes = 0;   ///< Read after the folds.
+};
 
-void propose_long_rows(const request& asked, std::vector<plan>& candidates) {
-  const job& work = asked.work;
-  if (work.what != job::kind::resident) return;
-  team_plan team(asked);
-  plan& made = team.made;
+row_traffic row_traffic_of(const plan& made) {
   const loop_nest& nest = made.nest;
-  int moved_bytes = 0;
-  int late_bytes = 0;
+  row_traffic traffic;
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& each = nest.operands[i];
     const int roles = made.operands[i].roles;
     if ((roles & (role::per_row | role::index)) != 0) continue;
     if (!each.stays_along(nest.first_rank, nest.rank) ||
         nest.length(nest.first_rank, nest.rank) == 1)
-      moved_bytes += each.element_size;
+      traffic.moved_bytes += each.element_size;
     if ((roles & (role::output | role::read_before)) == 0)
-      late_bytes += each.element_size * (made.rows.phase_mask == 0 ? 1 : 2);
+      traffic.late_bytes += each.element_size * (made.rows.phase_mask == 0 ? 1 : 2);
   }
-  const i64 count = team.walk.count;
-  if (count < min_row_elements ||
-      (count <= shallow_row_elements && moved_bytes >= shallow_element_bytes)) {
-    return;
-  }
+  return traffic;
+}
 
-  const i64 items = team.walk.folded_items;
-  // A warp's loads then start at a cache line.
-  const auto busy_at = [&](i64 depth) {
-    return round_up(divide_up(items, depth), made.lanes > 1 ? 8 : 1);
-  };
-  const auto warps_at = [&](i64 depth) { return divide_up(busy_at(depth), warp_size); };
+/// The threads that a row takes. Rounding lets each warp's loads start at a cache line.
+i64 busy_at(const team_plan& team, i64 depth) {
+  return round_up(divide_up(team.walk.folded_items, depth), team.made.lanes > 1 ? 8 : 1);
+}
+
+int row_depth_for(const team_plan& team, int late_bytes) {
+  const int lanes = team.made.lanes;
+  const auto warps_at = [&](i64 depth) { return divide_up(busy_at(team, depth), warp_size); };
   // Items take registers for their addresses too, unless they are vectors along one axis.
-  const bool has_plain_items = nest.first_rank == 1 && (made.lanes > 1 || team.item_bytes() >= 8);
-  const row_limits limits = row_limits_of(work);
+  const bool has_plain_items = team.nest.first_rank == 1 && (lanes > 1 || team.item_bytes() >= 8);
+  const row_limits limits = row_limits_of(team.work);
   const bool goes_deep = has_plain_items && !limits.has_heavy_math;
   const int elements =
       std::min({limits.thread_elements, goes_deep ? most_elements_per_row_thread : 16,
-                power_at_most(4 * code_budget / std::ssize(work.program))});
-  int depth = std::max(elements / made.lanes, 1);
+                power_at_most(4 * code_budget / std::ssize(team.work.program))});
+  int depth = std::max(elements / lanes, 1);
   // Three quarters of the depth may do with as many warps, or keep late inputs from spilling.
-  const int shallower = depth * made.lanes == 32 && depth >= 4 ? depth / 4 * 3 : depth;
-  const bool is_short = count <= shallow_row_elements;
+  const int shallower = depth * lanes == 32 && depth >= 4 ? depth / 4 * 3 : depth;
+  const bool is_short = team.walk.count <= shallow_row_elements;
   if ((is_short && warps_at(shallower) == warps_at(depth)) ||
-      (late_bytes > 4 && busy_at(shallower) <= 256))
+      (late_bytes > 4 && busy_at(team, shallower) <= 256))
     depth = shallower;
   // Spilling some registers is still quicker than reading the row again.
-  while (busy_at(depth) > asked.gpu.row_threads())
-    depth = static_cast<int>(round_up(depth + 1, std::max(8 / made.lanes, 1)));
+  while (busy_at(team, depth) > team.asked.gpu.row_threads())
+    depth = static_cast<int>(round_up(depth + 1, std::max(8 / lanes, 1)));
+  return depth;
+}
 
-  const i64 busy = busy_at(depth);
-  const i64 splits = splits_for(busy, late_bytes > 0, asked.gpu);
+long_row_walk shape_row_blocks(team_plan& team, bool reads_late) {
+  plan& made = team.made;
+  const i64 busy = busy_at(team, team.depth);
+  const i64 splits = splits_for(busy, reads_late, team.asked.gpu);
   const i64 own_threads = round_up(divide_up(busy, splits), warp_size);
   const i64 rows_per_block = splits > 1 ? 1 : std::max<i64>(min_block_threads / own_threads, 1);
   made.threads = static_cast<int>(own_threads * rows_per_block);
@@ -93,36 +95,58 @@ void propose_long_rows(const request& asked, std::vector<plan>& candidates) {
   made.least_blocks = 1;
   made.cluster_blocks = static_cast<int>(splits);
   made.blocks = divide_up(team.walk.kept_items, rows_per_block) * splits;
-  made.unroll = depth;
-  made.style = program_style::arrays;
-  made.reason = splits > 1 ? "a row fits on chip across a cluster of blocks, so it is read once"
-                           : "a row fits on chip in one block, so it is read once";
-
   const i64 mailbox_bytes =
-      round_up(splits * made.threads / warp_size * largest_state_of(work), vector_bytes);
+      round_up(splits * made.threads / warp_size * largest_state_of(team.work), vector_bytes);
   made.add_shared(inbox_bytes + 2 * mailbox_bytes);
+  return {make_divisor(own_threads * splits, false), busy, rows_per_block, mailbox_bytes};
+}
+
+void write_row_form(team_plan& team, const long_row_walk& walk) {
+  plan& made = team.made;
+  const bool in_clusters = made.cluster_blocks > 1;
+  made.unroll = team.depth;
+  made.style = program_style::arrays;
+  made.reason = in_clusters ? "a row fits on chip across a cluster of blocks, so it is read once"
+                            : "a row fits on chip in one block, so it is read once";
   // Slots that end inside the row in every thread need no masks.
-  const bool has_inside =
-      nest.first_rank == 1 && (depth - 1) * busy < made.rows.length / made.lanes;
-  made.compile_in("inside_slots", has_inside ? depth - 1 : 0);
-  made.compile_in("in_clusters", splits > 1);
-  made.compile_in("depth", depth);
+  const bool has_inside = team.nest.first_rank == 1 &&
+                          (team.depth - 1) * walk.busy_threads < made.rows.length / made.lanes;
+  made.compile_in("inside_slots", has_inside ? team.depth - 1 : 0);
+  made.compile_in("in_clusters", in_clusters);
+  made.compile_in("depth", team.depth);
   for (const char* name : {"lanes_kept", "overlaps_strips"}) made.compile_in(name, false);
   made.compile_in("results", 1);
   made.rows.items_per_row = make_divisor(team.per_row, made.has_wide_index);
-  team.walk.splits = make_divisor(splits, false);
+  team.walk.splits = make_divisor(made.cluster_blocks, false);
   made.pass(team.walk);
-  made.pass(long_row_walk{make_divisor(own_threads * splits, false), busy, rows_per_block,
-                          mailbox_bytes});
+  made.pass(walk);
   choose_reaches(made);
+}
 
-  add_demand(made, work, asked.gpu,
+}  // namespace
+
+void propose_long_rows(const request& asked, std::vector<plan>& candidates) {
+  if (asked.work.what != job::kind::resident) return;
+  team_plan team(asked);
+  plan& made = team.made;
+  const loop_nest& nest = made.nest;
+  const auto [moved_bytes, late_bytes] = row_traffic_of(made);
+  const i64 count = team.walk.count;
+  if (count < min_row_elements ||
+      (count <= shallow_row_elements && moved_bytes >= shallow_element_bytes)) {
+    return;
+  }
+  team.depth = row_depth_for(team, late_bytes);
+  const long_row_walk walk = shape_row_blocks(team, late_bytes > 0);
+  write_row_form(team, walk);
+
+  add_demand(made, asked.work, asked.gpu,
              {.warp = plane_of(nest, nest.first_rank, nest.rank, i64{warp_size} * made.lanes, 1),
-              .block = plane_of(nest, nest.first_rank, nest.rank, divide_up(count, splits),
-                                rows_per_block),
-              .items = real(depth),
+              .block = plane_of(nest, nest.first_rank, nest.rank,
+                                divide_up(count, made.cluster_blocks), walk.rows_per_block),
+              .items = real(team.depth),
               .registers = 64});
-  add_row_demand(made, work);
+  add_row_demand(made, asked.work);
   candidates.push_back(std::move(made));
 }
 
