@@ -17,11 +17,6 @@ std::mutex& mutex_of(cudaStream_t stream) {
 
 }  // namespace
 
-void record_event(cudaEvent_t event, cudaStream_t on, const char* operation) {
-  const std::scoped_lock lock(mutex_of(on));
-  check_cuda(cudaEventRecord(event, on), operation);
-}
-
 void wait_for_event(cudaStream_t waiting, cudaEvent_t event, const char* operation) {
   const std::scoped_lock lock(mutex_of(waiting));
   check_cuda(cudaStreamWaitEvent(waiting, event, 0), operation);

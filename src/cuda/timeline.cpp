@@ -119,12 +119,12 @@ timeline::mark timeline::mark_covering(std::uint64_t tick) {
   const std::uint64_t queued = queued_.load(std::memory_order_acquire);
   // Whoever still holds a reused event only waits for a later point.
   if (marks_.size() == max_marks || (!marks_.empty() && is_known_finished(marks_.front().tick))) {
-    record_event(marks_.front().event, handle_, "recording an event");
+    check_cuda(cudaEventRecord(marks_.front().event, handle_), "recording an event");
     marks_.front().tick = queued;
     std::ranges::rotate(marks_, marks_.begin() + 1);
   } else {
     unique_event fresh = make_event();
-    record_event(fresh.get(), handle_, "recording an event");
+    check_cuda(cudaEventRecord(fresh.get(), handle_), "recording an event");
     marks_.emplace_back().tick = queued;
     marks_.back().event = fresh.release();
   }

@@ -10,7 +10,6 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
-#include "cuda/stream_calls.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/stream.hpp"
 
@@ -39,7 +38,7 @@ std::vector<unique_event> make_timed_events(int count) {
 }
 
 void record_mark(const unique_event& mark) {
-  record_event(mark.get(), current_timeline(current_device()).handle(), "measure");
+  check_cuda(cudaEventRecord(mark.get(), current_timeline(current_device()).handle()), "measure");
 }
 
 double seconds_between(const unique_event& start, const unique_event& stop) {

@@ -121,7 +121,7 @@ event::event(const stream& on, timing clock) : clock_(clock), gpu_(on.gpu().nati
         const device_guard at_home(gpu);
         event_deleter()(handle);
       });
-  record_event(handle_.get(), on.native_handle(), "recording an event");
+  check_cuda(cudaEventRecord(handle_.get(), on.native_handle()), "recording an event");
   fault_records_ = on.timeline_->watched_faults();
 }
 

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "cuda/device.hpp"
-#include "cuda/stream_calls.hpp"
 #include "profile/table.hpp"
 
 namespace ndcuda::detail {
@@ -45,7 +44,7 @@ bool succeeds(cudaError_t status) {
 
 bool is_recorded(cudaEvent_t event, cudaStream_t on) noexcept {
   try {
-    record_event(event, on, "profiling");
+    check_cuda(cudaEventRecord(event, on), "profiling");
     return true;
   } catch (const std::exception&) {
     return false;  // the work itself reports what is wrong

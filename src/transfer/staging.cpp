@@ -12,7 +12,6 @@
 #include "base/integers.hpp"
 #include "base/threads.hpp"
 #include "cuda/device.hpp"
-#include "cuda/stream_calls.hpp"
 #include "memory/host_memory.hpp"
 
 namespace ndcuda::detail {
@@ -95,7 +94,7 @@ class staged_copy {
     check_cuda(cudaMemcpyAsync(to, from, static_cast<std::size_t>(chunk.bytes), cudaMemcpyDefault,
                                handle_),
                "copy");
-    record_event(chunk.crossed.get(), handle_, "copy");
+    check_cuda(cudaEventRecord(chunk.crossed.get(), handle_), "copy");
   }
 
   static void wait(const slot& chunk) {
