@@ -69,38 +69,47 @@ class reduction {
   }
 
   /// Reduces along some axes, or all of them. The operand converts to T as in an assignment.
-  template <operand E, detail::whole_number I, std::size_t K, class... Options>
+  template <detail::term E, detail::whole_number I, std::size_t K, class... Options>
   auto operator()(const E& e, const std::array<I, K>& axes, Options...) const {
     static_assert(K <= E::rank, "there are more axes in the list than the operand has");
     constexpr bool keeps = detail::keeps_dims<Options...>();
     return result<E, keeps ? E::rank : E::rank - detail::least(K, E::rank)>(detail::reduction_node(
-        op_->name, *op_, detail::integer_list<K>(axes).values, keeps, detail::node_as<T>(e)));
+        op_->name, *op_, detail::integer_list<K>(axes).values, keeps, elements_of(e)));
   }
 
-  template <operand E, std::size_t K, class... Options>
+  template <detail::term E, std::size_t K, class... Options>
   auto operator()(const E& e, const detail::braced<K>& axes, Options... options) const {
     return (*this)(e, detail::to_extents(axes), options...);
   }
 
-  template <operand E, detail::whole_number I, class... Options>
+  template <detail::term E, detail::whole_number I, class... Options>
   auto operator()(const E& e, I axis, Options... options) const {
     return (*this)(e, std::array{axis}, options...);
   }
 
-  template <operand E, std::same_as<detail::keep_dims_tag>... Options>
+  template <detail::term E, std::same_as<detail::keep_dims_tag>... Options>
   auto operator()(const E& e, Options... options) const {
     return (*this)(e, detail::every_axis<E::rank>(), options...);
   }
 
   /// The running results along an axis, as `cumsum` is to `sum`.
-  template <operand E>
+  template <detail::term E>
   auto accumulate(const E& e, detail::integer axis) const {
     static_assert(E::rank > 0, "a rank-0 operand has no axis to scan along");
-    return result<E, E::rank>(
-        detail::scan_node(op_->name, *op_, axis.value, detail::node_as<T>(e)));
+    return detail::masked_like(
+        result<E, E::rank>(detail::scan_node(op_->name, *op_, axis.value, elements_of(e))), e);
   }
 
  private:
+  template <class E>
+  detail::node_ptr elements_of(const E& e) const {
+    if constexpr (detail::is_masked<E>) {
+      return detail::access::node(detail::filled(cast<T>(e), detail::result_of_nothing(*op_)));
+    } else {
+      return detail::node_as<T>(e);
+    }
+  }
+
   template <class E, std::size_t N>
   static auto result(detail::node_ptr value) {
     detail::check_can_run<Space, typename E::space_type>();

@@ -14,6 +14,7 @@
 #include "ndcuda/assign.hpp"
 #include "ndcuda/detail/indexed.hpp"
 #include "ndcuda/generators.hpp"
+#include "ndcuda/masked.hpp"
 #include "ndcuda/reductions.hpp"
 
 namespace ndcuda {
@@ -58,65 +59,6 @@ void scatter_into(indexer call, A&& destination, const I& indices, const V& valu
   scatter(access::ref(destination), choice(call, indices, axis), node_as<value_of<A>>(values),
           kind_of<space_of<A>>);
 }
-
-template <class E, class Mask>
-constexpr void check_mask() {
-  check_same_processor<space_of<E>, space_of<Mask>>();
-  static_assert(rank_of<E> == rank_of<Mask>,
-                "the mask needs as many axes as the operand: use nd::expand_dims, or choose whole "
-                "rows with nd::take(a, nd::flatnonzero(mask), 0)");
-}
-
-/// Throws unless the mask broadcasts to `shape`.
-void check_mask_shape(const char* operation, int_span shape, int_span mask);
-
-/// Some elements of a view, as a destination.
-template <class View>
-class masked_elements {
-  using value_type = typename View::value_type;
-  using mask_type = expr<bool, View::rank, typename View::space_type>;
-
- public:
-  masked_elements(const View& elements, node_ptr mask)
-      : elements_(elements), mask_(access::make_expr<mask_type>(std::move(mask))) {}
-
-  template <argument E>
-  void operator=(const E& value) const {  // NOLINT(misc-unconventional-assign-operator)
-    check_value<E>();
-    elements_ = where(mask_, expr_like<View, rank_of<E>>(node_as<value_type>(value)), elements_);
-  }
-
-  // clang-format off
-  template <argument E> void operator+=(const E& value) const { update<ops::add>(value); }
-  template <argument E> void operator-=(const E& value) const { update<ops::subtract>(value); }
-  template <argument E> void operator*=(const E& value) const { update<ops::multiply>(value); }
-  template <argument E> void operator/=(const E& value) const { update<ops::divide>(value); }
-  template <argument E> void operator%=(const E& value) const { update<ops::modulo>(value); }
-  template <argument E> void operator&=(const E& value) const { update<ops::bitwise_and>(value); }
-  template <argument E> void operator|=(const E& value) const { update<ops::bitwise_or>(value); }
-  template <argument E> void operator^=(const E& value) const { update<ops::bitwise_xor>(value); }
-  template <argument E> void operator<<=(const E& value) const { update<ops::left_shift>(value); }
-  template <argument E> void operator>>=(const E& value) const { update<ops::right_shift>(value); }
-  // clang-format on
-
- private:
-  template <class E>
-  static constexpr void check_value() {
-    check_same_processor<space_of<View>, space_of<E>>();
-    static_assert(rank_of<E> == 0 || rank_of<E> == View::rank,
-                  "the value must be a scalar or have the array's rank: use nd::expand_dims, or "
-                  "nd::put(a, nd::flatnonzero(mask), values) for one value per chosen element");
-  }
-
-  template <class Functor, class E>
-  void update(const E& value) const {
-    check_value<E>();
-    *this = elementwise<Functor>(elements_, value);
-  }
-
-  View elements_;
-  mask_type mask_;
-};
 
 }  // namespace detail
 
@@ -218,17 +160,6 @@ void scatter_add(A&& destination, const detail::braced<K>& indices, const V& val
   ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values);
 }
 
-/// A destination for `=`, `+=` and their kin that changes only the elements where the mask is
-/// non-zero: `masked_view(a, a < 0) = 0`. The value has rank 0 or the array's, and broadcasts to
-/// the whole array, not to the chosen elements.
-template <detail::stored A, operand Mask>
-[[nodiscard]] auto masked_view(A&& destination, const Mask& mask) {
-  detail::check_not_temporary<A>();
-  detail::check_mask<A, Mask>();
-  detail::check_mask_shape("masked_view", destination.shape(), mask.shape());
-  return detail::masked_elements(view(destination), detail::node_as<bool>(mask));
-}
-
 /// A new vector of the elements where the mask is non-zero, in row-major order. It waits for the
 /// GPU, to learn their number. There, the vector may hold up to three times the memory that it
 /// needs.
@@ -251,6 +182,12 @@ auto filter(const E& source, const Mask& mask) {
                    access::node(flatten(expr(source))), combining::replace, kind_of<home>);
   }
   return result;
+}
+
+/// The same for a masked view, or math on one.
+template <class Values>
+auto filter(const masked<Values>& source) {
+  return ndcuda::filter(source.values(), detail::masking::mask_of(source));
 }
 
 /// A new vector of the row-major positions of the non-zero elements. It waits for the GPU.

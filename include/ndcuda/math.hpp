@@ -10,14 +10,14 @@
 namespace ndcuda {
 
 #define NDCUDA_UNARY(function, functor)                  \
-  template <operand A>                                   \
+  template <detail::term A>                              \
   auto function(const A& a) {                            \
     return detail::elementwise<detail::ops::functor>(a); \
   }
 
 #define NDCUDA_BINARY(function, functor)                    \
   template <class A, class B>                               \
-    requires detail::arguments<A, B>                        \
+    requires detail::terms<A, B>                            \
   auto function(const A& a, const B& b) {                   \
     return detail::elementwise<detail::ops::functor>(a, b); \
   }
@@ -93,14 +93,14 @@ auto cast(const A& a) {
 
 /// `a * b + c` with one rounding. Nothing else is contracted, except in a fast `math_scope`.
 template <class A, class B, class C>
-  requires detail::arguments<A, B, C>
+  requires detail::terms<A, B, C>
 auto fma(const A& a, const B& b, const C& c) {
   return detail::elementwise<detail::ops::fma>(a, b, c);
 }
 
 /// `minimum(maximum(a, low), high)`.
 template <class A, class Low, class High>
-  requires detail::arguments<A, Low, High>
+  requires detail::terms<A, Low, High>
 auto clip(const A& a, const Low& low, const High& high) {
   return detail::elementwise<detail::ops::clip>(a, low, high);
 }
@@ -121,7 +121,7 @@ auto where(const Condition& condition, const A& a, const B& b) {
 }
 
 /// A fixed power, by repeated multiplication, so integers stay integers.
-template <std::size_t Power, operand A>
+template <std::size_t Power, detail::term A>
   requires(Power > 0)
 auto pow(const A& a) {
   if constexpr (Power == 1) {
@@ -134,7 +134,7 @@ auto pow(const A& a) {
 }
 
 /// `arg(a)`, in degrees if asked.
-template <operand A>
+template <detail::term A>
 auto angle(const A& a, bool in_degrees = false) {
   return in_degrees ? rad2deg(arg(a)) : arg(a);
 }

@@ -20,6 +20,7 @@
 #include "ndcuda/io.hpp"
 #include "ndcuda/iterate.hpp"
 #include "ndcuda/joining.hpp"
+#include "ndcuda/masked.hpp"
 #include "ndcuda/math.hpp"
 #include "ndcuda/math_scope.hpp"
 #include "ndcuda/memory.hpp"

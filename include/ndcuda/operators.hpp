@@ -23,14 +23,14 @@ void update(A& destination, const B& value) {
 }  // namespace detail
 
 #define NDCUDA_UNARY(function, functor)                  \
-  template <operand A>                                   \
+  template <detail::term A>                              \
   auto function(const A& a) {                            \
     return detail::elementwise<detail::ops::functor>(a); \
   }
 
 #define NDCUDA_BINARY(function, functor)                    \
   template <class A, class B>                               \
-    requires detail::arguments<A, B>                        \
+    requires detail::terms<A, B>                            \
   auto function(const A& a, const B& b) {                   \
     return detail::elementwise<detail::ops::functor>(a, b); \
   }

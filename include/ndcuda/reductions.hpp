@@ -2,6 +2,7 @@
 //
 // Each reduction is called as f(e), over every axis; f(e, axis); or f(e, {axes}), with braces or a
 // std::array. A last argument of `keep_dims` leaves the reduced axes in the result, with extent 1.
+// Of a masked view, it takes the chosen elements alone.
 #pragma once
 
 #include <array>
@@ -24,20 +25,20 @@ inline constexpr detail::keep_dims_tag keep_dims{};
   template <class E, class Axes>                                                                \
   auto function##_along(const E& e, const Axes& along);                                         \
   }                                                                                             \
-  template <operand E, detail::whole_number I, std::size_t K, class... Options>                 \
+  template <detail::term E, detail::whole_number I, std::size_t K, class... Options>            \
   auto function(const E& e, const std::array<I, K>& axes, Options...) {                         \
     using along = detail::reduced_axes<K, detail::keeps_dims<Options...>()>;                    \
     return detail::function##_along(e, along{#function, detail::integer_list<K>(axes).values}); \
   }                                                                                             \
-  template <operand E, std::size_t K, class... Options>                                         \
+  template <detail::term E, std::size_t K, class... Options>                                    \
   auto function(const E& e, const detail::braced<K>& axes, Options... options) {                \
     return ndcuda::function(e, detail::to_extents(axes), options...);                           \
   }                                                                                             \
-  template <operand E, detail::whole_number I, class... Options>                                \
+  template <detail::term E, detail::whole_number I, class... Options>                           \
   auto function(const E& e, I axis, Options... options) {                                       \
     return ndcuda::function(e, std::array{axis}, options...);                                   \
   }                                                                                             \
-  template <operand E, std::same_as<detail::keep_dims_tag>... Options>                          \
+  template <detail::term E, std::same_as<detail::keep_dims_tag>... Options>                     \
   auto function(const E& e, Options... options) {                                               \
     return ndcuda::function(e, detail::every_axis<E::rank>(), options...);                      \
   }                                                                                             \
@@ -49,21 +50,25 @@ NDCUDA_REDUCTION(sum) { return narrowed<E>(along.template fold<folds::sum>(e)); 
 NDCUDA_REDUCTION(prod) { return narrowed<E>(along.template fold<folds::prod>(e)); }
 
 /// Integers give double, and an empty axis NaN.
-NDCUDA_REDUCTION(mean) { return narrowed<E>(along.template fold<folds::mean>(e)); }
+NDCUDA_REDUCTION(mean) {
+  return narrowed<E>(along.template count_and_fold<folds::mean, folds::masked_mean>(e));
+}
 
-/// These give NaN if any element is NaN, and throw `shape_error` on an empty axis.
+/// These give NaN if any element is NaN, and throw `shape_error` on an empty axis. Where a mask
+/// chooses nothing, they give the value that every other beats.
 NDCUDA_REDUCTION(amin) {
-  along.require_elements(e.shape());
+  along.require_elements(e);
   return narrowed<E>(along.template fold<folds::amin>(e));
 }
 NDCUDA_REDUCTION(amax) {
-  along.require_elements(e.shape());
+  along.require_elements(e);
   return narrowed<E>(along.template fold<folds::amax>(e));
 }
 
 /// The row-major position, among the reduced axes, of the first NaN or else the first extreme.
-NDCUDA_REDUCTION(argmin) { return locate<folds::argmin>(e, along); }
-NDCUDA_REDUCTION(argmax) { return locate<folds::argmax>(e, along); }
+/// Under a mask it counts all elements, and is their number if none is chosen.
+NDCUDA_REDUCTION(argmin) { return locate<folds::argmin, folds::amin>(e, along); }
+NDCUDA_REDUCTION(argmax) { return locate<folds::argmax, folds::amax>(e, along); }
 
 /// Whether every element is non-zero, whether any is, and how many are. NaN is non-zero.
 NDCUDA_REDUCTION(all) { return along.template fold<folds::amin>(cast<bool>(e)); }
@@ -93,7 +98,7 @@ NDCUDA_REDUCTION(nanmin) {
   if constexpr (is_integer<kernel_t<typename E::value_type>>) {
     return amin_along(e, along);
   } else {
-    along.require_elements(e.shape());
+    along.require_elements(e);
     return narrowed<E>(along.template fold<folds::nanmin>(e));
   }
 }
@@ -101,7 +106,7 @@ NDCUDA_REDUCTION(nanmax) {
   if constexpr (is_integer<kernel_t<typename E::value_type>>) {
     return amax_along(e, along);
   } else {
-    along.require_elements(e.shape());
+    along.require_elements(e);
     return narrowed<E>(along.template fold<folds::nanmax>(e));
   }
 }
@@ -113,7 +118,8 @@ NDCUDA_REDUCTION(logsumexp) { return narrowed<E>(along.template fold<folds::logs
 NDCUDA_REDUCTION(softmax) {
   const reduced_axes<std::tuple_size_v<decltype(along.axes)>, true> kept = {along.operation,
                                                                             along.axes};
-  const auto x = cast<public_t<folds::fraction_t<kernel_t<typename E::value_type>>>>(e);
+  const auto x = neutralised<folds::amax>(
+      cast<public_t<folds::fraction_t<kernel_t<typename E::value_type>>>>(e));
   const auto weights = exp([&] {
     // If `x` is a product, contracting it would leave the greatest element above zero.
     const math_scope exact(math_mode::exact);
@@ -122,9 +128,9 @@ NDCUDA_REDUCTION(softmax) {
   const auto total = kept.template fold<folds::sum>(weights);
   // Dividing would set the pace for 16-bit floats, whose rounding hides a second one.
   if constexpr (is_small_float<kernel_t<typename E::value_type>>) {
-    return narrowed<E>(weights * (1 / total));
+    return masked_like(narrowed<E>(weights * (1 / total)), e);
   } else {
-    return narrowed<E>(weights / total);
+    return masked_like(narrowed<E>(weights / total), e);
   }
 }
 
@@ -133,10 +139,15 @@ NDCUDA_REDUCTION(softmax) {
 namespace detail {
 
 /// Divides the squared deviations by `count - ddof`, where the fold divided them by `count`.
-template <template <class...> class Fold, class E, class Axes>
+template <template <class...> class Fold, template <class...> class MaskedFold, class E, class Axes>
 auto spread(const E& e, const Axes& along, std::int64_t ddof, bool is_root) {
-  auto result = along.template fold<Fold>(e);
-  if (ddof != 0) {
+  auto result = along.template count_and_fold<Fold, MaskedFold>(e);
+  if (ddof == 0) return narrowed<E>(result);
+  if constexpr (is_masked<E>) {
+    const auto count = cast<double>(sum_along(e.mask(), along));
+    const auto scale = count / ndcuda::fmax(count - static_cast<double>(ddof), 0.0);
+    result = result * cast<value_of<decltype(result)>>(is_root ? ndcuda::sqrt(scale) : scale);
+  } else {
     const auto count = static_cast<double>(along.count(e.shape()));
     const double scale = count / std::fmax(count - static_cast<double>(ddof), 0.0);
     result = result * (is_root ? std::sqrt(scale) : scale);
@@ -147,30 +158,30 @@ auto spread(const E& e, const Axes& along, std::int64_t ddof, bool is_root) {
 }  // namespace detail
 
 // A bare number would be an axis to NumPy users and `ddof` to xtensor users, so it is refused.
-#define NDCUDA_SPREAD(function, is_root)                                                      \
-  template <operand E, detail::whole_number I, std::size_t K, class... Options>               \
-  auto function(const E& e, const std::array<I, K>& axes, detail::integer ddof, Options...) { \
-    using along = detail::reduced_axes<K, detail::keeps_dims<Options...>()>;                  \
-    return detail::spread<detail::folds::function>(                                           \
-        e, along{#function, detail::integer_list<K>(axes).values}, ddof.value, is_root);      \
-  }                                                                                           \
-  template <operand E, detail::whole_number I, std::size_t K,                                 \
-            std::same_as<detail::keep_dims_tag>... Options>                                   \
-  auto function(const E& e, const std::array<I, K>& axes, Options... options) {               \
-    return ndcuda::function(e, axes, 0, options...);                                          \
-  }                                                                                           \
-  template <operand E, std::size_t K, class... Options>                                       \
-  auto function(const E& e, const detail::braced<K>& axes, Options... options) {              \
-    return ndcuda::function(e, detail::to_extents(axes), options...);                         \
-  }                                                                                           \
-  template <operand E, std::same_as<detail::keep_dims_tag>... Options>                        \
-  auto function(const E& e, Options... options) {                                             \
-    return ndcuda::function(e, detail::every_axis<E::rank>(), options...);                    \
-  }                                                                                           \
-  template <operand E, detail::whole_number I, class... Options>                              \
-  auto function(const E& e, I, Options...) {                                                  \
-    static_assert(!operand<E>, "put the axes in braces: nd::" #function "(e, {axis}, ddof)"); \
-    return ndcuda::function(e);                                                               \
+#define NDCUDA_SPREAD(function, is_root)                                                           \
+  template <detail::term E, detail::whole_number I, std::size_t K, class... Options>               \
+  auto function(const E& e, const std::array<I, K>& axes, detail::integer ddof, Options...) {      \
+    using along = detail::reduced_axes<K, detail::keeps_dims<Options...>()>;                       \
+    return detail::spread<detail::folds::function, detail::folds::masked_##function>(              \
+        e, along{#function, detail::integer_list<K>(axes).values}, ddof.value, is_root);           \
+  }                                                                                                \
+  template <detail::term E, detail::whole_number I, std::size_t K,                                 \
+            std::same_as<detail::keep_dims_tag>... Options>                                        \
+  auto function(const E& e, const std::array<I, K>& axes, Options... options) {                    \
+    return ndcuda::function(e, axes, 0, options...);                                               \
+  }                                                                                                \
+  template <detail::term E, std::size_t K, class... Options>                                       \
+  auto function(const E& e, const detail::braced<K>& axes, Options... options) {                   \
+    return ndcuda::function(e, detail::to_extents(axes), options...);                              \
+  }                                                                                                \
+  template <detail::term E, std::same_as<detail::keep_dims_tag>... Options>                        \
+  auto function(const E& e, Options... options) {                                                  \
+    return ndcuda::function(e, detail::every_axis<E::rank>(), options...);                         \
+  }                                                                                                \
+  template <detail::term E, detail::whole_number I, class... Options>                              \
+  auto function(const E& e, I, Options...) {                                                       \
+    static_assert(!detail::term<E>, "put the axes in braces: nd::" #function "(e, {axis}, ddof)"); \
+    return ndcuda::function(e);                                                                    \
   }
 
 /// Called as f(e), f(e, {axes}) or f(e, {axes}, ddof), each with an optional `keep_dims`. They make
@@ -182,32 +193,33 @@ NDCUDA_SPREAD(stddev, true)
 
 /// Whether every pair of elements is close, by the test of `isclose`.
 template <class A, class B>
-  requires detail::arguments<A, B>
+  requires detail::terms<A, B>
 auto allclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8) {
   return ndcuda::all(isclose(a, b, rtol, atol));
 }
 
 /// Running sums along an axis, with the types of `sum`.
-template <operand E>
+template <detail::term E>
 auto cumsum(const E& e, detail::integer axis) {
   return detail::scan<detail::folds::sum>("cumsum", e, axis.value);
 }
 
 /// Running products along an axis, with the types of `prod`.
-template <operand E>
+template <detail::term E>
 auto cumprod(const E& e, detail::integer axis) {
   return detail::scan<detail::folds::prod>("cumprod", e, axis.value);
 }
 
-/// With no axis, they run over all the elements in row-major order, and give a vector.
-template <operand E>
+/// With no axis, they run over all the elements in row-major order, and give a vector. The results
+/// for a masked view stay in their places.
+template <detail::term E>
 auto cumsum(const E& e) {
-  return ndcuda::cumsum(flatten(expr(e)), 0);
+  return detail::scan_all<detail::folds::sum>("cumsum", e);
 }
 
-template <operand E>
+template <detail::term E>
 auto cumprod(const E& e) {
-  return ndcuda::cumprod(flatten(expr(e)), 0);
+  return detail::scan_all<detail::folds::prod>("cumprod", e);
 }
 
 }  // namespace ndcuda

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "graph/job.hpp"
 #include "layout/strides.hpp"
+#include "ndcuda/detail/masks.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -22,6 +23,8 @@ node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, int
   return result;
 }
 
+}  // namespace
+
 node_ptr result_of_nothing(const operation& op, int_span shape) {
   if (op.custom != nullptr) return scalar_node(op.result, op.custom->identity.data(), shape);
   alignas(16) std::array<std::byte, max_state_bytes> state{};
@@ -30,8 +33,6 @@ node_ptr result_of_nothing(const operation& op, int_span shape) {
   op.fold->finish(result.data(), state.data(), 1, 0);
   return scalar_node(op.result, result.data(), shape);
 }
-
-}  // namespace
 
 node_ptr fold_like(const node& model, const operation& op, node_ptr value, node_ptr position) {
   return fold_node(model.what, op, model.axes, model.shape(), std::move(value),

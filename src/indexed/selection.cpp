@@ -91,11 +91,6 @@ index_map map_for(int_span shape, const index_choice& chosen, direction use) {
   return map;
 }
 
-void check_mask_shape(const char* operation, int_span shape, int_span mask) {
-  if (broadcasts_to(mask, shape)) return;
-  throw shape_error(text(operation, ": a mask of shape ", mask, " does not fit shape ", shape));
-}
-
 node_ptr taken_node(const node_ptr& source, const index_choice& chosen) {
   const node_ptr from = chosen.axis ? source : flat_if_free(source);
   return gathered(from, map_for(from->shape(), chosen, direction::reading));

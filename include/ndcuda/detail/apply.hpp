@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "ndcuda/detail/handles.hpp"
+#include "ndcuda/detail/masks.hpp"
 
 namespace ndcuda::detail {
 
@@ -102,7 +103,11 @@ auto apply_at(const A&... values) {
 
 template <class Functor, class... A>
 auto elementwise(const A&... values) {
-  return apply_at<Functor, precision_of<A...>>(values...);
+  if constexpr (masked_terms<A...>) {
+    return masked_like(elementwise<Functor>(unmasked(values)...), values...);
+  } else {
+    return apply_at<Functor, precision_of<A...>>(values...);
+  }
 }
 
 }  // namespace ndcuda::detail

@@ -9,12 +9,49 @@
 
 #include "ndcuda/detail/apply.hpp"
 #include "ndcuda/detail/fold_loops.hpp"
-#include "ndcuda/detail/ops/moments.hpp"
-#include "ndcuda/expr.hpp"
+#include "ndcuda/detail/ops/missing.hpp"
+#include "ndcuda/masked.hpp"
 
 namespace ndcuda::detail {
 
 struct keep_dims_tag {};
+
+/// A masked view's values, with a scalar of their type in place of those that are not chosen.
+template <class Values>
+auto filled(const masked<Values>& chosen, node_ptr other) {
+  return elementwise<ops::where>(
+      masking::mask_of(chosen), chosen.values(),
+      access::make_expr<expr<value_of<Values>, 0, space::any>>(std::move(other)));
+}
+
+template <template <class...> class Fold, class T>
+node_ptr neutral_node() {
+  using loops = fold_loops<Fold<kernel_t<T>>, kernel_t<T>>;
+  return converted_node<T, public_t<typename loops::result>>(result_of_nothing(loops::descriptor));
+}
+
+/// An operand on which a fold gives what it would on the chosen elements alone.
+template <template <class...> class Fold, term E>
+decltype(auto) neutralised(const E& value) {
+  using in = kernel_t<value_of<E>>;
+  if constexpr (!is_masked<E>) {
+    return (value);
+  } else if constexpr (is_integer<in> && !is_integer<typename state_loops<Fold<in>>::result>) {
+    return neutralised<Fold>(cast<double>(value));  // the neutral value may be -inf or NaN
+  } else {
+    return filled(value, neutral_node<Fold, value_of<E>>());
+  }
+}
+
+/// The operand of a fold in ops/missing.hpp.
+template <class Values>
+auto with_missing(const masked<Values>& chosen) {
+  const auto numbers = elementwise<ops::present>(chosen);
+  using type = value_of<decltype(numbers)>;
+  using real = real_t<kernel_t<type>>;
+  const std::array<unsigned_t<real>, 2> bits = {missing_bits<real>, 0};
+  return filled(numbers, scalar_node(dtype_of<type>, bits.data(), {}));
+}
 
 /// The axes of one reduction, and whether they stay in the result.
 template <std::size_t K, bool Keep>
@@ -26,25 +63,40 @@ struct reduced_axes {
   std::int64_t count(int_span shape) const { return folded_count(operation, shape, axes); }
 
   /// Makes the expression from `value`, which is the operand itself or a function of it.
-  template <template <class...> class Fold, operand E, class... Position>
+  template <template <class...> class Fold, term E, class... Position>
   auto fold(const E& value, const Position&... position) const {
     using in = kernel_t<typename E::value_type>;
     using fold_type = Fold<in, kernel_t<typename Position::value_type>...>;
     static_assert(K <= E::rank, "there are more axes in the list than the operand has");
     constexpr std::size_t rank = Keep ? E::rank : E::rank - least(K, E::rank);
-    if constexpr (check_domain<fold_type, in>()) {
+    if constexpr (!check_domain<fold_type, in>()) {
+      return access::make_expr<expr<bool, rank, typename E::space_type>>(nullptr);
+    } else if constexpr (is_masked<E>) {
+      return fold<Fold>(neutralised<Fold>(value));
+    } else {
       using loops = fold_loops<fold_type, in, kernel_t<typename Position::value_type>...>;
       return access::make_expr<
           expr<public_t<typename loops::result>, rank, typename E::space_type>>(
           reduction_node(operation, loops::descriptor, axes, Keep, access::node(value),
                          access::node(position)...));
-    } else {
-      return access::make_expr<expr<bool, rank, typename E::space_type>>(nullptr);
     }
   }
 
-  /// For the folds that have no answer on an empty axis.
-  void require_elements(int_span shape) const { check_has_elements(operation, shape, axes); }
+  /// For the folds that divide by the number of elements, and so have a twin for masked views.
+  template <template <class...> class Fold, template <class...> class MaskedFold, term E>
+  auto count_and_fold(const E& value) const {
+    if constexpr (is_masked<E>) {
+      return fold<MaskedFold>(with_missing(value));
+    } else {
+      return fold<Fold>(value);
+    }
+  }
+
+  /// For the folds that have no answer on an empty axis. Under a mask, they have one.
+  template <term E>
+  void require_elements(const E& value) const {
+    if constexpr (!is_masked<E>) check_has_elements(operation, value.shape(), axes);
+  }
 };
 
 template <class... Options>
@@ -62,26 +114,62 @@ auto narrowed(const expr<T, N, Space>& result) {
   return access::make_expr<expr<type, N, Space>>(node_as<type>(result));
 }
 
-template <template <class...> class Fold, operand E, class Axes>
+/// The value that fills in for the others could win only where every chosen element equals it. The
+/// first of those is then the answer, or with none, the position past the last.
+template <template <class...> class Fold, template <class...> class Extreme, class Values,
+          class Positions, class Axes>
+auto locate_chosen(const masked<Values>& chosen, const Positions& positions, const Axes& along) {
+  using type = value_of<Values>;
+  using position = value_of<Positions>;
+  const node_ptr worst = neutral_node<Extreme, type>();
+  const auto values = filled(chosen, worst);
+  const auto end = static_cast<position>(along.count(chosen.shape()));
+  const auto first = along.template fold<folds::amin>(elementwise<ops::where>(
+      elementwise<ops::not_equal>(values, access::make_expr<expr<type, 0, space::any>>(worst)),
+      position{-1}, elementwise<ops::where>(masking::mask_of(chosen), positions, end)));
+  return elementwise<ops::where>(elementwise<ops::less>(first, 0),
+                                 along.template fold<Fold>(values, positions),
+                                 elementwise<ops::minimum>(first, end));
+}
+
+/// `Extreme` is the fold that gives the value whose position `Fold` gives.
+template <template <class...> class Fold, template <class...> class Extreme, term E, class Axes>
 auto locate(const E& value, const Axes& along) {
-  along.require_elements(value.shape());
-  const node_ptr positions = position_node(along.operation, value.shape(), along.axes);
+  along.require_elements(value);
+  const node_ptr wide = position_node(along.operation, value.shape(), along.axes);
   const auto with = [&]<class Position>(Position) {
-    return along.template fold<Fold>(value, access::make_expr<expr<Position, E::rank, space::any>>(
-                                                converted_node<Position, std::int64_t>(positions)));
+    const auto positions = access::make_expr<expr<Position, E::rank, space::any>>(
+        converted_node<Position, std::int64_t>(wide));
+    if constexpr (is_masked<E> && !is_complex<kernel_t<value_of<E>>>) {
+      return locate_chosen<Fold, Extreme>(value, positions, along);
+    } else {
+      return along.template fold<Fold>(value, positions);
+    }
   };
   // Narrow positions halve the work of carrying them.
   return along.count(value.shape()) < std::numeric_limits<i32>::max() ? with(i32{}) : with(i64{});
 }
 
-template <template <class...> class Fold, operand E>
+template <template <class...> class Fold, term E>
 auto scan(const char* operation, const E& value, std::int64_t axis) {
   static_assert(E::rank > 0, "a rank-0 operand has no axis to scan along");
   using in = kernel_t<typename E::value_type>;
   using loops = fold_loops<Fold<in>, in>;
-  return narrowed<E>(
-      access::make_expr<expr<public_t<typename loops::result>, E::rank, typename E::space_type>>(
-          scan_node(operation, loops::descriptor, axis, access::node(value))));
+  using result = expr<public_t<typename loops::result>, E::rank, typename E::space_type>;
+  const node_ptr elements = access::node(neutralised<Fold>(value));
+  return masked_like(narrowed<E>(access::make_expr<result>(
+                         scan_node(operation, loops::descriptor, axis, elements))),
+                     value);
+}
+
+template <template <class...> class Fold, term E>
+auto scan_all(const char* operation, const E& value) {
+  const auto running = scan<Fold>(operation, flatten(expr(neutralised<Fold>(value))), 0);
+  if constexpr (is_masked<E>) {
+    return masked_like(reshape_view(running, value.shape()), value);
+  } else {
+    return running;
+  }
 }
 
 }  // namespace ndcuda::detail

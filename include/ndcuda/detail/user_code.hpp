@@ -61,6 +61,12 @@ class callable {
     }
   }
 
+  template <class... A>
+    requires masked_terms<A...>
+  auto operator()(const A&... values) const {
+    return masked_like((*this)(unmasked(values)...), values...);
+  }
+
   friend const operation& descriptor_of(const callable& function) { return *function.op_; }
 
  protected:
