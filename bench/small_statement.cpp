@@ -6,6 +6,7 @@
 #include "cases/timing.hpp"
 #include "ndcuda/kernel.hpp"
 #include "ndcuda/ndcuda.hpp"
+#include "repeated_statements.hpp"
 #include "report.hpp"
 
 namespace bench {
@@ -51,6 +52,15 @@ void check_and_clear(vector& y) {
   y.fill(0);
 }
 
+void launch_add(const bare_kernel& kernel, const vector& y, const vector& a, const vector& b,
+                cudaStream_t on) {
+  const float* operands[] = {y.data(), a.data(), b.data()};
+  int count = elements;
+  void* arguments[] = {static_cast<void*>(&operands[0]), static_cast<void*>(&operands[1]),
+                       static_cast<void*>(&operands[2]), &count};
+  kernel.launch(elements / threads, threads, arguments, on);
+}
+
 template <class Add>
 measurement measure(const Add& add, double target, bool is_replayed = false) {
   const vector a = nd::arange<float>(elements);
@@ -58,13 +68,7 @@ measurement measure(const Add& add, double target, bool is_replayed = false) {
   vector y = nd::zeros_like(a);
 
   const bare_kernel kernel(bare_source, "add");
-  const auto launch_bare = [&](cudaStream_t on) {
-    const float* operands[] = {y.data(), a.data(), b.data()};
-    int count = elements;
-    void* arguments[] = {static_cast<void*>(&operands[0]), static_cast<void*>(&operands[1]),
-                         static_cast<void*>(&operands[2]), &count};
-    kernel.launch(elements / threads, threads, arguments, on);
-  };
+  const auto launch_bare = [&](cudaStream_t on) { launch_add(kernel, y, a, b, on); };
   const auto bare_calls = is_replayed
                               ? repeated([&] { nd::enqueue(launch_bare, nd::writes(y)); }, true)
                               : repeated([&] { launch_bare(cudaStreamLegacy); }, false);
@@ -79,6 +83,21 @@ measurement measure(const Add& add, double target, bool is_replayed = false) {
   return compare_times(std::to_string(elements), ours, bare, target, microseconds);
 }
 
+measurement measure_each_kernel(const repeated_statement& statement) {
+  const vector y = nd::zeros<float>({elements});
+  const bare_kernel kernel(bare_source, "add");
+  const auto bare_calls = repeated([&] { launch_add(kernel, y, y, y, cudaStreamLegacy); }, false);
+  const auto our_calls = [step = statement.prepare()] {
+    for (int i = 0; i < calls; ++i) step(i);
+  };
+  const std::int64_t before = nd::stats().launches;
+  our_calls();
+  const double kernels = static_cast<double>(nd::stats().launches - before) / calls;
+  const auto [bare, ours] = medians_in_turn([&] { return seconds_per_call(bare_calls); },
+                                            [&] { return seconds_per_call(our_calls) / kernels; });
+  return compare_times(statement.size, ours, bare, 2, microseconds);
+}
+
 }  // namespace
 
 void add_small_statement_rows() {
@@ -89,7 +108,6 @@ void add_small_statement_rows() {
   add_row(heading, "small_statement/new_result", [] {
     return measure([](vector& y, const vector& a, const vector& b) { y = nd::eval(a + b); }, 1.3);
   });
-  // A statement that repeats exactly skips planning. This one never repeats.
   add_row(heading, "small_statement/new_scalar", [] {
     return measure(
         [](vector& y, const vector& a, const vector& b) {
@@ -101,6 +119,12 @@ void add_small_statement_rows() {
   add_row(heading, "small_statement/in_graph", [] {
     return measure([](vector& y, const vector& a, const vector& b) { y = a + b; }, 1.2, true);
   });
+
+  const table remembered = {"Each kernel of a repeated statement, against a bare launch", true};
+  for (const repeated_statement& each : repeated_statements()) {
+    add_row(remembered, std::string("repeated_statement/") + each.name,
+            [each] { return measure_each_kernel(each); });
+  }
 
   const table custom = {"The same kernel through nd::kernel, against a bare launch", true};
   const nd::launch_config config = nd::launch_config::covering(elements, threads);

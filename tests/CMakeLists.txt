@@ -101,6 +101,12 @@ foreach(name IN LISTS ndcuda_components)
   endif()
 endforeach()
 
+# These replace functions of CUDA and NVRTC, so they cannot share a program with other tests.
+file(GLOB sources CONFIGURE_DEPENDS fake_gpu/*.cpp)
+ndcuda_add_test_executable(ndcuda_fake_gpu_tests ${sources})
+target_link_libraries(ndcuda_fake_gpu_tests PRIVATE GTest::gtest_main)
+ndcuda_add_googletest_suites(ndcuda_fake_gpu_tests)
+
 if(NDCUDA_BUILD_BENCHMARKS AND NOT NDCUDA_TEST_SOURCES)
   ndcuda_add_test_executable(ndcuda_layout_tools_tests bench/calibration.cpp bench/layout_tools.cpp)
   target_link_libraries(ndcuda_layout_tools_tests PRIVATE

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "graph/assumptions.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
 
@@ -55,10 +56,10 @@ bool has_readable_corners(const job& work, const list<tap>& taps, int window) {
     }
     box = {box.lowest + halo.lowest, box.highest + halo.highest};
   }
-  const std::int64_t start =
-      first_byte_of(first) - reinterpret_cast<std::intptr_t>(first.memory->bytes().data());
-  return start + box.lowest * size_of(first.type) >= 0 &&
-         start + (box.highest + 1) * size_of(first.type) <= std::ssize(first.memory->bytes());
+  const auto byte_at = [&](std::int64_t offset) {
+    return static_cast<std::uintptr_t>(first_byte_of(first) + offset * size_of(first.type));
+  };
+  return lies_in_storage({byte_at(box.lowest), byte_at(box.highest + 1)}, first, work.shape);
 }
 
 tap tap_after(const job& work, const list<tap>& earlier) {
@@ -90,13 +91,9 @@ list<tap> taps_of(const job& work) {
 
 bool has_readable_ends(const job_operand& array, int_span shape) {
   if (array.memory == nullptr || !array.memory->is_borrowed()) return true;
-  const offset_range reach = reach_of(shape, array.strides);
-  const auto first = reinterpret_cast<std::intptr_t>(array.address());
-  const auto begin = reinterpret_cast<std::intptr_t>(array.memory->bytes().data());
-  constexpr std::int64_t low_bits = storage::chunk_bytes - 1;
-  return ((first + reach.lowest * size_of(array.type)) & ~low_bits) >= begin &&
-         ((first + reach.highest * size_of(array.type)) | low_bits) <
-             begin + std::ssize(array.memory->bytes());
+  const byte_range own = range_of(array.address(), array.type, shape, array.strides);
+  constexpr std::uintptr_t low_bits = storage::chunk_bytes - 1;
+  return lies_in_storage({own.begin & ~low_bits, (own.end + low_bits) & ~low_bits}, array, shape);
 }
 
 }  // namespace ndcuda::detail

@@ -12,6 +12,9 @@ namespace ndcuda::detail {
 /// Taps that lie further apart than this along an axis are in different windows.
 inline constexpr std::int64_t max_window_steps = 128;
 
+/// Inputs are interleaved as a record only if each has no more than this stride.
+inline constexpr std::int64_t max_record_step = 16;
+
 /// An input's place in its window. An input with no neighbour is a window of one tap.
 struct tap {
   int buffer;  ///< The first input with the same memory, type and strides.

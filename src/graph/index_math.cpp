@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/integers.hpp"
+#include "graph/assumptions.hpp"
 #include "layout/strides.hpp"
 #include "ndcuda/detail/ops/functions.hpp"
 #include "ndcuda/detail/ops/windows.hpp"
@@ -74,7 +75,7 @@ class index_math::rules {
   maybe_affine operand(int number) const {
     const bool is_signed =
         number < step_.op->arity && known_.producer(step_, number).type == dtype::int64;
-    return is_signed ? sum(known_.argument(step_, number).value, affine_value{}, 0) : std::nullopt;
+    return is_signed ? sum(known_.value_of(step_, number), affine_value{}, 0) : std::nullopt;
   }
 
   void choose() {
@@ -233,7 +234,8 @@ class index_math::rewriter {
       instruction step = item(from_.program, value);
       int& name = item(renamed, value);
       if (step.what == instruction::kind::scalar) {
-        name = add_scalar(step.type, item(from_.scalars, step.arguments[0]), step.arguments[1]);
+        name = add_scalar(step.type, item(from_.scalars, step.arguments[0]),
+                          item(from_.scalar_leaves, step.arguments[0]), step.arguments[1]);
       } else if (step.what == instruction::kind::input) {
         name = add_input(item(from_.inputs, step.arguments[0]));
       } else if (const maybe_affine& number = item(known_.facts_, value).value) {
@@ -257,12 +259,14 @@ class index_math::rewriter {
     return static_cast<int>(to_.program.size()) - 1;
   }
 
-  int add_scalar(dtype type, const scalar_bits& bits, int addressed = -1) {
+  int add_scalar(dtype type, const scalar_bits& bits, const node* leaf = nullptr,
+                 int addressed = -1) {
     if (addressed >= 0) {
       to_.addressed.push_back(item(from_.addressed, addressed));
       addressed = static_cast<int>(to_.addressed.size()) - 1;
     }
     to_.scalars.push_back(bits);
+    to_.scalar_leaves.push_back(leaf);
     const int number = static_cast<int>(to_.scalars.size()) - 1;
     return add({instruction::kind::scalar, type, {number, addressed, -1}, nullptr});
   }
@@ -345,8 +349,16 @@ index_math::index_math(const job& work)
   }
 }
 
-std::optional<std::int64_t> index_math::constant(const instruction& step, int number) const {
+const maybe_affine& index_math::value_of(const instruction& step, int number) const {
   const maybe_affine& value = argument(step, number).value;
+  const instruction& maker = producer(step, number);
+  // Only now does anything come to depend on a scalar's value.
+  if (value && maker.what == instruction::kind::scalar) known_value(work_, maker);
+  return value;
+}
+
+std::optional<std::int64_t> index_math::constant(const instruction& step, int number) const {
+  const maybe_affine& value = value_of(step, number);
   return value && value->is_constant() ? std::optional(value->offset) : std::nullopt;
 }
 
@@ -358,10 +370,10 @@ std::optional<affine_value> index_math::affine_read(const instruction& step) con
     };
     const bool is_whole = has_all(4, ops::low_of(size)) && has_all(5, ops::high_of(size));
     const bool is_small = u64{ops::low_of(size)} * ops::high_of(size) <= max_window_taps;
-    return is_whole && is_small ? argument(step, 2).value : std::nullopt;
+    return is_whole && is_small ? value_of(step, 2) : std::nullopt;
   }
   if (!calls(step, ops::load_at::name)) return {};
-  const maybe_affine& offsets = argument(step, 1).value;
+  const maybe_affine& offsets = value_of(step, 1);
   const auto span = constant(step, 2);
   if (!offsets || !span) return {};
   const auto [lowest, highest] = bounds_of(*offsets, work_.shape);

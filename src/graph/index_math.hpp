@@ -80,6 +80,7 @@ class index_math {
   const instruction& producer(const instruction& step, int number) const {
     return item(work_.program, argument(step, number).source);
   }
+  const std::optional<affine_value>& value_of(const instruction& step, int number) const;
   std::optional<std::int64_t> constant(const instruction& step, int number) const;
 
   /// The offsets of a `load_at`, or of a window's first tap, if they can be an input's.

@@ -103,7 +103,7 @@ struct job {
   list<job_operand> inputs;
   list<job_operand> outputs;
   list<scalar_bits> scalars;
-  list<const node*> scalar_leaves;  ///< Where they came from.
+  list<const node*> scalar_leaves;  ///< Where they came from, or null.
   list<instruction> program;
   list<int> results;           ///< The instruction that each output receives.
   list<job_operand> scratch;   ///< Where a GPU kernel's blocks leave partial results, if they do.

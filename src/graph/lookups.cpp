@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "graph/assumptions.hpp"
 #include "graph/index_math.hpp"
 #include "memory/storage.hpp"
 #include "ndcuda/detail/ops/functions.hpp"
@@ -51,7 +52,7 @@ class interval_finder {
   /// Of a `quotient`.
   double divisor(const instruction& step) const {
     if (maker(step, 1).what != instruction::kind::scalar || !of(step, 2).is_bounded()) return 0;
-    return static_cast<double>(divisor_with(item(work_.scalars, maker(step, 1).arguments[0])[0],
+    return static_cast<double>(divisor_with(known_value(work_, maker(step, 1))[0],
                                             static_cast<std::int64_t>(of(step, 2).low)));
   }
 
@@ -62,7 +63,9 @@ class interval_finder {
 
   interval computed(const instruction& step) const {
     if (step.what == instruction::kind::scalar) {
-      const auto value = static_cast<std::int64_t>(item(work_.scalars, step.arguments[0])[0]);
+      // Offsets are signed, and an address or a random number's key must not count as known.
+      if (step.type >= dtype::uint64) return {};
+      const auto value = static_cast<std::int64_t>(known_value(work_, step)[0]);
       return between(value, value);
     }
     if (step.what == instruction::kind::input) {

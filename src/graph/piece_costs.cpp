@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "graph/assumptions.hpp"
 #include "graph/index_math.hpp"
 #include "ndcuda/detail/ops/windows.hpp"
 
@@ -71,7 +72,7 @@ double window_taps(const job& work) {
   double taps = 0;
   for (const instruction& step : work.program) {
     if (window_of(step) == nullptr) continue;
-    const u64 size = item(work.scalars, item(work.program, step.arguments[6]).arguments[0])[0];
+    const u64 size = known_value(work, item(work.program, step.arguments[6]))[0];
     taps += static_cast<double>(u64{ops::low_of(size)} * ops::high_of(size));
   }
   return taps;

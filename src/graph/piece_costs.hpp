@@ -26,6 +26,8 @@ struct piece_tuning {
 
   /// Tests set this, to cut whatever can be cut, on the CPU too.
   bool forces = false;
+
+  bool operator==(const piece_tuning&) const = default;
 };
 
 /// Rows of up to this many bytes are quick to gather from shared memory.

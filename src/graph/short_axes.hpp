@@ -15,6 +15,8 @@ struct unrolling_limits {
   std::int64_t in_gpu_window = 128;
   /// The CPU's own folds take four elements at once, which is quicker wherever there are four.
   std::int64_t on_cpu = 3;
+
+  bool operator==(const unrolling_limits&) const = default;
 };
 
 /// The values in force. Tests change them, while no statement is running.

@@ -115,6 +115,10 @@ cudaKernel_t find_kernel(std::span<const std::uint64_t> key, int architecture,
   return found.kernel.load(std::memory_order_acquire);
 }
 
+bool is_kernel_loaded(std::span<const std::uint64_t> key, int architecture) {
+  return table().find_or_add(key, architecture).kernel.load() != nullptr;
+}
+
 void forget_loaded_kernels() {
   table().forget();
   ++generation;

@@ -15,6 +15,8 @@ namespace ndcuda::detail {
 cudaKernel_t find_kernel(std::span<const std::uint64_t> key, int architecture,
                          const std::function<std::string()>& make_source);
 
+bool is_kernel_loaded(std::span<const std::uint64_t> key, int architecture);
+
 /// Makes later lookups miss in memory, as in a new process. Kernels in use stay valid.
 void forget_loaded_kernels();
 

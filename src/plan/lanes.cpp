@@ -8,8 +8,6 @@ namespace {
 // The 4-byte words that a thread may load at once.
 constexpr int register_budget = 48;
 
-constexpr i64 max_record_step = 16;
-
 // An item whose evenly spaced lanes cover more spreads its warp over too many cache lines.
 constexpr i64 max_strided_item_bytes = 48;
 

@@ -48,16 +48,28 @@ struct planned_launch {
 /// The launch that clears a job's scratch, or that combines what its blocks left there.
 inline planned_launch extra_launch(i64 blocks) { return {blocks, {1, 0, 0, 0}}; }
 
+struct passed_distance {
+  std::size_t word;  ///< Among the family's own arguments.
+  int from;
+  int to;
+};
+
 struct plan {
   void compile_in(const char* name, i64 value, int operand = -1) {
     own_form.push_back({name, static_cast<int>(value), operand});
   }
 
-  /// Appends to the family's own arguments, which may hold no address.
+  /// Appends to the family's own arguments, which may not follow from addresses.
   template <class Fields>
   void pass(const Fields& fields) {
     const auto words = std::bit_cast<std::array<u64, sizeof(Fields) / 8>>(fields);
     own_arguments.insert(own_arguments.end(), words.begin(), words.end());
+  }
+
+  /// Appends the bytes from one operand's origin to another's.
+  void pass_distance(int from, int to) {
+    distances.push_back({own_arguments.size(), from, to});
+    pass(nest.operands[to].origin - nest.operands[from].origin);
   }
 
   /// The sum stops at a size that no GPU grants, so that it cannot overflow.
@@ -116,6 +128,7 @@ struct plan {
   std::vector<form_field> own_form;
   row_walk rows{};
   std::vector<u64> own_arguments;
+  std::vector<passed_distance> distances;
 
   int threads = 256;
   i64 blocks = 0;

@@ -22,6 +22,8 @@ struct tuning {
   std::string_view forced;
   /// Stands in for the real GPU, which then runs kernels from PTX.
   const target* pretended = nullptr;
+
+  bool operator==(const tuning&) const = default;
 };
 
 /// The values in force. They may change only while no statement is running.

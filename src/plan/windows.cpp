@@ -131,7 +131,7 @@ void add_weights(plan& made, bool is_staged) {
     if (!is_staged || each.buffer != first->buffer) continue;
     made.operands[i].span = 0;
     made.compile_in("weight", weights++, i);
-    made.pass(each.origin - first->origin);
+    made.pass_distance(static_cast<int>(first - &nest.operands[0]), i);
   }
   made.pass(i64{0});  // the array may not be empty
   made.compile_in("weights", weights);

@@ -9,112 +9,17 @@
 #include "cuda/device.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
-#include "layout/strides.hpp"
-#include "memory/temporary.hpp"
 #include "named/resolved_statement.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
 #include "profile/trace.hpp"
-#include "run/gpu_pass.hpp"
-#include "run/recent_launches.hpp"
+#include "run/operands.hpp"
+#include "run/statement_memory.hpp"
 
 namespace ndcuda::detail {
 namespace {
-
-template <class Visit>
-void for_each_operand(job& work, const Visit& visit) {
-  for (job_operand& input : work.inputs) visit(input, work.shape, use::read);
-  for (job_operand& output : work.outputs) visit(output, work.shape, use::write);
-  for (job_operand& scratch : work.scratch) visit(scratch, work.shape, use::write);
-  for (addressed_operand& each : work.addressed) {
-    if (!each.is_fault_record()) visit(each.array, each.shape(), each.access());
-  }
-}
-
-/// Gives the scalars that are addresses their values, once the temporaries exist.
-void bind_addresses(job& work, const index_fault* record) {
-  if (work.addressed.empty()) return;
-  for (const instruction& step : work.program) {
-    if (step.what != instruction::kind::scalar || step.arguments[1] < 0) continue;
-    const addressed_operand& each = item(work.addressed, step.arguments[1]);
-    const void* const address =
-        each.is_fault_record()
-            ? static_cast<const void*>(record)
-            : each.array.address() +
-                  reach_of(each.shape(), each.array.strides).lowest * size_of(each.array.type);
-    item(work.scalars, step.arguments[0]) = {reinterpret_cast<std::uintptr_t>(address), 0};
-  }
-}
-
-list<allocation> allocate_temporaries(schedule& planned, memory_kind kind) {
-  list<allocation> blocks(planned.arena());
-  if (planned.temporaries.empty()) return blocks;
-  for (const temporary& each : planned.temporaries) {
-    blocks.push_back(allocate_temporary(kind, each.elements, each.type));
-  }
-  for (job& work : planned.jobs) {
-    for_each_operand(work, [&](job_operand& operand, int_span, use) {
-      if (operand.what != job_operand::kind::temporary) return;
-      operand.memory = item(blocks, operand.temporary).owner.get();
-      operand.data = static_cast<std::byte*>(item(blocks, operand.temporary).data);
-    });
-  }
-  return blocks;
-}
-
-void append_uses(list<storage_use>& uses, job& work) {
-  for_each_operand(work, [&](const job_operand& operand, int_span shape, use what) {
-    if (operand.memory == nullptr) return;
-    uses.push_back({operand.memory,
-                    operand.what == job_operand::kind::temporary
-                        ? operand.memory->range()
-                        : range_of(operand.address(), operand.type, shape, operand.strides),
-                    what});
-  });
-  for (const node* texture : work.textures) {
-    uses.push_back({texture->memory.get(), texture->memory->range(), use::read});
-    uses.push_back(use_of(ref_of(texture->texels()), use::read));
-  }
-}
-
-/// The GPU that holds the operands.
-int device_of(schedule& planned) {
-  if (device_count() <= 1) return current_device();
-  common_device shared("assign");
-  for (job& work : planned.jobs) {
-    for_each_operand(
-        work, [&](const job_operand& operand, int_span, use) { shared.add(operand.memory); });
-    for (const node* texture : work.textures) shared.add(texture->memory.get());
-  }
-  return shared.value();
-}
-
-void run_on_gpu(schedule& planned, const statement_key* key) {
-  const int device = device_of(planned);
-  const device_guard on(device);
-  timeline& line = current_timeline(device);
-  const list<allocation> temporaries = allocate_temporaries(planned, memory_kind::device);
-  list<gpu_pass> passes(planned.arena());
-  passes.reserve(planned.jobs.size());
-  const bool has_checks = std::ranges::any_of(planned.jobs, checks_indices);
-  for (job& work : planned.jobs) {
-    bind_addresses(work, has_checks ? line.fault_record() : nullptr);
-    passes.emplace_back(work, device);
-  }
-  list<storage_use> uses(planned.arena());
-  uses.reserve(max_buffers + max_outputs);
-  for (std::size_t i = 0; i < passes.size(); ++i) {
-    uses.clear();
-    append_uses(uses, planned.jobs[i]);
-    submit(line, uses, [&] { passes[i].launch(line.handle()); });
-  }
-  if (key != nullptr && passes.size() == 1 && temporaries.empty()) {
-    key->remember(planned.jobs[0], passes[0].main_launch(), passes[0].arguments());
-  }
-  if (has_checks && checks_each_launch() && !is_capturing()) line.synchronize("checking indices");
-}
 
 void run_on_cpu(schedule& planned) {
   const list<allocation> temporaries = allocate_temporaries(planned, memory_kind::host);
@@ -136,13 +41,35 @@ void run_on_cpu(schedule& planned) {
   if (fault.tag != 0) throw index_error(fault_message(fault.index, fault.tag));
 }
 
-template <class Statement, class Run>
-void schedule_and(const Statement& statement, memory_kind where, const Run& run) {
-  std::array<std::byte, 16384> first_block;  // enough that a small statement needs no heap
+bool launch_if_remembered(const statement_key& key, std::pmr::memory_resource* arena) {
+  const std::shared_ptr<const remembered_statement> known = recall(key);
+  if (!known) return false;
+  const device_guard on(key.device());
+  gpu_statement again(key.device(), arena);
+  if (!known->add_temporaries_to(again)) return false;
+  known->add_passes_to(again, key);
+  again.launch();
+  return true;
+}
+
+template <class Statement>
+void run_statement(const Statement& statement, memory_kind where) {
+  std::array<std::byte, 24576> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
+  if (!runs_on_gpu(where)) {
+    schedule planned = make_schedule(statement, where, &arena);
+    if (!planned.jobs.empty()) run_on_cpu(planned);
+    return;
+  }
+  const statement_key key(statement, &arena);
+  if (launch_if_remembered(key, &arena)) return;
+  assumptions assumed(&arena);
   schedule planned = make_schedule(statement, where, &arena);
-  if (!planned.jobs.empty()) run(planned);
+  if (planned.jobs.empty()) return;
+  gpu_statement fresh(planned, current_timeline(device_of(planned)));
+  remember(key, fresh, assumed);
+  fresh.launch();
 }
 
 }  // namespace
@@ -151,12 +78,7 @@ void execute(std::span<const assignment> statement, memory_kind where) {
   const trace_range traced("statement");
   const resolved_statement current(statement);
   traced.describe(statement, where);
-  statement = current.parts();
-  if (!runs_on_gpu(where)) {
-    schedule_and(statement, where, run_on_cpu);
-  } else if (const statement_key key(statement); !key.launch_again()) {
-    schedule_and(statement, where, [&](schedule& planned) { run_on_gpu(planned, &key); });
-  }
+  run_statement(current.parts(), where);
   release_some_finished();
 }
 
@@ -164,9 +86,7 @@ void execute_effect(const node_ptr& effect, memory_kind where) {
   const trace_range traced("statement");
   const node_ptr current = resolved(effect);
   traced.describe(effect, where);
-  schedule_and(current, where, [&](schedule& planned) {
-    runs_on_gpu(where) ? run_on_gpu(planned, nullptr) : run_on_cpu(planned);
-  });
+  run_statement(current, where);
   release_some_finished();
 }
 

@@ -1,0 +1,65 @@
+// A statement that has been planned and compiled, and only needs launching.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <vector>
+
+#include "cuda/launch.hpp"
+#include "graph/schedule.hpp"
+#include "jit/arguments.hpp"
+#include "ordering/submit.hpp"
+
+namespace ndcuda::detail {
+
+/// The launches of one job.
+struct gpu_pass {
+  explicit gpu_pass(std::pmr::memory_resource* arena)
+      : parts(arena), arguments(arena), uses(arena) {}
+
+  /// Calls `visit(launch, arguments)` for each, in order.
+  template <class Visit>
+  void for_each_launch(const Visit& visit) {
+    if (parts.empty()) return visit(kernel, arguments);
+    kernel_launch each = kernel;
+    for (const auto& [blocks, part] : parts) {
+      each.blocks = static_cast<unsigned>(blocks);
+      std::memcpy(arguments.data(), &part, sizeof(part));  // the arguments start with it
+      visit(each, arguments);
+    }
+  }
+
+  kernel_launch kernel;
+  list<planned_launch> parts;  ///< If there are several launches.
+  list<std::uint64_t> arguments;
+  list<storage_use> uses;
+};
+
+/// The GPU that holds the operands.
+int device_of(schedule& planned);
+
+struct gpu_statement {
+  /// It has no passes yet.
+  gpu_statement(int on_device, std::pmr::memory_resource* arena)
+      : device(on_device), temporaries(arena), passes(arena), sources(arena) {}
+
+  /// Allocates, plans and compiles a pass for each job, so that launching is all that can fail. Bad
+  /// indices go to the record of `line`, which must be on the operands' GPU.
+  gpu_statement(schedule& planned, timeline& line);
+
+  /// Queues it on the thread's current stream.
+  void launch();
+
+  int device;
+  bool checks_indices = false;
+  list<allocation> temporaries;  ///< With the scratch.
+  list<gpu_pass> passes;
+  list<list<argument_source>> sources;  ///< For each pass, if it was planned afresh.
+};
+
+/// For each kernel of the schedule that is not loaded yet, a call that any thread may make to
+/// compile and load it. Nothing is launched, and the schedule is of no further use.
+std::vector<std::function<void()>> kernel_loaders(schedule& planned);
+
+}  // namespace ndcuda::detail

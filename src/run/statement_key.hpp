@@ -1,0 +1,81 @@
+// Splits a statement into its key, which decides its schedule and plans, and the addresses and
+// scalars that only end up in arguments.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "graph/job.hpp"
+#include "ordering/use_list.hpp"
+
+namespace ndcuda::detail {
+
+/// A destination or an array leaf.
+struct key_view {
+  storage* memory;
+  byte_range range;
+  const std::byte* first;
+  const std::int64_t* shape;
+  const std::int64_t* strides;
+  std::uint8_t rank;
+  dtype type;
+  bool is_written;
+  int group;  ///< The first of the views whose distances from each other are part of the key.
+};
+
+/// The key has the graph, with its shared nodes, operations, types and layouts, and says which
+/// views have one storage. Of addresses, it has each group's place in a cache line, the distances
+/// within it, and which views of different groups overlap a destination.
+class statement_key {
+ public:
+  statement_key(std::span<const assignment> statement, std::pmr::memory_resource* arena);
+  statement_key(const node_ptr& effect, std::pmr::memory_resource* arena);
+
+  /// False for what is never remembered: a very deep graph, an empty array, arrays on two GPUs, or
+  /// any statement while a test steers the planner.
+  bool is_complete() const { return is_complete_; }
+
+  std::span<const std::uint64_t> words() const { return words_; }
+  std::uint64_t hash() const { return hash_; }
+  int device() const { return device_; }
+
+  /// Statements with one key have these in the same order.
+  std::span<const key_view> views() const { return views_; }
+  std::span<const node* const> scalars() const { return scalars_; }
+
+ private:
+  struct shared_node {
+    const node* address = nullptr;
+    std::uint64_t number = 0;
+  };
+  struct view_group {
+    int first;
+    byte_range range;
+  };
+
+  explicit statement_key(std::pmr::memory_resource* arena);
+
+  bool add_root(const node_ptr& value);
+  bool add_value(const node_ptr& value);
+  bool add_reference(const node& shared);
+  bool add_view(const array_ref& array, bool is_written);
+  void add_layout(const layout& elements);
+
+  void finish();
+  void group_views();
+  bool is_tied(int view, int group);
+
+  list<std::uint64_t> words_;
+  list<key_view> views_;
+  list<const node*> scalars_;
+  list<const storage*> storages_;
+  list<shared_node> shared_;  // a hash table
+  std::size_t shared_count_ = 0;
+  std::uint64_t node_count_ = 0;
+  std::uint64_t hash_ = 0;
+  int device_ = -1;
+  bool is_elementwise_ = true;  // and so each operand of each job is a whole view
+  bool is_complete_ = false;
+};
+
+}  // namespace ndcuda::detail

@@ -1,0 +1,210 @@
+// What is recalled for a statement must be what planning it afresh gives, word for word.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <memory_resource>
+#include <tuple>
+#include <vector>
+
+#include "cuda/current.hpp"
+#include "indexed/formulas.hpp"
+#include "ndcuda/detail/ops/indexed.hpp"
+#include "run/statement_memory.hpp"
+#include "support/placed_statements.hpp"
+
+namespace {
+
+namespace nd = ndcuda;
+namespace core = nd::detail;
+
+auto fields_of(const core::kernel_launch& launch) {
+  return std::tuple(launch.kernel, launch.blocks, launch.threads, launch.shared_bytes,
+                    launch.shared_percent, launch.cluster_blocks, launch.may_start_early);
+}
+
+auto launches_of(core::gpu_pass& pass) {
+  std::vector<std::pair<decltype(fields_of({})), std::vector<std::uint64_t>>> launches;
+  pass.for_each_launch([&](const core::kernel_launch& each, std::span<const std::uint64_t> words) {
+    launches.emplace_back(fields_of(each), std::vector(words.begin(), words.end()));
+  });
+  return launches;
+}
+
+/// The bytes of each kind of use, in as few ranges as can be.
+auto bytes_used_by(const core::gpu_pass& pass) {
+  using bounds = std::pair<std::uintptr_t, std::uintptr_t>;
+  std::map<std::pair<const void*, core::use>, std::vector<bounds>> used;
+  auto uses = pass.uses;
+  std::ranges::sort(uses, {}, [](const core::storage_use& each) { return each.range.begin; });
+  for (const core::storage_use& each : uses) {
+    std::vector<bounds>& ranges = used[{each.memory, each.what}];
+    if (ranges.empty() || ranges.back().second < each.range.begin)
+      ranges.emplace_back(each.range.begin, each.range.end);
+    ranges.back().second = std::max(ranges.back().second, each.range.end);
+  }
+  return used;
+}
+
+void expect_same_launches(const core::remembered_statement& known, const core::statement_key& key,
+                          core::gpu_statement& fresh) {
+  core::gpu_statement again(0, std::pmr::get_default_resource());
+  ASSERT_TRUE(known.add_temporaries_to(again));
+  const auto size = [](const core::allocation& block) { return block.owner->bytes().size(); };
+  ASSERT_TRUE(std::ranges::equal(again.temporaries, fresh.temporaries, {}, size, size));
+  again.temporaries = fresh.temporaries;
+  known.add_passes_to(again, key);
+  EXPECT_EQ(again.checks_indices, fresh.checks_indices);
+  ASSERT_EQ(again.passes.size(), fresh.passes.size());
+  for (std::size_t i = 0; i < fresh.passes.size(); ++i) {
+    EXPECT_EQ(launches_of(again.passes[i]), launches_of(fresh.passes[i])) << "pass " << i;
+    EXPECT_EQ(bytes_used_by(again.passes[i]), bytes_used_by(fresh.passes[i])) << "pass " << i;
+  }
+}
+
+/// Whether the statement was remembered. Either way, it is afterwards.
+template <class Statement>
+bool is_recalled(const Statement& statement) {
+  std::pmr::monotonic_buffer_resource arena;
+  const core::statement_key key(statement, &arena);
+  core::assumptions assumed(&arena);
+  core::schedule planned = core::make_schedule(statement, core::memory_kind::device, &arena);
+  core::gpu_statement fresh(planned, core::current_timeline(0));
+  if (const auto known = core::recall(key)) {
+    expect_same_launches(*known, key, fresh);
+    return true;
+  }
+  core::remember(key, fresh, assumed);
+  EXPECT_TRUE(core::recall(key));
+  return false;
+}
+
+template <class A, class E>
+bool is_recalled(A&& destination, const E& value) {
+  const core::assignment statement = core::assignment_into(destination, value);
+  return is_recalled(std::span(&statement, 1));
+}
+
+template <class T>
+bool is_random_statement_recalled(placed_statements<T, nd::space::device>& source) {
+  const std::size_t kind = source.formed(8);
+  const auto first = source.destination(0);
+  const auto value = source.any_value(static_cast<int>(source.formed(4)));
+  if (kind == 0) {
+    const auto second = source.destination(1);
+    const std::array parts = {core::assignment_into(first, value),
+                              core::assignment_into(second, source.any_value(1))};
+    return is_recalled(std::span<const core::assignment>(parts));
+  }
+  if (kind != 1) return is_recalled(first, value);
+  const auto bins = nd::view(first, 0);
+  return is_recalled(core::applied<core::ops::add_at, core::u64, core::i64, core::i64, T>(
+      std::array{core::address_node(core::node::kind::target, core::access::node(bins)),
+                 core::access::node(source.indices(source.shape()[1])), core::constant(bins.size()),
+                 core::access::node(value)}));
+}
+
+template <class T>
+void check_random_statements(unsigned first_form) {
+  const char* const setting = std::getenv("NDCUDA_TEST_FORMS");
+  const unsigned forms = setting != nullptr ? static_cast<unsigned>(std::stoul(setting)) : 10;
+  constexpr unsigned placements = 100;
+  unsigned form = first_form;
+  for (const auto& [rows, columns] :
+       {std::pair(5, 58), {186, 186}, {1, 1978}, {1978, 3}, {2490, 1850}, {6000, 6010}}) {
+    placed_statements<T, nd::space::device> source(rows, columns);
+    unsigned recalled = 0;
+    for (const unsigned end = form + forms; form < end; ++form) {
+      for (unsigned placement = 0; placement < placements; ++placement) {
+        source.start(form, placement);
+        recalled += is_random_statement_recalled(source) ? 1 : 0;
+        ASSERT_FALSE(testing::Test::HasFailure())
+            << rows << " by " << columns << ", form " << form << ", placement " << placement;
+      }
+    }
+    EXPECT_GT(recalled, forms * placements / 20);
+  }
+}
+
+TEST(RememberedLaunches, EqualFreshOnesForBytes) { check_random_statements<std::uint8_t>(100000); }
+TEST(RememberedLaunches, EqualFreshOnesForFloats) { check_random_statements<float>(200000); }
+TEST(RememberedLaunches, EqualFreshOnesForWords) { check_random_statements<std::int64_t>(300000); }
+
+using matrix = nd::device_ndarray<float, 2>;
+
+matrix new_matrix(std::int64_t side) { return matrix::from_shape({side, side}); }
+
+/// The steps from 0 to 127 at which `step` had to be planned.
+template <class Step>
+int plans_for(const Step& step) {
+  int plans = 0;
+  for (int k = 0; k < 128; ++k) plans += step(k) ? 0 : 1;
+  return plans;
+}
+
+TEST(RememberedLaunches, TakeOtherScalarsAndArrays) {
+  const auto indices = nd::device_ndarray<int, 1>::from_shape({320});
+  const auto plans_of = [](const auto& math) {
+    return plans_for([&](int k) {
+      return is_recalled(new_matrix(320), math(new_matrix(320), static_cast<float>(k)));
+    });
+  };
+  EXPECT_EQ(plans_of([](const matrix& a, float s) { return (s - 1) + (a * (s + 1)) / s; }), 1);
+  EXPECT_EQ(plans_of([](const matrix& a, float s) { return a / nd::sum(a * s); }), 1);
+  EXPECT_EQ(plans_of([](const matrix& a, float s) { return nd::cumsum(a + s, 0); }), 1);
+  EXPECT_EQ(plans_of([&](const matrix& a, float s) { return nd::take(a, indices, 0) * s; }), 1);
+  EXPECT_EQ(plans_of([](const matrix& a, float) { return nd::random::rand<float>(a.shape()); }), 1);
+
+  auto z = nd::device_ndarray<std::complex<double>, 1>::from_shape({9});
+  EXPECT_EQ(plans_for([&](int k) { return is_recalled(z, z * std::complex<double>(k, -k)); }), 1);
+}
+
+TEST(RememberedLaunches, TakeOtherOffsets) {
+  matrix d = new_matrix(384);
+  EXPECT_LE(plans_for([&](int k) {
+              return is_recalled(nd::view(d, k + 1), nd::view(d, 0) * nd::view(d, 3 * k + 2));
+            }),
+            1);
+  // A column has 32 places in a cache line, and the first starts where the matrix does.
+  EXPECT_LE(plans_for([&](int k) {
+              const auto column = nd::view(d, nd::all(), k, nd::newaxis());
+              return is_recalled(d, nd::minimum(d, column + nd::view(d, k)));
+            }),
+            33);
+  EXPECT_LE(plans_for([&](int k) {
+              return is_recalled(nd::view(d, nd::all(), k + 1), nd::view(d, nd::all(), k) * 2);
+            }),
+            32);
+}
+
+TEST(RememberedLaunches, TellASharedScalarFromTwoEqualOnes) {
+  matrix a = new_matrix(96);
+  const auto filled = [](float value) { return nd::full<float>({96, 96}, value); };
+  const auto shared = filled(3);
+  EXPECT_FALSE(is_recalled(a, a * shared + shared));
+  EXPECT_FALSE(is_recalled(a, a * filled(3) + filled(3)));
+  EXPECT_TRUE(is_recalled(a, a * filled(4) + filled(5)));
+  const auto other = filled(6);
+  EXPECT_TRUE(is_recalled(a, a * other + other));
+}
+
+TEST(RememberedLaunches, MindTheScalarsThatCutAJob) {
+  matrix a = new_matrix(8192);
+  const matrix b = new_matrix(8192);
+  EXPECT_FALSE(is_recalled(a, nd::roll(b, 100, 1) * 2));
+  EXPECT_FALSE(is_recalled(a, nd::roll(b, 200, 1) * 2));
+  EXPECT_TRUE(is_recalled(a, nd::roll(b, 100, 1) * 3));
+}
+
+TEST(RememberedLaunches, LastThroughALoopOfManyStatements) {
+  auto a = nd::device_ndarray<double, 1>::from_shape({1000});
+  const auto plans = [&] {
+    int count = 0;
+    for (int length = 1; length <= 1000; ++length)
+      count += is_recalled(nd::view(a, nd::range(0, length)), 1.5) ? 0 : 1;
+    return count;
+  };
+  EXPECT_EQ(plans(), 1000);
+  EXPECT_LT(plans(), 100);  // what earlier tests left may crowd a few out
+}
+
+}  // namespace
