@@ -12,7 +12,7 @@ template <class Space>
 class Aliases : public InSpace<Space> {};
 TYPED_TEST_SUITE(Aliases, AllSpaces);
 
-TYPED_TEST(Aliases, AWriteThroughOneMakesTheOthersExpressionsStale) {
+TYPED_TEST(Aliases, AWriteThroughOneReachesTheOthersExpressions) {
   auto buffer = counting<TypeParam>({3, 2});
   const auto column = [&](int number) {
     return nd::adapt<TypeParam>(buffer.data() + number, {3}, {2});
@@ -23,21 +23,22 @@ TYPED_TEST(Aliases, AWriteThroughOneMakesTheOthersExpressionsStale) {
   const auto first_row = row(0) + 1;
   const auto last_row = row(2) + 1;
   const auto left = column(0) + 1;
-  column(1) = nd::view(column(1), nd::all()) * 1;
+  nd::eval(first_row);
+  column(1) = nd::view(column(1), nd::all()) * 2;
   EXPECT_TRUE(holds(left, {1, 3, 5}));
   EXPECT_THROW(nd::eval(first_row), nd::stale_error);
-  EXPECT_THROW(nd::eval(last_row), nd::stale_error);
+  EXPECT_TRUE(holds(last_row, {5, 6}));
 
   const auto middle_row = row(1) + 1;
   for (int turn = 0; turn < 100; ++turn) row(turn % 2 * 2) = 0;
-  EXPECT_TRUE(holds(middle_row, {3, 4}));
+  EXPECT_TRUE(holds(middle_row, {3, 7}));
   EXPECT_THROW(nd::eval(left), nd::stale_error);
 }
 
 TYPED_TEST(Aliases, AnArrayMindsAWriteThroughItsAdapt) {
   auto array = counting<TypeParam>({3});
   const auto doubled = array * 2;
-  nd::adapt<TypeParam>(array.data(), {3}) = 0;
+  nd::adapt<TypeParam>(array.data(), {3}) = doubled;
   EXPECT_THROW(nd::eval(doubled), nd::stale_error);
 }
 

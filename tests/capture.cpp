@@ -99,7 +99,7 @@ TEST_F(Capture, AReplayIsOrderedAsItsReadsAndWrites) {
       delay();
       out = nd::eval(in + 1) * 2;
     });
-    const auto stale = out + 1;
+    const auto earlier = out + 1;
     on(first, [&] {
       delay(100'000);
       in = 3;
@@ -109,7 +109,7 @@ TEST_F(Capture, AReplayIsOrderedAsItsReadsAndWrites) {
     in = 50;
     EXPECT_TRUE(holds(filled(9), {9, 9, 9, 9}));
     EXPECT_TRUE(holds(out, {8, 8, 8, 8}));
-    EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(stale); }));
+    EXPECT_TRUE(holds(earlier, {1, 1, 1, 1}));
   });
 }
 

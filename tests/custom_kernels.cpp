@@ -234,13 +234,16 @@ TEST_F(CustomKernels, TheNewCodeRunsAfterAHeaderIsEdited) {
   }
 }
 
-TEST_F(CustomKernels, WritingMakesExpressionsStaleAndReadingDoesNot) {
+TEST_F(CustomKernels, CountAsWritesOfWhatIsNotConst) {
   device_ints x = filled(1);
   device_ints y = filled(0);
   const auto of_x = x + 1;
   const auto of_y = y + 1;
+  const auto unused = y + 1;
+  nd::eval(of_x + of_y);
   prepared_add()(y, x, 5);
   EXPECT_TRUE(holds(of_x, {2, 2, 2, 2}));
+  EXPECT_TRUE(holds(unused, {1, 1, 1, 1}));
   EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(of_y); }));
 }
 

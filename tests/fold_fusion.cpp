@@ -89,7 +89,7 @@ TYPED_TEST(FoldFusion, InputsAreReadBeforeOutputsAreWritten) {
   const auto total = nd::sum(a);
   a = nd::cumsum(nd::flip(a, 0), 0);
   EXPECT_TRUE(holds(a, {0, 1, 2, 0, 2, 4, 0, 11, 22}));
-  EXPECT_TRUE(throws<nd::stale_error>([&] { total.item(); }));
+  EXPECT_EQ(total.item(), 33);
 }
 
 TYPED_TEST(FoldFusion, StatementsPastTheLimitsAreSplit) {

@@ -153,6 +153,7 @@ TEST_F(IndexErrors, LeaveAnUnrelatedCopyComplete) {
     auto on_cpu = filled<nd::space::host>(0, 2 * size);
     const auto every_other = nd::view(on_cpu, nd::range(0, nd::none, 2));
     const auto outdated = on_cpu + 1;
+    nd::eval(outdated);
     queue_bad_take();
     EXPECT_THROW(nd::copy(every_other, sevens), nd::index_error);
     EXPECT_EQ(nd::sum(on_cpu).item(), 7 * size);

@@ -119,7 +119,7 @@ TYPED_TEST(Indexing, TakeIntoItsOwnSource) {
   EXPECT_TRUE(follows(a, {50000}, [](auto i) { return 49999 - i; }));
   const auto old = nd::take(a, nd::arange(2));
   a = 0;
-  EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(old); }));
+  EXPECT_TRUE(holds(old, {49999, 49998}));
 }
 
 TYPED_TEST(Indexing, ManyTakesInOneStatementAreSplit) {
@@ -207,7 +207,7 @@ TYPED_TEST(Indexing, PutReadsItsInputsFirst) {
   EXPECT_TRUE(follows(a, {50000}, [](auto i) { return 49999 - i; }));
   const auto old = a + 1;
   nd::put(a, 0, 0);
-  EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(old); }));
+  EXPECT_TRUE(follows(old, {50000}, [](auto i) { return 50000 - i; }));
 }
 
 TYPED_TEST(Indexing, ABadIndexWritesNothing) {

@@ -225,7 +225,7 @@ TEST(Npy, AFailedSaveKeepsTheOldFileAndLeavesNoOther) {
   const scratch_file file("old");
   auto a = counting<host>({1000});
   const auto stale = a + 1;
-  a = 0;
+  a = stale;
   EXPECT_TRUE(throws<nd::stale_error>([&] { nd::dump_npy(file.path, stale); }));
   EXPECT_TRUE(throws<nd::memory_error>([&] { nd::dump_npy(file.path, decltype(a)()); }));
 

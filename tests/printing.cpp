@@ -126,7 +126,7 @@ TEST(PrintedText, AnArrayWithNoStorageIsEmpty) {
 TEST(PrintedText, AStaleExpressionIsRefused) {
   auto a = counting<host>({3});
   const auto doubled = a * 2;
-  a += 1;
+  a += doubled;
   EXPECT_TRUE(throws<nd::stale_error>([&] { text(doubled); }));
 }
 

@@ -329,7 +329,7 @@ TEST_F(Streams, EnqueuedWorkIsOrderedLikeAStatement) {
     });
     from = 8;
     EXPECT_TRUE(holds(to, {7, 7, 7, 7}));
-    EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(before); }));
+    EXPECT_TRUE(holds(before, {1, 1, 1, 1}));
   });
 }
 

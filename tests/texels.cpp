@@ -109,9 +109,14 @@ TEST(TexelSampling, IsScheduledAsAReadOfAllTheTexels) {
   EXPECT_TRUE(mentions(source.explain_assigning_to(source.texels), {"overlaps an input"}));
   source.object.copy = nd::detail::access::node(other);
   EXPECT_TRUE(mentions(source.explain_assigning_to(source.texels), {"2 kernels, 0 temporaries"}));
-  const nd::detail::node_ptr earlier = source.sampled();
+  using sampled = nd::expr<float, 1>;
+  const auto earlier = nd::detail::access::make_expr<sampled>(source.sampled());
+  nd::detail::note_use(*nd::detail::access::node(earlier));
+  other.fill(0);
+  EXPECT_NO_THROW(nd::detail::refuse_if_stale(*nd::detail::access::node(earlier)));
   source.texels.fill(0);
-  EXPECT_TRUE(throws<nd::stale_error>([&] { nd::detail::resolved(earlier); }, {"(4,)"}));
+  EXPECT_TRUE(throws<nd::stale_error>(
+      [&] { nd::detail::refuse_if_stale(*nd::detail::access::node(earlier)); }, {"(4,)"}));
 }
 
 }  // namespace

@@ -151,7 +151,7 @@ TEST_F(KernelFamiliesTextures, AddressModesFilteringAndNormalisedReads) {
   EXPECT_TRUE(holds(nd::sample(unit, nd::arange(3)), {0, 0.2F, 1}));
 }
 
-TEST_F(KernelFamiliesTextures, SeeLaterWritesAndMakeOlderExpressionsStale) {
+TEST_F(KernelFamiliesTextures, SeeLaterWritesButOlderExpressionsDoNot) {
   for (const nd::order kind : {nd::order::pitched, nd::order::row_major}) {
     auto a = texel_matrix::from_shape({2, 3}, kind);
     nd::copy(a, pitched_counting(2, 3));
@@ -168,7 +168,10 @@ TEST_F(KernelFamiliesTextures, SeeLaterWritesAndMakeOlderExpressionsStale) {
   }
   nd::cuda_array texels(pitched_counting(2, 3));
   const auto earlier = every_texel(nd::texture(texels), 2, 3);
+  const auto unused = every_texel(nd::texture(texels), 2, 3);
+  nd::eval(earlier);
   nd::copy(texels, 7);
+  EXPECT_TRUE(holds(unused, {0, 1, 2, 3, 4, 5}));
   EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(earlier); }, {"float32", "(2, 3)"}));
 }
 
@@ -228,6 +231,7 @@ TEST_F(KernelFamiliesTextures, KernelsReadTexturesAndWriteSurfaces) {
   const nd::surface target(texels);
   auto result = texel_matrix::from_shape({2, 3});
   const auto before = every_texel(nd::texture(texels), 2, 3);
+  result = before;
   nd::launch(code.config, code.stamp, target, source);
   EXPECT_TRUE(throws<nd::stale_error>([&] { result = before; }));
 

@@ -13,8 +13,9 @@ namespace ndcuda {
 
 /// Array math that has not run yet. Each statement that uses it computes it afresh.
 ///
-/// It keeps its operands' storage alive, and means the values that they had when it was written:
-/// evaluating it after one of them has been assigned to throws `stale_error`.
+/// It keeps its operands' storage alive, and means the values that they had when it was written.
+/// Writing to one saves what it needs, unless a statement has used it already and it is no
+/// reduction. Then using it again throws `stale_error`.
 template <class T, std::size_t N, class Space>
 class NDCUDA_NODISCARD expr {
   static_assert(detail::check_parameters<T, N, detail::home_space<Space>>());
@@ -89,11 +90,11 @@ class NDCUDA_NODISCARD expr {
  private:
   friend struct detail::access;
 
-  explicit expr(detail::node_ptr value) : node_(std::move(value)) {
-    detail::copy_axes(detail::shape_of(*node_).data(), N, shape_.data());
+  explicit expr(detail::node_ptr value) : node_(std::move(value), detail::kind_of<Space>) {
+    detail::copy_axes(detail::shape_of(node_.original()).data(), N, shape_.data());
   }
 
-  detail::node_ptr node_;
+  detail::held_node node_;
   std::array<std::int64_t, N> shape_{};
 };
 

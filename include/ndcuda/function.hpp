@@ -69,27 +69,35 @@ class reduction {
   }
 
   /// Reduces along some axes, or all of them. The operand converts to T as in an assignment.
-  template <detail::term E, detail::whole_number I, std::size_t K, class... Options>
-  auto operator()(const E& e, const std::array<I, K>& axes, Options...) const {
+  template <detail::term E, detail::whole_number I, std::size_t K,
+            class Option = detail::drop_dims_tag>
+  auto operator()(const E& e, const std::array<I, K>& axes, Option = Option(),
+                  const detail::full_expression& caller = {}) const {
     static_assert(K <= E::rank, "there are more axes in the list than the operand has");
-    constexpr bool keeps = detail::keeps_dims<Options...>();
-    return result<E, keeps ? E::rank : E::rank - detail::least(K, E::rank)>(detail::reduction_node(
-        op_->name, *op_, detail::integer_list<K>(axes).values, keeps, elements_of(e)));
+    constexpr bool keeps = detail::keeps_dims<Option>();
+    auto reduced =
+        result<E, keeps ? E::rank : E::rank - detail::least(K, E::rank)>(detail::reduction_node(
+            op_->name, *op_, detail::integer_list<K>(axes).values, keeps, elements_of(e)));
+    detail::access::watch(reduced, caller);
+    return reduced;
   }
 
-  template <detail::term E, std::size_t K, class... Options>
-  auto operator()(const E& e, const detail::braced<K>& axes, Options... options) const {
-    return (*this)(e, detail::to_extents(axes), options...);
+  template <detail::term E, std::size_t K, class Option = detail::drop_dims_tag>
+  auto operator()(const E& e, const detail::braced<K>& axes, Option option = Option(),
+                  const detail::full_expression& caller = {}) const {
+    return (*this)(e, detail::to_extents(axes), option, caller);
   }
 
-  template <detail::term E, detail::whole_number I, class... Options>
-  auto operator()(const E& e, I axis, Options... options) const {
-    return (*this)(e, std::array{axis}, options...);
+  template <detail::term E, detail::whole_number I, class Option = detail::drop_dims_tag>
+  auto operator()(const E& e, I axis, Option option = Option(),
+                  const detail::full_expression& caller = {}) const {
+    return (*this)(e, std::array{axis}, option, caller);
   }
 
-  template <detail::term E, std::same_as<detail::keep_dims_tag>... Options>
-  auto operator()(const E& e, Options... options) const {
-    return (*this)(e, detail::every_axis<E::rank>(), options...);
+  template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>
+  auto operator()(const E& e, Option option = Option(),
+                  const detail::full_expression& caller = {}) const {
+    return (*this)(e, detail::every_axis<E::rank>(), option, caller);
   }
 
   /// The running results along an axis, as `cumsum` is to `sum`.

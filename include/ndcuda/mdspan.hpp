@@ -34,6 +34,9 @@ auto to_mdspan(A&& array) {
   using mapping = typename result::mapping_type;
 
   detail::check_has_storage("to_mdspan", detail::access::owner(array));
+  if constexpr (detail::is_writable<std::remove_reference_t<A>>) {
+    detail::before_unseen_writes(detail::access::ref(array));
+  }
   const detail::layout elements = detail::with_canonical_strides(detail::layout_of(array));
   return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
     const extents shape(cuda::std::array<std::int64_t, rank>{elements.shape[Axis]...});

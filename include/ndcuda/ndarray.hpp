@@ -162,10 +162,8 @@ class NDCUDA_NODISCARD ndarray {
 
   /// Exchanges the storage. No element moves.
   friend void swap(ndarray& a, ndarray& b) noexcept {
-    if (detail::is_capturing()) [[unlikely]] {
-      a.note_rebinding();
-      b.note_rebinding();
-    }
+    a.note_rebinding();
+    b.note_rebinding();
     detail::access::exchange(a.elements_, b.elements_);
     std::swap(a.order_, b.order_);
   }
@@ -202,7 +200,7 @@ class NDCUDA_NODISCARD ndarray {
   }
   template <detail::whole_number... I>
   const T& operator()(I... index) const {
-    return elements_(index...);
+    return elements_.template element<detail::use::read>(index...);
   }
   template <detail::whole_number... I>
   T& at(I... index) {
@@ -210,13 +208,13 @@ class NDCUDA_NODISCARD ndarray {
   }
   template <detail::whole_number... I>
   const T& at(I... index) const {
-    return elements_.at(index...);
+    return elements_.template checked_element<detail::use::read>(index...);
   }
 
   iterator begin() { return elements_.begin(); }
   iterator end() { return elements_.end(); }
-  const_iterator begin() const { return elements_.begin(); }
-  const_iterator end() const { return elements_.end(); }
+  const_iterator begin() const { return elements_.cbegin(); }
+  const_iterator end() const { return elements_.cend(); }
   const_iterator cbegin() const { return begin(); }
   const_iterator cend() const { return end(); }
 

@@ -113,41 +113,56 @@ class NDCUDA_NODISCARD ndview {
   /// Unchecked access from the CPU.
   template <detail::whole_number... I>
   T& operator()(I... index) const {
-    static_assert(sizeof...(I) == N, "give one index for each axis, or slice with nd::view");
-    if constexpr (N == 0) detail::check_has_storage("element access", owner_);
-    [[maybe_unused]] auto stride = strides_.begin();
-    std::int64_t offset = 0;
-    ((offset += static_cast<std::int64_t>(index) * *stride++), ...);
-    return cpu_data()[offset];
+    return element<cpu_use>(index...);
   }
 
   /// As `operator()`, but throws `index_error` for an index that is negative or too large.
   template <detail::whole_number... I>
   T& at(I... index) const {
-    detail::check_index(detail::extents<sizeof...(I)>{detail::integer(index).value...}, shape_);
-    detail::check_has_storage("at", owner_);
-    return (*this)(index...);
+    return checked_element<cpu_use>(index...);
   }
 
   /// Iterators visit the elements in row-major order, whatever the strides.
-  iterator begin() const { return {cpu_data(), shape_, strides_, 0}; }
-  iterator end() const { return {cpu_data(), shape_, strides_, size()}; }
-  const_iterator cbegin() const { return begin(); }
-  const_iterator cend() const { return end(); }
+  iterator begin() const { return {cpu_data<cpu_use>(), shape_, strides_, 0}; }
+  iterator end() const { return {cpu_data<cpu_use>(), shape_, strides_, size()}; }
+  const_iterator cbegin() const { return {cpu_data<detail::use::read>(), shape_, strides_, 0}; }
+  const_iterator cend() const { return {cpu_data<detail::use::read>(), shape_, strides_, size()}; }
 
  private:
   friend struct detail::access;
+  template <class, std::size_t, class>
+  friend class ndarray;
 
   static constexpr auto cpu_use = std::is_const_v<T> ? detail::use::read : detail::use::write;
 
+  template <detail::use What>
   T* cpu_data() const {
     detail::check_cpu_reachable<Space>();
     // A host view may have been converted from a pinned one.
-    if (detail::has_memory_shared_with_gpu.load(std::memory_order_relaxed) &&
-        detail::may_be_busy(owner_, cpu_use)) [[unlikely]] {
-      detail::wait_for_cpu(detail::access::ref(*this), cpu_use);
-    }
+    const bool must_wait =
+        What == detail::use::write
+            ? detail::must_prepare_element_writes(owner_) && detail::prepare_element_writes(owner_)
+            : detail::must_ask_before_access() && detail::may_be_busy(owner_, What);
+    if (must_wait) [[unlikely]]
+      detail::wait_for_cpu(detail::access::ref(*this), What);
     return data_;
+  }
+
+  template <detail::use What, class... I>
+  T& element(I... index) const {
+    static_assert(sizeof...(I) == N, "give one index for each axis, or slice with nd::view");
+    if constexpr (N == 0) detail::check_has_storage("element access", owner_);
+    [[maybe_unused]] auto stride = strides_.begin();
+    std::int64_t offset = 0;
+    ((offset += static_cast<std::int64_t>(index) * *stride++), ...);
+    return cpu_data<What>()[offset];
+  }
+
+  template <detail::use What, class... I>
+  T& checked_element(I... index) const {
+    detail::check_index(detail::extents<sizeof...(I)>{detail::integer(index).value...}, shape_);
+    detail::check_has_storage("at", owner_);
+    return element<What>(index...);
   }
 
   detail::storage_ptr owner_;

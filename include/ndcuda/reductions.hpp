@@ -20,30 +20,40 @@ namespace ndcuda {
 inline constexpr detail::keep_dims_tag keep_dims{};
 
 // Defines the overloads, and starts the one function that they share, of `e` and `along`.
-#define NDCUDA_REDUCTION(function)                                                              \
-  namespace detail {                                                                            \
-  template <class E, class Axes>                                                                \
-  auto function##_along(const E& e, const Axes& along);                                         \
-  }                                                                                             \
-  template <detail::term E, detail::whole_number I, std::size_t K, class... Options>            \
-  auto function(const E& e, const std::array<I, K>& axes, Options...) {                         \
-    using along = detail::reduced_axes<K, detail::keeps_dims<Options...>()>;                    \
-    return detail::function##_along(e, along{#function, detail::integer_list<K>(axes).values}); \
-  }                                                                                             \
-  template <detail::term E, std::size_t K, class... Options>                                    \
-  auto function(const E& e, const detail::braced<K>& axes, Options... options) {                \
-    return ndcuda::function(e, detail::to_extents(axes), options...);                           \
-  }                                                                                             \
-  template <detail::term E, detail::whole_number I, class... Options>                           \
-  auto function(const E& e, I axis, Options... options) {                                       \
-    return ndcuda::function(e, std::array{axis}, options...);                                   \
-  }                                                                                             \
-  template <detail::term E, std::same_as<detail::keep_dims_tag>... Options>                     \
-  auto function(const E& e, Options... options) {                                               \
-    return ndcuda::function(e, detail::every_axis<E::rank>(), options...);                      \
-  }                                                                                             \
-  template <class E, class Axes>                                                                \
+#define NDCUDA_ALONG_AXES(function, is_reduction)                                            \
+  namespace detail {                                                                         \
+  template <class E, class Axes>                                                             \
+  auto function##_along(const E& e, const Axes& along);                                      \
+  }                                                                                          \
+  template <detail::term E, detail::whole_number I, std::size_t K,                           \
+            class Option = detail::drop_dims_tag>                                            \
+  auto function(const E& e, const std::array<I, K>& axes, Option = Option(),                 \
+                const detail::full_expression& caller = {}) {                                \
+    using along = detail::reduced_axes<K, detail::keeps_dims<Option>()>;                     \
+    auto result =                                                                            \
+        detail::function##_along(e, along{#function, detail::integer_list<K>(axes).values}); \
+    if (is_reduction) detail::access::watch(result, caller);                                 \
+    return result;                                                                           \
+  }                                                                                          \
+  template <detail::term E, std::size_t K, class Option = detail::drop_dims_tag>             \
+  auto function(const E& e, const detail::braced<K>& axes, Option option = Option(),         \
+                const detail::full_expression& caller = {}) {                                \
+    return ndcuda::function(e, detail::to_extents(axes), option, caller);                    \
+  }                                                                                          \
+  template <detail::term E, detail::whole_number I, class Option = detail::drop_dims_tag>    \
+  auto function(const E& e, I axis, Option option = Option(),                                \
+                const detail::full_expression& caller = {}) {                                \
+    return ndcuda::function(e, std::array{axis}, option, caller);                            \
+  }                                                                                          \
+  template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>              \
+  auto function(const E& e, Option option = Option(),                                        \
+                const detail::full_expression& caller = {}) {                                \
+    return ndcuda::function(e, detail::every_axis<E::rank>(), option, caller);               \
+  }                                                                                          \
+  template <class E, class Axes>                                                             \
   auto detail::function##_along(const E& e, const Axes& along)
+
+#define NDCUDA_REDUCTION(function) NDCUDA_ALONG_AXES(function, true)
 
 /// Integers and bool add up in 64 bits, and 16-bit floats in float.
 NDCUDA_REDUCTION(sum) { return narrowed<E>(along.template fold<folds::sum>(e)); }
@@ -115,7 +125,7 @@ NDCUDA_REDUCTION(nanmax) {
 NDCUDA_REDUCTION(logsumexp) { return narrowed<E>(along.template fold<folds::logsumexp>(e)); }
 
 /// `exp(e) / sum(exp(e))` along the axes, without overflow. The result has the operand's shape.
-NDCUDA_REDUCTION(softmax) {
+NDCUDA_ALONG_AXES(softmax, false) {
   const reduced_axes<std::tuple_size_v<decltype(along.axes)>, true> kept = {along.operation,
                                                                             along.axes};
   const auto x = neutralised<folds::amax>(
@@ -135,6 +145,7 @@ NDCUDA_REDUCTION(softmax) {
 }
 
 #undef NDCUDA_REDUCTION
+#undef NDCUDA_ALONG_AXES
 
 namespace detail {
 
@@ -159,24 +170,36 @@ auto spread(const E& e, const Axes& along, std::int64_t ddof, bool is_root) {
 
 // A bare number would be an axis to NumPy users and `ddof` to xtensor users, so it is refused.
 #define NDCUDA_SPREAD(function, is_root)                                                           \
-  template <detail::term E, detail::whole_number I, std::size_t K, class... Options>               \
-  auto function(const E& e, const std::array<I, K>& axes, detail::integer ddof, Options...) {      \
-    using along = detail::reduced_axes<K, detail::keeps_dims<Options...>()>;                       \
-    return detail::spread<detail::folds::function, detail::folds::masked_##function>(              \
+  template <detail::term E, detail::whole_number I, std::size_t K,                                 \
+            class Option = detail::drop_dims_tag>                                                  \
+  auto function(const E& e, const std::array<I, K>& axes, detail::integer ddof, Option = Option(), \
+                const detail::full_expression& caller = {}) {                                      \
+    using along = detail::reduced_axes<K, detail::keeps_dims<Option>()>;                           \
+    auto result = detail::spread<detail::folds::function, detail::folds::masked_##function>(       \
         e, along{#function, detail::integer_list<K>(axes).values}, ddof.value, is_root);           \
+    detail::access::watch(result, caller);                                                         \
+    return result;                                                                                 \
   }                                                                                                \
   template <detail::term E, detail::whole_number I, std::size_t K,                                 \
-            std::same_as<detail::keep_dims_tag>... Options>                                        \
-  auto function(const E& e, const std::array<I, K>& axes, Options... options) {                    \
-    return ndcuda::function(e, axes, 0, options...);                                               \
+            detail::dims_option Option = detail::drop_dims_tag>                                    \
+  auto function(const E& e, const std::array<I, K>& axes, Option option = Option(),                \
+                const detail::full_expression& caller = {}) {                                      \
+    return ndcuda::function(e, axes, 0, option, caller);                                           \
   }                                                                                                \
-  template <detail::term E, std::size_t K, class... Options>                                       \
-  auto function(const E& e, const detail::braced<K>& axes, Options... options) {                   \
-    return ndcuda::function(e, detail::to_extents(axes), options...);                              \
+  template <detail::term E, std::size_t K, class Option = detail::drop_dims_tag>                   \
+  auto function(const E& e, const detail::braced<K>& axes, detail::integer ddof,                   \
+                Option option = Option(), const detail::full_expression& caller = {}) {            \
+    return ndcuda::function(e, detail::to_extents(axes), ddof, option, caller);                    \
   }                                                                                                \
-  template <detail::term E, std::same_as<detail::keep_dims_tag>... Options>                        \
-  auto function(const E& e, Options... options) {                                                  \
-    return ndcuda::function(e, detail::every_axis<E::rank>(), options...);                         \
+  template <detail::term E, std::size_t K, detail::dims_option Option = detail::drop_dims_tag>     \
+  auto function(const E& e, const detail::braced<K>& axes, Option option = Option(),               \
+                const detail::full_expression& caller = {}) {                                      \
+    return ndcuda::function(e, detail::to_extents(axes), option, caller);                          \
+  }                                                                                                \
+  template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>                    \
+  auto function(const E& e, Option option = Option(),                                              \
+                const detail::full_expression& caller = {}) {                                      \
+    return ndcuda::function(e, detail::every_axis<E::rank>(), option, caller);                     \
   }                                                                                                \
   template <detail::term E, detail::whole_number I, class... Options>                              \
   auto function(const E& e, I, Options...) {                                                       \
@@ -193,9 +216,10 @@ NDCUDA_SPREAD(stddev, true)
 
 /// Whether every pair of elements is close, by the test of `isclose`.
 template <class A, class B>
-  requires detail::terms<A, B>
-auto allclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8) {
-  return ndcuda::all(isclose(a, b, rtol, atol));
+  requires detail::arguments<A, B>
+auto allclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8,
+              const detail::full_expression& caller = {}) {
+  return ndcuda::all(isclose(a, b, rtol, atol), detail::drop_dims_tag(), caller);
 }
 
 /// Running sums along an axis, with the types of `sum`.

@@ -18,6 +18,7 @@
 #include "custom/program.hpp"
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
+#include "named/writes.hpp"
 #include "ordering/retirement.hpp"
 #include "profile/trace.hpp"
 
@@ -273,6 +274,12 @@ void run_custom(kernel_state& kernel, const launch_config& config, const bound_l
                             ? bound->handle
                             : admit_launch(kernel, config, device);
   if (kernel.code) uses.push_back(kernel.code->as_storage(use::read));
+
+  for (const kernel_operand& each : arguments.operands) {
+    if (each.what != use::write) continue;
+    each.how == passing::value ? before_writing_all(**each.array.owner)
+                               : before_writing(each.array);
+  }
 
   // A scope costs an event, which only a borrowed stream needs: it may be gone after this call.
   std::optional<stream_scope> scope;

@@ -10,6 +10,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "io/files.hpp"
+#include "named/writes.hpp"
 #include "ndcuda/adapt.hpp"
 #include "profile/trace.hpp"
 
@@ -86,6 +87,7 @@ void copy_variable(program_state& code, void* variable, const array_ref& packed,
       of_array == use::read ? std::pair(variable, packed.data) : std::pair(packed.data, variable);
   timeline& line = current_timeline(current_device());
   const trace_range traced("copy a symbol");
+  if (of_array == use::write) before_writing(packed);
   submit(line, uses, [&] {
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, line.handle()),
                "copying a symbol");

@@ -35,7 +35,10 @@ void check_legacy_exportable(const any_array& array) {
 exported_array::exported_array(any_array array, const export_options& options)
     : array_(std::move(array)), is_copy_(options.is_copy) {
   array_.elements = with_canonical_strides(array_.elements);
-  if (array_.owner && !array_.is_read_only) array_.owner->expose();
+  if (array_.owner && !array_.is_read_only) {
+    before_unseen_writes(array_.ref());
+    array_.owner->expose();
+  }
   if (options.is_unordered || !needs_ordering(array_)) return;
   refuse_in_capture("to_dlpack", "involves a consumer that the graph does not record");
   const int gpu = array_.owner->device();

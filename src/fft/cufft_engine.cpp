@@ -8,6 +8,7 @@
 #include "fft/cufft_plan.hpp"
 #include "fft/recent_values.hpp"
 #include "fft/transform.hpp"
+#include "named/writes.hpp"
 #include "ndcuda/fft.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
@@ -60,6 +61,7 @@ class cufft_engine final : public fft_engine {
       uses.push_back({area.get(), area->range(), use::write});
     }
     timeline& line = current_timeline(device_);
+    before_writing(output);
     submit(line, {uses.begin(), uses.end()}, [&] {
       cached_.plan->queue(problem_, calls, input.data, output.data, work_area_.data, line.handle());
     });

@@ -11,6 +11,7 @@
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
 #include "memory/temporary.hpp"
+#include "named/resolved_statement.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -41,7 +42,7 @@ std::optional<layout> readable_layout(const fft_problem& problem, const node& va
       !std::ranges::equal(value.shape(), problem.input.extents())) {
     return std::nullopt;
   }
-  check_fresh(value);
+  note_use(value);
   const array_ref source = ref_of(value);
   const bool is_in_place =
       source.data == destination.data && source.type == destination.type &&

@@ -17,7 +17,7 @@ node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, int
   result->axes = axes;
   result->depth = std::max(value->depth, position ? position->depth : 0) + 1;
   result->level = value->level + 1;
-  result->checks_indices = value->checks_indices;
+  result->inherit(*value);
   result->elements = dense_layout(shape);
   result->inputs = {std::move(value), std::move(position), nullptr};
   return result;

@@ -17,9 +17,6 @@
 namespace ndcuda::detail {
 namespace {
 
-// Graphs shallower than this are destroyed by plain recursion.
-constexpr std::int64_t recursion_limit = 64;
-
 void set_shape(layout& elements, int_span shape) {
   for (const std::int64_t extent : shape) elements.append(extent, 0);
 }
@@ -45,7 +42,7 @@ void broadcast_inputs(node& result) {
     if (!input) break;
     result.depth = std::max(result.depth, input->depth + 1);
     result.level = std::max(result.level, input->level);
-    result.checks_indices = result.checks_indices || input->checks_indices;
+    result.inherit(*input);
     std::int64_t* extent = joint.shape + joint.rank - input->elements.rank;
     for (const std::int64_t own : input->shape()) {
       if (own != 1 && own != *extent) {
@@ -64,6 +61,10 @@ void broadcast_inputs(node& result) {
 node_ptr::node_ptr(const node_ptr& other) noexcept : shared_(other.shared_) {}
 
 void node_ptr::release() noexcept { std::destroy_at(&shared_); }
+
+node_ptr node_ptr::of(const std::weak_ptr<const node>& weak) noexcept {
+  return std::const_pointer_cast<node>(weak.lock());
+}
 
 // A deep graph would overflow the stack, so the outermost destructor releases all of it in a loop.
 node::~node() {
@@ -87,6 +88,43 @@ node::~node() {
   released = nullptr;
 }
 
+void node::set_memory(storage_ptr owner) {
+  reads = owner->range();
+  reads_cpu_memory = owner->kind() != memory_kind::device;
+  memory = std::move(owner);
+}
+
+std::shared_ptr<node> copy_of(const node& original) {
+  auto result = std::make_shared<node>(original.what, original.type);
+  result->inherit(original);
+  result->depth = original.depth;
+  result->level = original.level;
+  result->axes = original.axes;
+  result->memory = original.memory;
+  result->data = original.data;
+  result->value = original.value;
+  result->op = original.op;
+  result->inputs = original.inputs;
+  result->elements = original.elements;
+  return result;
+}
+
+node_ptr with_inputs(const node& original, std::array<node_ptr, max_arity> inputs) {
+  const std::shared_ptr<node> result = copy_of(original);
+  result->inputs = std::move(inputs);
+  result->reads = {};
+  result->reads_cpu_memory = result->checks_indices = false;
+  result->level = 0;
+  if (original.is_array()) result->set_memory(original.memory);
+  const int own_level = original.what == node::kind::staged || original.is_fold() ? 1 : 0;
+  for (const node_ptr& operand : result->operands()) {
+    if (!operand) break;
+    result->inherit(*operand);
+    result->level = std::max(result->level, operand->level + own_level);
+  }
+  return result;
+}
+
 node_ptr array_node(const array_ref& array) {
   if (array.type != dtype::boolean || !*array.owner || !(*array.owner)->is_exposed()) {
     return stored_node(array);
@@ -101,8 +139,7 @@ node_ptr stored_node(const array_ref& array) {
   if (array.shape.empty()) check_has_storage("reading an array", *array.owner);
   auto result = std::make_shared<node>(node::kind::array, array.type);
   if (storage* const memory = array.owner->get()) {
-    result->memory = memory->shared_from_this();  // not the handle, which would count as a view
-    result->writes = memory->writes();
+    result->set_memory(memory->shared_from_this());  // not the handle, which would count as a view
   }
   result->data = static_cast<std::byte*>(array.data);
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
@@ -151,7 +188,7 @@ node_ptr staged_node(node_ptr source, const layout& elements) {
   auto result = std::make_shared<node>(node::kind::staged, source->type);
   result->depth = source->depth + 1;
   result->level = source->level + 1;
-  result->checks_indices = source->checks_indices;
+  result->inherit(*source);
   result->inputs[0] = std::move(source);
   result->elements = elements;
   return result;
@@ -167,7 +204,7 @@ node_ptr address_node(node::kind what, node_ptr elements) {
   auto result = std::make_shared<node>(what, dtype::uint64);
   result->depth = elements->depth + 1;
   result->level = elements->level;
-  result->checks_indices = elements->checks_indices;
+  result->inherit(*elements);
   result->inputs[0] = std::move(elements);
   return result;
 }
@@ -187,14 +224,5 @@ const node* find_node(const node& root, const std::function<bool(const node&)>& 
 }
 
 int_span shape_of(const node& value) { return value.shape(); }
-
-void check_fresh(const node& array) {
-  if (!array.memory || array.memory->writes() == array.writes) return;
-  if (!array.memory->was_written_since(array.writes, footprint_of(ref_of(array)))) return;
-  throw stale_error(text("stale expression: its ", array.type, " operand of shape ", array.shape(),
-                         ", or another part of that array, has been written since the expression "
-                         "was. Keep the old values with "
-                         "nd::eval, or update several arrays at once with nd::assign"));
-}
 
 }  // namespace ndcuda::detail

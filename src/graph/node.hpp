@@ -8,8 +8,9 @@
 #include <string>
 
 #include "layout/overlap.hpp"
+#include "named/name_state.hpp"
 #include "ndcuda/detail/core.hpp"
-#include "ordering/write_counts.hpp"
+#include "ordering/use_list.hpp"
 
 namespace ndcuda::detail {
 
@@ -23,6 +24,9 @@ struct custom_code {
   const operation* combine = nullptr;  ///< A fold's function, whose source must come first.
   scalar_bits identity{};              ///< A fold's.
 };
+
+/// Walks over graphs recurse no deeper than this.
+inline constexpr int recursion_limit = 64;
 
 struct node {
   enum class kind : std::uint8_t {
@@ -49,6 +53,7 @@ struct node {
   int_span shape() const { return elements.extents(); }
   bool is_fold() const { return what >= kind::reduction; }
 
+  bool is_array() const { return what == kind::array; }
   bool is_in_memory() const { return what == kind::array || what == kind::staged; }
 
   /// Whether it is one value everywhere, which a kernel gets as an argument.
@@ -59,14 +64,31 @@ struct node {
   bool is_texture() const { return what == kind::scalar && memory; }
   const node& texels() const { return *inputs[inputs[1] ? 1 : 0]; }
 
+  /// The inputs whose values it means, up to the first null.
+  std::span<const node_ptr> operands() const {
+    return std::span(inputs).first(is_texture() ? 1 : max_arity);
+  }
+
+  /// Every maker of nodes calls these, for an array's storage and for each operand.
+  void set_memory(storage_ptr owner);
+  void inherit(const node& operand) {
+    checks_indices = checks_indices || operand.checks_indices;
+    reads_cpu_memory = reads_cpu_memory || operand.reads_cpu_memory;
+    reads = reads.joined(operand.reads);
+    if (lost == nullptr) lost = operand.lost;
+  }
+
   kind what;
   dtype type;
   std::int64_t depth = 0;  ///< The longest path to a node with no inputs.
   std::int64_t level = 0;  ///< As `depth`, counting only staged nodes and folds.
   std::uint32_t axes = 0;
-  bool checks_indices = false;  ///< Whether the fault record is among the nodes below.
+  bool checks_indices = false;    ///< Whether the fault record is among the nodes below.
+  bool reads_cpu_memory = false;  ///< Whether the CPU can reach any of `reads`.
+  byte_range reads;               ///< It spans the storage of every array below.
+  const node* lost = nullptr;     ///< An array below whose values have gone, which makes it stale.
+  mutable name_state named;
   storage_ptr memory;
-  write_counts writes;  ///< Of `memory`, when the node was made.
   std::byte* data = nullptr;
   scalar_bits value{};
   const operation* op = nullptr;
@@ -91,6 +113,12 @@ node_ptr fold_like(const node& model, const operation& op, node_ptr value, node_
 /// Reads `source` from a temporary, through a layout over its row-major positions.
 node_ptr staged_node(node_ptr source, const layout& elements);
 
+/// A node like this one, for its maker to change. No expression holds it.
+std::shared_ptr<node> copy_of(const node& original);
+
+/// A node like this one, on other inputs of the same shapes and types.
+node_ptr with_inputs(const node& original, std::array<node_ptr, max_arity> inputs);
+
 /// A leaf like this one, under another layout.
 node_ptr with_layout(const node& leaf, const layout& elements);
 
@@ -104,8 +132,5 @@ const node* find_node(const node& root, const std::function<bool(const node&)>& 
 
 /// A `source` or `target` node for a non-empty array or staged node.
 node_ptr address_node(node::kind what, node_ptr elements);
-
-/// Throws `stale_error` if an array node's storage has been written since the node was made.
-void check_fresh(const node& array);
 
 }  // namespace ndcuda::detail

@@ -30,7 +30,7 @@ struct value_hash {
 struct same_value {
   bool operator()(const node_ptr& a, const node_ptr& b) const {
     return a->what == b->what && a->type == b->type && a->op == b->op && a->inputs == b->inputs &&
-           a->memory == b->memory && a->writes == b->writes && a->data == b->data &&
+           a->memory == b->memory && a->lost == b->lost && a->data == b->data &&
            a->value == b->value && a->elements.offset == b->elements.offset &&
            std::ranges::equal(a->shape(), b->shape()) &&
            std::ranges::equal(a->elements.steps(), b->elements.steps());
@@ -40,15 +40,7 @@ struct same_value {
 }  // namespace
 
 node_ptr with_layout(const node& leaf, const layout& elements) {
-  auto result = std::make_shared<node>(leaf.what, leaf.type);
-  result->depth = leaf.depth;
-  result->level = leaf.level;
-  result->checks_indices = leaf.checks_indices;
-  result->memory = leaf.memory;
-  result->writes = leaf.writes;
-  result->data = leaf.data;
-  result->value = leaf.value;
-  result->inputs = leaf.inputs;
+  const std::shared_ptr<node> result = copy_of(leaf);
   result->elements = elements;
   return result;
 }
@@ -81,6 +73,7 @@ node_ptr with_leaves_replaced(const node_ptr& root,
       rewritten[&next] = *distinct.insert(operation_node(*next.op, inputs)).first;
     }
   }
+  for (const auto& [original, made] : rewritten) note_rewriting(*original, *made);
   return rewritten.at(root.get());
 }
 

@@ -70,7 +70,9 @@ class check_remover {
           pending.push_back(&input);
       }
       if (pending.size() > waiting) continue;
-      if (!done_.contains(next.get())) done_.emplace(next.get(), rebuilt(next));
+      if (!done_.contains(next.get())) {
+        note_rewriting(*next, *done_.emplace(next.get(), rebuilt(next)).first->second.value);
+      }
       pending.pop_back();
     }
     return done_.at(root.get());

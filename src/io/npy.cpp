@@ -9,6 +9,7 @@
 #include "io/files.hpp"
 #include "io/npy_header.hpp"
 #include "memory/storage.hpp"
+#include "named/resolved_statement.hpp"
 
 namespace ndcuda {
 namespace detail {
@@ -200,7 +201,7 @@ void read_npy(const std::filesystem::path& path, const npy_request& request) {
 void write_npy(const std::filesystem::path& path, const node_ptr& value, memory_kind where) {
   const node_ptr array = in_memory(value, where);
   check_has_storage("dump_npy", array->memory);
-  check_fresh(*array);
+  note_use(*array);
   const layout& elements = array->elements;
   const npy_header header = {.type = array->type,
                              .is_column_major = !is_contiguous(elements, order::row_major) &&

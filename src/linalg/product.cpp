@@ -16,6 +16,7 @@
 #include "linalg/shapes.hpp"
 #include "linalg/small_plan.hpp"
 #include "memory/temporary.hpp"
+#include "named/resolved_statement.hpp"
 #include "ordering/submit.hpp"
 #include "plan/tuning.hpp"
 #include "profile/trace.hpp"
@@ -54,7 +55,7 @@ void write_value(const array_ref& destination, node_ptr value) {
 
 held_array in_memory(const node_ptr& value) {
   if (value->what == node::kind::array) {
-    check_fresh(*value);
+    note_use(*value);
     return held_array::of(ref_of(*value));
   }
   held_array result = held_array::temporary(dense_layout(value->shape()), value->type);

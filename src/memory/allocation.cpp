@@ -155,18 +155,12 @@ storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, d
                             reach_of(elements.extents(), elements.strides).lowest * size_of(type);
   const std::span spanned(lowest, static_cast<std::size_t>(bytes));
   if (kind != memory_kind::host) release_some_finished();
-  storage_ptr known = has_memory_shared_with_gpu.load(std::memory_order_relaxed)
-                          ? containers().find(kind, spanned)
-                          : nullptr;
+  storage_ptr known = must_ask_before_access() ? containers().find(kind, spanned) : nullptr;
   // The container's own storage already knows its queued work, and outlasts it.
   if (known && !owner) return known;
   const pointer_place place =
       known ? pointer_place{known->kind(), known->device()} : checked_place(kind, data);
-  borrowed_block block = {spanned, std::move(owner), nullptr, place.gpu_offset};
-  if (element_count(elements.extents()) < bytes / size_of(type)) {
-    block.gapped =
-        std::make_shared<gapped_elements>(gapped_elements{data, size_of(type), elements});
-  }
+  borrowed_block block = {spanned, std::move(owner), place.gpu_offset};
   return std::make_shared<storage>(place.kind, place.device, std::move(block),
                                    storage::aliasing::possible);
 }

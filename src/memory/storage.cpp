@@ -23,7 +23,7 @@ std::size_t block_bytes(std::int64_t bytes) {
 
 }  // namespace
 
-constinit std::atomic<bool> has_memory_shared_with_gpu = false;
+constinit std::atomic<std::uint64_t> cpu_access_state = 0;
 
 storage::storage(memory_kind kind, int device, std::int64_t bytes, aliasing aliases)
     : kind_(kind), device_(device) {
@@ -54,15 +54,14 @@ storage::storage(memory_kind kind, int device, borrowed_block block, aliasing al
       device_(device),
       bytes_(block.bytes),
       gpu_offset_(block.gpu_offset),
-      owner_(std::move(block.owner)),
-      gapped_(std::move(block.gapped)) {
+      owner_(std::move(block.owner)) {
   start_ledger(aliases);
   expose();
 }
 
 void storage::start_ledger(aliasing aliases) {
   if (kind_ == memory_kind::pinned || kind_ == memory_kind::managed) {
-    has_memory_shared_with_gpu.store(true, std::memory_order_relaxed);
+    [[maybe_unused]] static const std::uint64_t once = ++cpu_access_state;
   }
   const bool needs_idle_gpu =
       kind_ == memory_kind::managed && !bytes_.empty() && !shares_managed_memory(device_);
@@ -108,6 +107,7 @@ void storage::release() {
 }
 
 storage_ptr storage::new_handle() {
+  if (storage_ptr living = handle_.lock()) return living;
   storage_ptr made(std::make_shared<storage_ptr>(shared_from_this()), this);
   handle_ = made;
   return made;

@@ -9,7 +9,6 @@
 
 #include "ndcuda/detail/core.hpp"
 #include "ordering/ledger.hpp"
-#include "ordering/write_counts.hpp"
 
 namespace ndcuda {
 class device_allocator;
@@ -21,12 +20,11 @@ namespace ndcuda::detail {
 struct borrowed_block {
   std::span<std::byte> bytes;
   std::shared_ptr<const void> owner = nullptr;
-  std::shared_ptr<const gapped_elements> gapped = nullptr;  ///< Null if it is all elements.
-  std::ptrdiff_t gpu_offset = 0;                            ///< See `storage::gpu_offset`.
+  std::ptrdiff_t gpu_offset = 0;  ///< See `storage::gpu_offset`.
 };
 
 /// Any thread may use it. Work on it goes through ordering/submit.hpp, not these members.
-class storage : public std::enable_shared_from_this<storage> {
+class storage : public storage_head, public std::enable_shared_from_this<storage> {
  public:
   /// Kernels read whole aligned chunks of this many bytes, so our own blocks end on a multiple.
   static constexpr int chunk_bytes = 16;
@@ -52,6 +50,9 @@ class storage : public std::enable_shared_from_this<storage> {
   }
   bool is_borrowed() const { return is_borrowed_; }
 
+  /// Whether its owner could have freed the memory.
+  bool may_dangle() const { return is_borrowed_ && !owner_; }
+
   /// What a kernel must add to an address. Some systems map registered host memory elsewhere.
   std::ptrdiff_t gpu_offset() const { return gpu_offset_; }
 
@@ -64,25 +65,11 @@ class storage : public std::enable_shared_from_this<storage> {
 
   /// That pointer, or `shared_from_this` if no copy is left.
   storage_ptr handle();
+  long handle_count() const { return handle_.use_count(); }
 
   /// How often an assignment has given its array other storage. A graph would miss that.
   int replacements() const { return replacements_.load(std::memory_order_relaxed); }
   void set_replacements(int count) { replacements_.store(count, std::memory_order_relaxed); }
-
-  /// Expressions compare these with what they were when they were written.
-  write_counts writes() const {
-    return {writes_.load(std::memory_order_relaxed), work_->logged_writes()};
-  }
-
-  /// Whether any of this storage has been written since, or these elements through another.
-  bool was_written_since(write_counts then, const footprint& elements) const {
-    return writes().own != then.own || work_->has_write_after(then.shared, elements);
-  }
-
-  void count_write(byte_range part) {
-    writes_.fetch_add(1, std::memory_order_relaxed);
-    work_->note_write(part, gapped_);
-  }
 
   /// Later uses of manually ordered storage are not remembered.
   bool is_manual() const { return is_manual_.load(std::memory_order_relaxed); }
@@ -111,11 +98,9 @@ class storage : public std::enable_shared_from_this<storage> {
   std::span<std::byte> bytes_;
   std::ptrdiff_t gpu_offset_ = 0;
   std::shared_ptr<const void> owner_;
-  std::shared_ptr<const gapped_elements> gapped_;
   std::shared_ptr<device_allocator> source_;
   std::shared_ptr<ledger> work_;
   std::weak_ptr<storage> handle_;
-  std::atomic<std::uint64_t> writes_ = 0;
   std::atomic<int> replacements_ = 0;
   std::atomic<bool> is_manual_ = false;
 };

@@ -1,7 +1,5 @@
 #include "ordering/ledger.hpp"
 
-#include <algorithm>
-
 namespace ndcuda::detail {
 
 std::pair<ledger&, std::unique_lock<std::mutex>> ledger::locked() {
@@ -49,24 +47,10 @@ std::vector<moment> ledger::last_uses(byte_range part) {
   return self.uses_.last_moments(part);
 }
 
-void ledger::note_write(byte_range part, const std::shared_ptr<const gapped_elements>& within) {
-  if (members() < 2 || part.is_empty()) return;
-  const auto [self, lock] = locked();
-  self.writes_.add(++self.logged_writes_, part, within);
-}
-
-bool ledger::has_write_after(std::uint64_t number, const footprint& read) {
-  const auto [self, lock] = locked();
-  return self.writes_.has_write_after(number, read);
-}
-
 void ledger::merge_into(const std::shared_ptr<ledger>& survivor) {
   const std::scoped_lock lock(mutex_, survivor->mutex_);
   survivor->uses_.absorb(uses_);
   survivor->summarise_uses();
-  survivor->writes_.absorb(writes_);
-  // Past both counts, so that neither side's readers take it for the one that they saw.
-  survivor->logged_writes_ = std::max(logged_writes_.load(), survivor->logged_writes_.load()) + 1;
   survivor->members_ += members_;
   survivor->traits_ |= traits_;
   survivor_ = survivor;

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "ordering/use_list.hpp"
-#include "ordering/write_log.hpp"
 
 namespace ndcuda::detail {
 
@@ -36,11 +35,6 @@ class ledger {
 
   /// The last unfinished use of these bytes on each stream.
   std::vector<moment> last_uses(byte_range part);
-
-  /// Logs a write, if another storage could mind.
-  void note_write(byte_range part, const std::shared_ptr<const gapped_elements>& within);
-  std::uint64_t logged_writes() { return current().logged_writes_.load(std::memory_order_relaxed); }
-  bool has_write_after(std::uint64_t number, const footprint& read);
 
   /// What holds for the memory, whichever storage found it out.
   enum trait : std::uint8_t {
@@ -76,12 +70,10 @@ class ledger {
 
   std::mutex mutex_;
   use_list uses_;
-  write_log writes_;
   std::shared_ptr<ledger> survivor_;  // keeps `merged_into_` alive
   std::atomic<ledger*> merged_into_ = nullptr;
   std::atomic<int> members_ = 0;
   std::atomic<std::uint8_t> traits_ = 0;
-  std::atomic<std::uint64_t> logged_writes_ = 0;
   // Summaries of `uses_`, which spare the common cases the lock.
   std::atomic<const timeline*> only_timeline_ = nullptr;
   std::atomic<bool> has_uses_ = false;

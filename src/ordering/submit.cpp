@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "named/writes.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/ordering.hpp"
 #include "ordering/retirement.hpp"
@@ -37,9 +38,9 @@ void order_before(timeline& line, std::span<const storage_use> uses) {
 
 void remember_queued(timeline& line, std::span<const storage_use> uses) {
   recording* const capture = this_thread_target.capture;
+  ++submissions_of_this_thread;
   const std::uint64_t tick = capture == nullptr ? line.advance() : 0;
   for (const storage_use& each : uses) {
-    if (each.what == use::write) each.memory->count_write(each.range);
     if (capture == nullptr) {
       each.memory->remember(line, tick, each.range, each.what, true);
     } else {
@@ -63,6 +64,7 @@ bool may_be_busy(const storage_ptr& memory, use what) noexcept {
 }
 
 void wait_for_cpu(const array_ref& array, use what) {
+  if (what == use::write) before_unseen_writes(array);
   if (*array.owner) wait_on_cpu(use_of(array, what), "element access");
 }
 
@@ -83,6 +85,9 @@ void enqueue_call(void (*call)(void*, cudaStream_t), void* callable,
   const int device = shared.value();
   const device_guard on(device);
   timeline& line = current_timeline(device);
+  for (const array_use& each : uses) {
+    if (each.what == use::write) before_writing(each.array);
+  }
   submit(line, touched, [&] { call(callable, line.handle()); });
 }
 

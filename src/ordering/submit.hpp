@@ -1,4 +1,5 @@
-// The one way to touch storage. Ordering, write counts and capture all happen here.
+// The one way to touch storage. Ordering and capture happen here. Before work overwrites a user's
+// elements, it also tells named/writes.hpp, which needs more than their range.
 #pragma once
 
 #include <optional>
@@ -36,6 +37,9 @@ class common_device {
   std::optional<int> device_;
 };
 
+/// It rises whenever work is queued or run, which tells a refusal from a later failure.
+inline constinit thread_local std::uint64_t submissions_of_this_thread = 0;
+
 void order_before(timeline& line, std::span<const storage_use> uses);
 void remember_queued(timeline& line, std::span<const storage_use> uses);
 
@@ -60,10 +64,8 @@ void wait_on_cpu(const storage_use& wanted, const char* operation);
 template <class Work>
 void run_now(std::span<const storage_use> uses, const char* operation, const Work& work) {
   for (const storage_use& each : uses) wait_on_cpu(each, operation);
+  ++submissions_of_this_thread;
   work();
-  for (const storage_use& each : uses) {
-    if (each.what == use::write) each.memory->count_write(each.range);
-  }
 }
 
 }  // namespace ndcuda::detail

@@ -8,6 +8,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/stream_calls.hpp"
+#include "named/writes.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/graph.hpp"
 #include "ordering/retirement.hpp"
@@ -98,6 +99,7 @@ struct recorded_graph {
   std::int64_t kernels = 0;
   std::vector<shared_storage> storages;
   std::vector<storage_use> uses;
+  recorded_writes writes;
   std::unique_ptr<CUgraphExec_st, graph_deleter> executable;
   std::shared_ptr<const fault_lease> faults;  // null if it checks no index
   std::vector<std::shared_ptr<replay_input>> inputs;
@@ -125,6 +127,7 @@ graph capture_call(void (*call)(void*), void* callable) {
     throw;
   }
   recorded->uses = log.uses();
+  recorded->writes = std::move(log.writes);
   for (const storage_ptr& memory : log.storages())
     recorded->storages.push_back({memory, memory->replacements()});
   recorded->inputs = std::move(log.replay_inputs);
@@ -151,6 +154,7 @@ void graph::launch() const {
   release_some_finished();
   const device_guard on(recorded_->device);
   timeline& line = current_timeline(recorded_->device);
+  before_writing(recorded_->writes.all());
   std::unique_lock lock(recorded_->inputs_mutex, std::defer_lock);
   if (!recorded_->inputs.empty()) lock.lock();
   for (const auto& input : recorded_->inputs) input->refresh();

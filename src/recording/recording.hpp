@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "named/write_set.hpp"
 #include "ordering/submit.hpp"
 #include "recording/bindings.hpp"
 
@@ -53,6 +54,7 @@ class recording {
 
   std::vector<std::shared_ptr<replay_input>> replay_inputs;
   rebinding_log rebindings;
+  recorded_writes writes;
 
  private:
   struct entry {

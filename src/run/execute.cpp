@@ -76,17 +76,19 @@ void run_statement(const Statement& statement, memory_kind where) {
 
 void execute(std::span<const assignment> statement, memory_kind where) {
   const trace_range traced("statement");
-  const resolved_statement current(statement);
+  resolved_statement current(statement, where);
   traced.describe(statement, where);
   run_statement(current.parts(), where);
+  current.finish();
   release_some_finished();
 }
 
 void execute_effect(const node_ptr& effect, memory_kind where) {
   const trace_range traced("statement");
-  const node_ptr current = resolved(effect);
+  resolved_statement current(effect, where);
   traced.describe(effect, where);
-  run_statement(current, where);
+  run_statement(effect, where);
+  current.finish();
   release_some_finished();
 }
 

@@ -38,8 +38,8 @@ void add_scratch(schedule& planned) {
 
 std::string describe(std::span<const assignment> statement, memory_kind where) {
   std::pmr::monotonic_buffer_resource arena(std::pmr::new_delete_resource());
-  const resolved_statement current(statement);
-  schedule planned = make_schedule(current.parts(), where, &arena);
+  for (const assignment& part : statement) refuse_if_stale(*part.value);
+  schedule planned = make_schedule(statement, where, &arena);
   if (runs_on_gpu(where)) add_scratch(planned);
   std::string out =
       text(counted(std::ssize(planned.jobs), "kernel", "kernels"), ", ",

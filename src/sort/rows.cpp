@@ -9,6 +9,7 @@
 #include "cuda/device.hpp"
 #include "graph/node.hpp"
 #include "memory/temporary.hpp"
+#include "named/writes.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/submit.hpp"
 
@@ -108,6 +109,7 @@ void run_ordered(const char* operation, memory_kind where, std::initializer_list
       if (array.owner != nullptr && *array.owner) uses.push_back(use_of(array, what));
     }
   }
+  for (const array_ref& array : writes) before_writing(array);
   if (runs_on_gpu(where)) {
     common_device shared(operation);
     for (const storage_use& each : uses) shared.add(each.memory);

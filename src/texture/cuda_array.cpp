@@ -8,6 +8,7 @@
 #include "cuda/device.hpp"
 #include "memory/device_pool.hpp"
 #include "memory/temporary.hpp"
+#include "named/writes.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
@@ -137,6 +138,7 @@ bool try_copy_texels(const texel_block& block, use what, const array_ref& array)
   timeline& line = current_timeline(device);
   const std::array uses = {storage_use{block.token.get(), block.token->range(), what},
                            use_of(array, fills_texels ? use::read : use::write)};
+  fills_texels ? before_writing_all(*block.token) : before_writing(array);
   submit(line, uses, [&] { check_cuda(cudaMemcpy3DAsync(&copy, line.handle()), "copy"); });
   release_some_finished();
   return true;

@@ -156,6 +156,7 @@ node_ptr sample_node(const texel_object* texture, std::span<node_ptr> place) {
   leaf->value[0] = source.handle;
   leaf->memory = source.token;
   leaf->inputs[0] = array_node(source.shown());
+  leaf->inherit(*leaf->inputs[0]);
   leaf->inputs[1] = source.copy;
   const std::int64_t zero = 0;
   std::array<node_ptr, max_arity> inputs = {leaf, scalar_node(dtype::int64, &zero, {})};

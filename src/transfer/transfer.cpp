@@ -13,6 +13,8 @@
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
 #include "memory/temporary.hpp"
+#include "named/resolved_statement.hpp"
+#include "named/writes.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
@@ -44,7 +46,7 @@ block block_of(const array_ref& array) {
 }
 
 block block_of(const node& array) {
-  check_fresh(array);
+  note_use(array);
   return block_of(ref_of(array));
 }
 
@@ -137,6 +139,7 @@ void land(const array_ref& destination, memory_kind side, const layout& packed, 
   const block own = block_of(destination);
   if (std::ranges::equal(packed.extents(), destination.shape) &&
       (may_be_strided || own.is_laid_out_as(packed))) {
+    before_writing(destination);
     fill(own);
     return;
   }
@@ -201,6 +204,7 @@ void copy_by_kernel(const assignment& copy, const array_ref& pinned, bool is_upl
                 : assignment{seen, copy.value};
   const int device = is_upload ? (*copy.destination.owner)->device() : device_under(*copy.value);
   const device_guard on(device);
+  if (!is_upload) before_writing(pinned);
   const storage_use used = use_of(pinned, is_upload ? use::read : use::write);
   submit(current_timeline(device), {&used, 1}, [&] { execute({&moved, 1}, memory_kind::device); });
 }

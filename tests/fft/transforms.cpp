@@ -165,7 +165,10 @@ TEST_F(Fft, RefusesBeforeWriting) {
       [&] { fft::fft_into(nd::adapt<nd::space::device>(y.data(), {4, 8}, {0, 1}), x); },
       {"overlaps itself"}));
   const nd::expr<cfloat, 2> old = x;
-  fft::fft_into(x, x);
+  const auto unused = x + 0;
+  const numbers values = values_of(x);
+  fft::fft_into(x, old);
+  EXPECT_TRUE(holds(unused, values));
   EXPECT_TRUE(throws<nd::stale_error>([&] { fft::fft_into(y, old); }));
   EXPECT_TRUE(throws<nd::stale_error>([&] { fft::ifft_into(y, old); }));
   EXPECT_TRUE(matches(y, before));

@@ -188,7 +188,10 @@ TEST_F(Matmul, CountsAsAWriteAndRefusesStaleOperands) {
   nd::device_ndarray<float, 2> a = {{1, 2}, {3, 4}};
   nd::device_ndarray<float, 2> c = a;
   const nd::expr<float, 2> old = c;
+  const auto unused = c + 1;
+  la::matmul(old, a);
   la::matmul_into(c, a, a);
+  EXPECT_TRUE(holds(unused, {2, 3, 4, 5}));
   EXPECT_TRUE(throws<nd::stale_error>([&] { nd::eval(old); }));
   EXPECT_TRUE(throws<nd::stale_error>([&] { la::matmul_into(a, old, c); }));
   EXPECT_TRUE(holds(a, {1, 2, 3, 4}));

@@ -163,7 +163,7 @@ TYPED_TEST(Sorting, RefusesBadArguments) {
   EXPECT_TRUE(
       throws<nd::memory_error>([] { return nd::sort(decltype(a)()); }, {"sort", "no storage"}));
   const auto stale = -a;
-  a.fill(0);
+  a = stale;
   EXPECT_TRUE(throws<nd::stale_error>([&] { return nd::sort(stale); }));
 }
 

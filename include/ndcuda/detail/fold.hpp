@@ -16,6 +16,14 @@ namespace ndcuda::detail {
 
 struct keep_dims_tag {};
 
+/// What a reduction gets in its place. Empty braces must not make one.
+struct drop_dims_tag {
+  explicit drop_dims_tag() = default;
+};
+
+template <class Option>
+concept dims_option = is_one_of<Option, keep_dims_tag, drop_dims_tag>;
+
 /// A masked view's values, with a scalar of their type in place of those that are not chosen.
 template <class Values>
 auto filled(const masked<Values>& chosen, node_ptr other) {
@@ -101,9 +109,9 @@ struct reduced_axes {
 
 template <class... Options>
 constexpr bool keeps_dims() {
-  static_assert(sizeof...(Options) <= 1 && (is_same<Options, keep_dims_tag> && ...),
+  static_assert(sizeof...(Options) <= 1 && (dims_option<Options> && ...),
                 "only nd::keep_dims may follow the axes; put several axes in braces");
-  return sizeof...(Options) > 0;
+  return (is_same<Options, keep_dims_tag> || ...);
 }
 
 /// Rounds a result that was accumulated in float back to the operand's 16-bit type.

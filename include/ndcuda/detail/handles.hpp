@@ -7,6 +7,7 @@
 
 #include "ndcuda/detail/binding.hpp"
 #include "ndcuda/detail/core.hpp"
+#include "ndcuda/detail/held_node.hpp"
 #include "ndcuda/detail/integer_list.hpp"
 #include "ndcuda/detail/operation.hpp"
 #include "ndcuda/operand.hpp"
@@ -79,7 +80,7 @@ struct access {
     if constexpr (stored<A>) {
       return array_node(ref(value));
     } else if constexpr (is_expr<A>) {
-      return value.node_;
+      return value.node_.current();
     } else {
       return scalar_node(dtype_of<A>, &value, {});
     }
@@ -129,6 +130,11 @@ struct access {
   template <class Expr>
   static Expr make_expr(node_ptr value) {
     return Expr(std::move(value));
+  }
+
+  template <class Expr>
+  static void watch(const Expr& reduction, const full_expression& caller) {
+    caller.watch(reduction.node_);
   }
 };
 

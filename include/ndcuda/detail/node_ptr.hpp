@@ -32,6 +32,10 @@ class node_ptr {
   bool operator==(const node_ptr& other) const noexcept { return get() == other.get(); }
   long use_count() const noexcept { return shared_.use_count(); }
 
+  std::weak_ptr<const node> weak() const noexcept { return shared_; }
+  /// Null if the node has gone.
+  static node_ptr of(const std::weak_ptr<const node>& weak) noexcept;
+
  private:
   void release() noexcept;
 

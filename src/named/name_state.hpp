@@ -1,0 +1,56 @@
+// The one part of a node that changes: what has become of the expressions that hold it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "ndcuda/detail/held_node.hpp"
+
+namespace ndcuda::detail {
+
+/// Where this thread lists the expressions that it makes. See named/shelves.hpp.
+std::uint8_t own_shelf() noexcept;
+
+/// The lock of its shelf guards every change, but for those of `first_use` and what follows it.
+struct name_state {
+  const std::uint8_t shelf = own_shelf();
+  memory_kind where = memory_kind::host;
+  bool is_listed = false;
+  std::atomic<bool> is_reduction = false;  ///< And no temporary.
+  std::atomic<bool> is_affected = false;   ///< Whether any write has reached its operands.
+  std::atomic<bool> has_origins = false;
+  std::atomic<int> holders = 0;
+  node_ptr self;  ///< While there are holders.
+  const node* previous = nullptr;
+  const node* next = nullptr;
+
+  /// The recording in which the expression, or a fold's result, was made, or 0.
+  std::uint64_t made_in = 0;
+  std::unique_ptr<const held_node> saved;  ///< What stands for it, since an operand was written.
+  const node* overwritten = nullptr;       ///< That operand.
+  std::uint64_t overwritten_in = 0;  ///< The recording that holds the write, if it is still to run.
+  node_ptr result;                   ///< A fold's, once it has been kept.
+
+  /// The held nodes that it was sliced or otherwise rewritten from. Using it uses them.
+  std::vector<std::weak_ptr<const node>> origins;
+
+  std::atomic<std::uint64_t> first_use = 0;  ///< The walk of the statement that made it, or 0.
+  std::atomic<bool> is_being_saved = false;
+
+  // Walks note here what they have found. Another thread's note only makes them look again.
+  std::atomic<std::uint64_t> last_walk = 0;
+  std::atomic<const node*> found = nullptr;
+};
+
+/// A number that no other walk over graphs has. It is even, which leaves a bit for a finding.
+std::uint64_t new_walk() noexcept;
+
+/// The number of the recording that this thread's work in a space goes into, or 0.
+std::uint64_t recording_for(memory_kind where) noexcept;
+
+/// Makes a use of `rewritten` count as one of `original`.
+void note_rewriting(const node& original, const node& rewritten);
+
+}  // namespace ndcuda::detail

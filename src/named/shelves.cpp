@@ -1,0 +1,90 @@
+#include "named/shelves.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <thread>
+
+namespace ndcuda::detail {
+namespace {
+
+constexpr std::size_t shelf_count = 32;
+constexpr int bits_of_own_walks = 44;
+
+constinit std::array<shelf, shelf_count> all_shelves;
+constinit std::atomic<std::uint64_t> threads_seen = 0;
+
+/// The thread's number, from 1, and below it the count of its walks.
+constinit thread_local std::uint64_t last_own_walk = 0;
+
+void number_this_thread() noexcept {
+  constexpr auto lock_all = [] { std::ranges::for_each(all_shelves, &shelf::lock); };
+  constexpr auto unlock_all = [] { std::ranges::for_each(all_shelves, &shelf::unlock); };
+  [[maybe_unused]] static const int handlers = pthread_atfork(lock_all, unlock_all, unlock_all);
+  while (last_own_walk == 0) last_own_walk = ++threads_seen << bits_of_own_walks;
+}
+
+}  // namespace
+
+std::uint8_t own_shelf() noexcept {
+  if (last_own_walk == 0) number_this_thread();
+  return static_cast<std::uint8_t>(((last_own_walk >> bits_of_own_walks) - 1) % shelf_count);
+}
+
+std::uint64_t new_walk() noexcept {
+  if (last_own_walk == 0) number_this_thread();
+  return last_own_walk += 2;
+}
+
+shelf& shelf_of(const node& value) { return all_shelves[value.named.shelf]; }
+
+std::span<shelf> shelves_in_use() {
+  return std::span(all_shelves).first(std::min<std::size_t>(threads_seen.load(), shelf_count));
+}
+
+void shelf::wait_for_lock() noexcept {
+  constexpr int spins_before_yielding = 256;
+  for (int spins = 0; is_locked_.load(std::memory_order_relaxed) ||
+                      is_locked_.exchange(true, std::memory_order_acquire);) {
+    if (spins == spins_before_yielding) {
+      std::this_thread::yield();
+    } else {
+      ++spins;
+    }
+  }
+}
+
+void shelf::add(const node& held) noexcept {
+  held.named.is_listed = true;
+  held.named.previous = nullptr;
+  held.named.next = first_;
+  if (first_ != nullptr) first_->named.previous = &held;
+  first_ = &held;
+  if (held.reads.begin < begin_.load(std::memory_order_relaxed)) begin_ = held.reads.begin;
+  if (held.reads.end > end_.load(std::memory_order_relaxed)) end_ = held.reads.end;
+  if (!held.reads_cpu_memory) return;
+  ++cpu_readers_;
+  if ((cpu_access_state.load() & has_new_expressions) == 0) cpu_access_state |= has_new_expressions;
+}
+
+void shelf::remove(const node& held) noexcept {
+  name_state& named = held.named;
+  if (!named.is_listed) return;
+  named.is_listed = false;
+  (named.previous != nullptr ? named.previous->named.next : first_) = named.next;
+  if (named.next != nullptr) named.next->named.previous = named.previous;
+  if (held.reads_cpu_memory) --cpu_readers_;
+}
+
+void shelf::tighten() noexcept {
+  byte_range all;
+  for (const node* held = first_; held != nullptr; held = held->named.next) {
+    all = all.joined(held->reads);
+  }
+  if (all.is_empty()) all = {UINTPTR_MAX, 0};
+  if (all.begin != begin_.load()) begin_ = all.begin;
+  if (all.end != end_.load()) end_ = all.end;
+}
+
+}  // namespace ndcuda::detail
