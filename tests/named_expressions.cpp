@@ -416,13 +416,22 @@ TEST_F(NamedInGraphs, WhatIsMadeOutsideIsSavedOnce) {
   EXPECT_EQ(launches_of([&] { step.launch(); }), launches_of([&] { step.launch(); }));
   EXPECT_TRUE(holds(b, {4, 8, 12}));
 
-  const auto tripled = a * 3;
+  const auto least = nd::amin(a);
+  EXPECT_EQ(least.item(), 3);
+  const auto after_write = [&] {
+    a += 1;
+    b = b * 0 + least;
+  };
+  nd::capture(after_write).launch();
+  EXPECT_TRUE(holds(b, {3, 3, 3}));
+
+  const auto largest = nd::amax(a);
   const auto reuse = [&] {
-    a += tripled;
-    b += tripled;
+    a += largest;
+    b += largest;
   };
   EXPECT_TRUE(throws<nd::stale_error>([&] { nd::capture(reuse); }));
-  EXPECT_TRUE(holds(tripled, {9, 12, 15}));
+  EXPECT_EQ(largest.item(), 6);
 }
 
 TEST_F(NamedInGraphs, WhatLeavesACaptureIsNeverWrong) {

@@ -32,7 +32,7 @@ inline constexpr detail::keep_dims_tag keep_dims{};
     using along = detail::reduced_axes<K, detail::keeps_dims<Option>()>;                     \
     auto result =                                                                            \
         detail::function##_along(e, along{#function, detail::integer_list<K>(axes).values}); \
-    if (is_reduction) detail::access::watch(result, caller);                                 \
+    if constexpr (is_reduction) detail::access::watch(result, caller);                       \
     return result;                                                                           \
   }                                                                                          \
   template <detail::term E, std::size_t K, class Option = detail::drop_dims_tag>             \

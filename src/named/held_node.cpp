@@ -24,6 +24,13 @@ node_ptr stale_node(const node_ptr& value, const node& operand) {
   return result;
 }
 
+node_ptr as_written(name_state& named) {
+  if (named.is_reduction.load(std::memory_order_relaxed) && is_capturing()) {
+    named.read_in = recording_for(memory_kind::device);
+  }
+  return named.self;
+}
+
 bool awaits_use(const node& value) {
   return value.named.holders.load(std::memory_order_relaxed) != 0 &&
          value.named.first_use.load(std::memory_order_relaxed) == 0;
@@ -70,8 +77,8 @@ held_node::~held_node() {
 }
 
 node_ptr held_node::current() const {
-  const name_state& named = node_->named;
-  if (!named.is_affected.load(std::memory_order_acquire)) return named.self;
+  name_state& named = node_->named;
+  if (!named.is_affected.load(std::memory_order_acquire)) return as_written(named);
   std::unique_lock lock(shelf_of(*node_));
   const held_node* const saved = named.saved.get();
   const node& operand = *named.overwritten;
@@ -86,9 +93,10 @@ node_ptr held_node::current() const {
                                                   : stale_node(named.self, operand);
   }
   if (overwritten_in == 0) return stale_node(named.self, operand);
-  if (overwritten_in != recording) return named.self;
+  if (overwritten_in != recording) return as_written(named);
   // A use that was recorded before the write reads each replay's values, which no save would match.
-  if (named.made_in != 0 || !awaits_use(*node_) || !outlives_writes(*node_)) {
+  const bool is_recorded = named.read_in == recording && !awaits_use(*node_);
+  if (named.made_in != 0 || is_recorded || !outlives_writes(*node_)) {
     return stale_node(named.self, operand);
   }
   save_before_recording(named.self);
@@ -102,6 +110,7 @@ void full_expression::watch(const held_node& reduction) const noexcept {
 full_expression::~full_expression() {
   if (reduction_ && reduction_->named.holders.load(std::memory_order_relaxed) != 0) {
     reduction_->named.is_reduction = true;
+    if (reduction_->reads_cpu_memory) note_new_expression();
   }
 }
 

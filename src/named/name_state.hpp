@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -10,8 +11,24 @@
 
 namespace ndcuda::detail {
 
+inline constexpr std::size_t shelf_count = 32;
+inline constexpr int bits_of_own_walks = 44;
+
+/// The thread's number, from 1, and below it the count of its walks. It starts as 0.
+inline constinit thread_local std::uint64_t last_own_walk = 0;
+void number_this_thread() noexcept;
+
+/// A number that no other walk over graphs has. It is even, which leaves a bit for a finding.
+inline std::uint64_t new_walk() noexcept {
+  if (last_own_walk == 0) number_this_thread();
+  return last_own_walk += 2;
+}
+
 /// Where this thread lists the expressions that it makes. See named/shelves.hpp.
-std::uint8_t own_shelf() noexcept;
+inline std::uint8_t own_shelf() noexcept {
+  if (last_own_walk == 0) number_this_thread();
+  return static_cast<std::uint8_t>(((last_own_walk >> bits_of_own_walks) - 1) % shelf_count);
+}
 
 /// The lock of its shelf guards every change, but for those of `first_use` and what follows it.
 struct name_state {
@@ -37,15 +54,13 @@ struct name_state {
   std::vector<std::weak_ptr<const node>> origins;
 
   std::atomic<std::uint64_t> first_use = 0;  ///< The walk of the statement that made it, or 0.
+  std::atomic<std::uint64_t> read_in = 0;  ///< The last recording that took a reduction as it was.
   std::atomic<bool> is_being_saved = false;
 
   // Walks note here what they have found. Another thread's note only makes them look again.
   std::atomic<std::uint64_t> last_walk = 0;
   std::atomic<const node*> found = nullptr;
 };
-
-/// A number that no other walk over graphs has. It is even, which leaves a bit for a finding.
-std::uint64_t new_walk() noexcept;
 
 /// The number of the recording that this thread's work in a space goes into, or 0.
 std::uint64_t recording_for(memory_kind where) noexcept;

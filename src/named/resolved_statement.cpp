@@ -149,7 +149,7 @@ void resolved_statement::prepare() {
 
   reductions.clear();
   for (const keeper& each : fused_) reductions.push_back(each.reduction);
-  has_readers_ = save_readers(writes_, reductions);
+  has_readers_ = save_readers(overwritten_, reductions);
   submissions_before_ = submissions_of_this_thread;
 }
 
@@ -164,11 +164,10 @@ void resolved_statement::keep_results(std::span<const node_ptr> reductions) {
       frames.push_back(*found);
     }
   }
-  overlap_search overwritten(writes_);
   std::vector<keeper> apart;
   for (const node_ptr& reduction : reductions) {
     for (const node_ptr& fold : folds_under(*reduction)) {
-      if (!is_worth_keeping(*fold, overwritten)) continue;
+      if (!is_worth_keeping(*fold, overwritten_)) continue;
       const bool is_fused = std::ranges::any_of(
           frames, [&](const frame& each) { return each.folds_like(frame::around(*fold)); });
       (is_fused ? fused_ : apart).push_back({reduction, fold, room_for(*fold, where_)});
@@ -210,12 +209,12 @@ void resolved_statement::finish() {
     set_result(*each.fold, each.room, where_);
   }
   // Those that were spared now have their results, so this runs nothing.
-  if (has_readers_ && !fused_.empty()) has_readers_ = save_readers(writes_);
+  if (has_readers_ && !fused_.empty()) has_readers_ = save_readers(overwritten_);
 }
 
 resolved_statement::~resolved_statement() {
   if (is_finished_ || submissions_of_this_thread > submissions_before_) {
-    if (has_readers_) expire_readers(writes_);
+    if (has_readers_) expire_readers(overwritten_);
   } else if (walk_ != 0) {
     use_walk unmark([&](const node& value) {
       std::uint64_t own = walk_;

@@ -53,6 +53,7 @@ class resolved_statement {
   std::vector<assignment> rewritten_;
   std::vector<keeper> fused_;
   write_set writes_;
+  overlap_search overwritten_{writes_};
   std::uint64_t walk_ = 0;
   std::uint64_t submissions_before_ = UINT64_MAX;
   bool has_readers_ = false;

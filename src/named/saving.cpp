@@ -54,7 +54,10 @@ node_ptr new_array(dtype type, int_span shape, const storage& beside, memory_kin
   const layout packed = dense_layout(shape);
   const allocation block =
       allocate(runs_on_gpu(where) ? memory_kind::device : memory_kind::host, packed, type);
-  return stored_node({&block.owner, block.data, type, packed.extents(), packed.steps()});
+  const std::shared_ptr<node> array =
+      copy_of(*stored_node({&block.owner, block.data, type, packed.extents(), packed.steps()}));
+  array->reads_cpu_memory = false;  // nobody has its elements
+  return array;
 }
 
 node_ptr computed(const node_ptr& value, memory_kind where) {
@@ -99,8 +102,13 @@ void execute_save(std::span<const assignment> statement, memory_kind where) {
 }
 
 node_ptr room_for(const node& value, memory_kind where) {
-  const node& array = *find_node(value, [](const node& each) { return each.memory != nullptr; });
-  return new_array(value.type, value.shape(), *array.memory, where);
+  const node* below = &value;
+  while (!below->memory) {
+    below = std::ranges::find_if(below->inputs, [](const node_ptr& input) {
+              return !input->reads.is_empty();
+            })->get();
+  }
+  return new_array(value.type, value.shape(), *below->memory, where);
 }
 
 std::vector<node_ptr> folds_under(const node& reduction) {
@@ -257,6 +265,7 @@ node_ptr saver::with_old_elements(const node_ptr& value, std::span<const node* c
     const auto data = reinterpret_cast<std::uintptr_t>(array->data) - holder.range.begin + moved;
     const std::shared_ptr<node> leaf = copy_of(*array);
     leaf->set_memory(holder.copy->memory);
+    leaf->reads_cpu_memory = false;
     leaf->data = reinterpret_cast<std::byte*>(data);
     copies.emplace(array, leaf);
   }

@@ -36,7 +36,7 @@ node_ptr with_replacements(const node_ptr& root, replacement_table& known);
 /// Saves what expressions need of the elements that are about to be written. They share copies.
 class saver {
  public:
-  explicit saver(const write_set& written) : search_(written) {}
+  explicit saver(overlap_search& search) : search_(search) {}
 
   /// A graph with the values of a held node, which reads none of those elements.
   node_ptr out_of_reach(const node_ptr& held);
@@ -54,7 +54,7 @@ class saver {
   node_ptr with_old_elements(const node_ptr& value, std::span<const node* const> arrays,
                              std::vector<stretch> needed, memory_kind where);
 
-  overlap_search search_;
+  overlap_search& search_;
   std::vector<stretch> copied_;
 };
 

@@ -9,14 +9,10 @@
 namespace ndcuda::detail {
 namespace {
 
-constexpr std::size_t shelf_count = 32;
-constexpr int bits_of_own_walks = 44;
-
 constinit std::array<shelf, shelf_count> all_shelves;
 constinit std::atomic<std::uint64_t> threads_seen = 0;
 
-/// The thread's number, from 1, and below it the count of its walks.
-constinit thread_local std::uint64_t last_own_walk = 0;
+}  // namespace
 
 void number_this_thread() noexcept {
   constexpr auto lock_all = [] { std::ranges::for_each(all_shelves, &shelf::lock); };
@@ -25,16 +21,8 @@ void number_this_thread() noexcept {
   while (last_own_walk == 0) last_own_walk = ++threads_seen << bits_of_own_walks;
 }
 
-}  // namespace
-
-std::uint8_t own_shelf() noexcept {
-  if (last_own_walk == 0) number_this_thread();
-  return static_cast<std::uint8_t>(((last_own_walk >> bits_of_own_walks) - 1) % shelf_count);
-}
-
-std::uint64_t new_walk() noexcept {
-  if (last_own_walk == 0) number_this_thread();
-  return last_own_walk += 2;
+void note_new_expression() noexcept {
+  if ((cpu_access_state.load() & has_new_expressions) == 0) cpu_access_state |= has_new_expressions;
 }
 
 shelf& shelf_of(const node& value) { return all_shelves[value.named.shelf]; }
@@ -63,9 +51,7 @@ void shelf::add(const node& held) noexcept {
   first_ = &held;
   if (held.reads.begin < begin_.load(std::memory_order_relaxed)) begin_ = held.reads.begin;
   if (held.reads.end > end_.load(std::memory_order_relaxed)) end_ = held.reads.end;
-  if (!held.reads_cpu_memory) return;
-  ++cpu_readers_;
-  if ((cpu_access_state.load() & has_new_expressions) == 0) cpu_access_state |= has_new_expressions;
+  if (held.reads_cpu_memory) note_new_expression();
 }
 
 void shelf::remove(const node& held) noexcept {
@@ -74,7 +60,6 @@ void shelf::remove(const node& held) noexcept {
   named.is_listed = false;
   (named.previous != nullptr ? named.previous->named.next : first_) = named.next;
   if (named.next != nullptr) named.next->named.previous = named.previous;
-  if (held.reads_cpu_memory) --cpu_readers_;
 }
 
 void shelf::tighten() noexcept {

@@ -18,9 +18,8 @@ class shelf {
   }
   void unlock() noexcept { is_locked_.store(false, std::memory_order_release); }
 
-  /// These need no lock.
+  /// It needs no lock.
   bool may_read(byte_range range) const { return range.overlaps({begin_.load(), end_.load()}); }
-  bool reads_cpu_memory() const { return cpu_readers_.load() != 0; }
 
   void add(const node& held) noexcept;
   void remove(const node& held) noexcept;
@@ -38,9 +37,11 @@ class shelf {
   std::atomic<std::uintptr_t> end_ = 0;
 
   alignas(64) std::atomic<bool> is_locked_ = false;
-  std::atomic<int> cpu_readers_ = 0;
   const node* first_ = nullptr;
 };
+
+/// Makes element access look for expressions to save again.
+void note_new_expression() noexcept;
 
 shelf& shelf_of(const node& value);
 std::span<shelf> shelves_in_use();

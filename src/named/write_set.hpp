@@ -74,6 +74,8 @@ class overlap_search {
  public:
   explicit overlap_search(const write_set& written) : written_(written) {}
 
+  const write_set& written() const { return written_; }
+
   /// Some array of the graph that may have written elements, or null.
   const node* find_in(const node& root);
 

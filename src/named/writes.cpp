@@ -19,10 +19,9 @@ constinit std::atomic<std::uint64_t> saves_made = 0;
 /// Calls `visit(held, operand)` under the lock of the held node's shelf, from which it may remove
 /// it.
 template <class Visit>
-void for_each_reader(const write_set& written, const Visit& visit) {
-  overlap_search search(written);
+void for_each_reader(overlap_search& search, const Visit& visit) {
   for (shelf& each : shelves_in_use()) {
-    if (!each.may_read(written.bounds())) continue;
+    if (!each.may_read(search.written().bounds())) continue;
     const std::scoped_lock lock(each);
     for (const node* next = each.first(); next != nullptr;) {
       const node& held = *std::exchange(next, next->named.next);
@@ -54,7 +53,7 @@ class saving_turn {
   std::atomic<bool>& is_taken_;
 };
 
-void save(const node_ptr& held, const write_set& written, saver& values) {
+void save(const node_ptr& held, overlap_search& search, saver& values) {
   name_state& named = held->named;
   const saving_turn turn(named);
   shelf& place = shelf_of(*held);
@@ -62,7 +61,7 @@ void save(const node_ptr& held, const write_set& written, saver& values) {
   auto saved = std::make_unique<const held_node>(values.out_of_reach(held), named.where);
   saved->original().named.is_reduction = named.is_reduction.load();
   saved->original().named.first_use = named.first_use.load();
-  const node* const operand = overlap_search(written).find_in(*held);
+  const node* const operand = search.find_in(*held);
   const std::scoped_lock lock(place);
   if (!named.is_listed) return;
   ++saves_made;
@@ -95,7 +94,16 @@ void with_all_bytes(storage& memory, const Use& use_them) {
   const std::int64_t count = std::ssize(memory.bytes());
   const std::int64_t step = 1;
   const storage_ptr unowned(storage_ptr(), &memory);
-  use_them(write_set({&unowned, memory.bytes().data(), dtype::uint8, {&count, 1}, {&step, 1}}));
+  use_them(array_ref{&unowned, memory.bytes().data(), dtype::uint8, {&count, 1}, {&step, 1}});
+}
+
+bool minds_element_access(shelf& place) {
+  if (!place.may_read({0, UINTPTR_MAX})) return false;
+  const std::scoped_lock lock(place);
+  for (const node* held = place.first(); held != nullptr; held = held->named.next) {
+    if (held->reads_cpu_memory && outlives_writes(*held)) return true;
+  }
+  return false;
 }
 
 /// Clears `has_new_expressions`, and gives a state that no storage was settled in before it was
@@ -117,13 +125,13 @@ bool outlives_writes(const node& held) {
          held.named.first_use.load(std::memory_order_relaxed) == 0;
 }
 
-bool save_readers(const write_set& written, std::span<const node_ptr> spared) {
+bool save_readers(overlap_search& search, std::span<const node_ptr> spared) {
   for (;;) {
     const std::uint64_t saves_before = saves_made.load();
     bool has_others = false;
     std::vector<node_ptr> to_save;
-    for_each_reader(written, [&](const node& held, const node&) {
-      if (outlives_writes(held) && can_save(held, written) &&
+    for_each_reader(search, [&](const node& held, const node&) {
+      if (outlives_writes(held) && can_save(held, search.written()) &&
           std::ranges::find(spared, held.named.self) == spared.end()) {
         to_save.push_back(held.named.self);
       } else {
@@ -132,14 +140,14 @@ bool save_readers(const write_set& written, std::span<const node_ptr> spared) {
     });
     if (to_save.empty() && saves_made.load() == saves_before) return has_others;
     std::ranges::sort(to_save, {}, [](const node_ptr& held) { return held->depth; });
-    saver values(written);
-    for (const node_ptr& held : to_save) save(held, written, values);
+    saver values(search);
+    for (const node_ptr& held : to_save) save(held, search, values);
   }
 }
 
-void expire_readers(const write_set& written) {
-  const std::uint64_t recording = recording_of(written);
-  for_each_reader(written, [&](const node& held, const node& operand) {
+void expire_readers(overlap_search& search) {
+  const std::uint64_t recording = recording_of(search.written());
+  for_each_reader(search, [&](const node& held, const node& operand) {
     name_state& named = held.named;
     named.overwritten = &operand;
     named.overwritten_in = named.made_in == recording ? 0 : recording;
@@ -153,31 +161,36 @@ void record_writes(const write_set& written) {
 }
 
 void before_writing(const write_set& written) {
-  if (save_readers(written)) expire_readers(written);
+  overlap_search search(written);
+  if (save_readers(search)) expire_readers(search);
   record_writes(written);
 }
 
 void before_writing_all(storage& memory) {
-  with_all_bytes(memory, [](const write_set& written) { before_writing(written); });
+  with_all_bytes(memory, [](const array_ref& bytes) { before_writing(bytes); });
 }
 
 void save_before_recording(const node_ptr& held) {
-  const write_set& written = open_recorded_writes()->all();
+  overlap_search search(open_recorded_writes()->all());
   const outside_recording paused;
-  saver values(written);
-  save(held, written, values);
+  saver values(search);
+  save(held, search, values);
 }
 
-void before_unseen_writes(const array_ref& array) { save_readers(write_set(array)); }
+void before_unseen_writes(const array_ref& array) {
+  const write_set written(array);
+  overlap_search search(written);
+  save_readers(search);
+}
 
 bool prepare_element_writes(const storage_ptr& memory) {
   std::uint64_t state = start_settling();
   const std::uint64_t round = state & ~reasons_to_ask;
   const bool is_refused = memory->kind() != memory_kind::host && is_capturing();
   if (round != 0 && round != memory->settled_in.load(std::memory_order_acquire) && !is_refused) {
-    with_all_bytes(*memory, [](const write_set& written) { save_readers(written); });
+    with_all_bytes(*memory, before_unseen_writes);
     memory->settled_in.store(round, std::memory_order_release);
-    if (std::ranges::none_of(shelves_in_use(), &shelf::reads_cpu_memory)) {
+    if (std::ranges::none_of(shelves_in_use(), minds_element_access)) {
       cpu_access_state.compare_exchange_strong(state, state & reasons_to_ask);
     }
   }

@@ -7,15 +7,16 @@
 
 namespace ndcuda::detail {
 
-/// Whether an expression gives its old values after a write. Otherwise it is refused.
+/// Whether an expression gives its old values after a write. Otherwise it goes stale. Nothing
+/// else decides that.
 bool outlives_writes(const node& held);
 
 /// Saves what those that outlive the write need, but for `spared`. If it gives false, no other
 /// expression reads the elements.
-bool save_readers(const write_set& written, std::span<const node_ptr> spared = {});
+bool save_readers(overlap_search& search, std::span<const node_ptr> spared = {});
 
 /// Makes the expressions that still read the elements stale.
-void expire_readers(const write_set& written);
+void expire_readers(overlap_search& search);
 
 /// Adds the writes to those of the recording, if they go into one.
 void record_writes(const write_set& written);
