@@ -10,8 +10,8 @@ TYPED_TEST_SUITE(MaskedMath, BothProcessors);
 
 TYPED_TEST(MaskedMath, IteratesTheMandelbrotSetAsALoopDoes) {
   using point = std::complex<double>;
-  std::vector<point> starts;
-  for (int i = 0; i < 200; ++i) starts.emplace_back(i % 20 / 8.0 - 2, (i - i % 20) / 160.0);
+  std::vector<point> starts(200);
+  for (int i = 0; i < 200; ++i) starts[i] = {i % 20 / 8.0 - 2, (i - i % 20) / 160.0};
   const auto c = array_of<TypeParam>(starts);
   nd::ndarray<point, 1, TypeParam> z = c * 0;
   std::vector<point> expected(starts.size());
@@ -64,6 +64,33 @@ TYPED_TEST(MaskedMath, RefusesMasksThatDiffer) {
   EXPECT_TRUE(refuses(nd::transpose(a) > 1));
   EXPECT_TRUE(refuses(a > 1 && b > 2));
   EXPECT_TRUE(holds(a, {0, 1, 2, 3}));
+}
+
+TYPED_TEST(MaskedMath, AMaskMeansTheValuesOfWhenItWasWritten) {
+  auto a = array_of<TypeParam>({1, 2, 4});
+  auto mask = array_of<TypeParam, bool>({true, false, true});
+  const auto before = nd::masked_view(a, mask);
+  mask = !mask;
+  EXPECT_TRUE(holds(nd::sum(before), {5}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { before += nd::masked_view(a, mask); }, {"masks"}));
+
+  const auto large = nd::masked_view(a, a > 1);
+  large -= 2;
+  EXPECT_TRUE(throws<nd::stale_error>([&] { large -= 2; }));
+  EXPECT_TRUE(holds(a, {1, 0, 2}));
+}
+
+TYPED_TEST(MaskedMath, NamedReductionsOutlastWrites) {
+  auto a = array_of<TypeParam, double>({2, -9, 6});
+  const auto v = nd::masked_view(a, nd::eval(a > 0));
+  const auto centre = nd::mean(v);
+  const auto spread = nd::variance(v, {0}, 1);
+  const auto least = nd::argmin(v);
+  EXPECT_TRUE(holds(least, {0}));
+  v = centre - v;
+  v /= spread;
+  EXPECT_TRUE(holds(a, {0.25, -9, -0.25}));
+  EXPECT_TRUE(holds(centre + spread + least, {12}));
 }
 
 TYPED_TEST(MaskedMath, HasEveryKindOfFunction) {
