@@ -216,7 +216,7 @@ NDCUDA_SPREAD(stddev, true)
 
 /// Whether every pair of elements is close, by the test of `isclose`.
 template <class A, class B>
-  requires detail::arguments<A, B>
+  requires detail::terms<A, B>
 auto allclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8,
               const detail::full_expression& caller = {}) {
   return ndcuda::all(isclose(a, b, rtol, atol), detail::drop_dims_tag(), caller);
