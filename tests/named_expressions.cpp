@@ -3,6 +3,7 @@
 #include <thread>
 #include <utility>
 
+#include "ndcuda/dlpack.hpp"
 #include "ndcuda/span.hpp"
 #include "support/effects.hpp"
 #include "support/values.hpp"
@@ -111,6 +112,53 @@ TYPED_TEST(NamedExpressions, AreUsedByTheirSlices) {
   const auto taken = nd::take(a + 1, places, 0);
   nd::eval(nd::where(a > 0, taken, 0) / 3);
   EXPECT_TRUE(is_fused([&] { a = 0; }));
+}
+
+TEST(NamedExpressionsOnHost, NoTemporaryIsSavedHoweverItIsRewritten) {
+  using matrix = nd::expr<double, 2, nd::space::host>;
+  using function = matrix (*)(const matrix&);
+  const std::pair<const char*, function> functions[] = {
+      {"transpose", [](const matrix& e) -> matrix { return nd::transpose(e); }},
+      {"reshape",
+       [](const matrix& e) -> matrix {
+         return nd::reshape_view(nd::flatten(nd::flip(e)), {4, 4});
+       }},
+      {"roll", [](const matrix& e) -> matrix { return nd::roll(e, 1); }},
+      {"take",
+       [](const matrix& e) -> matrix { return nd::take(e, nd::cast<int>(nd::view(e, 0)) % 4, 0); }},
+      {"pad",
+       [](const matrix& e) -> matrix {
+         return nd::pad(nd::view(e, nd::range(0, 2), nd::range(0, 2)), 1);
+       }},
+      {"concatenate",
+       [](const matrix& e) -> matrix {
+         return nd::concatenate(
+             std::tuple(nd::view(e, nd::range(0, 1)), nd::view(e, nd::range(0, 3))), 0);
+       }},
+      {"convolve",
+       [](const matrix& e) -> matrix {
+         return nd::convolve(e, nd::ones<double>({3, 3}), nd::convolve_mode::same());
+       }},
+      {"where",
+       [](const matrix& e) -> matrix {
+         return nd::where(nd::eye<int>(4), nd::take(e, nd::arange(4), 0), 0);
+       }},
+      {"softmax", [](const matrix& e) -> matrix { return nd::softmax(nd::cumsum(e, 0), 1); }},
+  };
+  for (const auto& [name, apply] : functions) {
+    auto a = counting<nd::space::host, double>({4, 4});
+    const int planned = std::stoi(nd::explain(a, apply(a + 1)));
+    EXPECT_EQ(launches_of([&] { a = apply(a + 1); }), planned) << name;
+  }
+}
+
+TYPED_TEST(NamedExpressions, AreSavedBeforeAWritableExport) {
+  auto a = counting<TypeParam>({3});
+  const auto unused = a + 1;
+  EXPECT_EQ(launches_of([&] { nd::to_dlpack(std::as_const(a)); }), 0);
+  EXPECT_EQ(launches_of([&] { nd::to_dlpack(a); }), 1);
+  EXPECT_TRUE(is_fused([&] { a = 0; }));
+  EXPECT_TRUE(holds(unused, {1, 2, 3}));
 }
 
 TYPED_TEST(NamedExpressions, StandardiseAsInNumPy) {

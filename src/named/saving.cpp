@@ -186,7 +186,7 @@ node_ptr with_replacements(const node_ptr& root, replacement_table& known) {
 
 node_ptr saver::out_of_reach(const node_ptr& held) {
   const memory_kind where = held->named.where;
-  const node_ptr value = with_kept_results(held);
+  node_ptr value = with_kept_results(held);
   const auto is_written = [&](const node& each) { return search_.find_in(each) != nullptr; };
   const std::vector arrays =
       nodes_where(*value, [&](const node& each) { return has_elements(each) && is_written(each); });

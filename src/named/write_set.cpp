@@ -44,7 +44,7 @@ void recorded_writes::add(const write_set& written) {
       continue;
     }
     const layout& kept =
-        layouts_.emplace_back(elements.shape, int_span(elements.strides, elements.shape.size()));
+        layouts_.emplace_front(elements.shape, int_span(elements.strides, elements.shape.size()));
     elements.shape = kept.extents();
     elements.strides = kept.strides;
     all_.add(added);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <forward_list>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -49,8 +49,8 @@ class write_set {
 class recorded_writes {
  public:
   recorded_writes() = default;
-  recorded_writes(recorded_writes&&) = default;
-  recorded_writes& operator=(recorded_writes&&) = default;
+  recorded_writes(recorded_writes&&) noexcept = default;
+  recorded_writes& operator=(recorded_writes&&) noexcept = default;
   ~recorded_writes() = default;
 
   void add(const write_set& written);
@@ -62,7 +62,7 @@ class recorded_writes {
  private:
   std::uint64_t number_ = new_walk();
   write_set all_;
-  std::deque<layout> layouts_;
+  std::forward_list<layout> layouts_;
   std::unordered_multimap<const void*, std::size_t> by_address_;
 };
 
