@@ -57,4 +57,17 @@ __forceinline__ void wait_for_inboxes() {
   asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
 }
 
+/// Another block's copy of something in shared memory.
+template <class T>
+__forceinline__ T* in_block(int block, T* shared) {
+  asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
+  return shared;
+}
+
+/// The fence costs little in a kernel that has not yet written to global memory.
+__forceinline__ void synchronize_cluster() {
+  __syncwarp();
+  asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+}
+
 }  // namespace ndcuda::detail

@@ -1,7 +1,9 @@
 // The reduction family. When the results alone cannot fill the GPU, the folded items are split
 // between blocks, and a second launch of the same kernel combines what those left in scratch.
+// In a small reduction those blocks are a cluster, whose first block combines them.
 #pragma once
 
+#include "kernels/clusters.cuh"
 #include "kernels/teams.cuh"
 
 namespace ndcuda::detail {
@@ -106,11 +108,30 @@ struct reduction {
                            [this](int split) { return partials(split); });
   }
 
+  /// A team is a whole block here. The first block has more mailboxes, after those of its warps.
+  __forceinline__ void gather_in_first_block(state (&totals)[count], int split) const {
+    const bool has_totals = mine.rank() == 0 && mine.is_active;
+    wait_for_inboxes();
+    if (has_totals) {
+      state* const mailbox = in_block(0, mine.template mailbox<state, count>(mine.warps() + split));
+#pragma unroll
+      for (int i = 0; i < count; ++i) mailbox[i] = totals[i];
+    }
+    synchronize_cluster();
+    const int end = mine.warps() + static_cast<int>(args.teams.splits.value);
+    if (has_totals && split == 0) mine.template collect<K>(totals, mine.warps() + 1, end);
+  }
+
   __forceinline__ void run() {
-    int split = blockIdx.x;
-    mine.find_kept(split_off(split, args.teams.kept_blocks), kept);
+    int outer = blockIdx.x;
+    const int inner = split_off(outer, K::in_clusters ? args.teams.splits : args.teams.kept_blocks);
+    const int split = K::in_clusters ? inner : outer;
+    mine.find_kept(K::in_clusters ? outer : inner, kept);
     const bool is_split = !K::takes_one_step && args.teams.splits.value > 1;
-    const bool is_second_launch = is_split && args.launch.is_extra != 0;
+    const bool is_second_launch = !K::in_clusters && is_split && args.launch.is_extra != 0;
+    if constexpr (K::in_clusters) {
+      if (is_split) announce_inboxes();
+    }
     state totals[count];
     clear(totals);
     follow_previous_kernel();
@@ -120,9 +141,13 @@ struct reduction {
       fold_items(totals, split);
     }
     mine.template combine<K, false>(totals);
+    if constexpr (K::in_clusters) {
+      if (is_split) gather_in_first_block(totals, split);
+      if (split != 0) return;
+    }
 
     if (mine.rank() != 0) return;
-    if (is_split && !is_second_launch) {
+    if (!K::in_clusters && is_split && !is_second_launch) {
       if (!kept[0].exists) return;
 #pragma unroll
       for (int i = 0; i < count; ++i) partials(split)[i] = totals[i];

@@ -14,6 +14,9 @@ constexpr int min_steps = 4;
 constexpr int max_steps = 512;
 constexpr int min_column_steps = 12;
 
+// Each step waits for memory, and fewer take no longer than a cluster's barrier.
+constexpr int min_cluster_steps = 4;
+
 // The partial results that each thread of the second launch should combine, at most.
 constexpr int max_partials = 64;
 
@@ -52,11 +55,29 @@ void add_warps(team_plan& team, int least_steps) {
   while (team.warps < team.warps_per_block() && wants_more()) team.warps *= 2;
 }
 
+/// Sets each split's items, and gives the number of splits that have any.
+i64 deal_steps(team_plan& team, i64 splits) {
+  team.walk.split_items =
+      (team.lanes_kept ? divide_up(team.steps(), splits) : 1) * team.step_items();
+  return team.lanes_kept ? divide_up(team.walk.folded_items, team.walk.split_items) : splits;
+}
+
+/// A second launch would cost a small reduction more than it saves, but a cluster needs none.
+i64 split_within_cluster(team_plan& team) {
+  const target& gpu = team.asked.gpu;
+  const bool gains = team.warps == team.warps_per_block() && team.steps() >= min_cluster_steps &&
+                     2 * team.mailbox_bytes() <= gpu.shared_bytes_per_block;
+  const i64 splits =
+      deal_steps(team, gains ? std::min<i64>(team.steps(), gpu.cluster_blocks()) : 1);
+  team.made.cluster_blocks = static_cast<int>(splits);
+  if (splits > 1) team.made.add_shared(team.mailbox_bytes());
+  return splits;
+}
+
 i64 split_between_blocks(team_plan& team, int least_steps) {
   const target& gpu = team.asked.gpu;
   const i64 steps = team.steps();
   i64 splits = divide_up(steps, max_steps);
-  // A second launch would cost a small reduction more than it saves.
   if (team.kept_blocks() < wanted_blocks(gpu) / 2 && !team.is_small) {
     // Large states cost more to leave and to combine.
     const bool is_heavy = team.work.state_bytes > 8 && team.lanes_kept;
@@ -68,8 +89,7 @@ i64 split_between_blocks(team_plan& team, int least_steps) {
   const i64 split_bytes = team.walk.kept_items * team.results() * team.work.state_bytes;
   splits = std::clamp<i64>(std::min(splits, allowed_scratch(team.nest, team.work) / split_bytes), 1,
                            steps);
-  team.walk.split_items = (team.lanes_kept ? divide_up(steps, splits) : 1) * team.step_items();
-  if (team.lanes_kept) splits = divide_up(team.walk.folded_items, team.walk.split_items);
+  splits = deal_steps(team, splits);
   if (splits > 1) {
     team.made.scratch_bytes = splits * split_bytes;
     team.made.launches = {{team.kept_blocks() * splits, {}}, extra_launch(team.kept_blocks())};
@@ -103,7 +123,11 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
   // Columns that a thread folds alone make short-lived blocks, which are better small.
   if (team.lanes_kept && team.warps == 1 && !team.is_small) made.threads /= 2;
   made.compile_in("takes_one_step", !team.is_small && team.steps() == 1);
-  const i64 splits = split_between_blocks(team, least_steps);
+  const bool in_clusters =
+      team.is_small && asked.gpu.cluster_blocks() > 1 && team.steps() <= max_steps;
+  made.compile_in("in_clusters", in_clusters);
+  const i64 splits =
+      in_clusters ? split_within_cluster(team) : split_between_blocks(team, least_steps);
   made.reason = splits > 1 ? "the results are too few to fill the GPU, so blocks share each one"
                 : team.lanes_kept ? "the input runs along a kept axis, so each thread folds columns"
                                   : "the input runs along a reduced axis, so a team folds each row";
