@@ -1,17 +1,24 @@
 // solve and inv, by LU factorisation with row pivoting.
+#include <numeric>
+
 #include "base/text.hpp"
 #include "linalg/stacks.hpp"
+#include "ndcuda/indexing.hpp"
 
 namespace ndcuda::detail::algebra {
 namespace {
 
 constexpr int max_batched_right_sides = 65535;
 
-/// `x` holds the right-hand sides. If there is one `a`, they all share its factors.
-template <class T>
-void solve_in_turn(const char* operation, matrix_stack<T>& a, matrix_stack<T>& x,
-                   status_codes& status) {
-  const solver_lease solver(operation);
+// getrs swaps rows one after another, which from here on takes longer than one more wait.
+constexpr int min_order_to_permute = 128;
+
+/// Factorises one matrix after another, and calls `then(matrix, pivots)` with each one's factors.
+/// Gives the last pivots.
+template <class T, class Then, class... Uses>
+device_ndarray<std::int64_t, 1> factor_in_turn(const solver_lease& solver, matrix_stack<T>& a,
+                                               status_codes& status, const Then& then,
+                                               const Uses&... others) {
   const int n = a.rows();
   const cudaDataType type = a.type();
   auto buffers = solver_buffers::sized_by(solver, [&](auto... bytes) {
@@ -19,8 +26,6 @@ void solve_in_turn(const char* operation, matrix_stack<T>& a, matrix_stack<T>& x
                                        bytes...);
   });
   auto pivots = device_ndarray<std::int64_t, 1>::from_shape({n});
-  auto unused_status = device_ndarray<int, 0>::from_shape({});
-  const std::int64_t right_sides = x.count() / a.count() * x.columns();
   enqueue(
       [&](cudaStream_t) {
         for (std::int64_t i = 0; i < a.count(); ++i) {
@@ -28,15 +33,29 @@ void solve_in_turn(const char* operation, matrix_stack<T>& a, matrix_stack<T>& x
                                              pivots.data(), type, buffers.device.data(),
                                              buffers.device.size(), buffers.host.data(),
                                              buffers.host.size(), status.at(i)));
-          in_groups(right_sides, max_blas_extent / n, [&](std::int64_t first, int size) {
-            solver.check_call(cusolverDnXgetrs(solver.handle, solver.params, CUBLAS_OP_N, n, size,
-                                               type, a.at(i), n, pivots.data(), type,
-                                               x.at(i) + first * n, n, unused_status.data()));
-          });
+          then(i, pivots.data());
         }
       },
-      a.written(), x.written(), status.written(), buffers.device.written(), writes(pivots),
-      writes(unused_status));
+      a.written(), status.written(), buffers.device.written(), writes(pivots), others...);
+  return pivots;
+}
+
+/// `x` holds the right-hand sides. If there is one `a`, they all share its factors.
+template <class T>
+void solve_in_turn(const char* operation, matrix_stack<T>& a, matrix_stack<T>& x,
+                   status_codes& status) {
+  const solver_lease solver(operation);
+  const int n = a.rows();
+  auto unused_status = device_ndarray<int, 0>::from_shape({});
+  const std::int64_t right_sides = x.count() / a.count() * x.columns();
+  const auto substitute = [&](std::int64_t i, const std::int64_t* pivots) {
+    in_groups(right_sides, max_blas_extent / n, [&](std::int64_t first, int size) {
+      solver.check_call(cusolverDnXgetrs(solver.handle, solver.params, CUBLAS_OP_N, n, size,
+                                         a.type(), a.at(i), n, pivots, a.type(),
+                                         x.at(i) + first * n, n, unused_status.data()));
+    });
+  };
+  std::ignore = factor_in_turn(solver, a, status, substitute, x.written(), writes(unused_status));
 }
 
 template <class T>
@@ -68,20 +87,66 @@ void solve_together(const char* operation, matrix_stack<T>& a, matrix_stack<T>& 
       blas.written());
 }
 
-/// Replaces the right-hand sides in `x` by the solutions.
+void refuse_if_singular(const factorisation& call, const status_codes& status) {
+  if (const auto failed = status.first_failure(call.name())) {
+    const int pivot = failed->code - 1;
+    call.fail(failed->matrix, text("is singular: pivot ", pivot, " is zero"), pivot);
+  }
+}
+
+/// Where each row comes from, after LAPACK's swaps, which count from 1.
+host_ndarray<std::int64_t, 1> row_order(const host_ndarray<std::int64_t, 1>& pivots) {
+  auto rows = host_ndarray<std::int64_t, 1>::from_shape(pivots.shape());
+  std::iota(rows.data(), rows.data() + rows.size(), 0);
+  for (std::int64_t i = 0; i < rows.size(); ++i) std::swap(rows(i), rows(pivots(i) - 1));
+  return rows;
+}
+
+/// For one matrix. The copy of the right-hand sides also puts their rows in order.
 template <class T>
-void solve_in_place(const factorisation& call, const node_ptr& matrices, matrix_stack<T>& x) {
+matrix_stack<T> solved_by_triangles(const factorisation& call, matrix_stack<T>& a,
+                                    const expr<T, 3>& right_sides, status_codes& status) {
+  const auto pivots = factor_in_turn(solver_lease(call.name()), a, status, [](auto...) {});
+  refuse_if_singular(call, status);
+  matrix_stack<T> x(take(right_sides, to_device(row_order(to_host(pivots))), 1));
+
+  const auto trsm = routine_for<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm);
+  const int n = a.rows();
+  alignas(16) const T one = 1;
+  const blas_lease blas(call.name());
+  enqueue(
+      [&](cudaStream_t stream) {
+        cublasHandle_t handle = blas.on(stream);
+        in_groups(x.count() * x.columns(), max_blas_extent / n, [&](std::int64_t first, int size) {
+          const auto substitute = [&](cublasFillMode_t triangle, cublasDiagType_t diagonal) {
+            check_queued(
+                trsm(handle, CUBLAS_SIDE_LEFT, triangle, CUBLAS_OP_N, diagonal, n, size,
+                     reinterpret_cast<const blas_t<T>*>(&one), a.at(0), n, x.at(0) + first * n, n),
+                call.name());
+          };
+          substitute(CUBLAS_FILL_MODE_LOWER, CUBLAS_DIAG_UNIT);
+          substitute(CUBLAS_FILL_MODE_UPPER, CUBLAS_DIAG_NON_UNIT);
+        });
+      },
+      a.written(), x.written(), blas.written());
+  return x;
+}
+
+template <class T>
+matrix_stack<T> solved(const factorisation& call, const node_ptr& matrices,
+                       const expr<T, 3>& right_sides) {
   matrix_stack<T> a(as_stack<T>(matrices));
   status_codes status(a.count());
+  if (a.count() == 1 && a.rows() >= min_order_to_permute)
+    return solved_by_triangles(call, a, right_sides, status);
+  matrix_stack<T> x(right_sides);
   if (suits_batched_routine(a.count(), a.rows()) && x.columns() <= max_batched_right_sides) {
     solve_together(call.name(), a, x, status);
   } else {
     solve_in_turn(call.name(), a, x, status);
   }
-  if (const auto failed = status.first_failure(call.name())) {
-    const int pivot = failed->code - 1;
-    call.fail(failed->matrix, text("is singular: pivot ", pivot, " is zero"), pivot);
-  }
+  refuse_if_singular(call, status);
+  return x;
 }
 
 node_ptr broadcast_node(const node_ptr& value, int_span shape) {
@@ -107,8 +172,7 @@ void solve(const array_ref& x, const node_ptr& a, const node_ptr& b) {
   const factorisation call("solve", shape_of(*matrices));
   if (element_count(x.shape) == 0) return;
   with_type(x.type, [&]<class T>(T) {
-    matrix_stack<T> work(as_stack<T>(right_sides));
-    solve_in_place(call, matrices, work);
+    matrix_stack<T> work = solved(call, matrices, as_stack<T>(right_sides));
     result_view<T>(x, {work.count(), work.rows(), work.columns()}) = work.matrices();
   });
 }
@@ -118,9 +182,7 @@ void invert(const array_ref& inverse, const node_ptr& a) {
   if (element_count(inverse.shape) == 0) return;
   with_type(inverse.type, [&]<class T>(T) {
     const std::int64_t n = inverse.shape.back();
-    matrix_stack<T> work(call.count(), n, n);
-    work.matrices() = eye<T>(n);
-    solve_in_place(call, a, work);
+    matrix_stack<T> work = solved<T>(call, a, broadcast(eye<T>(n), {call.count(), n, n}));
     result_stack<T>(inverse) = work.matrices();
   });
 }

@@ -148,6 +148,19 @@ TYPED_TEST(Factorisations, SolveAndInvert) {
   }
 }
 
+TYPED_TEST(Factorisations, OneLargeMatrixServesABatchOfRightSides) {
+  using T = TypeParam;
+  random_source random(6);
+  const stack_shape shape = {1, 131};
+  const auto stored = nd::to_device(positive_definite<T>(random, shape));
+  // Unlike a flip, this order of rows is not its own inverse.
+  const auto a = nd::eval(nd::roll(stored, 5, 1));
+  const auto b = random_array<T>(random, {3, shape.rows, 2});
+  const long double tolerance = tolerance_for<T>(shape);
+  expect_solutions(matrices_of(a), matrices_of(la::solve(a, b)), matrices_of(b), tolerance);
+  expect_solutions(matrices_of(a), matrices_of(la::inv(a)), {identity(shape.rows)}, tolerance);
+}
+
 TYPED_TEST(Factorisations, Cholesky) {
   using T = TypeParam;
   random_source random(2);
