@@ -1,5 +1,4 @@
-// What src/linalg tells the kernel for small products. Both the host compiler and NVRTC compile
-// this.
+// What src/linalg tells its kernels. Both the host compiler and NVRTC compile this.
 #pragma once
 
 #include "kernels/parameters.hpp"
@@ -30,6 +29,34 @@ struct product_arguments {
   matrix_place b;
   matrix_place c;
   divisor batch_extents[max_product_batch_rank];
+};
+
+inline NDCUDA_CONSTANT int mirror_tile_side = 32;
+inline NDCUDA_CONSTANT int mirror_threads = 128;
+
+/// A column-major square matrix.
+struct mirror_arguments {
+  char* data;
+  i64 order;
+  i64 leading;
+};
+
+inline NDCUDA_CONSTANT int thin_threads = 128;
+inline NDCUDA_CONSTANT int thin_block_columns = 256;
+inline NDCUDA_CONSTANT int max_thin_slice = 512;
+
+/// (rows, summed) times (summed, columns).
+struct thin_arguments {
+  const float* thin;
+  const float* large;
+  float* partial_sums;  ///< (slices, rows, columns)
+  i64 thin_row_stride;
+  i64 thin_column_stride;
+  i64 pitch;  ///< From one row of the large matrix to the next.
+  i64 rows;
+  i64 summed;
+  i64 columns;
+  i64 slice;  ///< A block's share of the summed axis.
 };
 
 }  // namespace ndcuda::detail

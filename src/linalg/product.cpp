@@ -1,9 +1,10 @@
-// Runs a matrix product: as a reduction, with the kernel for small matrices, or with cuBLAS.
+// Runs a matrix product: as a reduction, with one of our own kernels, or with cuBLAS.
 #include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <utility>
 
+#include "base/integers.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "graph/node.hpp"
@@ -15,8 +16,11 @@
 #include "linalg/handles.hpp"
 #include "linalg/shapes.hpp"
 #include "linalg/small_plan.hpp"
+#include "linalg/symmetric_product.hpp"
+#include "linalg/thin_plan.hpp"
 #include "memory/temporary.hpp"
 #include "named/resolved_statement.hpp"
+#include "ndcuda/detail/fold.hpp"
 #include "ordering/submit.hpp"
 #include "plan/tuning.hpp"
 #include "profile/trace.hpp"
@@ -58,9 +62,25 @@ held_array in_memory(const node_ptr& value) {
     note_use(*value);
     return held_array::of(ref_of(*value));
   }
-  held_array result = held_array::temporary(dense_layout(value->shape()), value->type);
-  write_value(result.ref(), value);
+  // A statement would store a reshaped expression, and then copy it.
+  const bool is_reshaped = value->what == node::kind::staged && !value->inputs[0]->is_fold();
+  const node_ptr& source = is_reshaped ? value->inputs[0] : value;
+  held_array result = held_array::temporary(dense_layout(source->shape()), source->type);
+  write_value(result.ref(), source);
+  if (is_reshaped) {
+    result.data = result.at(value->elements.offset);
+    result.elements = {value->shape(), value->elements.steps()};
+  }
   return result;
+}
+
+std::pair<held_array, held_array> both_in_memory(const node_ptr& a, const node_ptr& b) {
+  if (b->what == node::kind::array || !is_transpose_of(a, b)) return {in_memory(a), in_memory(b)};
+  refuse_if_stale(*a);
+  const held_array second = in_memory(b);
+  held_array first = second;
+  first.elements = with_axes_swapped(second.elements, -2, -1);
+  return {first, second};
 }
 
 held_array packed_copy(held_array source, const layout& packed) {
@@ -105,8 +125,55 @@ cublasStatus_t call_gemm(cublasHandle_t handle, const gemm_plan& plan, const hel
       plan.result_leading, step.result, static_cast<int>(count), compute, CUBLAS_GEMM_DEFAULT);
 }
 
+/// One of this component's own kernels.
+template <class Source>
+kernel_launch own_kernel(const std::vector<std::uint64_t>& key, const Source& source,
+                         std::int64_t blocks, int threads, int shared_bytes = 0) {
+  const target* const pretended = current_tuning.pretended;
+  const int architecture =
+      pretended != nullptr ? as_ptx(pretended->architecture) : architecture_of(current_device());
+  return {.kernel = find_kernel(key, architecture, source),
+          .blocks = static_cast<unsigned>(blocks),
+          .threads = static_cast<unsigned>(threads),
+          .shared_bytes = static_cast<unsigned>(shared_bytes),
+          .may_start_early = architecture >= 90};
+}
+
+template <class T, class Routine>
+cublasStatus_t call_syrk(Routine syrk, cublasHandle_t handle, const gemm_plan& plan,
+                         const held_array& a, const held_array& result) {
+  const T one = 1;
+  const T zero = 0;
+  return syrk(handle, CUBLAS_FILL_MODE_LOWER, transposition(plan.left), plan.n, plan.k, &one,
+              static_cast<const T*>(a.data), plan.left.leading, &zero, static_cast<T*>(result.data),
+              plan.result_leading);
+}
+
+void run_symmetric(const char* operation, const gemm_plan& plan, const held_array& a,
+                   const held_array& c) {
+  const std::int64_t tiles = divide_up(plan.n, mirror_tile_side);
+  // No other kernel's key is this short.
+  const kernel_launch mirror = own_kernel(
+      {static_cast<std::uint64_t>(c.type)}, [&] { return mirror_source(c.type); }, tiles * tiles,
+      mirror_threads);
+  const mirror_arguments matrix = {static_cast<char*>(c.data), plan.n, plan.result_leading};
+  const blas_lease blas(operation);
+  enqueue(
+      [&](cudaStream_t stream) {
+        cublasHandle_t handle = blas.on(stream);
+        check_queued(c.type == dtype::float64 ? call_syrk<double>(cublasDsyrk, handle, plan, a, c)
+                                              : call_syrk<float>(cublasSsyrk, handle, plan, a, c),
+                     operation);
+        mirror.run(stream, reinterpret_cast<const std::uint64_t*>(&matrix));
+      },
+      array_use{a.ref(), use::read}, array_use{c.ref(), use::write}, blas.written());
+}
+
 void run_plan(const char* operation, const gemm_plan& plan, const held_array& a,
               const held_array& b, const held_array& c, bool allows_tf32) {
+  const bool uses_tf32 = allows_tf32 && !is_double_precision(a.type);
+  if (a.data == b.data && !uses_tf32 && suits_one_triangle(plan, a.type))
+    return run_symmetric(operation, plan, a, c);
   const blas_lease blas(operation);
   enqueue(
       [&](cudaStream_t stream) {
@@ -132,20 +199,39 @@ small_plan small_plan_for(const held_array& a, const held_array& b, const held_a
 
 void run_plan(const small_plan& plan, const held_array& a, const held_array& b,
               const held_array& c) {
-  const target* const pretended = current_tuning.pretended;
-  const int architecture =
-      pretended != nullptr ? as_ptx(pretended->architecture) : architecture_of(current_device());
-  const kernel_launch launch = {
-      .kernel = find_kernel(kernel_key(plan), architecture, [&] { return kernel_source(plan); }),
-      .blocks = static_cast<unsigned>(plan.blocks),
-      .threads = static_cast<unsigned>(plan.form.threads),
-      .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
-      .may_start_early = architecture >= 90};
+  const kernel_launch launch = own_kernel(
+      kernel_key(plan), [&] { return kernel_source(plan); }, plan.blocks, plan.form.threads,
+      plan.shared_bytes);
   enqueue(
       [&](cudaStream_t stream) {
         launch.run(stream, reinterpret_cast<const std::uint64_t*>(&plan.arguments));
       },
       array_use{a.ref(), use::read}, array_use{b.ref(), use::read}, array_use{c.ref(), use::write});
+}
+
+void run_plan(thin_plan plan, const held_array& a, const held_array& b, held_array c) {
+  const held_array& thin = plan.is_transposed ? b : a;
+  const held_array& large = plan.is_transposed ? a : b;
+  const std::int64_t shape[] = {plan.slices, plan.arguments.rows, plan.arguments.columns};
+  const held_array partial_sums = held_array::temporary(dense_layout(shape), c.type);
+  plan.arguments.thin = static_cast<const float*>(thin.data);
+  plan.arguments.large = static_cast<const float*>(large.data);
+  plan.arguments.partial_sums = static_cast<float*>(partial_sums.data);
+  const kernel_launch launch = own_kernel(
+      kernel_key(plan), [&] { return kernel_source(plan); }, plan.blocks, thin_threads,
+      plan.shared_bytes());
+  enqueue(
+      [&](cudaStream_t stream) {
+        launch.run(stream, reinterpret_cast<const std::uint64_t*>(&plan.arguments));
+      },
+      array_use{a.ref(), use::read}, array_use{b.ref(), use::read},
+      array_use{partial_sums.ref(), use::write});
+
+  if (plan.is_transposed) c.elements = with_axes_swapped(c.elements, -2, -1);
+  c.elements = {c.elements.extents().last(2), c.elements.steps().last(2)};
+  const std::int64_t slice_axis = 0;
+  write_value(c.ref(), reduction_node("matmul", fold_loops<folds::sum<float>, float>::descriptor,
+                                      {&slice_axis, 1}, false, array_node(partial_sums.ref())));
 }
 
 template <class Run>
@@ -188,8 +274,9 @@ void multiply(product_rule rule, const array_ref& destination, const node_ptr& a
   }
   const device_guard on(shared.value());
 
-  held_array first = in_memory(a);
-  held_array second = in_memory(b);
+  std::pair operands = both_in_memory(a, b);
+  held_array& first = operands.first;
+  held_array& second = operands.second;
   held_array result = held_array::of(destination);
   const product_layouts matrices =
       as_matrices(rule, first.elements, second.elements, result.elements);
@@ -206,6 +293,8 @@ void multiply(product_rule rule, const array_ref& destination, const node_ptr& a
         result, dense_layout(matrices.c.extents()),
         [&](const held_array& c) { run_plan(small_plan_for(first, second, c), first, second, c); });
   }
+  if (const auto thin = plan_thin_product(matrices, first.type))
+    return run_plan(*thin, first, second, result);
   const gemm_plan plan = plan_gemm(matrices, overlaps_a || overlaps_b);
   if (plan.packed_a) first = packed_copy(first, *plan.packed_a);
   if (plan.packed_b) second = packed_copy(second, *plan.packed_b);

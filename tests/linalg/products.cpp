@@ -148,6 +148,16 @@ TEST_F(Matmul, TakesExpressionsMixedTypesAndManagedArrays) {
   EXPECT_TRUE(holds(la::matmul(nd::ones<float>({1, 3}), nd::arange(3)), {1}, {3}));
 }
 
+TEST_F(Matmul, StoresAReshapedExpressionOnce) {
+  const auto a = counting<nd::space::device, float>({4, 2});
+  const auto unit = nd::eval(nd::eye<float>(2));
+  const auto reshaped = nd::reshape_view(nd::transpose(a) + 1, {4, 2});
+  auto c = nd::device_ndarray<float, 2>::from_shape({3, 2});
+  const auto cost = cost_of([&] { la::matmul_into(c, nd::view(reshaped, nd::range(1, 4)), unit); });
+  EXPECT_EQ(cost.temporaries, 1);
+  EXPECT_TRUE(holds(c, {5, 7, 2, 4, 6, 8}));
+}
+
 TEST_F(Matmul, AccumulatesSixteenBitFloatsInFloat) {
   // Long enough that cuBLAS splits the sum, whose parts would overflow in half.
   constexpr int k = 1 << 16;
