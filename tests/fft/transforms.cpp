@@ -166,9 +166,9 @@ TEST_F(Fft, RefusesBeforeWriting) {
       {"overlaps itself"}));
   const nd::expr<cfloat, 2> old = x;
   const auto unused = x + 0;
-  const numbers values = values_of(x);
+  const exact_array values = exactly(x);
   fft::fft_into(x, old);
-  EXPECT_TRUE(holds(unused, values));
+  EXPECT_TRUE(matches(unused, values));
   EXPECT_TRUE(throws<nd::stale_error>([&] { fft::fft_into(y, old); }));
   EXPECT_TRUE(throws<nd::stale_error>([&] { fft::ifft_into(y, old); }));
   EXPECT_TRUE(matches(y, before));
