@@ -89,6 +89,76 @@ TEST_F(Capture, ALoopReusesItsTemporaries) {
   EXPECT_EQ(nd::view(a, 999).item(), 50);
 }
 
+TEST_F(Capture, CompilesEachMissingKernelOnce) {
+  vector a = counting<nd::space::device>({6});
+  nd::device_ndarray<int, 0> total = 0;
+  nd::device_ndarray<double, 1> roots;
+  const auto statements = [&] {
+    for (int i = 0; i < 3; ++i) {
+      total += nd::amax(a);
+      a = nd::flip(a) + total;
+      roots = nd::sqrt(nd::cast<double>(nd::view(a, nd::range(0, 2)) * 0 + 9));
+    }
+  };
+  const auto kernels_loaded = [](const std::function<void()>& work) {
+    nd::detail::forget_loaded_kernels();
+    const nd::statistics cost = cost_of(work);
+    return cost.compilations + cost.disk_cache_hits;
+  };
+  nd::graph recorded;
+  const std::int64_t in_capture = kernels_loaded([&] { recorded = nd::capture(statements); });
+  recorded.launch();
+  EXPECT_TRUE(holds(a, {65, 64, 63, 62, 61, 60}));
+  EXPECT_TRUE(holds(roots, {3, 3}));
+  EXPECT_EQ(in_capture, kernels_loaded(statements));
+}
+
+TEST_F(Capture, ARawLaunchKeepsItsPlaceAmongStatements) {
+  vector a = filled(1);
+  vector b = filled(0);
+  const nd::graph mixed = nd::capture([&] {
+    a = 5;
+    cudaStream_t handle = nd::stream::current().native_handle();
+    cudaMemsetAsync(a.data(), 0, sizeof(int), handle);
+    b = a + 1;
+    cudaMemsetAsync(a.data() + 1, 0, sizeof(int), handle);
+    a += b;
+  });
+  mixed.launch();
+  EXPECT_TRUE(holds(a, {1, 6, 11, 11}));
+}
+
+TEST_F(Capture, ADroppedArrayThatAnExpressionReadsIsNotReused) {
+  vector a = filled(1);
+  const nd::graph step = nd::capture([&] {
+    const auto tens = nd::eval(a * 10) + 0;
+    a += tens;
+    a += nd::eval(a * 100);
+    a += tens;
+  });
+  step.launch();
+  EXPECT_TRUE(holds(a, {1121, 1121, 1121, 1121}));
+}
+
+TEST_F(Capture, DroppingAGraphDoesNotWaitForItsReplay) {
+  const nd::stream held;
+  rehearsed([&] {
+    vector a = filled(1);
+    vector b = filled(2, 8);
+    nd::graph branches = nd::capture([&] {
+      a += 1;
+      b += 1;
+      a += nd::sum(b);
+    });
+    gate closed(held);
+    on(held, [&] { branches.launch(); });
+    branches = {};
+    EXPECT_TRUE(closed.is_holding());
+    closed.open();
+    EXPECT_TRUE(holds(a, {26, 26, 26, 26}));
+  });
+}
+
 TEST_F(Capture, AReplayIsOrderedAsItsReadsAndWrites) {
   const nd::stream first;
   const nd::stream second;

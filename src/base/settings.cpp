@@ -47,6 +47,15 @@ bool switch_setting(const char* name) {
   refuse_setting(name, "1, true, yes or on, or else 0, false, no or off");
 }
 
+std::size_t word_setting(const char* name, std::initializer_list<std::string_view> words) {
+  const std::string value = lower_case(setting(name));
+  const auto* const found = value.empty() ? words.begin() : std::ranges::find(words, value);
+  if (found != words.end()) return static_cast<std::size_t>(found - words.begin());
+  std::string wanted;
+  for (const std::string_view word : words) wanted += text(wanted.empty() ? "" : " or ", word);
+  refuse_setting(name, wanted.c_str());
+}
+
 std::uintmax_t size_setting(const char* name, std::uintmax_t otherwise) {
   const std::string_view value = setting(name);
   if (value.empty()) return otherwise;

@@ -1,8 +1,5 @@
 #include "cuda/current.hpp"
 
-#include <optional>
-#include <vector>
-
 #include "base/text.hpp"
 #include "cuda/device.hpp"
 #include "ndcuda/error.hpp"
@@ -17,42 +14,6 @@ struct capture_gate {
   int captures = 0;
 };
 
-/// Ends this thread's capture and gives up its permit, until `resume` goes on into the same graph.
-class capture_pause {
- public:
-  capture_pause(const timeline& line, const char* operation)
-      : stream_(line.handle()), gate_(state_of<capture_gate>(line.device())) {
-    cudaStreamCaptureStatus status{};
-    const cudaGraphNode_t* last = nullptr;
-    std::size_t count = 0;
-#if CUDART_VERSION >= 13000
-    check_cuda(cudaStreamGetCaptureInfo(stream_, &status, nullptr, nullptr, &last, nullptr, &count),
-               operation);
-#else
-    check_cuda(cudaStreamGetCaptureInfo(stream_, &status, nullptr, nullptr, &last, &count),
-               operation);
-#endif
-    if (status == cudaStreamCaptureStatusActive) last_nodes_.assign(last, last + count);
-    check_cuda(cudaStreamEndCapture(stream_, &nodes_), operation);
-    gate_.mutex.unlock_shared();
-  }
-
-  cudaError_t resume() {
-    gate_.mutex.lock_shared();
-    const cudaError_t status =
-        cudaStreamBeginCaptureToGraph(stream_, nodes_, last_nodes_.data(), nullptr,
-                                      last_nodes_.size(), cudaStreamCaptureModeRelaxed);
-    if (status != cudaSuccess) ignore_cuda_error(cudaGraphDestroy(nodes_));
-    return status;
-  }
-
- private:
-  cudaStream_t stream_;
-  capture_gate& gate_;
-  cudaGraph_t nodes_ = nullptr;
-  std::vector<cudaGraphNode_t> last_nodes_;
-};
-
 }  // namespace
 
 bool is_capturing() noexcept { return this_thread_target.capture != nullptr; }
@@ -64,16 +25,13 @@ timeline& running_timeline(int device) {
 }
 
 timeline& current_timeline(int device) {
-  timeline* const captured = this_thread_target.captured;
-  if (captured == nullptr) return running_timeline(device);
-  if (captured->device() != device) {
-    throw capture_error(
-        text("capture: it began on GPU ", captured->device(), ", but has work for GPU ", device));
-  }
-  return *captured;
+  if (this_thread_target.watch != nullptr && !this_thread_target.is_in_call) [[unlikely]]
+    stop_replaying("enqueue or its like", "queues work that cannot be compared between steps");
+  return is_capturing() ? recording_timeline(device) : running_timeline(device);
 }
 
 void refuse_in_capture(const char* operation, const char* why) {
+  if (this_thread_target.watch != nullptr) stop_replaying(operation, why);
   if (!is_capturing()) return;
   throw capture_error(text(operation, ": not allowed inside nd::capture, because it ", why,
                            "; do it before the capture or after graph::launch"));
@@ -87,17 +45,12 @@ void synchronize_device(int device, const char* operation) {
   check_cuda(cudaDeviceSynchronize(), operation);
 }
 
-void run_outside_captures(int device, const char* operation, const std::function<void()>& work) {
-  std::optional<capture_pause> pause;
-  if (is_capturing()) pause.emplace(current_timeline(device), operation);
-  try {
+void run_outside_captures(int device, const std::function<void()>& work) {
+  const auto alone = [&] {
     const std::scoped_lock no_captures(state_of<capture_gate>(device).mutex);
     work();
-  } catch (...) {
-    if (pause) ignore_cuda_error(pause->resume());
-    throw;
-  }
-  if (pause) check_cuda(pause->resume(), operation);
+  };
+  is_capturing() ? pause_recording_for(alone) : alone();
 }
 
 capture_permit::capture_permit(int device)

@@ -17,6 +17,9 @@ void launch_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void**
 struct kernel_launch {
   void run(cudaStream_t on, const std::uint64_t* arguments) const;
 
+  /// For a stream that is being captured: this neither counts nor waits.
+  void record(cudaStream_t on, const std::uint64_t* arguments) const;
+
   cudaKernel_t kernel = nullptr;
   unsigned blocks = 0;
   unsigned threads = 0;

@@ -21,6 +21,7 @@
 #include "named/writes.hpp"
 #include "ordering/retirement.hpp"
 #include "profile/trace.hpp"
+#include "recording/step_watch.hpp"
 
 namespace ndcuda::detail {
 
@@ -250,6 +251,31 @@ int device_for_launch(std::span<const storage_use> uses, const stream* on) {
   return shared.value();
 }
 
+/// All that tells one launch from another.
+struct launch_description {
+  std::vector<std::byte> values;
+  std::vector<array_ref> arrays;
+};
+
+launch_description description_of(const launch_config& config, const kernel_arguments& arguments) {
+  launch_description made;
+  const auto add = [&](const void* first, std::size_t bytes) {
+    std::copy_n(static_cast<const std::byte*>(first), bytes, std::back_inserter(made.values));
+  };
+  for (const launch_dims& each : {config.grid, config.block, config.cluster})
+    add(&each, sizeof each);
+  add(&config.shared_bytes, sizeof config.shared_bytes);
+  add(&config.cooperative, sizeof config.cooperative);
+  for (std::size_t i = 0; i < arguments.parameters.size(); ++i) {
+    const bool is_array = std::ranges::any_of(arguments.operands, [&](const kernel_operand& each) {
+      return std::cmp_equal(each.position, i + 1) && each.how != passing::value;
+    });
+    if (!is_array) add(arguments.values[i], arguments.parameters[i].bytes);
+  }
+  for (const kernel_operand& each : arguments.operands) made.arrays.push_back(each.array);
+  return made;
+}
+
 /// `bound` is null for a configuration that has not been checked.
 void run_custom(kernel_state& kernel, const launch_config& config, const bound_launch* bound,
                 const kernel_arguments& arguments, const stream* on,
@@ -275,6 +301,11 @@ void run_custom(kernel_state& kernel, const launch_config& config, const bound_l
                             : admit_launch(kernel, config, device);
   if (kernel.code) uses.push_back(kernel.code->as_storage(use::read));
 
+  const launch_description described = this_thread_target.watch != nullptr
+                                           ? description_of(config, arguments)
+                                           : launch_description();
+  const described_call call(static_cast<const void*>(handle), std::span(described.values),
+                            std::span(described.arrays));
   for (const kernel_operand& each : arguments.operands) {
     if (each.what != use::write) continue;
     each.how == passing::value ? before_writing_all(**each.array.owner)

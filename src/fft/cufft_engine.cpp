@@ -13,6 +13,7 @@
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
 #include "profile/trace.hpp"
+#include "recording/step_watch.hpp"
 
 namespace ndcuda {
 namespace detail {
@@ -41,9 +42,8 @@ class cufft_engine final : public fft_engine {
       const trace_range traced("fft plan", trace_range::kind::compilation);
       std::shared_ptr<cufft_plan> plan;
       // For a length with a large prime factor, cuFFT waits for the whole GPU as it plans.
-      run_outside_captures(device_, problem_.name, [&] {
-        plan = std::make_shared<cufft_plan>(problem_.name, device_, geometry);
-      });
+      run_outside_captures(
+          device_, [&] { plan = std::make_shared<cufft_plan>(problem_.name, device_, geometry); });
       return cached_plan{plan.get(), make_token(device_, plan)};
     });
     if (const std::int64_t bytes = cached_.plan->work_bytes(); bytes > 0) {
@@ -80,6 +80,9 @@ class cufft_engine final : public fft_engine {
 void run_fft(const fft_problem& problem, const array_ref& destination, const node_ptr& value) {
   const trace_range traced(problem.name);
   traced.describe(value);
+  const described_call call(problem.kind, std::as_bytes(std::span(problem.axes)),
+                            std::as_bytes(std::span(problem.lengths)), problem.scale, destination,
+                            value);
   common_device shared(problem.name);
   shared.add(destination.owner->get());
   const int device = shared.value();

@@ -133,7 +133,7 @@ bool lowering::joins_job(const node& leaf, bool is_inner) {
 
 int lowering::add_leaf(const node& leaf, bool is_inner) {
   if (leaf.what == node::kind::replayed && temporaries_.replays(leaf)) {
-    return add_leaf(*leaf.inputs[0], is_inner);
+    return add_graph(leaf.inputs[0], is_inner);
   }
   if (leaf.is_uniform()) return add_uniform(leaf);
   job_operand input = operand_of(leaf);

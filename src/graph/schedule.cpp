@@ -120,9 +120,7 @@ class scheduler final : stager {
     unroll_short_axes(result_, on_gpu_);
   }
 
-  bool replays(const node& leaf) const override {
-    return on_gpu_ && is_refreshed_by_capture(*leaf.inputs[0]->memory);
-  }
+  bool replays(const node& leaf) const override { return on_gpu_ && is_replayed(leaf); }
 
   int stage(const node_ptr& source, bool is_split) override {
     const auto [entry, is_new] = staged_.try_emplace(source.get());

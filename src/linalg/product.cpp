@@ -24,6 +24,7 @@
 #include "ordering/submit.hpp"
 #include "plan/tuning.hpp"
 #include "profile/trace.hpp"
+#include "recording/step_watch.hpp"
 
 namespace ndcuda::detail::algebra {
 
@@ -259,6 +260,7 @@ void multiply(product_rule rule, const array_ref& destination, const node_ptr& a
   const trace_range traced(operation);
   traced.describe(destination.shape);
   if (element_count(destination.shape) == 0) return;
+  const described_call call(rule, destination, a, b, allows_tf32);
   if (a->shape().back() == 0) {
     const scalar_bits zero{};
     return write_value(destination, scalar_node(destination.type, zero.data(), {}));

@@ -119,13 +119,16 @@ container_blocks& containers() {
 allocation allocate(memory_kind kind, const layout& elements, dtype type) {
   storage_ptr owner =
       new_storage(kind, bytes_to_allocate(kind, elements, type), storage::aliasing::impossible);
+  note_new_storage(owner, storage_origin::library);
   void* const data = owner->bytes().data();
   return {std::move(owner), data};
 }
 
 allocation allocate_array(memory_kind kind, const layout& elements, dtype type) {
-  const storage_ptr memory =
-      new_storage(kind, bytes_to_allocate(kind, elements, type), storage::aliasing::possible);
+  const std::int64_t bytes = bytes_to_allocate(kind, elements, type);
+  const storage_ptr spare = take_spare_storage(kind, bytes);
+  const storage_ptr memory = spare ? spare : new_storage(kind, bytes, storage::aliasing::possible);
+  note_new_storage(memory, spare ? storage_origin::spare : storage_origin::array);
   return {memory->new_handle(), memory->bytes().data()};
 }
 

@@ -13,6 +13,7 @@
 #include "named/writes.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/submit.hpp"
+#include "recording/step_watch.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -168,6 +169,7 @@ void resolved_statement::keep_results(std::span<const node_ptr> reductions) {
   for (const node_ptr& reduction : reductions) {
     for (const node_ptr& fold : folds_under(*reduction)) {
       if (!is_worth_keeping(*fold, overwritten_)) continue;
+      note_saving(reduction);
       const bool is_fused = std::ranges::any_of(
           frames, [&](const frame& each) { return each.folds_like(frame::around(*fold)); });
       (is_fused ? fused_ : apart).push_back({reduction, fold, room_for(*fold, where_)});

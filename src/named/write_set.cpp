@@ -54,7 +54,7 @@ void recorded_writes::add(const write_set& written) {
 
 recorded_writes* open_recorded_writes() {
   recording* const capture = this_thread_target.capture;
-  return capture != nullptr ? &capture->writes : nullptr;
+  return capture != nullptr && !capture->is_of_loop() ? &capture->writes : nullptr;
 }
 
 std::uint64_t recording_for(memory_kind where) noexcept {

@@ -9,6 +9,7 @@
 #include "memory/storage.hpp"
 #include "named/saving.hpp"
 #include "named/shelves.hpp"
+#include "recording/step_watch.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -58,6 +59,7 @@ void save(const node_ptr& held, overlap_search& search, saver& values) {
   const saving_turn turn(named);
   shelf& place = shelf_of(*held);
   if (const std::scoped_lock lock(place); !named.is_listed) return;
+  note_saving(held);
   auto saved = std::make_unique<const held_node>(values.out_of_reach(held), named.where);
   saved->original().named.is_reduction = named.is_reduction.load();
   saved->original().named.first_use = named.first_use.load();

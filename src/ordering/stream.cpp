@@ -11,6 +11,7 @@
 #include "ndcuda/runtime.hpp"
 #include "ordering/retirement.hpp"
 #include "profile/trace.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda {
 
@@ -60,7 +61,11 @@ stream stream::borrow(cudaStream_t handle) {
 
 stream stream::legacy() { return borrow(cudaStreamLegacy); }
 
-stream stream::current() { return stream(current_timeline(current_device()).shared_from_this()); }
+stream stream::current() {
+  timeline& line = current_timeline(current_device());
+  if (is_capturing()) this_thread_target.capture->hand_out_stream();
+  return stream(line.shared_from_this());
+}
 
 cudaStream_t stream::native_handle() const noexcept { return timeline_->handle(); }
 

@@ -32,24 +32,21 @@ storage_use use_of(const array_ref& array, use what) {
 }
 
 void order_before(timeline& line, std::span<const storage_use> uses) {
-  if (this_thread_target.capture != nullptr) return;  // each replay is ordered instead
+  // Each replay is ordered instead.
+  if (recording* const capture = this_thread_target.capture) return capture->begin_work();
   for (const storage_use& each : uses) each.memory->order_before(line, each.range, each.what);
 }
 
 void remember_queued(timeline& line, std::span<const storage_use> uses) {
-  recording* const capture = this_thread_target.capture;
   ++submissions_of_this_thread;
-  const std::uint64_t tick = capture == nullptr ? line.advance() : 0;
-  for (const storage_use& each : uses) {
-    if (capture == nullptr) {
-      each.memory->remember(line, tick, each.range, each.what, true);
-    } else {
-      capture->add(each);
-    }
-  }
+  if (recording* const capture = this_thread_target.capture) return capture->end_work(uses);
+  const std::uint64_t tick = line.advance();
+  for (const storage_use& each : uses)
+    each.memory->remember(line, tick, each.range, each.what, true);
 }
 
 void wait_on_cpu(const storage_use& wanted, const char* operation) {
+  note_host_use();
   // What is adapted as host memory may be pinned or managed to another storage.
   if (wanted.memory->kind() == memory_kind::host && !wanted.memory->may_be_busy(wanted.what))
     return;
@@ -59,7 +56,7 @@ void wait_on_cpu(const storage_use& wanted, const char* operation) {
 }
 
 bool may_be_busy(const storage_ptr& memory, use what) noexcept {
-  return memory && (memory->may_be_busy(what) ||
+  return memory && (memory->may_be_busy(what) || this_thread_target.watch != nullptr ||
                     (memory->kind() != memory_kind::host && this_thread_target.capture != nullptr));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "ndcuda/error.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -30,12 +31,28 @@ void* data_of(const binding& handle) {
       "continue from the first; swap an even number of times, or declare it inside"));
 }
 
+long logged_copies_of(const storage_ptr& memory) {
+  long copies = 0;
+  rebinding_log::for_each([&](const rebinding_log& log) { copies += log.copies_of(memory); });
+  return copies;
+}
+
 }  // namespace
 
 bool rebinding_log::first_binding::is_unchanged() const {
   return *handle.owner == memory && data_of(handle) == data &&
          std::ranges::equal(handle.shape, elements.extents()) &&
          std::ranges::equal(handle.strides, elements.steps());
+}
+
+rebinding_log::rebinding_log(storage_test is_earlier)
+    : is_earlier_(std::move(is_earlier)),
+      older_(std::exchange(this_thread_target.rebindings, this)) {}
+
+rebinding_log::~rebinding_log() {
+  rebinding_log** link = &this_thread_target.rebindings;
+  while (*link != this) link = &(*link)->older_;
+  *link = older_;
 }
 
 void rebinding_log::note_rebinding(const binding& handle) {
@@ -49,13 +66,13 @@ void rebinding_log::note_rebinding(const binding& handle) {
                                             {handle.rest.begin(), handle.rest.end()}});
 }
 
-void rebinding_log::note_destruction(const storage_ptr* owner, const storage_test& is_earlier) {
+void rebinding_log::note_destruction(const storage_ptr* owner) {
   auto found = live_.extract(owner);
-  if (!found) return;
+  if (!found || !is_earlier_) return;
   first_binding& first = found.mapped();
   // Host storage is never recorded, and short-lived host arrays must not prevent an undo.
   if (first.handle.is_array && first.memory && *owner != first.memory &&
-      is_earlier(*first.memory) && first.memory->kind() != memory_kind::host) {
+      is_earlier_(*first.memory) && first.memory->kind() != memory_kind::host) {
     destroyed_elsewhere_.push_back(std::move(first));
   }
 }
@@ -66,6 +83,15 @@ long rebinding_log::copies_of(const storage_ptr& memory) const {
   };
   return std::ranges::count_if(live_, [&](const auto& each) { return is_copy(each.second); }) +
          std::ranges::count_if(destroyed_elsewhere_, is_copy);
+}
+
+std::vector<rebinding_log::change> rebinding_log::changes() const {
+  std::vector<change> all;
+  for (const auto& [owner, first] : live_) {
+    if (!first.is_unchanged())
+      all.push_back({first.memory.get(), owner->get(), first.data, data_of(first.handle)});
+  }
+  return all;
 }
 
 void rebinding_log::check(const storage_test& matters) const {
@@ -95,6 +121,35 @@ void rebinding_log::undo() noexcept {
     std::ranges::copy(first.elements.steps(), first.handle.strides.begin());
     std::ranges::copy(first.rest, first.handle.rest.begin());
   }
+}
+
+long holders_of(storage& memory) {
+  const long handles = memory.handle_count();
+  return handles == 0 ? 0 : handles - logged_copies_of(memory.handle());
+}
+
+void note_rebinding(const binding& handle) noexcept {
+  rebinding_log::for_each([&](rebinding_log& log) { log.note_rebinding(handle); });
+}
+
+void note_destruction(const storage_ptr* owner) noexcept {
+  rebinding_log::for_each([&](rebinding_log& log) { log.note_destruction(owner); });
+}
+
+bool must_copy_to_move(const storage_ptr& destination, const storage_ptr& source) {
+  const recording* const open = this_thread_target.capture;
+  const auto is_shared = [&](const storage_ptr& memory) {
+    bool must_stay = open != nullptr && !open->is_of_loop() && open->memory.uses_earlier(*memory);
+    step_watch::for_each(
+        [&](const step_watch& each) { must_stay = must_stay || each.copies_moves_into(*memory); });
+    return must_stay || memory.use_count() - logged_copies_of(memory) > 1;
+  };
+  return source && is_shared(destination) && !is_shared(source) &&
+         (!runs_on_gpu(source->kind()) || source->device() == destination->device());
+}
+
+void note_replacement(const storage_ptr& memory) noexcept {
+  if (memory) memory->set_replacements(memory->replacements() + 1);
 }
 
 }  // namespace ndcuda::detail

@@ -17,70 +17,6 @@
 
 namespace ndcuda {
 namespace detail {
-struct graph_deleter {
-  void operator()(cudaGraph_t nodes) const noexcept { ignore_cuda_error(cudaGraphDestroy(nodes)); }
-  void operator()(cudaGraphExec_t executable) const noexcept {
-    ignore_cuda_error(cudaGraphExecDestroy(executable));  // CUDA lets queued replays finish
-  }
-};
-
-namespace {
-
-using unique_graph = std::unique_ptr<CUgraph_st, graph_deleter>;
-
-/// Sends this thread's work to a private capturing stream, until `finish` or its own end.
-class capture_scope {
- public:
-  capture_scope(int device, recording& log) : permit_(device), line_(timeline::create(device)) {
-    // Relaxed, because statements compile, load and allocate as they are recorded.
-    check_cuda(cudaStreamBeginCapture(line_->handle(), cudaStreamCaptureModeRelaxed), "capture");
-    this_thread_target.captured = line_.get();
-    this_thread_target.capture = &log;
-  }
-  capture_scope(const capture_scope&) = delete;
-  capture_scope& operator=(const capture_scope&) = delete;
-
-  ~capture_scope() {
-    unique_graph abandoned;
-    if (is_capturing()) ignore_cuda_error(end(abandoned));
-  }
-
-  std::shared_ptr<const fault_lease> faults() const { return line_->lease(); }
-
-  unique_graph finish() {
-    unique_graph nodes;
-    check_cuda(end(nodes), "capture: a CUDA call inside it could not be recorded");
-    return nodes;
-  }
-
- private:
-  cudaError_t end(unique_graph& result) noexcept {
-    this_thread_target.captured = nullptr;
-    this_thread_target.capture = nullptr;
-    cudaGraph_t nodes = nullptr;
-    const cudaError_t status = cudaStreamEndCapture(line_->handle(), &nodes);
-    result.reset(nodes);
-    return status;
-  }
-
-  capture_permit permit_;
-  std::shared_ptr<timeline> line_;
-};
-
-std::int64_t kernel_count(cudaGraph_t recorded) {
-  std::size_t count = 0;
-  check_cuda(cudaGraphGetNodes(recorded, nullptr, &count), "capture");
-  if (count == 0) return 0;
-  std::vector<cudaGraphNode_t> nodes(count);
-  check_cuda(cudaGraphGetNodes(recorded, nodes.data(), &count), "capture");
-  return std::ranges::count_if(nodes, [](cudaGraphNode_t each) {
-    cudaGraphNodeType type{};
-    check_cuda(cudaGraphNodeGetType(each, &type), "capture");
-    return type == cudaGraphNodeTypeKernel;
-  });
-}
-
-}  // namespace
 
 struct shared_storage {
   bool is_replaced() const { return memory->replacements() != replacements; }
@@ -90,17 +26,13 @@ struct shared_storage {
 };
 
 struct recorded_graph {
-  ~recorded_graph() {
-    const device_guard on(device);
-    executable.reset();
-  }
-
   int device = 0;
   std::int64_t kernels = 0;
   std::vector<shared_storage> storages;
   std::vector<storage_use> uses;
   recorded_writes writes;
-  std::unique_ptr<CUgraphExec_st, graph_deleter> executable;
+  cudaGraphExec_t executable = nullptr;
+  storage_ptr token;                          // owns that, until the last replay has finished
   std::shared_ptr<const fault_lease> faults;  // null if it checks no index
   std::vector<std::shared_ptr<replay_input>> inputs;
   mutable std::mutex inputs_mutex;  // keeps another thread's refresh from coming before the replay
@@ -111,24 +43,27 @@ graph capture_call(void (*call)(void*), void* callable) {
   const trace_range traced("capture", trace_range::kind::user_code);
   auto recorded = std::make_shared<recorded_graph>();
   recorded->device = current_device();
-  recording log;
+  const std::shared_ptr<timeline> line = timeline::create(recorded->device);
+  recording log(recorded->device, line.get());
+  rebinding_log rebindings([&](const storage& memory) { return log.memory.is_earlier(memory); });
   try {
-    capture_scope scope(recorded->device, log);
     call(callable);
-    const unique_graph nodes = scope.finish();
-    recorded->faults = scope.faults();
-    log.rebindings.check([&](const storage& memory) { return log.uses_earlier(memory); });
-    recorded->kernels = kernel_count(nodes.get());
-    cudaGraphExec_t executable = nullptr;
-    check_cuda(cudaGraphInstantiate(&executable, nodes.get(), 0), "capture");
-    recorded->executable.reset(executable);
+    const unique_graph nodes = log.finish_graph();
+    rebindings.check([&](const storage& memory) { return log.memory.uses_earlier(memory); });
+    const device_guard on(recorded->device);
+    const auto executable = instantiate(nodes.get());
+    recorded->executable = executable.get();
+    recorded->token = make_token(recorded->device, executable);
   } catch (...) {
-    log.rebindings.undo();
+    rebindings.undo();
     throw;
   }
-  recorded->uses = log.uses();
   recorded->writes = std::move(log.writes);
-  for (const storage_ptr& memory : log.storages())
+  recorded->faults = line->lease();
+  recorded->kernels = log.kernels();
+  recorded->uses = log.memory.uses();
+  recorded->uses.push_back({recorded->token.get(), recorded->token->range(), use::read});
+  for (const storage_ptr& memory : log.memory.storages())
     recorded->storages.push_back({memory, memory->replacements()});
   recorded->inputs = std::move(log.replay_inputs);
   release_all_finished();  // an export that ended meanwhile has yet to count its consumer's work
@@ -166,7 +101,7 @@ void graph::launch() const {
 }
 
 cudaGraphExec_t graph::native_handle() const noexcept {
-  return recorded_ ? recorded_->executable.get() : nullptr;
+  return recorded_ ? recorded_->executable : nullptr;
 }
 
 }  // namespace ndcuda

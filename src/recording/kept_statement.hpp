@@ -6,6 +6,7 @@
 
 #include "graph/node.hpp"
 #include "memory/storage.hpp"
+#include "recording/node_walk.hpp"
 
 namespace ndcuda::detail {
 
@@ -38,6 +39,23 @@ struct kept_statement {
     all.reserve(assignments.size());
     for (const kept_assignment& each : assignments) all.push_back({each.destination(), each.value});
     return all;
+  }
+
+  template <class Visit>
+  void for_each_root(const Visit& visit) const {
+    for (const kept_assignment& each : assignments) visit(each.value);
+    if (effect) visit(effect);
+  }
+
+  /// It may come to one storage several times.
+  template <class Visit>
+  void for_each_storage(const Visit& visit) const {
+    for (const kept_assignment& each : assignments) visit(*each.memory);
+    node_walk walk;
+    const auto meet = [&](const node_ptr& each) {
+      if (each->memory) visit(*each->memory);
+    };
+    for_each_root([&](const node_ptr& root) { walk.from(root, meet, [](const auto&...) {}); });
   }
 
   std::vector<kept_assignment> assignments;

@@ -1,15 +1,17 @@
-// What a capture has done to storage.
+// Takes a thread's GPU work in place of running it, for `capture` or for a round of a loop.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "cuda/current.hpp"
 #include "named/write_set.hpp"
-#include "ordering/submit.hpp"
-#include "recording/bindings.hpp"
+#include "recording/recorded_storage.hpp"
+#include "recording/step_watch.hpp"
 
 namespace ndcuda::detail {
 
@@ -27,45 +29,100 @@ class replay_input {
   const storage_ptr memory;
 };
 
-/// Whether this thread is in a capture that has the storage as a replay input.
-bool is_refreshed_by_capture(const storage& memory);
-
 class recording {
  public:
-  /// Reuses device storage that the capture has made and dropped, since a replay runs in order.
+  /// With a stream `to_capture`, all goes into that stream's graph. Without one it is a loop's
+  /// own, which runs what it has when anything comes that cannot be recorded.
+  explicit recording(int device, timeline* to_capture = nullptr);
+  recording(const recording&) = delete;
+  recording& operator=(const recording&) = delete;
+  ~recording();
+
+  bool is_of_loop() const { return captured_line_ == nullptr; }
+  bool is_open() const { return this_thread_target.capture == this; }
+  int device() const { return device_; }
+
+  /// These end it.
+  unique_graph finish_graph();
+  recorded_program finish_program();
+
+  /// Those in a graph, where a loop counts with the steps that it is sure to take.
+  std::int64_t kernels() const { return kernels_; }
+
   storage_ptr allocate(memory_kind kind, int device, std::int64_t bytes);
+  void keep(kept_statement statement);
 
-  /// Notes storage that was made during the capture, but not by `allocate`.
-  void add_new(storage& memory) { entries_[&memory] = {memory.shared_from_this(), true, {}, {}}; }
+  /// Other work is queued on this stream, between `begin_work` and `end_work`.
+  timeline& line_for_work(int device);
+  void begin_work();
+  void end_work(std::span<const storage_use> uses);
 
-  void add(const storage_use& made);
+  /// From now on, other code may queue work at any time, so nothing is held back.
+  void hand_out_stream();
+  bool has_handed_out_stream() const { return has_handed_out_stream_; }
 
-  /// Whether the storage is from before the capture.
-  bool is_earlier(const storage& memory) const;
+  /// Calls `work` with no capture under way on this thread.
+  void pause_for(const std::function<void()>& work);
 
-  /// The same, and the capture has used it.
-  bool uses_earlier(const storage& memory) const;
+  /// What follows goes into the loop's one part, whose steps each take `draws`.
+  void open_loop(recorded_loop loop, draw_counts draws);
+  std::size_t open_loops() const { return levels_.size(); }
 
-  /// The reads and writes of a replay.
-  std::vector<storage_use> uses() const;
+  /// Ends the innermost loop. If it is not to repeat, what it holds runs only once.
+  void close_loop(bool repeats);
 
-  /// The handles of all that was used or allocated.
-  std::vector<storage_ptr> storages() const;
+  /// Ends every loop so, and runs a loop's own recording. `why` completes "it ...".
+  void interrupt_loops(const char* operation, const char* why);
 
+  /// The innermost loop's number for a step that is `ahead` of its part's first.
+  node_ptr step_leaf(const scalar_bits& value, std::int64_t ahead);
+
+  /// A uint64 `draw`, moved on by those that the open loops take in a replay's earlier steps.
+  node_ptr with_earlier_steps(node_ptr draw, const std::shared_ptr<engine_state>& engine) const;
+
+  /// Makes a `replayed` leaf mean its input here.
+  void replay(const node_ptr& leaf) { replayed_.emplace(leaf->inputs[0].get(), leaf); }
+  bool replays(const node& leaf) const { return replayed_.contains(leaf.inputs[0].get()); }
+
+  recorded_storage memory;
   std::vector<std::shared_ptr<replay_input>> replay_inputs;
-  rebinding_log rebindings;
-  recorded_writes writes;
+  recorded_writes writes;  ///< Only for `capture`: a loop's statements run as they were written.
 
  private:
-  struct entry {
-    storage_ptr memory;
-    bool is_new = false;
-    byte_range read;
-    byte_range written;
+  struct level {
+    recorded_loop* loop;
+    draw_counts draws;
+    std::vector<node_ptr> steps;
   };
 
-  std::unordered_map<const storage*, entry> entries_;
-  std::unordered_multimap<std::int64_t, const entry*> new_by_size_;
+  recorded_block& open_block();
+  void check_device(int device) const;
+  void schedule();
+  void add_to_graph();
+  void add_to_graph_if_due();
+  void close() noexcept;
+
+  int device_;
+  timeline* captured_line_;
+  std::optional<capture_permit> permit_;
+  std::optional<stream_capture> graph_;
+  std::shared_ptr<timeline> line_for_calls_;
+  std::optional<stream_capture> call_;
+
+  recorded_block work_;
+  std::vector<level> levels_;
+  std::unordered_map<const node*, node_ptr> replayed_;
+  std::optional<const storage*> scheduled_destination_;
+  int open_submissions_ = 0;  // to the graph itself
+  bool has_handed_out_stream_ = false;
+  std::int64_t kernels_ = 0;
 };
+
+/// Whether the thread's recording computes a `replayed` leaf's input in place of its value.
+bool is_replayed(const node& leaf);
+
+/// These give false, and do nothing, unless the thread is recording work for that processor.
+bool keep_statement(std::span<const assignment> statement, memory_kind where);
+bool keep_statement(const node_ptr& effect, memory_kind where);
 
 }  // namespace ndcuda::detail

@@ -15,6 +15,7 @@
 #include "ordering/retirement.hpp"
 #include "ordering/submit.hpp"
 #include "profile/trace.hpp"
+#include "recording/recording.hpp"
 #include "run/operands.hpp"
 #include "run/statement_memory.hpp"
 
@@ -54,6 +55,7 @@ bool launch_if_remembered(const statement_key& key, std::pmr::memory_resource* a
 
 template <class Statement>
 void run_statement(const Statement& statement, memory_kind where) {
+  if (keep_statement(statement, where)) return;
   std::array<std::byte, 24576> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
@@ -76,6 +78,7 @@ void run_statement(const Statement& statement, memory_kind where) {
 
 void execute(std::span<const assignment> statement, memory_kind where) {
   const trace_range traced("statement");
+  const described_call call(statement);
   resolved_statement current(statement, where);
   traced.describe(statement, where);
   run_statement(current.parts(), where);
@@ -85,6 +88,7 @@ void execute(std::span<const assignment> statement, memory_kind where) {
 
 void execute_effect(const node_ptr& effect, memory_kind where) {
   const trace_range traced("statement");
+  const described_call call(effect);
   resolved_statement current(effect, where);
   traced.describe(effect, where);
   run_statement(effect, where);

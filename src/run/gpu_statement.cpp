@@ -80,7 +80,7 @@ int device_of(schedule& planned) {
   return shared.value();
 }
 
-gpu_statement::gpu_statement(schedule& planned, timeline& line)
+gpu_statement::gpu_statement(schedule& planned, timeline& line, bool may_compile)
     : gpu_statement(line.device(), planned.arena()) {
   const device_guard on(device);
   temporaries = allocate_temporaries(planned, memory_kind::device);
@@ -90,6 +90,9 @@ gpu_statement::gpu_statement(schedule& planned, timeline& line)
   for (job& work : planned.jobs) {
     bind_addresses(work, checks_indices ? line.fault_record() : nullptr);
     const plan chosen = make_plan(work, target_of(device));
+    if (!may_compile &&
+        !is_kernel_loaded(kernel_key_of(work, chosen), architecture_to_compile_for(device)))
+      return;
     gpu_pass& pass = passes.emplace_back(planned.arena());
     pass.kernel = compiled(work, chosen, device);
     pass.parts.assign(chosen.launches.begin(), chosen.launches.end());
@@ -115,25 +118,23 @@ void gpu_statement::launch() {
     line.synchronize("checking indices");
 }
 
-std::vector<std::function<void()>> kernel_loaders(schedule& planned) {
+void add_kernel_loaders(schedule& planned, kernel_loaders& loaders) {
   const int device = device_of(planned);
   const device_guard on(device);
   const int architecture = architecture_to_compile_for(device);
   // A plan minds where its temporaries end.
   const list<allocation> temporaries = allocate_temporaries(planned, memory_kind::device);
-  std::vector<std::function<void()>> loaders;
   for (job& work : planned.jobs) {
     bind_addresses(work, nullptr);
     const plan chosen = make_plan(work, target_of(device));
     const list<std::uint64_t> key = kernel_key_of(work, chosen);
-    if (is_kernel_loaded(key, architecture)) continue;
-    loaders.emplace_back([device, architecture, words = std::vector(key.begin(), key.end()),
-                          source = kernel_source(work, chosen)] {
+    const std::vector words(key.begin(), key.end());
+    if (is_kernel_loaded(key, architecture) || loaders.contains(words)) continue;
+    loaders[words] = [device, architecture, words, source = kernel_source(work, chosen)] {
       const device_guard there(device);
       find_kernel(words, architecture, [&] { return source; });
-    });
+    };
   }
-  return loaders;
 }
 
 }  // namespace ndcuda::detail

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "cuda/launch.hpp"
@@ -45,8 +46,9 @@ struct gpu_statement {
       : device(on_device), temporaries(arena), passes(arena), sources(arena) {}
 
   /// Allocates, plans and compiles a pass for each job, so that launching is all that can fail. Bad
-  /// indices go to the record of `line`, which must be on the operands' GPU.
-  gpu_statement(schedule& planned, timeline& line);
+  /// indices go to the record of `line`, which must be on the operands' GPU. Unless it
+  /// `may_compile`, its passes stop short of the first whose kernel is not loaded.
+  gpu_statement(schedule& planned, timeline& line, bool may_compile = true);
 
   /// Queues it on the thread's current stream.
   void launch();
@@ -58,8 +60,10 @@ struct gpu_statement {
   list<list<argument_source>> sources;  ///< For each pass, if it was planned afresh.
 };
 
-/// For each kernel of the schedule that is not loaded yet, a call that any thread may make to
-/// compile and load it. Nothing is launched, and the schedule is of no further use.
-std::vector<std::function<void()>> kernel_loaders(schedule& planned);
+/// By a kernel's key, a call that any thread may make to compile and load it.
+using kernel_loaders = std::map<std::vector<std::uint64_t>, std::function<void()>>;
+
+/// Adds those that the schedule lacks. Nothing is launched, and the schedule is of no further use.
+void add_kernel_loaders(schedule& planned, kernel_loaders& loaders);
 
 }  // namespace ndcuda::detail

@@ -1,4 +1,5 @@
-// Hands out the counters of random expressions, and fresh ones to each replay of a graph.
+// Hands out the counters of random expressions, and fresh ones to each replay of a graph or step
+// of a loop.
 #include "ndcuda/random.hpp"
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "cuda/current.hpp"
 #include "graph/node.hpp"
 #include "ndcuda/error.hpp"
+#include "recording/draws.hpp"
 #include "recording/recording.hpp"
 
 namespace ndcuda {
@@ -71,47 +73,71 @@ class replayed_draws final : public replay_input {
             memory_kind::device);
   }
 
-  draw record_draw() {
+  draw record_draw(recording& log) {
     // The spare serves where the expression is used other than in this graph.
     const engine_state::position spare = engine_->take_spare();
-    const u64 earlier = count_++;
-    return {replayed(0, spare.key),
-            operation_node(operation_for<ops::add, u64, u64, u64>,
-                           replayed(1, spare.draw - earlier), word_node(earlier))};
+    const node_ptr number = operation_node(operation_for<ops::add, u64, u64, u64>,
+                                           stored_node(word(1)), word_node(count_++));
+    draw made = {varying_node({spare.key, 0}, stored_node(word(0)), engine_.get()),
+                 varying_node({spare.draw, 0}, log.with_earlier_steps(number, engine_), nullptr)};
+    log.replay(made.key);
+    log.replay(made.number);
+    return made;
   }
+
+  void skip(u64 draws) { count_ += draws; }
 
  private:
   array_ref word(std::size_t number) const {
     return {&memory, memory->bytes().data() + number * sizeof(u64), dtype::uint64, {}, {}};
   }
 
-  node_ptr replayed(std::size_t number, u64 otherwise) const {
-    auto leaf = std::make_shared<node>(node::kind::replayed, dtype::uint64);
-    leaf->value = {otherwise, 0};
-    leaf->inputs[0] = array_node(word(number));
-    leaf->depth = 1;
-    return leaf;
-  }
-
   std::shared_ptr<engine_state> engine_;
   u64 count_ = 0;
 };
 
+/// Null unless the thread is inside `capture`.
+replayed_draws* captured_draws(const std::shared_ptr<engine_state>& engine) {
+  recording* const open = this_thread_target.capture;
+  if (open == nullptr || open->is_of_loop()) return nullptr;
+  auto& inputs = open->replay_inputs;
+  auto own = std::ranges::find(inputs, engine.get(), &replay_input::owner);
+  if (own == inputs.end())
+    own = inputs.insert(own, std::make_shared<replayed_draws>(engine, open->device()));
+  return static_cast<replayed_draws*>(own->get());
+}
+
+void note_draws(const std::shared_ptr<engine_state>& engine, u64 count) {
+  step_watch::for_each([&](step_watch& each) { each.hear_draws(engine, count); });
+}
+
 }  // namespace
 
 draw take_draw(random::engine& source) {
-  recording* const capture = this_thread_target.capture;
-  if (capture == nullptr) {
-    const engine_state::position taken = source.state_->advance(1);
-    return {word_node(taken.key), word_node(taken.draw)};
+  const std::shared_ptr<engine_state>& engine = source.state_;
+  recording* const open = this_thread_target.capture;
+  note_draws(engine, 1);
+  if (replayed_draws* const captured = captured_draws(engine)) return captured->record_draw(*open);
+  const engine_state::position taken = engine->advance(1);
+  node_ptr number = word_node(taken.draw);
+  if (this_thread_target.watch != nullptr) {
+    if (open != nullptr) number = open->with_earlier_steps(std::move(number), engine);
+    number = varying_node({taken.draw, 0}, std::move(number), engine.get());
+    if (open != nullptr) open->replay(number);
   }
-  auto& inputs = capture->replay_inputs;
-  auto own = std::ranges::find(inputs, source.state_.get(), &replay_input::owner);
-  if (own == inputs.end()) {
-    own = inputs.insert(own, std::make_shared<replayed_draws>(
-                                 source.state_, this_thread_target.captured->device()));
+  return {word_node(taken.key), std::move(number)};
+}
+
+void skip_draws(const draw_counts& of_step, std::int64_t steps) {
+  for (const auto& [engine, each] : of_step) {
+    const u64 count = each * static_cast<u64>(steps);
+    note_draws(engine, count);
+    if (replayed_draws* const captured = captured_draws(engine)) {
+      captured->skip(count);
+    } else {
+      engine->advance(count);
+    }
   }
-  return static_cast<replayed_draws&>(**own).record_draw();
 }
 
 void throw_empty_interval(const char* operation, long double lower, long double upper) {

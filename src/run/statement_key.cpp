@@ -12,7 +12,6 @@
 #include "jit/kernel_cache.hpp"
 #include "memory/storage.hpp"
 #include "plan/tuning.hpp"
-#include "recording/recording.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -113,8 +112,6 @@ bool statement_key::add_value(const node_ptr& value) {
       words_.push_back(next.op->id);
       break;
     case node::kind::replayed:
-      words_.push_back(next.inputs[0] && is_refreshed_by_capture(*next.inputs[0]->memory) ? 1 : 0);
-      [[fallthrough]];
     case node::kind::scalar:
       scalars_.push_back(&next);
       words_.back() |= field(bool{next.inputs[0]}, 16) | field(bool{next.inputs[1]}, 17);

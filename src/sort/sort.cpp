@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "ndcuda/error.hpp"
 #include "profile/trace.hpp"
+#include "recording/step_watch.hpp"
 #include "sort/rows.hpp"
 
 namespace ndcuda::detail {
@@ -32,6 +33,8 @@ void sort_into(const sort_operand& input, sort_axis axis, bool is_descending,
   traced.describe(input.elements.shape);
   const int_span result = (values.owner != nullptr ? values : indices).shape;
   if (element_count(result) == 0) return;
+  const described_call call(input.value, axis.has_value(), axis.value_or(0), is_descending, values,
+                            indices);
   const any_array rows = rows_of(input, axis);
   const row_output sorted(values, axis, input.where);
   const row_output positions(indices, axis, input.where);
@@ -76,6 +79,8 @@ void search_into(const sort_operand& sorted, const sort_operand& values, sort_ax
   const trace_range traced(sorted.operation);
   traced.describe(positions.shape);
   if (element_count(positions.shape) == 0) return;
+  const described_call call(sorted.value, values.value, axis.has_value(), axis.value_or(0),
+                            is_right, positions);
   const any_array rows = rows_of(sorted, axis);
   const any_array sought = rows_of(values, axis);
   const row_output found(positions, axis, sorted.where);

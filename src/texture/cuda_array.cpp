@@ -98,7 +98,7 @@ texel_block_ptr allocate_texels(const texel_format& format, int_span shape) {
                                        counters.bytes_in_use.add(-bytes);
                                      }})
                      ->new_handle();
-  if (recording* const capture = this_thread_target.capture) capture->add_new(*block->token);
+  if (recording* const capture = this_thread_target.capture) capture->memory.add_new(*block->token);
   return {block, block->token.get()};
 }
 

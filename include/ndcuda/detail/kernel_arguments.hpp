@@ -34,6 +34,7 @@ struct kernel_operand {
 struct kernel_arguments {
   void** values;
   std::span<const kernel_operand> operands;
+  std::span<const declared_parameter> parameters;
 };
 
 [[noreturn]] void throw_does_not_fit(int position, long double value, dtype type);
@@ -209,7 +210,7 @@ void with_arguments(const Receive& receive, Arguments&... arguments) {
       kernel_operand* end = operands.data();
       (each.list(end), ...);
       void* values[] = {static_cast<void*>(&each.bits)..., nullptr};
-      receive(kernel_arguments{values, {operands.data(), end}});
+      receive(kernel_arguments{values, {operands.data(), end}, declared_list<Parameters...>});
     };
     [&]<int... I>(std::integer_sequence<int, I...>) {
       gather(passed<Parameters>(arguments, I + 1)...);
