@@ -199,6 +199,15 @@ NDCUDA_CASES(MoreRandom, FoldFamilies, more_random_cases(random_fold_case));
 NDCUDA_CASES(AsOnT4, FoldFamilies, as_on(nd::detail::t4, named_fold_cases()));
 NDCUDA_CASES(AsOnA100, FoldFamilies, as_on(nd::detail::a100, random_fold_cases(20, 10)));
 
+class DisplacedFolds : public FoldFamilies {};
+
+TEST_P(DisplacedFolds, MatchANaiveLoop) {
+  const displacing_scope displaced(one_on_gpu());
+  expect_matches_naive_loop(GetParam(), memory_kind::device, true);
+}
+
+NDCUDA_CASES(Named, DisplacedFolds, named_fold_cases());
+
 class FoldRounding : public CaseOnGpu<fold_case> {};
 
 TEST_P(FoldRounding, IsAsPromised) { expect_promised_rounding(GetParam(), memory_kind::device); }

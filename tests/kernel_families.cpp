@@ -116,6 +116,22 @@ TEST_P(WindowFamilies, MatchANaiveLoop) {
   expect_matches_naive_loop(GetParam(), memory_kind::device);
 }
 
+class DisplacedSums : public SumFamilies {};
+class DisplacedWindows : public WindowFamilies {};
+
+TEST_P(DisplacedSums, MatchANaiveLoop) {
+  const displacing_scope displaced(one_on_gpu());
+  expect_matches_naive_loop(GetParam(), memory_kind::device);
+}
+
+TEST_P(DisplacedWindows, MatchANaiveLoop) {
+  const displacing_scope displaced(one_on_gpu());
+  expect_matches_naive_loop(GetParam(), memory_kind::device);
+}
+
+NDCUDA_CASES(Named, DisplacedSums, named_kernel_cases());
+NDCUDA_CASES(Named, DisplacedWindows, named_window_cases());
+
 using nd::detail::a100;
 using nd::detail::t4;
 

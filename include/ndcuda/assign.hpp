@@ -47,8 +47,10 @@ class pending_output {
         return {{nullptr, nullptr, dtype_of<value_of<A>>, imagined_.extents(), imagined_.steps()},
                 node_as<value_of<A>>(value_)};
       }
+      return assignment_into(access::view(destination_), value_);
+    } else {
+      return assignment_into(destination_, value_);
     }
-    return assignment_into(access::view(destination_), value_);
   }
 
   void commit() noexcept {
@@ -70,7 +72,7 @@ class pending_output {
 
   A& destination_;
   const E& value_;
-  std::remove_const_t<A> fresh_;
+  choose_t<may_rebind, A, std::nullptr_t> fresh_{};
   layout imagined_;
 };
 
@@ -94,14 +96,15 @@ void check_distinct_outputs(std::span<const void* const> handles);
 }  // namespace detail
 
 /// The destinations of one `assign`: arrays and views, in any mix.
-template <detail::stored... A>
+template <detail::array_or_view... A>
   requires(sizeof...(A) > 0)
 auto outputs(A&&... destinations) {
-  static_assert(((std::is_lvalue_reference_v<A> || detail::is_view<std::remove_cvref_t<A>>) && ...),
-                "an output must be a named array or a view");
+  static_assert(
+      ((std::is_lvalue_reference_v<A> || !detail::is_array<std::remove_cvref_t<A>>) && ...),
+      "an output must be a named array or a view");
   detail::check_distinct_outputs(std::array<const void*, sizeof...(A)>{&destinations...});
   return detail::output_list<
-      std::conditional_t<detail::is_view<std::remove_cvref_t<A>>, std::remove_cvref_t<A>, A>...>{
+      std::conditional_t<detail::is_array<std::remove_cvref_t<A>>, A, std::remove_cvref_t<A>>...>{
       {destinations...}};
 }
 
@@ -129,7 +132,7 @@ std::string explain(const detail::output_list<A...>& destinations, const E&... v
 }
 
 /// The same for `destination = value`.
-template <detail::stored A, detail::argument E>
+template <detail::array_or_view A, detail::argument E>
 std::string explain(const A& destination, const E& value) {
   return explain(outputs(destination), value);
 }

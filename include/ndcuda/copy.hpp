@@ -22,10 +22,19 @@ void copy_anywhere(A& destination, const E& source) {
 ///
 /// Any two spaces, GPUs and layouts work. The destination keeps its shape and storage. A copy
 /// between the CPU and the GPU has finished with the CPU's side when it returns.
-template <detail::stored A, detail::argument E>
+template <detail::array_or_view A, detail::argument E>
 void copy(A&& destination, const E& source) {
-  detail::check_not_temporary<A>();
-  detail::copy_anywhere(destination, source);
+  using namespace detail;
+  check_not_temporary<A>();
+  if constexpr (stored<A>) {
+    copy_anywhere(destination, source);
+  } else if constexpr (same_processor<space_of<A>, space_of<E>>) {
+    write_through(destination, source);
+  } else {  // a transfer needs an address
+    auto moved = ndarray<value_of<E>, rank_of<E>, space_of<A>>::from_shape(source.shape());
+    copy_anywhere(moved, source);
+    write_through(destination, moved);
+  }
 }
 
 /// As `copy` between a pinned array or view and the GPU, but only queued on the current stream.

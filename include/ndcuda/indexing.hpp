@@ -101,32 +101,32 @@ auto take_along_axis(const E& source, const I& indices, detail::integer axis) {
 
 /// Writes `values`, broadcast, to the elements that `take` would read. Where indices repeat, any
 /// one of their values stays.
-template <detail::stored A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::argument I, detail::argument V>
 void put(A&& destination, const I& indices, const V& values, detail::integer axis) {
   detail::scatter_into<detail::taken_rank<A, I>()>(
       detail::indexer::put, std::forward<A>(destination), indices, values, axis.value);
 }
 
 /// With no axis, the indices are row-major positions.
-template <detail::stored A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::argument I, detail::argument V>
 void put(A&& destination, const I& indices, const V& values) {
   detail::scatter_into<detail::rank_of<I>>(detail::indexer::put, std::forward<A>(destination),
                                            indices, values, std::nullopt);
 }
 
 /// The same with the indices in braces.
-template <detail::stored A, std::size_t K, detail::argument V>
+template <detail::array_or_view A, std::size_t K, detail::argument V>
 void put(A&& destination, const detail::braced<K>& indices, const V& values, detail::integer axis) {
   ndcuda::put(std::forward<A>(destination), detail::listed(indices), values, axis);
 }
 
-template <detail::stored A, std::size_t K, detail::argument V>
+template <detail::array_or_view A, std::size_t K, detail::argument V>
 void put(A&& destination, const detail::braced<K>& indices, const V& values) {
   ndcuda::put(std::forward<A>(destination), detail::listed(indices), values);
 }
 
 /// As `put`, to the elements that `take_along_axis` would read.
-template <detail::stored A, operand I, detail::argument V>
+template <detail::array_or_view A, operand I, detail::argument V>
 void put_along_axis(A&& destination, const I& indices, const V& values, detail::integer axis) {
   detail::check_one_index_each<A, I>();
   detail::scatter_into<I::rank>(detail::indexer::put_along_axis, std::forward<A>(destination),
@@ -135,27 +135,27 @@ void put_along_axis(A&& destination, const I& indices, const V& values, detail::
 
 /// As `put`, but every value is converted to the destination's type and added. The GPU adds them in
 /// no fixed order, so the last bits of floating sums may vary from run to run.
-template <detail::stored A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values, detail::integer axis) {
   detail::scatter_into<detail::taken_rank<A, I>()>(
       detail::indexer::scatter_add, std::forward<A>(destination), indices, values, axis.value);
 }
 
 /// With no axis, the indices are row-major positions.
-template <detail::stored A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values) {
   detail::scatter_into<detail::rank_of<I>>(
       detail::indexer::scatter_add, std::forward<A>(destination), indices, values, std::nullopt);
 }
 
 /// The same with the indices in braces.
-template <detail::stored A, std::size_t K, detail::argument V>
+template <detail::array_or_view A, std::size_t K, detail::argument V>
 void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values,
                  detail::integer axis) {
   ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values, axis);
 }
 
-template <detail::stored A, std::size_t K, detail::argument V>
+template <detail::array_or_view A, std::size_t K, detail::argument V>
 void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values) {
   ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values);
 }

@@ -91,7 +91,7 @@ class NDCUDA_NODISCARD masked {
 
   template <class E>
   static constexpr bool can_assign() {
-    static_assert(detail::is_view<Values>,
+    static_assert(detail::array_or_view<Values>,
                   "only a masked view of a named array or a view has elements to assign to: this "
                   "one is of an expression or a temporary array");
     constexpr bool fits =
@@ -99,7 +99,7 @@ class NDCUDA_NODISCARD masked {
     static_assert(fits,
                   "the value must be a scalar or have the array's rank: use nd::expand_dims, or "
                   "nd::put(a, nd::flatnonzero(mask), values) for one value per chosen element");
-    return detail::is_view<Values> && fits;
+    return detail::array_or_view<Values> && fits;
   }
 
   template <class E>
@@ -129,7 +129,7 @@ auto masked_view(E&& source, const Mask& mask) {
   using namespace detail;
   check_mask<E, Mask>();
   check_mask_shape("masked_view", source.shape(), mask.shape());
-  if constexpr (stored<E> && !is_array<E>) {
+  if constexpr (array_or_view<E> && !is_array<E>) {
     return masking::make(view(source), node_as<bool>(mask));
   } else {
     using values = expr<value_of<E>, rank_of<E>, joint_space<space_of<E>, space_of<Mask>>>;

@@ -17,6 +17,7 @@
 #include "ndcuda/graph.hpp"
 #include "ndcuda/histogram.hpp"
 #include "ndcuda/indexing.hpp"
+#include "ndcuda/indirect_view.hpp"
 #include "ndcuda/io.hpp"
 #include "ndcuda/iterate.hpp"
 #include "ndcuda/joining.hpp"

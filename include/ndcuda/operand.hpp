@@ -1,4 +1,4 @@
-// The three kinds of operand, and the concepts for generic code over them.
+// The kinds of operand, and the concepts for generic code over them.
 #pragma once
 
 #include <concepts>
@@ -13,6 +13,8 @@ template <class T, std::size_t N, class Space>
 class ndarray;
 template <class T, std::size_t N, class Space>
 class ndview;
+template <class T, std::size_t N, class Space>
+class indirect_view;
 template <class T, std::size_t N, class Space = space::device>
 class expr;
 
@@ -29,19 +31,28 @@ template <class T, std::size_t N, class Space>
 inline constexpr bool is_view<ndview<T, N, Space>> = true;
 
 template <class E>
+inline constexpr bool is_indirect = false;
+template <class T, std::size_t N, class Space>
+inline constexpr bool is_indirect<indirect_view<T, N, Space>> = true;
+
+template <class E>
 inline constexpr bool is_expr = false;
 template <class T, std::size_t N, class Space>
 inline constexpr bool is_expr<expr<T, N, Space>> = true;
 
-/// An array or view: an operand whose elements are in memory.
+/// An array or view: an operand whose elements are at a known address.
 template <class E>
 concept stored = is_array<std::remove_cvref_t<E>> || is_view<std::remove_cvref_t<E>>;
+
+/// The same, or an indirect view: what a statement can write to.
+template <class E>
+concept array_or_view = stored<E> || is_indirect<std::remove_cvref_t<E>>;
 
 }  // namespace detail
 
 /// An array, view or expression. It has `value_type`, `space_type`, `rank` and `shape()`.
 template <class E>
-concept operand = detail::stored<E> || detail::is_expr<std::remove_cvref_t<E>>;
+concept operand = detail::array_or_view<E> || detail::is_expr<std::remove_cvref_t<E>>;
 
 /// An operand whose elements have type T.
 template <class E, class T>

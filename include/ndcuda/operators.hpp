@@ -15,9 +15,10 @@ namespace detail {
 template <class Functor, class A, class B>
 void update(A& destination, const B& value) {
   check_not_temporary<A>();
-  static_assert(stored<A>,
+  static_assert(array_or_view<A>,
                 "an expression has no elements to update: write e = e + x, or use an array");
-  if constexpr (stored<A>) write_through(destination, elementwise<Functor>(destination, value));
+  if constexpr (array_or_view<A>)
+    write_through(destination, elementwise<Functor>(destination, value));
 }
 
 }  // namespace detail

@@ -7,8 +7,11 @@
 #include <cstdint>
 #include <optional>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "ndcuda/detail/apply.hpp"
+#include "ndcuda/indirect_view.hpp"
 #include "ndcuda/ndview.hpp"
 
 namespace ndcuda {
@@ -30,12 +33,20 @@ struct bound {
 };
 
 template <class S>
-concept slice = whole_number<S> || is_one_of<S, range_slice, new_axis_slice, ellipsis_slice>;
+concept index_operand = operand<S> && rank_of<S> == 0 && whole_number<value_of<S>>;
+
+template <class S>
+concept index_slice = whole_number<S> || index_operand<S>;
+
+template <class S>
+concept slice = index_slice<S> || is_one_of<S, range_slice, new_axis_slice, ellipsis_slice>;
 
 template <class S>
 slice_item to_item([[maybe_unused]] const S& part) {
   if constexpr (whole_number<S>) {
     return {.what = slice_item::kind::index, .start = integer(part).value};
+  } else if constexpr (index_operand<S>) {
+    return {.what = slice_item::kind::index};
   } else if constexpr (is_same<S, range_slice>) {
     return part.item;
   } else {
@@ -50,10 +61,6 @@ extents<N> every_axis() {
   return axes;
 }
 
-/// The element type that views of `A` have, const where `A` is read-only.
-template <class A>
-using viewed_t = std::remove_pointer_t<decltype(std::declval<A&>().data())>;
-
 /// Applies a layout function, whose result has rank `Rank`, to any operand.
 template <std::size_t Rank, class E, class Map>
 auto relayout(E& source, const Map& map) {
@@ -62,9 +69,41 @@ auto relayout(E& source, const Map& map) {
     if constexpr (rank_of<E> == 0 && Rank > 0) check_has_storage("view", access::owner(source));
     return access::make_view<ndview<viewed_t<E>, Rank, space_of<E>>>(
         access::owner(source), source.data(), map(layout_of(source)));
+  } else if constexpr (array_or_view<E>) {
+    return access::make_indirect(relayout<Rank>(access::view(source), map),
+                                 access::indices(source));
   } else {
     return access::make_expr<expr<value_of<E>, Rank, space_of<E>>>(
         mapped_node(access::node(source), layout_map(map)));
+  }
+}
+
+template <class S>
+node_ptr index_value([[maybe_unused]] const S& part) {
+  if constexpr (index_operand<S>) {
+    return node_as<choose_t<is_same<kernel_t<value_of<S>>, u64>, u64, i64>>(part);
+  } else {
+    return nullptr;
+  }
+}
+
+/// Slices where some indices are operands. `items` stand for `slices`.
+template <std::size_t Rank, class E, class... S>
+auto view_late(E& source, std::array<slice_item, sizeof...(S)> items, const S&... slices) {
+  check_same_processor<space_of<E>, space_of<S>...>();
+  std::array<node_ptr, sizeof...(S)> values = {index_value(slices)...};
+  if constexpr (array_or_view<E>) {
+    std::vector<late_index> indices;
+    if constexpr (!stored<E>) indices = access::indices(source);
+    const auto& whole = access::view(source);
+    const layout elements =
+        sliced_late(access::ref(whole), kind_of<space_of<E>>, items, values, indices);
+    return access::make_indirect(access::make_view<ndview<viewed_t<E>, Rank, space_of<E>>>(
+                                     access::owner(whole), whole.data(), elements),
+                                 std::move(indices));
+  } else {
+    return access::make_expr<expr<value_of<E>, Rank, joint_space<space_of<E>, space_of<S>...>>>(
+        sliced_node(access::node(source), items, values));
   }
 }
 
@@ -73,6 +112,8 @@ template <operand E>
 auto read_only(const E& result) {
   if constexpr (stored<E>) {
     return ndview<const typename E::value_type, E::rank, typename E::space_type>(result);
+  } else if constexpr (array_or_view<E>) {
+    return access::make_indirect(read_only(access::view(result)), access::indices(result));
   } else {
     return result;
   }
@@ -88,6 +129,12 @@ auto component_view(A& source, std::int64_t component) {
   elements.offset = source.size() == 0 ? 0 : component;
   return access::make_view<ndview<part, A::rank, space_of<A>>>(
       access::owner(source), reinterpret_cast<part*>(source.data()), elements);
+}
+
+template <class T, std::size_t N, class Space>
+auto component_view(const indirect_view<T, N, Space>& source, std::int64_t component) {
+  return access::make_indirect(component_view(access::view(source), component),
+                               access::indices(source));
 }
 
 }  // namespace detail
@@ -111,20 +158,28 @@ inline detail::new_axis_slice newaxis() { return {}; }
 inline detail::ellipsis_slice ellipsis() { return {}; }
 
 /// NumPy's basic indexing. An integer drops its axis, and counts from the end if negative.
+///
+/// An index may also be a rank-0 integer array or expression, such as a loop's `k`. That does not
+/// wait for the GPU, and makes the view of an array an `indirect_view`.
 template <operand E, class... S>
 auto view(E&& source, const S&... slices) {
   using namespace detail;
   static_assert((slice<S> && ...),
-                "a slice is an integer, nd::range, nd::all, nd::newaxis or nd::ellipsis");
-  constexpr auto dropped = (std::size_t{0} + ... + std::size_t{whole_number<S>});
+                "a slice is an integer, nd::range, nd::all, nd::newaxis or nd::ellipsis, or a "
+                "rank-0 integer array or expression: use nd::take for several indices");
+  constexpr auto dropped = (std::size_t{0} + ... + std::size_t{index_slice<S>});
   constexpr auto kept = (std::size_t{0} + ... + std::size_t{is_same<S, range_slice>});
   constexpr auto added = (std::size_t{0} + ... + std::size_t{is_same<S, new_axis_slice>});
   static_assert(dropped + kept <= rank_of<E>, "there are more slices than the operand has axes");
   static_assert((0 + ... + int{is_same<S, ellipsis_slice>}) <= 1,
                 "nd::ellipsis may appear only once");
   const std::array<slice_item, sizeof...(S)> items = {to_item(slices)...};
-  return relayout<rank_of<E> - least(dropped, rank_of<E>) + added>(
-      source, [&](const layout& from) { return sliced(from, items); });
+  constexpr std::size_t rank = rank_of<E> - least(dropped, rank_of<E>) + added;
+  if constexpr ((index_operand<S> || ...)) {
+    return view_late<rank>(source, items, slices...);
+  } else {
+    return relayout<rank>(source, [&](const layout& from) { return sliced(from, items); });
+  }
 }
 
 /// Reverses the order of the axes.
@@ -252,7 +307,7 @@ auto reshape_view(E&& source, const std::array<I, K>& shape) {
   using namespace detail;
   extents<K> wanted = integer_list<K>(shape).values;
   resolve_reshape(source.shape(), wanted);
-  if constexpr (stored<E>) {
+  if constexpr (array_or_view<E>) {
     return relayout<K>(source, [&](const layout& from) { return reshaped(from, wanted); });
   } else {
     return access::make_expr<expr<value_of<E>, K, space_of<E>>>(
@@ -321,7 +376,7 @@ auto diagonal(E&& source, detail::integer offset = 0, detail::integer first = 0,
 template <operand E>
 auto real(E&& source) {
   using namespace detail;
-  if constexpr (!stored<E>) {
+  if constexpr (!array_or_view<E>) {
     return elementwise<ops::real>(source);
   } else if constexpr (is_complex<kernel_t<value_of<E>>>) {
     return component_view(source, 0);
@@ -334,7 +389,7 @@ auto real(E&& source) {
 template <operand E>
 auto imag(E&& source) {
   using namespace detail;
-  if constexpr (stored<E> && is_complex<kernel_t<value_of<E>>>) {
+  if constexpr (array_or_view<E> && is_complex<kernel_t<value_of<E>>>) {
     return component_view(source, 1);
   } else {
     return elementwise<ops::imag>(source);

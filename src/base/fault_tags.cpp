@@ -26,8 +26,8 @@ std::string sign_message(std::uint64_t value, std::uint64_t tag) {
 }  // namespace
 
 const char* name_of(indexer call) {
-  static constexpr std::array names = {"take", "take_along_axis", "put", "put_along_axis",
-                                       "scatter_add"};
+  static constexpr std::array names = {"take",           "take_along_axis", "put",
+                                       "put_along_axis", "scatter_add",     "view"};
   return names.at(static_cast<std::size_t>(call) - 1);
 }
 

@@ -56,10 +56,13 @@ bool has_readable_corners(const job& work, const list<tap>& taps, int window) {
     }
     box = {box.lowest + halo.lowest, box.highest + halo.highest};
   }
-  const auto byte_at = [&](std::int64_t offset) {
-    return static_cast<std::uintptr_t>(first_byte_of(first) + offset * size_of(first.type));
+  const auto byte_at = [&](std::int64_t offset, std::int64_t moved) {
+    return static_cast<std::uintptr_t>(first_byte_of(first) + offset * size_of(first.type) + moved);
   };
-  return lies_in_storage({byte_at(box.lowest), byte_at(box.highest + 1)}, first, work.shape);
+  const offset_range moved = first.moved.reach();
+  return lies_in_storage(
+      {byte_at(box.lowest, moved.lowest), byte_at(box.highest + 1, moved.highest)}, first,
+      work.shape);
 }
 
 tap tap_after(const job& work, const list<tap>& earlier) {
@@ -91,7 +94,7 @@ list<tap> taps_of(const job& work) {
 
 bool has_readable_ends(const job_operand& array, int_span shape) {
   if (array.memory == nullptr || !array.memory->is_borrowed()) return true;
-  const byte_range own = range_of(array.address(), array.type, shape, array.strides);
+  const byte_range own = range_of(array, shape);
   constexpr std::uintptr_t low_bits = storage::chunk_bytes - 1;
   return lies_in_storage({own.begin & ~low_bits, (own.end + low_bits) & ~low_bits}, array, shape);
 }

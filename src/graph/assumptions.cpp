@@ -24,12 +24,18 @@ const scalar_bits& known_value(const job& work, const instruction& scalar) {
   return item(work.scalars, scalar.arguments[0]);
 }
 
+byte_range range_of(const job_operand& array, int_span shape) {
+  const byte_range own = range_of(array.address(), array.type, shape, array.strides);
+  if (!array.moved) return own;
+  const offset_range moved = array.moved.reach();
+  return {own.begin + static_cast<std::uintptr_t>(moved.lowest),
+          own.end + static_cast<std::uintptr_t>(moved.highest)};
+}
+
 bool lies_in_storage(byte_range bytes, const job_operand& array, int_span shape) {
   const bool are_inside = array.memory->range().contains(bytes);
   if (collecting != nullptr) {
-    collecting->ranges.push_back({array.memory,
-                                  range_of(array.address(), array.type, shape, array.strides),
-                                  bytes, are_inside});
+    collecting->ranges.push_back({array.memory, range_of(array, shape), bytes, are_inside});
   }
   return are_inside;
 }

@@ -10,6 +10,9 @@ namespace ndcuda::detail {
 /// The value of a scalar instruction.
 const scalar_bits& known_value(const job& work, const instruction& scalar);
 
+/// The bytes that an operand may touch, whatever its displacement is.
+byte_range range_of(const job_operand& array, int_span shape);
+
 /// Whether some bytes at a fixed distance from an operand's are all inside its storage.
 bool lies_in_storage(byte_range bytes, const job_operand& array, int_span shape);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "graph/locators.hpp"
 #include "graph/schedule.hpp"
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
@@ -31,7 +32,9 @@ bool may_read(const job& reader, const footprint& written, const Exempt& is_exem
 }  // namespace
 
 footprint footprint_of(const job_operand& array, int_span shape) {
-  return {array.address(), size_of(array.type), shape, array.strides};
+  footprint result = {array.address(), size_of(array.type), shape, array.strides};
+  if (array.moved) result.moves = moves_of(**array.moved.bytes);
+  return result;
 }
 
 bool may_touch(const footprint& written, const job_operand& read, int_span shape) {
@@ -43,14 +46,27 @@ bool may_touch(const footprint& written, const addressed_operand& source) {
   return !source.is_fault_record() && may_touch(written, source.array, source.shape());
 }
 
-bool may_read_unlisted(const job& reader, const footprint& written) {
-  return std::ranges::any_of(reader.textures, [&](const node* texture) {
-    return may_overlap(written, footprint_of(ref_of(texture->texels())));
+bool may_hold_index(const footprint& written, const job& reader) {
+  const auto is_written = [&](const node& each) {
+    return each.is_array() && may_overlap(written, footprint_of(ref_of(each)));
+  };
+  bool may_hold = false;
+  for_each_displaced(reader, [&](const job_operand& operand, use) {
+    may_hold = may_hold || find_node(**operand.moved.bytes, is_written) != nullptr;
   });
+  return may_hold;
+}
+
+bool may_read_unlisted(const job& reader, const footprint& written) {
+  return may_hold_index(written, reader) ||
+         std::ranges::any_of(reader.textures, [&](const node* texture) {
+           return may_overlap(written, footprint_of(ref_of(texture->texels())));
+         });
 }
 
 bool is_in_place(int_span shape, const job_operand& input, const job_operand& output) {
-  return input.data == output.data && size_of(input.type) == size_of(output.type) &&
+  return input.data == output.data && input.moved == output.moved &&
+         size_of(input.type) == size_of(output.type) &&
          same_strides(shape, input.strides, output.strides);
 }
 
@@ -99,6 +115,8 @@ void check_outputs_are_apart(std::span<const assignment> statement) {
     for (std::size_t first = 0; first < second; ++first) {
       const array_ref& a = statement[first].destination;
       const array_ref& b = statement[second].destination;
+      // Where only the indices can tell, either output's value may stay, as with `put`.
+      if (displacement(a.displacement) != displacement(b.displacement)) continue;
       if (is_in_memory(a) && is_in_memory(b) && may_overlap(footprint_of(a), footprint_of(b))) {
         throw shape_error(text("assign: outputs ", first, " and ", second, ", of shapes ", a.shape,
                                " and ", b.shape, ", overlap"));

@@ -12,6 +12,9 @@ footprint footprint_of(const job_operand& array, int_span shape);
 bool may_touch(const footprint& written, const job_operand& read, int_span shape);
 bool may_touch(const footprint& written, const addressed_operand& source);
 
+/// Whether the elements may hold an index of one of the job's displacements.
+bool may_hold_index(const footprint& written, const job& reader);
+
 /// Whether it may read the elements other than through an operand, which could be given a copy.
 bool may_read_unlisted(const job& reader, const footprint& written);
 

@@ -277,7 +277,7 @@ class index_math::rewriter {
       const job_operand& other = item(to_.inputs, step.arguments[0]);
       return other.data == input.data && other.offset == input.offset && other.what == input.what &&
              other.type == input.type && other.memory == input.memory &&
-             other.temporary == input.temporary &&
+             other.temporary == input.temporary && other.moved == input.moved &&
              same_strides(to_.shape, other.strides, input.strides);
     });
     if (known != to_.program.end()) return static_cast<int>(known - to_.program.begin());

@@ -43,6 +43,7 @@ struct job_operand {
   storage* memory = nullptr;  ///< For a temporary, this and `data` are set once it is allocated.
   std::byte* data = nullptr;
   std::int64_t offset = 0;         ///< In elements from `data`; for an index, its first value.
+  displacement moved;              ///< What an array's address still lacks.
   std::int64_t strides[max_rank];  ///< Zero on axes of extent 1.
 };
 
@@ -109,6 +110,10 @@ struct job {
   list<job_operand> scratch;   ///< Where a GPU kernel's blocks leave partial results, if they do.
   list<const node*> textures;  ///< It may read any of their texels.
   list<addressed_operand> addressed;
+  /// A rank-0 job that each GPU thread runs first, if some operands are displaced. Its outputs are
+  /// their displacements, and then positions that stop the kernel if they are negative.
+  job* locator = nullptr;
+  int displacement_count = 0;
   int buffer_count = 0;  ///< The inputs, less those that are shifted views of an earlier one.
   int operation_count = 0;
   int fold_count = 0;
@@ -118,7 +123,7 @@ struct job {
 /// Whether two operands walk one buffer in step, from the same or different starts.
 inline bool are_shifted_views(int_span shape, const job_operand& a, const job_operand& b) {
   return a.memory == b.memory && a.temporary == b.temporary && a.what == b.what &&
-         a.type == b.type && same_strides(shape, a.strides, b.strides);
+         a.type == b.type && a.moved == b.moved && same_strides(shape, a.strides, b.strides);
 }
 
 inline bool is_new_buffer(int_span shape, std::span<const job_operand> known,
@@ -134,7 +139,8 @@ inline void add_texture(list<const node*>& textures, const node& leaf) {
 }
 
 inline bool checks_indices(const job& work) {
-  return std::ranges::any_of(work.addressed, &addressed_operand::is_fault_record);
+  return work.locator != nullptr ||
+         std::ranges::any_of(work.addressed, &addressed_operand::is_fault_record);
 }
 
 /// The input that is a step's position among random numbers, if an index is that, or else -1.

@@ -87,7 +87,8 @@ bool job_builder::are_equal(const instruction& a, const instruction& b) const {
   const job_operand& x = item(result_.inputs, a.arguments[0]);
   const job_operand& y = item(result_.inputs, b.arguments[0]);
   return x.what == y.what && x.memory == y.memory && x.data == y.data && x.offset == y.offset &&
-         x.temporary == y.temporary && same_strides(result_.shape, x.strides, y.strides);
+         x.temporary == y.temporary && x.moved == y.moved &&
+         same_strides(result_.shape, x.strides, y.strides);
 }
 
 int job_builder::intern(const instruction& value, std::uint64_t hash) {

@@ -144,7 +144,9 @@ std::optional<lookup> lookup_for(const job& work, int value, const interval_find
       array.memory != nullptr && array.memory->is_borrowed()) {
     const auto first =
         reinterpret_cast<std::intptr_t>(array.address()) + reach.lowest * size_of(array.type);
-    found.has_cut_ends = (first | found.span * size_of(array.type)) % storage::chunk_bytes != 0;
+    found.has_cut_ends =
+        (first | array.moved.drift() | found.span * size_of(array.type)) % storage::chunk_bytes !=
+        0;
   }
   const auto add_pace = [&](int axis, std::int64_t stride) {
     std::int64_t& pace = item(found.paces, axis);

@@ -159,7 +159,8 @@ job_operand lowering::operand_of(const node& leaf) {
   job_operand input;
   input.type = leaf.type;
   input.offset = leaf.elements.offset;
-  if (leaf.what == node::kind::array) {
+  if (leaf.is_array()) {
+    input.moved = displacement(leaf.inputs[0]);
     input.memory = leaf.memory.get();
     input.data = leaf.data;
     input.data = input.address();

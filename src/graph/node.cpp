@@ -145,6 +145,7 @@ node_ptr stored_node(const array_ref& array) {
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
     result->elements.append(array.shape[axis], array.strides[axis]);
   }
+  if (array.displacement) return with_displacement(*result, result->elements, array.displacement);
   return result;
 }
 

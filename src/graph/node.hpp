@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 
+#include "graph/displacement.hpp"
 #include "layout/overlap.hpp"
 #include "named/name_state.hpp"
 #include "ndcuda/detail/core.hpp"
@@ -31,6 +32,7 @@ inline constexpr int recursion_limit = 64;
 struct node {
   enum class kind : std::uint8_t {
     array,      ///< The elements at `data`, through `elements`.
+    displaced,  ///< The same, moved by the displacement that is input 0.
     scalar,     ///< `value` everywhere.
     index,      ///< The positions that `elements` gives.
     operation,  ///< `op` on the broadcast inputs.
@@ -53,8 +55,8 @@ struct node {
   int_span shape() const { return elements.extents(); }
   bool is_fold() const { return what >= kind::reduction; }
 
-  bool is_array() const { return what == kind::array; }
-  bool is_in_memory() const { return what == kind::array || what == kind::staged; }
+  bool is_array() const { return what <= kind::displaced; }
+  bool is_in_memory() const { return is_array() || what == kind::staged; }
 
   /// Whether it is one value everywhere, which a kernel gets as an argument.
   bool is_uniform() const { return what == kind::scalar || (what >= kind::source && !is_fold()); }
@@ -72,7 +74,8 @@ struct node {
   /// Every maker of nodes calls these, for an array's storage and for each operand.
   void set_memory(storage_ptr owner);
   void inherit(const node& operand) {
-    checks_indices = checks_indices || operand.checks_indices;
+    // No `where` guards a view's index, so that check is left out.
+    checks_indices = checks_indices || (operand.checks_indices && what != kind::displaced);
     reads_cpu_memory = reads_cpu_memory || operand.reads_cpu_memory;
     reads = reads.joined(operand.reads);
     if (lost == nullptr) lost = operand.lost;
@@ -97,12 +100,18 @@ struct node {
 };
 
 inline array_ref ref_of(const node& array) {
-  return {&array.memory, array.data + array.elements.offset * size_of(array.type), array.type,
-          array.shape(), array.elements.steps()};
+  return {&array.memory,
+          array.data + array.elements.offset * size_of(array.type),
+          array.type,
+          array.shape(),
+          array.elements.steps(),
+          array.what == node::kind::displaced ? array.inputs[0] : nullptr};
 }
 
 inline footprint footprint_of(const array_ref& array) {
-  return {array.data, size_of(array.type), array.shape, array.strides.data()};
+  footprint result = {array.data, size_of(array.type), array.shape, array.strides.data()};
+  if (array.displacement) result.moves = moves_of(*array.displacement);
+  return result;
 }
 
 node_ptr fault_record_node();
@@ -121,6 +130,9 @@ node_ptr with_inputs(const node& original, std::array<node_ptr, max_arity> input
 
 /// A leaf like this one, under another layout.
 node_ptr with_layout(const node& leaf, const layout& elements);
+
+/// The same for an array or displaced node, with another displacement too.
+node_ptr with_displacement(const node& leaf, const layout& elements, node_ptr bytes);
 
 /// Rebuilds a graph, once for each shared node. `replace` gets each leaf with its layout broadcast
 /// to the root's shape. If it gives null for one, so does this.

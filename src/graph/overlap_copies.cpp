@@ -9,6 +9,7 @@
 #include "graph/hazards.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
+#include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -91,6 +92,19 @@ void add_copy(list<job>& jobs, int_span shape, const job_operand& to, const job_
   count_buffers(*copy);
 }
 
+void check_indices_outlast_copies(std::span<const job> copies) {
+  for (; !copies.empty(); copies = copies.subspan(1)) {
+    for (const job_operand& output : copies[0].outputs) {
+      const footprint written = footprint_of(output, copies[0].shape);
+      if (std::ranges::any_of(copies,
+                              [&](const job& each) { return may_hold_index(written, each); })) {
+        throw shape_error(
+            "assign: outputs may overlap each other's indices: pass those through nd::eval");
+      }
+    }
+  }
+}
+
 class overlap_remover {
  public:
   explicit overlap_remover(schedule& planned)
@@ -98,7 +112,8 @@ class overlap_remover {
         spoiled_(planned.arena()),
         reads_(planned.arena()),
         before_(planned.arena()),
-        after_(planned.arena()) {}
+        after_(planned.arena()),
+        last_(planned.arena()) {}
 
   void run() {
     list<job>& jobs = planned_.jobs;
@@ -110,6 +125,8 @@ class overlap_remover {
     jobs.insert(jobs.begin(), std::make_move_iterator(before_.begin()),
                 std::make_move_iterator(before_.end()));
     std::ranges::move(after_, std::back_inserter(jobs));
+    check_indices_outlast_copies(last_);
+    std::ranges::move(last_, std::back_inserter(jobs));
   }
 
  private:
@@ -122,20 +139,25 @@ class overlap_remover {
 
   /// The output is the first job's.
   void separate(job_operand& output, std::span<job> jobs) {
-    const bool can_copy_reads = find_reads(output, jobs);
+    const footprint bytes = footprint_of(output, jobs[0].shape);
+    // Copies at the end of the statement may need an index too.
+    const auto needs_it = [&](const job& each) { return may_hold_index(bytes, each); };
+    const bool holds_index = std::ranges::any_of(planned_.jobs, needs_it) ||
+                             std::ranges::any_of(after_, needs_it) ||
+                             std::ranges::any_of(last_, needs_it);
+    const bool can_copy_reads = !holds_index && find_reads(output, bytes, jobs);
     if (can_copy_reads && reads_.empty()) return;
     double read_bytes = 0;
     for (const copied_elements& each : spoiled_) read_bytes += each.bytes();
     const copied_elements written = elements_of(output, jobs[0].shape);
     if (can_copy_reads && read_bytes < written.bytes()) return copy_reads();
     const job_operand copy = temporary_for(written);
-    add_copy(after_, written.shape.extents(), written.array, copy);
+    add_copy(holds_index ? last_ : after_, written.shape.extents(), written.array, copy);
     output = in_place_of(output, jobs[0].shape, copy);
   }
 
   /// Gives false if copies cannot stand in for all that the output spoils.
-  bool find_reads(const job_operand& output, std::span<job> jobs) {
-    const footprint written = footprint_of(output, jobs[0].shape);
+  bool find_reads(const job_operand& output, const footprint& written, std::span<job> jobs) {
     spoiled_.clear();
     reads_.clear();
     for (job& reader : jobs) {
@@ -190,6 +212,7 @@ class overlap_remover {
   list<spoiled_read> reads_;
   list<job> before_;
   list<job> after_;
+  list<job> last_;  // the copies to outputs that hold indices
 };
 
 }  // namespace

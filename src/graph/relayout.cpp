@@ -45,6 +45,16 @@ node_ptr with_layout(const node& leaf, const layout& elements) {
   return result;
 }
 
+node_ptr with_displacement(const node& leaf, const layout& elements, node_ptr bytes) {
+  const std::shared_ptr<node> result = copy_of(leaf);
+  result->what = node::kind::displaced;
+  result->elements = elements;
+  result->depth = bytes->depth + 1;
+  result->inherit(*bytes);
+  result->inputs[0] = std::move(bytes);
+  return result;
+}
+
 node_ptr with_leaves_replaced(const node_ptr& root,
                               const std::function<node_ptr(const node&, const layout&)>& replace) {
   std::unordered_map<const node*, node_ptr> rewritten;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "graph/locators.hpp"
 #include "graph/lowering.hpp"
 #include "graph/pieces.hpp"
 #include "graph/short_axes.hpp"
@@ -21,6 +22,7 @@ job_operand operand_for(const array_ref& array) {
   result.type = array.type;
   result.memory = array.owner == nullptr ? nullptr : array.owner->get();
   result.data = static_cast<std::byte*>(array.data);
+  result.moved = displacement(array.displacement);
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
     result.strides[axis] = array.shape[axis] == 1 ? 0 : array.strides[axis];
   }
@@ -112,6 +114,8 @@ class scheduler final : stager {
       result_.jobs.insert(result_.jobs.begin(), std::move(copy.result()));
     }
   }
+
+  void add_locators() { locate_operands(result_, on_gpu_, *this); }
 
  private:
   void finish() {
@@ -305,6 +309,7 @@ schedule make_schedule(std::span<const assignment> statement, memory_kind where,
   copy_overlapping_operands(result);
   cut_into_pieces(result, runs_on_gpu(where));
   jobs.add_texel_copies();
+  jobs.add_locators();
   return result;
 }
 
@@ -314,6 +319,7 @@ schedule make_schedule(const node_ptr& effect, memory_kind where,
   scheduler jobs(result, runs_on_gpu(where));
   jobs.run(effect);
   jobs.add_texel_copies();
+  jobs.add_locators();
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/divisor.hpp"
+#include "base/fault_tags.hpp"
 #include "base/with_type.hpp"
 #include "ndcuda/detail/indexed.hpp"
 
@@ -65,6 +66,14 @@ node_ptr listed_node(int_span values) {
         selected(applied<ops::equal, i64, i64>({place, constant(next++)}), constant(value), result);
   }
   return result;
+}
+
+node_ptr checked_indices(indexer call, const node_ptr& indices, std::int64_t extent) {
+  const bool is_unsigned = indices->type == dtype::uint64;
+  const std::array<node_ptr, 4> inputs = {indices, constant(extent), fault_record_node(),
+                                          constant(fault_tag(call, extent, is_unsigned))};
+  return is_unsigned ? applied<ops::checked_index, u64, i64, u64, u64>(inputs)
+                     : applied<ops::checked_index, i64, i64, u64, u64>(inputs);
 }
 
 node_ptr packed_node(const node_ptr& value) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "graph/node.hpp"
+#include "ndcuda/detail/indexer.hpp"
 #include "ndcuda/detail/operation.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 
@@ -35,6 +36,9 @@ node_ptr quotient_of(node_ptr position, std::int64_t divisor);
 node_ptr remainder_of(node_ptr position, std::int64_t period, std::int64_t highest_position);
 
 node_ptr is_within(node_ptr position, std::int64_t extent);
+
+/// The positions that int64 or uint64 indices name. One out of range is recorded, and gives -1.
+node_ptr checked_indices(indexer call, const node_ptr& indices, std::int64_t extent);
 
 /// Null stands for true.
 node_ptr both(node_ptr first, node_ptr second);

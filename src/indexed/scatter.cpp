@@ -15,7 +15,7 @@ namespace {
 
 bool may_read(const node& value, const array_ref& array) {
   const auto overlaps = [&](const node& each) {
-    return each.what == node::kind::array && element_count(each.shape()) != 0 &&
+    return each.is_array() && element_count(each.shape()) != 0 &&
            may_overlap(footprint_of(ref_of(each)), footprint_of(array));
   };
   return find_node(value, overlaps) != nullptr;

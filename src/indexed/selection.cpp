@@ -57,14 +57,6 @@ selection select(int_span shape, const index_choice& chosen) {
   return result;
 }
 
-node_ptr checked_indices(indexer call, const node_ptr& indices, std::int64_t extent) {
-  const bool is_unsigned = indices->type == dtype::uint64;
-  const std::array<node_ptr, 4> inputs = {indices, constant(extent), fault_record_node(),
-                                          constant(fault_tag(call, extent, is_unsigned))};
-  return is_unsigned ? applied<ops::checked_index, u64, i64, u64, u64>(inputs)
-                     : applied<ops::checked_index, i64, i64, u64, u64>(inputs);
-}
-
 }  // namespace
 
 index_map map_for(int_span shape, const index_choice& chosen, direction use) {

@@ -62,6 +62,16 @@ class source_notes {
   list<argument_source>* sources_;
 };
 
+/// See `located_arguments`. No such launch is remembered, so its words need no sources.
+void append_locator(list<std::uint64_t>& words, const job& locator) {
+  for (const job_operand& input : locator.inputs)
+    words.push_back(reinterpret_cast<std::uintptr_t>(input.address()));
+  for (const instruction& step : locator.program) {
+    if (step.what == instruction::kind::scalar)  // an integer, in one word
+      words.push_back(item(locator.scalars, step.arguments[0])[0]);
+  }
+}
+
 }  // namespace
 
 int scalar_words(const job& work) {
@@ -113,6 +123,7 @@ void append_arguments(list<std::uint64_t>& words, const job& work, const plan& c
     notes.add(kind::subtracted_address, operand_of(work, from), word);
   }
   words.insert(words.end(), chosen.own_arguments.begin(), chosen.own_arguments.end());
+  if (work.locator != nullptr) append_locator(words, *work.locator);
 }
 
 }  // namespace ndcuda::detail

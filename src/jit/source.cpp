@@ -26,9 +26,11 @@ bool computes_small_floats(const instruction& step) {
 // Parsing the operations is a good part of a compilation, so only those in use are included.
 void write_includes(std::ostream& out, const job& work, const plan& chosen) {
   std::set<std::string_view> headers = {"promotion"};
-  for (const instruction& step : work.program) {
-    if (step.op != nullptr && step.op->custom == nullptr) headers.insert(step.op->header);
-    if (step.type >= dtype::complex64) headers.insert("complex_math");
+  for (const job* part = &work; part != nullptr; part = part->locator) {
+    for (const instruction& step : part->program) {
+      if (step.op != nullptr && step.op->custom == nullptr) headers.insert(step.op->header);
+      if (step.type >= dtype::complex64) headers.insert("complex_math");
+    }
   }
   // Its specialisations must come before any use.
   if (std::ranges::any_of(work.program, computes_small_floats))
@@ -38,6 +40,7 @@ void write_includes(std::ostream& out, const job& work, const plan& chosen) {
   if (headers.contains("random")) out << "#include \"kernels/normal_numbers.cuh\"\n";
   if (has_fast_math(work)) out << "#include \"kernels/fast_math.cuh\"\n";
   out << "#include \"kernels/" << template_name(chosen) << ".cuh\"\n";
+  if (work.locator != nullptr) out << "#include \"kernels/locators.cuh\"\n";
 }
 
 /// The fields of one operand, or with -1 the statement's.
@@ -64,11 +67,54 @@ void write_statement(std::ostream& out, const job& work, const plan& chosen) {
   out << "};\n";
 }
 
+void write_locator(std::ostream& out, const job& locator) {
+  out << "struct locator {\n  static constexpr int words = "
+      << std::ssize(locator.inputs) + scalar_words(locator) << ";\n";
+  write_program(out, locator, program_style::elements);
+  out << "};\n";
+}
+
+/// Makes `args` of the arguments that are `given`. See kernels/locators.cuh.
+void write_locating(std::ostream& out, const job& work) {
+  const job& locator = *work.locator;
+  out << "  follow_previous_kernel();\n  i64 found[" << locator.outputs.size()
+      << "];\n  locator::compute(given.words + " << locator.inputs.size() << ", is_first_thread()";
+  for (std::size_t i = 0; i < locator.outputs.size(); ++i) out << ", found[" << i << "]";
+  for (std::size_t i = 0; i < locator.inputs.size(); ++i) {
+    out << ", index_at<" << type_name(locator.inputs[i].type) << ">(given.words[" << i << "])";
+  }
+  out << ");\n";
+  for (int i = work.displacement_count; i < std::ssize(locator.outputs); ++i)
+    out << "  if (found[" << i << "] < 0) return;\n";
+  out << "  auto args = given.own;\n";
+  const auto move = [&](const char* field, int number, const job_operand& operand) {
+    if (!operand.moved) return;
+    out << "  common_part<statement>(args)." << field << "[" << number << "] += found["
+        << operand.moved.place << "];\n";
+  };
+  for (int i = 0; i < std::ssize(work.outputs) + std::ssize(work.inputs); ++i)
+    move("origins", i, operand_of(work, i));
+  int word = 0;
+  for (const instruction& step : work.program) {
+    if (step.what != instruction::kind::scalar) continue;
+    if (step.arguments[1] >= 0)
+      move("scalars", word, item(work.addressed, step.arguments[1]).array);
+    word += words_in(step.type);
+  }
+}
+
 void write_entry(std::ostream& out, const job& work, const plan& chosen) {
+  const std::string arguments = text(template_name(chosen), "_arguments<statement>");
   out << "extern \"C\" __global__ void __launch_bounds__(statement::threads"
       << (chosen.least_blocks > 0 ? ", statement::least_blocks) " : ") ") << entry_name
-      << "(const __grid_constant__ " << template_name(chosen) << "_arguments<statement> args) {\n"
-      << "  run_" << template_name(chosen) << "<statement";
+      << "(const __grid_constant__ ";
+  if (work.locator == nullptr) {
+    out << arguments << " args) {\n";
+  } else {
+    out << "located_arguments<" << arguments << ", locator> given) {\n";
+    write_locating(out, work);
+  }
+  out << "  run_" << template_name(chosen) << "<statement";
   for (int i = 0; i < chosen.operands.size(); ++i)
     out << ", operand<" << type_name(operand_of(work, i).type) << ", " << i << ">";
   out << ">(args);\n}\n";
@@ -84,6 +130,28 @@ std::uint64_t packed(Fields... fields) {
   return word;
 }
 
+void append_program_key(list<std::uint64_t>& key, const job& work) {
+  for (const job_operand& output : work.outputs) key.push_back(packed<8>(output.type));
+  for (const instruction& step : work.program) {
+    const auto [a, b, c, d, e, f, g, h] = step.arguments;
+    key.push_back(packed<12>(step.what, step.type, a, b, c));
+    if (step.op != nullptr) key.push_back(step.op->id);
+    if (step.used().size() > 3) key.push_back(packed<12>(d, e, f, g, h));
+  }
+  for (const int result : work.results) key.push_back(static_cast<std::uint64_t>(result));
+}
+
+void append_locator_key(list<std::uint64_t>& key, const job& work) {
+  const job& locator = *work.locator;
+  key.push_back(
+      packed<16>(work.displacement_count, locator.outputs.size(), locator.program.size()));
+  append_program_key(key, locator);
+  for (int i = 0; i < std::ssize(work.outputs) + std::ssize(work.inputs); ++i)
+    key.push_back(packed<16>(operand_of(work, i).moved.place));
+  for (const addressed_operand& each : work.addressed)
+    key.push_back(packed<16>(each.array.moved.place));
+}
+
 }  // namespace
 
 std::string kernel_source(const job& work, const plan& chosen) {
@@ -96,6 +164,7 @@ std::string kernel_source(const job& work, const plan& chosen) {
   // The statement's constants must take no GPU memory.
   out << "namespace ndcuda::detail {\n#define constexpr NDCUDA_CONSTANT\n";
   write_statement(out, work, chosen);
+  if (work.locator != nullptr) write_locator(out, *work.locator);
   out << "#undef constexpr\n";
   write_entry(out, work, chosen);
   out << "}\n";
@@ -111,14 +180,8 @@ void append_kernel_key(list<std::uint64_t>& key, const job& work, const plan& ch
   for (const form_field& field : chosen.own_form) key.push_back(address_of(field.name));
   chosen.for_each_field(
       [&](const form_field& field) { key.push_back(packed<32>(field.operand, field.value)); });
-  for (const job_operand& output : work.outputs) key.push_back(packed<8>(output.type));
-  for (const instruction& step : work.program) {
-    const auto [a, b, c, d, e, f, g, h] = step.arguments;
-    key.push_back(packed<12>(step.what, step.type, a, b, c));
-    if (step.op != nullptr) key.push_back(step.op->id);
-    if (step.used().size() > 3) key.push_back(packed<12>(d, e, f, g, h));
-  }
-  for (const int result : work.results) key.push_back(static_cast<std::uint64_t>(result));
+  append_program_key(key, work);
+  if (work.locator != nullptr) append_locator_key(key, work);
 }
 
 }  // namespace ndcuda::detail

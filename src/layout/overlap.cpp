@@ -30,6 +30,8 @@ class bounded_sum {
     terms_.push_back({step, most, 0, 0});
   }
 
+  bool is_full() const { return terms_.is_full(); }
+
   bool may_reach(std::int64_t target, int budget) {
     std::ranges::sort(terms_, std::greater{}, &term::step);
     std::int64_t reach = 0;
@@ -67,27 +69,29 @@ class bounded_sum {
   int budget_ = 0;
 };
 
-struct byte_range {
-  std::int64_t begin;
-  std::int64_t end;
-};
-
-byte_range bytes_of(const footprint& array) {
+/// The addresses of the first and last bytes that a footprint touches, if its moves are 0.
+offset_range bytes_of(const footprint& array) {
   const offset_range reach = reach_of(array.shape, array.strides);
   const auto first = reinterpret_cast<std::intptr_t>(array.first);
-  return {first + reach.lowest * array.item_size, first + (reach.highest + 1) * array.item_size};
+  return {first + reach.lowest * array.item_size,
+          first + (reach.highest + 1) * array.item_size - 1};
 }
 
-}  // namespace
+/// An axis of the bytes that a move spreads a footprint over.
+struct spread {
+  std::int64_t step;
+  std::int64_t most;
+};
 
-bool may_overlap(const footprint& a, const footprint& b) {
-  const byte_range in_a = bytes_of(a);
-  const byte_range in_b = bytes_of(b);
-  if (in_a.end <= in_b.begin || in_b.end <= in_a.begin) return false;
+/// `in_a` and `in_b` include the spreads, which may be of either.
+bool may_meet(const footprint& a, offset_range in_a, const footprint& b, offset_range in_b,
+              std::span<const spread> spreads) {
+  if (in_a.highest < in_b.lowest || in_b.highest < in_a.lowest) return false;
 
   // Walk up from a's lowest address and down from b's highest, and ask whether the walks can meet.
-  const std::int64_t distance = in_b.end - in_a.begin;
-  const std::int64_t unit = std::gcd(distance, std::gcd(a.item_size, b.item_size));
+  const std::int64_t distance = in_b.highest + 1 - in_a.lowest;
+  std::int64_t unit = std::gcd(distance, std::gcd(a.item_size, b.item_size));
+  for (const spread& each : spreads) unit = std::gcd(unit, each.step);
   bounded_sum walks;
   for (const footprint* array : {&a, &b}) {
     const std::int64_t units = array->item_size / unit;
@@ -97,7 +101,83 @@ bool may_overlap(const footprint& a, const footprint& b) {
       walks.add(std::abs(array->strides[axis]) * units, array->shape[axis] - 1);
     }
   }
+  for (const spread& each : spreads) {
+    if (walks.is_full()) return true;
+    walks.add(each.step / unit, each.most);
+  }
   return walks.may_reach(distance / unit - 1, pair_budget);
+}
+
+/// The values of a move's unknown at which its index counts from the start, or else from the end.
+offset_range unknowns_of(const moving_index& move, bool from_end) {
+  return {std::max(move.bounds.lowest, (from_end ? -move.extent : 0) - move.shift),
+          std::min(move.bounds.highest, (from_end ? 0 : move.extent) - 1 - move.shift)};
+}
+
+/// Overlap between footprints with moves. Two moves by one unknown and step cancel but for a few
+/// possible distances. Any other counts as an axis.
+class moving_overlap {
+ public:
+  moving_overlap(const footprint& a, const footprint& b)
+      : a_(a), b_(b), in_a_(bytes_of(a)), in_b_(bytes_of(b)) {
+    std::vector<moving_index> unpaired = b.moves;
+    for (const moving_index& own : a.moves) {
+      const auto partner = std::ranges::find_if(unpaired, [&](const moving_index& other) {
+        return other.unknown == own.unknown && other.step == own.step;
+      });
+      if (partner == unpaired.end()) {
+        add_spread(in_a_, own);
+      } else {
+        pairs_.emplace_back(own, *partner);
+        unpaired.erase(partner);
+      }
+    }
+    for (const moving_index& other : unpaired) add_spread(in_b_, other);
+  }
+
+  /// With the pairs from `next` on still to place, and `b` moved by `bytes` for the earlier ones.
+  bool is_possible(std::size_t next = 0, std::int64_t bytes = 0) const {
+    if (next == pairs_.size())
+      return may_meet(a_, in_a_, b_, {in_b_.lowest + bytes, in_b_.highest + bytes}, spreads_);
+    const auto& [own, other] = pairs_[next];
+    for (const bool own_wraps : {false, true}) {
+      for (const bool other_wraps : {false, true}) {
+        const offset_range x = unknowns_of(own, own_wraps);
+        const offset_range y = unknowns_of(other, other_wraps);
+        if (std::max(x.lowest, y.lowest) > std::min(x.highest, y.highest)) continue;
+        const std::int64_t lead = other.shift + (other_wraps ? other.extent : 0) - own.shift -
+                                  (own_wraps ? own.extent : 0);
+        if (is_possible(next + 1, bytes + lead * own.step)) return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  void add_spread(offset_range& bytes, const moving_index& move) {
+    const offset_range values = unknowns_of(move, false);
+    const offset_range wrapping = unknowns_of(move, true);
+    const bool is_anywhere = wrapping.lowest <= wrapping.highest || values.lowest > values.highest;
+    const std::int64_t first = is_anywhere ? 0 : values.lowest + move.shift;
+    const std::int64_t last = is_anywhere ? move.extent - 1 : values.highest + move.shift;
+    bytes.lowest += std::min(first * move.step, last * move.step);
+    bytes.highest += std::max(first * move.step, last * move.step);
+    spreads_.push_back({std::abs(move.step), last - first});
+  }
+
+  const footprint& a_;
+  const footprint& b_;
+  offset_range in_a_;
+  offset_range in_b_;
+  std::vector<std::pair<moving_index, moving_index>> pairs_;
+  std::vector<spread> spreads_;
+};
+
+}  // namespace
+
+bool may_overlap(const footprint& a, const footprint& b) {
+  if (!a.moves.empty() || !b.moves.empty()) return moving_overlap(a, b).is_possible();
+  return may_meet(a, bytes_of(a), b, bytes_of(b), {});
 }
 
 bool may_overlap_itself(const footprint& array) {

@@ -2,10 +2,20 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "ndcuda/detail/layout.hpp"
+#include "layout/strides.hpp"
 
 namespace ndcuda::detail {
+
+/// An index that is an unknown plus `shift`. It counts from the end if it is negative.
+struct moving_index {
+  std::uint64_t unknown;  ///< Equal where the unknowns are.
+  offset_range bounds;    ///< Of the unknown.
+  std::int64_t shift;
+  std::int64_t extent;
+  std::int64_t step;  ///< In bytes.
+};
 
 /// The bytes that a non-empty array touches.
 struct footprint {
@@ -13,8 +23,10 @@ struct footprint {
   int item_size;
   int_span shape;
   const std::int64_t* strides;
+  std::vector<moving_index> moves = {};  ///< `first` is where it starts if these are 0.
 };
 
+/// Whether they do for some values of their unknowns.
 bool may_overlap(const footprint& a, const footprint& b);
 
 /// Whether two indices may name one element.

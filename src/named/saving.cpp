@@ -188,9 +188,10 @@ node_ptr saver::out_of_reach(const node_ptr& held) {
   const memory_kind where = held->named.where;
   node_ptr value = with_kept_results(held);
   const auto is_written = [&](const node& each) { return search_.find_in(each) != nullptr; };
-  const std::vector arrays =
+  std::vector arrays =
       nodes_where(*value, [&](const node& each) { return has_elements(each) && is_written(each); });
   if (arrays.empty()) return value;
+  std::ranges::sort(arrays, {}, &node::depth);  // a displacement's arrays come before its leaf
 
   std::vector<stretch> needed = stretches_under(arrays);
   double bytes_to_copy = 0;
@@ -267,6 +268,10 @@ node_ptr saver::with_old_elements(const node_ptr& value, std::span<const node* c
     leaf->set_memory(holder.copy->memory);
     leaf->reads_cpu_memory = false;
     leaf->data = reinterpret_cast<std::byte*>(data);
+    if (node_ptr& displacement = leaf->inputs[0]) {
+      displacement = with_replacements(displacement, copies);
+      leaf->inherit(*displacement);
+    }
     copies.emplace(array, leaf);
   }
   return with_replacements(value, copies);

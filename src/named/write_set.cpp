@@ -11,7 +11,8 @@ namespace {
 
 bool is_same_footprint(const footprint& a, const footprint& b) {
   return a.first == b.first && a.item_size == b.item_size && std::ranges::equal(a.shape, b.shape) &&
-         std::equal(a.strides, a.strides + a.shape.size(), b.strides);
+         std::equal(a.strides, a.strides + a.shape.size(), b.strides) && a.moves.empty() &&
+         b.moves.empty();
 }
 
 }  // namespace
@@ -37,6 +38,7 @@ void recorded_writes::add(const write_set& written) {
   all_.is_queued_ = all_.is_replay_ = true;
   for (write_set::part added : written.parts()) {
     footprint& elements = added.elements;
+    for (moving_index& move : elements.moves) move.unknown = number_;  // it differs between replays
     const auto [first, last] = by_address_.equal_range(elements.first);
     if (std::any_of(first, last, [&](const auto& known) {
           return is_same_footprint(all_.parts()[known.second].elements, elements);
@@ -100,7 +102,9 @@ bool overlap_search::is_written(const node& array) const {
   const footprint read = footprint_of(ref_of(array));
   return std::ranges::any_of(written_.parts(), [&](const write_set::part& each) {
     return each.within.overlaps(array.reads) &&
-           (each.elements.first == read.first || may_overlap(read, each.elements));
+           ((each.elements.first == read.first && read.moves.empty() &&
+             each.elements.moves.empty()) ||
+            may_overlap(read, each.elements));
   });
 }
 

@@ -27,6 +27,7 @@ void common_device::add(const storage* memory) {
 int common_device::value() const { return device_ ? *device_ : current_device(); }
 
 storage_use use_of(const array_ref& array, use what) {
+  if (array.displacement) return {array.owner->get(), (*array.owner)->range(), what};
   return {array.owner->get(), range_of(array.data, array.type, array.shape, array.strides.data()),
           what};
 }

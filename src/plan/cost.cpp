@@ -191,7 +191,7 @@ runs runs_of(const nest_operand& array, const axis_list& order, const box& exten
 }
 
 i64 alignment_of(const nest_operand& array, const axis_list& order, const runs& parts) {
-  i64 starts = array.origin | parts.bytes;
+  i64 starts = array.origin | array.drift | parts.bytes;
   for (const int axis : order) {
     if (std::abs(array.byte_stride(axis)) >= parts.bytes) starts |= array.byte_stride(axis);
   }

@@ -34,6 +34,10 @@ i64 item_alignment(const plan& candidate, const nest_operand& array, i64 most) {
   i64 starts = most | candidate.lanes * array.strides[0] | first;
   for (int axis = candidate.lane_rank; axis < candidate.nest.rank; ++axis)
     starts |= array.strides[axis] - follows * guide.strides[axis];
+  const bool moves_with_guide = follows == 1 && array.displacement_id == guide.displacement_id &&
+                                array.element_size == guide.element_size;
+  if (!moves_with_guide)
+    starts |= (array.drift / array.element_size) | follows * (guide.drift / guide.element_size);
   return starts & -starts;
 }
 
@@ -119,7 +123,7 @@ int affordable_unroll(const plan& candidate, const job& work, int unroll) {
 
 bool rows_start_aligned(const loop_nest& nest, int lane_rank, i64 elements) {
   const nest_operand& guide = nest.guiding();
-  return (guide.origin / guide.element_size & (elements - 1)) == 0 &&
+  return ((guide.origin | guide.drift) / guide.element_size & (elements - 1)) == 0 &&
          guide.steps_by(elements * guide.element_size, lane_rank, nest.rank);
 }
 

@@ -71,6 +71,8 @@ void add_operand(loop_nest& nest, const job_operand& source, const tap* place,
   nest_operand& added = nest.operands.emplace_back();
   added.is_index = source.what == job_operand::kind::index;
   added.element_size = size_of(source.type);
+  added.drift = source.moved.drift();
+  added.displacement_id = source.moved.id;
   added.buffer = place == nullptr ? number : nest.output_count + place->buffer;
   added.window = place == nullptr ? number : nest.output_count + place->window;
   i64 offset = source.offset;

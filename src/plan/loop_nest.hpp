@@ -40,6 +40,9 @@ struct nest_operand {
   }
 
   i64 origin;  ///< The first element's address; for an index, its value.
+  // A kernel may move the origin by multiples of the lowest bit in `drift`. See `displacement`.
+  i64 drift;
+  u64 displacement_id;
   int element_size;
   bool is_index;
   i64 strides[max_loops];

@@ -31,9 +31,12 @@ plan_key key_of(const request& asked) {
   for (int i = 0; i < nest.operands.size(); ++i) {
     const nest_operand& array = nest.operands[i];
     const operand_form& form = asked.blank.operands[i];
+    const auto first_alike =
+        std::ranges::find(nest.operands, array.displacement_id, &nest_operand::displacement_id);
     key.insert(key.end(), {array.element_size, array.origin % cache_line_bytes, array.buffer,
                            array.origin - nest.operands[array.buffer].origin, form.roles,
-                           form.has_readable_ends});
+                           form.has_readable_ends, array.drift & -array.drift,
+                           first_alike - nest.operands.begin()});
     add(int_span(operand_of(work, i).strides, work.shape.size()));
   }
   for (const tap& each : asked.taps) key.push_back(each.has_readable_corners);

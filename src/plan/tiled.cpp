@@ -230,7 +230,7 @@ class tile_planner {
   bool runs_start_aligned(const nest_operand& input) const {
     const i64 steps =
         (tiles_.y_tiles.value == 1 ? 0 : tiles_.y_step.value) | (interleaved_ ? tiles_.halo : 0);
-    return (input.origin | steps * input.element_size) % vector_bytes == 0 &&
+    return (input.origin | input.drift | steps * input.element_size) % vector_bytes == 0 &&
            input.steps_by(vector_bytes, 0, first_y_) &&
            input.steps_by(vector_bytes, first_outer_, nest_.rank);
   }

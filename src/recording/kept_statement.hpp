@@ -17,16 +17,18 @@ struct kept_assignment {
         data(from.destination.data),
         type(from.destination.type),
         elements(from.destination.shape, from.destination.strides),
+        displacement(from.destination.displacement),
         value(from.value) {}
 
   array_ref destination() const {
-    return {&memory, data, type, elements.extents(), elements.steps()};
+    return {&memory, data, type, elements.extents(), elements.steps(), displacement};
   }
 
   storage_ptr memory;
   void* data;
   dtype type;
   layout elements;
+  node_ptr displacement;
   node_ptr value;
 };
 
@@ -43,7 +45,10 @@ struct kept_statement {
 
   template <class Visit>
   void for_each_root(const Visit& visit) const {
-    for (const kept_assignment& each : assignments) visit(each.value);
+    for (const kept_assignment& each : assignments) {
+      visit(each.value);
+      if (each.displacement) visit(each.displacement);
+    }
     if (effect) visit(effect);
   }
 

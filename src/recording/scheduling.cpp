@@ -71,7 +71,8 @@ std::vector<element_use> uses_of(const gpu_pass& pass, job& work) {
   uses.reserve(pass.uses.size());
   for (const storage_use& each : pass.uses) uses.push_back({each});
   for_each_operand(work, [&](const job_operand& operand, int_span shape, use what) {
-    if (operand.what != job_operand::kind::array || operand.memory == nullptr) return;
+    if (operand.what != job_operand::kind::array || operand.memory == nullptr || operand.moved)
+      return;
     const byte_range range = range_of(operand.address(), operand.type, shape, operand.strides);
     const layout elements(shape, {operand.strides, shape.size()});
     if (!has_gaps(elements)) return;

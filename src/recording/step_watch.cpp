@@ -92,11 +92,12 @@ void step_watch::add(node_walk&, std::span<const std::byte> bytes) {
   for (const std::byte each : bytes) add(static_cast<std::uint64_t>(each));
 }
 
-void step_watch::add(node_walk&, const array_ref& array) {
+void step_watch::add(node_walk& walk, const array_ref& array) {
   if (array.owner == nullptr || !*array.owner) return add(0);
   add(static_cast<std::uint64_t>(array.type));
   add(layout(array.shape, array.strides));
   add(**array.owner, identity_of(**array.owner), array.data);
+  add(walk, array.displacement);
 }
 
 void step_watch::add(node_walk& walk, std::span<const array_ref> arrays) {

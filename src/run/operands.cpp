@@ -1,11 +1,13 @@
 #include "run/operands.hpp"
 
+#include "graph/assumptions.hpp"
 #include "layout/strides.hpp"
 #include "memory/temporary.hpp"
 
 namespace ndcuda::detail {
 
 void bind_addresses(job& work, const index_fault* record) {
+  if (work.locator != nullptr) bind_addresses(*work.locator, record);
   if (work.addressed.empty()) return;
   for (const instruction& step : work.program) {
     if (step.what != instruction::kind::scalar || step.arguments[1] < 0) continue;
@@ -39,9 +41,8 @@ void append_uses(list<storage_use>& uses, job& work) {
   for_each_operand(work, [&](const job_operand& operand, int_span shape, use what) {
     if (operand.memory == nullptr) return;
     uses.push_back({operand.memory,
-                    operand.what == job_operand::kind::temporary
-                        ? operand.memory->range()
-                        : range_of(operand.address(), operand.type, shape, operand.strides),
+                    operand.what == job_operand::kind::temporary ? operand.memory->range()
+                                                                 : range_of(operand, shape),
                     what});
   });
   for (const node* texture : work.textures) {

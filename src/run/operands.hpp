@@ -15,6 +15,8 @@ void for_each_operand(job& work, const Visit& visit) {
   for (addressed_operand& each : work.addressed) {
     if (!each.is_fault_record()) visit(each.array, each.shape(), each.access());
   }
+  if (work.locator == nullptr) return;
+  for (job_operand& index : work.locator->inputs) visit(index, int_span(), use::read);
 }
 
 list<allocation> allocate_temporaries(schedule& planned, memory_kind kind);

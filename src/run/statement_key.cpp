@@ -172,7 +172,7 @@ bool statement_key::add_reference(const node& shared) {
 
 bool statement_key::add_view(const array_ref& array, bool is_written) {
   storage* const memory = array.owner == nullptr ? nullptr : array.owner->get();
-  if (memory == nullptr) return false;
+  if (memory == nullptr || array.displacement) return false;
   const auto number = std::ranges::find(storages_, memory) - storages_.begin();
   if (number == std::ssize(storages_)) {
     storages_.push_back(memory);

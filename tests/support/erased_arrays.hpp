@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <array>
 #include <complex>
 #include <cstdint>
 #include <memory>
@@ -11,6 +12,41 @@
 
 #include "support/kernel_cases.hpp"
 #include "support/spaces.hpp"
+
+/// While one exists, arrays are reached as indirect views are: from another address, by a step that
+/// only the kernel adds. Their steps keep more or less of that address's alignment.
+class displacing_scope {
+ public:
+  explicit displacing_scope(nd::detail::node_ptr one) : one_(std::move(one)) { current = this; }
+  displacing_scope(const displacing_scope&) = delete;
+  displacing_scope& operator=(const displacing_scope&) = delete;
+  ~displacing_scope() { current = nullptr; }
+
+  /// In elements.
+  static std::int64_t next_step() {
+    constexpr std::array<std::int64_t, 5> steps = {32, 1, 32, -3, 2};
+    return current == nullptr ? 0 : steps.at(current->arrays_++ % steps.size());
+  }
+
+  static nd::detail::array_ref displaced(nd::detail::array_ref array, std::int64_t step) {
+    using namespace nd::detail;
+    if (step == 0) return array;
+    const late_index index = {{current->one_, memory_kind::device}, 2, step * size_of(array.type)};
+    array.data = static_cast<std::byte*>(array.data) - index.step;
+    array.displacement = displacement_node({&index, 1});
+    return array;
+  }
+
+ private:
+  static inline displacing_scope* current = nullptr;
+
+  nd::detail::node_ptr one_;
+  std::size_t arrays_ = 0;
+};
+
+inline nd::detail::node_ptr one_on_gpu() {
+  return nd::detail::access::node(nd::device_ndarray<std::int64_t, 0>(1));
+}
 
 template <class T>
 class erased_array {
@@ -46,7 +82,8 @@ class erased_array {
 
   /// Other elements of the buffer. It borrows from both arguments.
   nd::detail::array_ref view(const int_list& shape, const placed_array& at) const {
-    return {&owner_, buffer_ + at.first, nd::detail::dtype_of<T>, shape, at.strides};
+    return displacing_scope::displaced(
+        {&owner_, buffer_ + at.first, nd::detail::dtype_of<T>, shape, at.strides}, step_);
   }
   nd::detail::array_ref ref() const { return view(shape_, placed_); }
   nd::detail::node_ptr node() const { return nd::detail::array_node(ref()); }
@@ -92,6 +129,7 @@ class erased_array {
   nd::detail::memory_kind kind_ = nd::detail::memory_kind::host;
   nd::detail::storage_ptr owner_;
   T* buffer_ = nullptr;
+  std::int64_t step_ = displacing_scope::next_step();
 };
 
 /// Calls `visit(In{}, Out{})` with types of the case's item sizes.

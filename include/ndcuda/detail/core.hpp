@@ -25,6 +25,8 @@ struct array_ref {
   dtype type = dtype::boolean;
   int_span shape;
   int_span strides;
+  /// For an indirect view, the bytes from `data` to its first element. See graph/displacement.hpp.
+  node_ptr displacement = nullptr;
 };
 
 struct allocation {

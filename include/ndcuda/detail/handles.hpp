@@ -58,6 +58,8 @@ struct access {
   static auto& view(A& array) {
     if constexpr (is_array<std::remove_const_t<A>>) {
       return array.elements_;
+    } else if constexpr (is_indirect<std::remove_const_t<A>>) {
+      return array.first_;
     } else {
       return array;
     }
@@ -71,13 +73,15 @@ struct access {
   template <class A>
   static array_ref ref(const A& array) {
     const auto& elements = view(array);
-    return {&elements.owner_, const_cast<value_of<A>*>(elements.data_), dtype_of<value_of<A>>,
-            elements.shape_, elements.strides_};
+    array_ref result = {&elements.owner_, const_cast<value_of<A>*>(elements.data_),
+                        dtype_of<value_of<A>>, elements.shape_, elements.strides_};
+    if constexpr (is_indirect<A>) result.displacement = array.displacement();
+    return result;
   }
 
   template <class A>
   static node_ptr node(const A& value) {
-    if constexpr (stored<A>) {
+    if constexpr (array_or_view<A>) {
       return array_node(ref(value));
     } else if constexpr (is_expr<A>) {
       return value.node_.current();
@@ -95,6 +99,16 @@ struct access {
     copy_axes(elements.shape, View::rank, result.shape_.data());
     copy_axes(elements.strides, View::rank, result.strides_.data());
     return result;
+  }
+
+  template <class A>
+  static const auto& indices(const A& indirect) {
+    return indirect.indices_;
+  }
+
+  template <class T, std::size_t N, class Space, class Indices>
+  static indirect_view<T, N, Space> make_indirect(const ndview<T, N, Space>& first, Indices late) {
+    return {first, std::move(late)};
   }
 
   template <class View>

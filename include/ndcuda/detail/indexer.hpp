@@ -5,6 +5,13 @@
 
 namespace ndcuda::detail {
 
-enum class indexer : std::uint8_t { take = 1, take_along_axis, put, put_along_axis, scatter_add };
+enum class indexer : std::uint8_t {
+  take = 1,
+  take_along_axis,
+  put,
+  put_along_axis,
+  scatter_add,
+  view
+};
 
 }  // namespace ndcuda::detail

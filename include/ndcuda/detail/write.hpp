@@ -7,9 +7,19 @@
 
 namespace ndcuda::detail {
 
+/// The element type that views of `A` have, const where `A` is read-only.
 template <class A>
-inline constexpr bool is_writable =
-    !std::is_const_v<std::remove_pointer_t<decltype(std::declval<A&>().data())>>;
+struct viewed {
+  using type = std::remove_pointer_t<decltype(std::declval<A&>().data())>;
+};
+template <class A>
+  requires is_indirect<std::remove_cvref_t<A>>
+struct viewed<A> : viewed<decltype(access::view(std::declval<A&>()))> {};
+template <class A>
+using viewed_t = typename viewed<A>::type;
+
+template <class A>
+inline constexpr bool is_writable = !std::is_const_v<viewed_t<A>>;
 
 /// `A` is deduced from `A&& destination`, so it is a reference unless that is a temporary.
 template <class A>
@@ -19,7 +29,7 @@ constexpr void check_not_temporary() {
 }
 
 /// Pairs a destination, which keeps its shape, with the value to broadcast into it.
-template <stored A, argument E>
+template <array_or_view A, argument E>
 assignment assignment_into(A& destination, const E& value) {
   static_assert(is_writable<A>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
@@ -28,7 +38,7 @@ assignment assignment_into(A& destination, const E& value) {
   return {access::ref(destination), node_as<value_of<A>>(value)};
 }
 
-template <stored A, argument E>
+template <array_or_view A, argument E>
 void write_through(A& destination, const E& value) {
   check_same_processor<space_of<A>, space_of<E>>();
   const assignment statement = assignment_into(destination, value);
