@@ -68,7 +68,7 @@ loop_condition condition_from(const E& value) {
   return {access::node(value), gpu_space<space_of<E>> ? memory_kind::device : memory_kind::host};
 }
 
-/// A CPU loop would stop sooner than an unsigned count past this.
+/// No loop gets as far as an unsigned count that does not fit.
 template <whole_number I>
 std::int64_t step_limit(I count) {
   constexpr auto most = std::numeric_limits<std::int64_t>::max();

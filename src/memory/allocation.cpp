@@ -60,7 +60,7 @@ storage_ptr new_storage(memory_kind kind, std::int64_t bytes, storage::aliasing 
   if (kind == memory_kind::host) return std::make_shared<storage>(kind, 0, bytes, aliases);
   const int device = current_device();
   if (recording* const capture = this_thread_target.capture) {
-    return capture->allocate(kind, device, bytes);
+    return capture->memory.allocate(kind, device, bytes);
   }
   release_some_finished();
   return std::make_shared<storage>(kind, device, bytes, aliases);

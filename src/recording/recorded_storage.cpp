@@ -83,6 +83,7 @@ void recorded_storage::forget_users(entry& block, bool is_dropped) {
 
 storage_ptr recorded_storage::allocate(memory_kind kind, int device, std::int64_t bytes) {
   if (kind != memory_kind::device) return add_block(kind, device, bytes).memory;
+  if (scheduled_destination_) return allocate_for_schedule(device, bytes, *scheduled_destination_);
   for (auto [next, end] = by_size_.equal_range(bytes); next != end; ++next) {
     entry& known = *next->second;
     if (known.memory->device() != device || !is_dropped(known)) continue;

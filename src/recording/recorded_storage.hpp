@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -17,9 +18,21 @@ class recorded_storage {
   /// Reuses device storage that has been made and dropped since the recording began.
   storage_ptr allocate(memory_kind kind, int device, std::int64_t bytes);
 
-  /// The same for a statement that is being scheduled. Sharing memory puts statements in order, so
-  /// a small block passes only to one with the same `destination`, which is in order anyway.
-  storage_ptr allocate_for_schedule(int device, std::int64_t bytes, const storage* destination);
+  /// Meanwhile `allocate` serves the schedule of a statement that writes `destination`. Sharing
+  /// memory puts statements in order, so a small block passes only to one with the same
+  /// destination, which is in order anyway.
+  class schedule_scope {
+   public:
+    schedule_scope(recorded_storage& memory, const storage* destination) : memory_(memory) {
+      memory_.scheduled_destination_ = destination;
+    }
+    schedule_scope(const schedule_scope&) = delete;
+    schedule_scope& operator=(const schedule_scope&) = delete;
+    ~schedule_scope() { memory_.scheduled_destination_.reset(); }
+
+   private:
+    recorded_storage& memory_;
+  };
 
   /// Notes storage that was made during the recording, but not by `allocate`.
   void add_new(storage& memory) { entry_of(memory).is_new = true; }
@@ -67,6 +80,7 @@ class recorded_storage {
 
   entry& entry_of(storage& memory);
   entry& add_block(memory_kind kind, int device, std::int64_t bytes);
+  storage_ptr allocate_for_schedule(int device, std::int64_t bytes, const storage* destination);
   static bool is_dropped(const entry& block);
   static void forget_users(entry& block, bool is_dropped);
 
@@ -74,6 +88,7 @@ class recorded_storage {
   std::unordered_set<entry*> in_statements_;
   std::unordered_multimap<std::int64_t, entry*> by_size_;
   std::multimap<std::pair<std::int64_t, const storage*>, const entry*> for_schedules_;
+  std::optional<const storage*> scheduled_destination_;
 };
 
 }  // namespace ndcuda::detail

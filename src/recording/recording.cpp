@@ -58,12 +58,6 @@ void recording::check_device(int device) const {
       text("capture: it began on GPU ", device_, ", but has work for GPU ", device));
 }
 
-storage_ptr recording::allocate(memory_kind kind, int device, std::int64_t bytes) {
-  return scheduled_destination_
-             ? memory.allocate_for_schedule(device, bytes, *scheduled_destination_)
-             : memory.allocate(kind, device, bytes);
-}
-
 recorded_block& recording::open_block() {
   return levels_.empty() ? work_ : levels_.back().loop->parts.front();
 }
@@ -195,14 +189,7 @@ void recording::schedule() {
   for_each_item(work_, [&](recorded_item& each) {
     if (auto* const run = std::get_if<statement_run>(&each)) runs.push_back(run);
   });
-  try {
-    schedule_runs(runs, memory, scheduled_destination_);
-  } catch (...) {
-    scheduled_destination_.reset();
-    work_.clear();
-    throw;
-  }
-  scheduled_destination_.reset();
+  schedule_runs(runs, memory);
   for_each_item(work_, [&](recorded_item& each) {
     if (auto* const loop = std::get_if<recorded_loop>(&each))
       loop->is_counter_read = memory.is_read(*loop->counter);
@@ -211,8 +198,14 @@ void recording::schedule() {
 
 void recording::add_to_graph() {
   if (work_.empty()) return;
-  schedule();
-  kernels_ += add_nodes(std::exchange(work_, {}), *graph_, device_);
+  try {
+    schedule();
+    kernels_ += add_nodes(work_, *graph_, device_);
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  work_.clear();
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 void recording::add_to_graph_if_due() {
@@ -220,6 +213,7 @@ void recording::add_to_graph_if_due() {
 }
 
 unique_graph recording::finish_graph() {
+  if (failure_) std::rethrow_exception(failure_);
   add_to_graph();
   unique_graph nodes = graph_->finish();
   close();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -49,7 +50,6 @@ class recording {
   /// Those in a graph, where a loop counts with the steps that it is sure to take.
   std::int64_t kernels() const { return kernels_; }
 
-  storage_ptr allocate(memory_kind kind, int device, std::int64_t bytes);
   void keep(kept_statement statement);
 
   /// Other work is queued on this stream, between `begin_work` and `end_work`.
@@ -112,8 +112,8 @@ class recording {
   recorded_block work_;
   std::vector<level> levels_;
   std::unordered_map<const node*, node_ptr> replayed_;
-  std::optional<const storage*> scheduled_destination_;
-  int open_submissions_ = 0;  // to the graph itself
+  std::exception_ptr failure_;  // that lost some work, even if the caller has caught it
+  int open_submissions_ = 0;    // to the graph itself
   bool has_handed_out_stream_ = false;
   std::int64_t kernels_ = 0;
 };

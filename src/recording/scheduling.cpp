@@ -22,24 +22,24 @@ struct pending_statement {
 };
 
 template <class Use>
-void with_schedule(const kept_statement& statement, std::optional<const storage*>& destination,
+void with_schedule(const kept_statement& statement, recorded_storage& memory,
                    const Use& use_schedule) {
   std::array<std::byte, 16384> first_block;
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
-  destination = statement.effect ? nullptr : statement.assignments.front().memory.get();
+  const recorded_storage::schedule_scope scope(
+      memory, statement.effect ? nullptr : statement.assignments.front().memory.get());
   const std::vector<assignment> parts = statement.borrowed();
   schedule planned = statement.effect ? make_schedule(statement.effect, memory_kind::device, &arena)
                                       : make_schedule(parts, memory_kind::device, &arena);
   if (!planned.jobs.empty()) use_schedule(planned);
 }
 
-void compile_side_by_side(std::span<const pending_statement> statements,
-                          std::optional<const storage*>& destination) {
+void compile_side_by_side(std::span<const pending_statement> statements, recorded_storage& memory) {
   const trace_range traced("compile", trace_range::kind::compilation);
   kernel_loaders missing;
   for (const pending_statement& each : statements) {
-    with_schedule(each.statement, destination,
+    with_schedule(each.statement, memory,
                   [&](schedule& planned) { add_kernel_loaders(planned, missing); });
   }
   std::vector<const std::function<void()>*> loaders;
@@ -51,7 +51,7 @@ void compile_side_by_side(std::span<const pending_statement> statements,
       try {
         (*loaders[next])();
       } catch (const std::exception&) {
-        // Its statement meets the same failure, and can say more about it.
+        // Ignore it: its statement meets the same failure, and can say more about it.
       }
     }
   });
@@ -94,8 +94,7 @@ void add_launches(gpu_pass& pass, job& work, std::vector<recorded_launch>& launc
 
 }  // namespace
 
-void schedule_runs(std::span<statement_run* const> runs, recorded_storage& memory,
-                   std::optional<const storage*>& destination) {
+void schedule_runs(std::span<statement_run* const> runs, recorded_storage& memory) {
   std::vector<pending_statement> pending;
   for (statement_run* run : runs) {
     std::vector<kept_statement> written(std::move_iterator(run->statements.begin()),
@@ -107,7 +106,7 @@ void schedule_runs(std::span<statement_run* const> runs, recorded_storage& memor
   bool may_compile = false;
   for (auto next = pending.begin(); next != pending.end();) {
     bool is_done = true;
-    with_schedule(next->statement, destination, [&](schedule& planned) {
+    with_schedule(next->statement, memory, [&](schedule& planned) {
       gpu_statement made(planned, current_timeline(device_of(planned)), may_compile);
       is_done = made.passes.size() == planned.jobs.size();
       for (std::size_t i = 0; is_done && i < made.passes.size(); ++i) {
@@ -118,7 +117,7 @@ void schedule_runs(std::span<statement_run* const> runs, recorded_storage& memor
     if (is_done) {
       ++next;
     } else {
-      compile_side_by_side({next, pending.end()}, destination);
+      compile_side_by_side({next, pending.end()}, memory);
       may_compile = true;
     }
   }

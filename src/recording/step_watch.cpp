@@ -154,6 +154,7 @@ void step_watch::hear_varying(const node& leaf, const void* source) {
 
 void step_watch::hear_new_storage(const storage_ptr& memory, storage_origin origin) {
   if (!options_.checks && !seen_.obstacle.empty()) return;
+  seen_.new_bytes += std::ssize(memory->bytes());
   const bool is_counted = deafness_ == 0 && origin != storage_origin::library;
   const new_storage made = {memory, origin, is_counted ? arrays_made_++ : -1};
   // An inner loop's spare storage keeps the number that it first had.
@@ -193,8 +194,10 @@ void step_watch::follow_rebindings() {
     reached.insert(each.to_data);
   }
   std::unordered_set<const storage*> ends_of_chains;
-  for (const auto& [start, first] : leaving) {
-    const rebinding_log::change* last = first;
+  for (const rebinding_log::change& first : changes) {
+    if (first.from == nullptr || first.to == nullptr) continue;
+    const void* const start = first.from_data;
+    const rebinding_log::change* last = &first;
     std::int64_t length = 1;
     while (last->to_data != start && leaving.contains(last->to_data) &&
            length <= std::ssize(leaving)) {
@@ -207,9 +210,9 @@ void step_watch::follow_rebindings() {
         length = 0;
       } else if (reached.contains(start)) {
         continue;  // inside a chain
-      } else if (holders_of(*first->from) == 0 &&
-                 first->from->bytes().size() == last->to->bytes().size()) {
-        seen_.spares[made->second.number] = first->from->shared_from_this();
+      } else if (holders_of(*first.from) == 0 &&
+                 first.from->bytes().size() == last->to->bytes().size()) {
+        seen_.spares[made->second.number] = first.from->shared_from_this();
         ends_of_chains.insert(last->to);
         ++length;
       }

@@ -51,6 +51,7 @@ struct step_summary {
   bool saves_expression = false;  ///< One that outlives it.
   bool is_incomplete = false;     ///< An inner `iterate_while` did not show its body.
   spare_storages spares;
+  std::int64_t new_bytes = 0;
   draw_counts draws;
   std::optional<int> device;
 

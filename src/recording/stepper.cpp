@@ -6,6 +6,7 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "cuda/device.hpp"
+#include "ndcuda/device.hpp"
 #include "ndcuda/error.hpp"
 #include "profile/trace.hpp"
 #include "recording/draws.hpp"
@@ -14,6 +15,13 @@ namespace ndcuda::detail {
 namespace {
 
 constexpr std::int64_t longest_round = 8;
+
+/// A recording holds all its temporaries at once, where a plain loop holds few at a time.
+bool may_lack_memory(const step_summary& step) {
+  constexpr std::int64_t not_worth_asking = 256 << 20;
+  return step.new_bytes > not_worth_asking && step.device && !is_capturing() &&
+         step.new_bytes > device(*step.device).free_bytes() / 2;
+}
 
 }  // namespace
 
@@ -76,7 +84,9 @@ void stepper::judge(const step_summary& seen, likeness wanted) {
   if (is_recording && seen.saves_expression) stay_plain(saving_obstacle);
   if (seen.period == 0 || seen.period > longest_round)
     stay_plain(text("its arrays are not back in their places after ", longest_round, " steps"));
-  if (why_plain_.empty() && checks_each_launch()) stay_plain("NDCUDA_SYNC is on");
+  if (!why_plain_.empty() || is_recording) return;
+  if (checks_each_launch()) stay_plain("NDCUDA_SYNC is on");
+  if (may_lack_memory(seen)) stay_plain("its temporaries would take too much memory at once");
 }
 
 bool stepper::is_settled() const {
