@@ -10,6 +10,7 @@
 #include "base/threads.hpp"
 #include "cuda/current.hpp"
 #include "profile/trace.hpp"
+#include "recording/merging.hpp"
 #include "run/gpu_statement.hpp"
 #include "run/operands.hpp"
 
@@ -100,7 +101,9 @@ void schedule_runs(std::span<statement_run* const> runs, recorded_storage& memor
     std::vector<kept_statement> written(std::move_iterator(run->statements.begin()),
                                         std::move_iterator(run->statements.end()));
     run->statements.clear();
-    for (kept_statement& each : written) pending.push_back({std::move(each), run});
+    const auto is_scratch = [&](const storage& array) { return memory.is_scratch(array, *run); };
+    for (kept_statement& each : merge_statements(std::move(written), is_scratch))
+      pending.push_back({std::move(each), run});
   }
   // Most recordings need no new kernel, and are scheduled only once.
   bool may_compile = false;
