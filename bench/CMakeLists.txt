@@ -46,6 +46,20 @@ target_compile_definitions(ndcuda_bench PRIVATE
 target_link_libraries(ndcuda_bench PRIVATE
   ndcuda_bench_cases ndcuda_layout_tools ndcuda::xtensor ndcuda::dlpack benchmark::benchmark)
 
+if(linalg IN_LIST ndcuda_components)
+  # The tests link the programs too.
+  file(GLOB program_sources CONFIGURE_DEPENDS npbench/*.cpp)
+  list(FILTER program_sources EXCLUDE REGEX "/rows\\.cpp$")
+  add_library(ndcuda_npbench STATIC ${program_sources})
+  ndcuda_enable_warnings(ndcuda_npbench)
+  ndcuda_batch_by_folder(ndcuda_npbench)
+  target_compile_options(ndcuda_npbench PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  target_include_directories(ndcuda_npbench PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(ndcuda_npbench PUBLIC ndcuda::ndcuda ndcuda::linalg)
+  target_sources(ndcuda_bench PRIVATE npbench/rows.cpp)
+  target_link_libraries(ndcuda_bench PRIVATE ndcuda_npbench)
+endif()
+
 foreach(name IN LISTS ndcuda_components)
   string(TOUPPER ${name} upper_name)
   target_sources(ndcuda_bench PRIVATE components/${name}.cpp)

@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
 #endif
 #ifdef NDCUDA_BENCH_LINALG
   bench::add_linalg_rows();
+  bench::add_npbench_rows();
 #endif
 #ifdef NDCUDA_BENCH_FFT
   bench::add_fft_rows();

@@ -66,6 +66,7 @@ void add_compile_time_rows();
 // One for each component. Only those that are built are defined.
 void add_sort_rows();
 void add_linalg_rows();
+void add_npbench_rows();  // which needs linalg
 void add_fft_rows();
 
 }  // namespace bench

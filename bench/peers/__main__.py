@@ -14,6 +14,7 @@ from .comparison import compare
 from .crew import LIBRARIES
 from .ndcuda_rows import BenchError
 from .problems import PROBLEMS
+from .programs import PROGRAMS
 from .progress import say
 from .results import SUITES, Results
 from .summary import KINDS
@@ -52,9 +53,13 @@ def make_parser() -> argparse.ArgumentParser:
         "--suites",
         type=list_from(SUITES),
         default=["layouts"],
-        help="of layouts (the default), work and scaling",
+        help="of layouts (the default), work, programs and scaling",
     )
-    add("--cases", type=list_from(PROBLEMS), help="of layouts or work (default: all)")
+    add(
+        "--cases",
+        type=list_from({**PROBLEMS, **PROGRAMS}),
+        help="of layouts, work or programs (default: all)",
+    )
     add("--shapes", type=list_from(KINDS), default=KINDS, help="round, ragged, or both")
     add(
         "--peers",

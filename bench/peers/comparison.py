@@ -19,6 +19,7 @@ PREFIXES = {
     "layouts": {"gpu": "layout", "cpu": "host"},
     "work": {"gpu": "work", "cpu": "host_work"},
 }
+PROGRAM_PREFIXES = {"gpu": "npbench", "cpu": "host_npbench"}
 
 
 def case_pattern(options: argparse.Namespace) -> str | None:
@@ -30,6 +31,13 @@ def case_pattern(options: argparse.Namespace) -> str | None:
     shapes = options.shapes if options.device == "gpu" else [".*"]
     parts = (f"({'|'.join(choices)})" for choices in (suites, cases, shapes))
     return "^" + "/".join(parts) if suites else None
+
+
+def program_pattern(options: argparse.Namespace) -> str | None:
+    if "programs" not in options.suites:
+        return None
+    cases = "|".join(options.cases or ["[^/]+"])
+    return f"^{PROGRAM_PREFIXES[options.device]}/({cases})/"
 
 
 def scaling_pattern(options: argparse.Namespace) -> str:
@@ -50,25 +58,33 @@ def cpu_copy_speed() -> float:
 
 def time_ndcuda(options: argparse.Namespace, bench: Bench, crew: Crew) -> Results:
     results = Results(options.device.upper())
+    on_cpu = options.device == "cpu"
     # The imports can go on beside only what the GPU limits.
-    if options.device == "cpu":
+    if on_cpu:
         crew.wait_for_imports()
     if pattern := case_pattern(options):
         for row in bench.run(pattern):
             (results.work if row.case in WORK_PROBLEMS else results.layouts).append(row)
+    programs = program_pattern(options)
+    if programs and not on_cpu:
+        bench.fill_kernel_cache(programs, options.cores)
     crew.wait_for_imports()
+    if programs:
+        results.programs = bench.run(programs)
     if "scaling" in options.suites:
         results.scaling = bench.run(scaling_pattern(options))
-    results.copy_bytes_per_second = bench.copy_bytes_per_second or cpu_copy_speed()
+    results.copy_bytes_per_second = (
+        cpu_copy_speed() if on_cpu else bench.copy_bytes_per_second
+    )
     return results
 
 
 def compare(options: argparse.Namespace, json_path: Path) -> Results:
     """Saves after each library, so a run that is cut short keeps what it has."""
     bench = Bench(options.bench)
-    pattern = case_pattern(options)
-    rows = len(bench.names(pattern)) if pattern else 0
-    libraries = [name for name in options.peers if pattern or name == SCALING_PEER]
+    patterns = filter(None, (case_pattern(options), program_pattern(options)))
+    rows = sum(len(bench.names(pattern)) for pattern in patterns)
+    libraries = [name for name in options.peers if rows or name == SCALING_PEER]
     crew = Crew(libraries, options.device, options.cores, rows)
     try:
         results = time_ndcuda(options, bench, crew)
@@ -76,7 +92,8 @@ def compare(options: argparse.Namespace, json_path: Path) -> Results:
         results.save(json_path)
         for library in results.versions:
             scaling = results.scaling if library == SCALING_PEER else []
-            crew.deal(library, results.layouts + results.work + scaling)
+            shared = results.layouts + results.work + results.programs
+            crew.deal(library, shared + scaling)
         crew.prepare()
         for library in results.versions:
             crew.measure(library)

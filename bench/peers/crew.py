@@ -104,7 +104,7 @@ class Crew:
 
     def prepare(self) -> None:
         started = {
-            member.start(worker.prepare, row.case, row.shape): (member.library, row)
+            member.start(worker.prepare, row): (member.library, row)
             for member in self.members
             for row in member.rows
         }
@@ -123,7 +123,7 @@ class Crew:
         for member in members:
             for row in member.rows:
                 if library not in row.failures:
-                    task = member.start(worker.measure, row.case, row.shape)
+                    task = member.start(worker.measure, row)
                     if problem := task.exception():
                         row.failures[library] = brief(problem)
                     else:

@@ -4,12 +4,13 @@ import json
 import os
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from .progress import Progress
-from .results import OURS, Row
+from .results import OURS, OURS_PLAIN, PROGRAM_VARIANT, Row
 
 SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
@@ -20,13 +21,21 @@ class BenchError(Exception):
 
 def row_from(report: dict[str, Any]) -> Row:
     suite, case, variant = report["name"].split("/")[:3]
-    row = Row(case, "round" if suite.startswith("host") else variant)
-    if "GB/s" not in report:
+    if suite.endswith("npbench"):
+        variant = PROGRAM_VARIANT
+    elif suite.startswith("host"):
+        variant = "round"
+    row = Row(case, variant)
+    if "label" not in report:
         row.failures[OURS] = report.get("error_message") or report["skip_message"]
         return row
     row.shape = [int(extent) for extent in report["label"].split("x")]
     row.seconds[OURS] = report["real_time"] * SECONDS_PER_UNIT[report["time_unit"]]
-    row.useful_bytes = round(report["GB/s"] * 1e9 * row.seconds[OURS])
+    if row.is_program:
+        row.seconds[OURS_PLAIN] = report["plain_ms"] * SECONDS_PER_UNIT["ms"]
+        row.checksum = report["checksum"]
+    else:
+        row.useful_bytes = round(report["GB/s"] * 1e9 * row.seconds[OURS])
     return row
 
 
@@ -48,6 +57,19 @@ class Bench:
         if not listing.stdout:
             raise BenchError(listing.stderr.strip())
         return listing.stdout.split()
+
+    def fill_kernel_cache(self, pattern: str, cores: int) -> None:
+        """Runs the rows side by side, for the kernels that they compile."""
+
+        def run_row(name: str) -> None:
+            command = [str(self.program), f"--benchmark_filter=^{name}$"]
+            # A row that fails here fails again when it is timed, and is reported then.
+            subprocess.run(command, capture_output=True, check=False)
+
+        progress = Progress(f"compiling for {OURS}", len(self.names(pattern)))
+        with ThreadPoolExecutor(cores) as pool:
+            for _ in pool.map(run_row, self.names(pattern)):
+                progress.advance()
 
     def run(self, pattern: str) -> list[Row]:
         reports = self.reports(pattern)

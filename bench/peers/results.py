@@ -5,11 +5,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 OURS = "ndcuda"
-SUITES = ("layouts", "work", "scaling")
+OURS_PLAIN = "ndcuda_plain"  # a whole program with plain loops in place of nd::iterate
+SUITES = ("layouts", "work", "programs", "scaling")
+PROGRAM_VARIANT = "whole"
 
 # Every library, in the order of the columns.
 TITLES = {
     OURS: "ndcuda",
+    OURS_PLAIN: "ndcuda, plain loops",
     "numpy": "NumPy",
     "cupy": "CuPy",
     "torch": "PyTorch",
@@ -28,6 +31,15 @@ class Row:
     useful_bytes: int = 0
     seconds: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    checksum: float = 0  # of ndcuda's results, in a whole program
+
+    @property
+    def name(self) -> str:
+        return f"{self.case}/{self.variant}"
+
+    @property
+    def is_program(self) -> bool:
+        return self.variant == PROGRAM_VARIANT
 
 
 @dataclass
@@ -38,14 +50,15 @@ class Results:
     layouts: list[Row] = field(default_factory=list)
     scaling: list[Row] = field(default_factory=list)
     work: list[Row] = field(default_factory=list)
+    programs: list[Row] = field(default_factory=list)
 
     def share(self, row: Row, library: str) -> float:
         return row.useful_bytes / row.seconds[library] / self.copy_bytes_per_second
 
     def failures(self) -> list[str]:
         return [
-            f"{TITLES[library]} on {row.case}/{row.variant}: {message}"
-            for row in self.layouts + self.work + self.scaling
+            f"{TITLES[library]} on {row.name}: {message}"
+            for row in self.layouts + self.work + self.programs + self.scaling
             for library, message in row.failures.items()
         ]
 

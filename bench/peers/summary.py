@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from .results import OURS, Results, Row, by_case, libraries_in
+from .results import OURS, OURS_PLAIN, Results, Row, by_case, libraries_in
 
 KINDS = ("round", "ragged")
 
@@ -12,6 +12,10 @@ KINDS = ("round", "ragged")
 LAYOUT_TARGET = 1.10
 WORK_TARGET = 1.30
 LEAST_WORK_LEAD = 0.95
+
+# Of whole programs, with nd::iterate and with plain loops.
+PROGRAM_TARGETS = {OURS: 1.8, OURS_PLAIN: 1.1}
+LEAST_PROGRAM_LEAD = 0.90
 
 
 @dataclass
@@ -33,10 +37,19 @@ class Summary:
         return [each.lead for each in self.cases.values() if each.lead is not None]
 
 
+def lead_of(row: Row, ours: str = OURS) -> float | None:
+    peers = [row.seconds[each] for each in row.seconds.keys() - {OURS, OURS_PLAIN}]
+    return min(peers) / row.seconds[ours] if peers and ours in row.seconds else None
+
+
+def mean_lead(leads: list[float | None]) -> float | None:
+    known = [lead for lead in leads if lead is not None]
+    return geometric_mean(known) if len(known) == len(leads) else None
+
+
 def figures_of(results: Results, row: Row) -> Figures:
-    peers = [seconds for library, seconds in row.seconds.items() if library != OURS]
-    lead = min(peers) / row.seconds[OURS] if peers and OURS in row.seconds else None
-    return Figures({each: results.share(row, each) for each in row.seconds}, lead)
+    shares = {each: results.share(row, each) for each in row.seconds}
+    return Figures(shares, lead_of(row))
 
 
 def combined(figures: Iterable[Figures]) -> Figures:
@@ -46,8 +59,7 @@ def combined(figures: Iterable[Figures]) -> Figures:
         for library in parts[0].shares
         if all(library in part.shares for part in parts)
     }
-    leads = [part.lead for part in parts if part.lead is not None]
-    return Figures(shares, geometric_mean(leads) if len(leads) == len(parts) else None)
+    return Figures(shares, mean_lead([part.lead for part in parts]))
 
 
 def summarise(results: Results, suite: list[Row]) -> dict[str, Summary]:

@@ -1,12 +1,16 @@
 """The results as Markdown."""
 
-from .results import OURS, TITLES, Results, Row, by_case, libraries_in
+from .results import OURS, OURS_PLAIN, TITLES, Results, Row, by_case, libraries_in
 from .summary import (
     LAYOUT_TARGET,
+    LEAST_PROGRAM_LEAD,
     LEAST_WORK_LEAD,
+    PROGRAM_TARGETS,
     WORK_TARGET,
     Figures,
     Summary,
+    lead_of,
+    mean_lead,
     summarise,
 )
 
@@ -23,8 +27,9 @@ def size_text(size: float) -> str:
 
 def setting_text(results: Results) -> str:
     versions = [f"{TITLES[name]} {text}" for name, text in results.versions.items()]
-    copy = f"copy speed {results.copy_bytes_per_second / 1e9:.0f} GB/s"
-    return ", ".join([results.device, copy, *versions])
+    speed = results.copy_bytes_per_second
+    copy = [f"copy speed {speed / 1e9:.0f} GB/s"] if speed else []
+    return ", ".join([results.device, *copy, *versions])
 
 
 def table(head: list[str], body: list[list[str]]) -> str:
@@ -32,11 +37,15 @@ def table(head: list[str], body: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, rule, *body])
 
 
+def lead_text(lead: float | None) -> str:
+    return MISSING if lead is None else f"{lead:.2f}"
+
+
 def figure_cells(figures: Figures, libraries: list[str]) -> list[str]:
     texts = {library: f"{share:.2f}" for library, share in figures.shares.items()}
     best = max(texts.values(), key=float, default=None)
     cells = [texts.get(library, MISSING) for library in libraries]
-    lead = MISSING if figures.lead is None else f"{figures.lead:.2f}"
+    lead = lead_text(figures.lead)
     return [f"**{cell}**" if cell == best else cell for cell in cells] + [lead]
 
 
@@ -59,13 +68,42 @@ def headline(kind: str, summary: Summary, ragged_target: float) -> str:
     )
 
 
-def laggards(summary: Summary) -> str:
+def laggards(leads: dict[str, float | None], least: float) -> str:
     behind = [
-        f"{case} ({figures.lead:.2f})"
-        for case, figures in summary.cases.items()
-        if figures.lead is not None and figures.lead < LEAST_WORK_LEAD
+        f"{case} ({lead:.2f})"
+        for case, lead in leads.items()
+        if lead is not None and lead < least
     ]
-    return f"More than {1 - LEAST_WORK_LEAD:.0%} behind: {', '.join(behind) or 'none'}."
+    return f"More than {1 - least:.0%} behind: {', '.join(behind) or 'none'}."
+
+
+def milliseconds_text(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    return f"{1e3 * seconds:,.0f}" if seconds >= 0.1 else f"{1e3 * seconds:#.3g}"
+
+
+def program_report(rows: list[Row]) -> list[str]:
+    libraries = libraries_in(rows)
+    body = [
+        [row.case]
+        + [milliseconds_text(row.seconds.get(each)) for each in libraries]
+        + [lead_text(lead_of(row, ours)) for ours in PROGRAM_TARGETS]
+        for row in rows
+    ]
+    head = ["Program", *(TITLES[each] for each in libraries), "Lead", "Lead, plain"]
+
+    def verdict(ours: str) -> str:
+        lead = mean_lead([lead_of(row, ours) for row in rows])
+        return f"{lead_text(lead)} (target: {PROGRAM_TARGETS[ours]:.2f})"
+
+    behind = laggards({row.case: lead_of(row) for row in rows}, LEAST_PROGRAM_LEAD)
+    return [
+        "## Whole programs, in milliseconds",
+        table(head, body),
+        f"The geometric mean of the lead over the fastest peer is {verdict(OURS)} with "
+        f"`iterate`, and {verdict(OURS_PLAIN)} with plain loops. {behind}",
+    ]
 
 
 def scaling_table(rows: list[Row]) -> str:
@@ -102,7 +140,11 @@ def markdown(results: Results) -> str:
         parts.append(headline(kind, summary, LAYOUT_TARGET))
     for kind, summary in summarise(results, results.work).items():
         parts += [f"## Real work on {kind} shapes", case_table(summary)]
-        parts.append(f"{headline(kind, summary, WORK_TARGET)} {laggards(summary)}")
+        leads = {case: figures.lead for case, figures in summary.cases.items()}
+        behind = laggards(leads, LEAST_WORK_LEAD)
+        parts.append(f"{headline(kind, summary, WORK_TARGET)} {behind}")
+    if results.programs:
+        parts += program_report(results.programs)
     if results.scaling:
         parts += ["## Microseconds by size", scaling_table(results.scaling)]
     if failures := results.failures():

@@ -4,17 +4,22 @@ import importlib
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from functools import partial
+from functools import cache, partial
 from threading import Thread
 
 from .libraries.peer import Peer
 from .problems import PROBLEMS
+from .programs import PROGRAMS
+from .programs.dialect import Dialect
+from .programs.timing import seconds_per_run
 from .reference import Array, Reference
+from .results import Row
 
 COMPILE_SECONDS = 60
 
 peer: Peer
-prepared: dict[str, tuple[Callable[..., Array], Reference]] = {}
+# For each row, what checks it and gives the seconds of one call.
+prepared: dict[str, Callable[[], float]] = {}
 
 
 def load(module: str, name: str, on_gpu: bool) -> str:
@@ -35,30 +40,50 @@ def device_name() -> str:
     return peer.device_name()
 
 
-def prepare(case: str, shape: list[int]) -> None:
-    reference = Reference(PROBLEMS[case](*shape))
-    statement: Future[Callable[..., Array]] = Future()
+@cache
+def dialect() -> Dialect:
+    return peer.dialect()
+
+
+def prepare_statement(row: Row) -> Callable[[], float]:
+    reference = Reference(PROBLEMS[row.case](*row.shape))
+    statement: Callable[..., Array] = peer.prepare(row.case, row.shape)
+
+    def check_and_time() -> float:
+        call = partial(statement, *map(peer.make, reference.problem.inputs))
+        reference.check(peer.inspect(call(), reference.positions))
+        return peer.seconds_per_call(call)
+
+    return check_and_time
+
+
+def prepare_program(row: Row) -> Callable[[], float]:
+    program = PROGRAMS[row.case](*row.shape)
+    runner = dialect().prepare(program)
+    return partial(seconds_per_run, dialect(), program, runner, row.checksum)
+
+
+def prepare(row: Row) -> None:
+    timer: Future[Callable[[], float]] = Future()
+    prepare_row = prepare_program if row.is_program else prepare_statement
 
     def compile_it() -> None:
         try:
-            statement.set_result(peer.prepare(case, shape))
+            timer.set_result(prepare_row(row))
         except Exception as problem:  # noqa: BLE001 (the waiting thread raises it)
-            statement.set_exception(problem)
+            timer.set_exception(problem)
 
     # A compiler cannot be interrupted, so one that takes too long is left behind.
     Thread(target=compile_it, daemon=True).start()
-    if not wait([statement], COMPILE_SECONDS).done:
+    if not wait([timer], COMPILE_SECONDS).done:
         raise TimeoutError(f"it did not compile in {COMPILE_SECONDS} s")
-    prepared[f"{case} {shape}"] = statement.result(), reference
+    prepared[row.name] = timer.result()
     peer.release_memory()
 
 
-def measure(case: str, shape: list[int]) -> float:
-    """Checks a prepared statement, and gives the seconds of one call."""
-    statement, reference = prepared[f"{case} {shape}"]
-    call = partial(statement, *map(peer.make, reference.problem.inputs))
-    reference.check(peer.inspect(call(), reference.positions))
-    return peer.seconds_per_call(call)
+def measure(row: Row) -> float:
+    """Checks a prepared row, and gives the seconds of one call."""
+    return prepared[row.name]()
 
 
 def release_memory() -> None:

@@ -35,7 +35,7 @@ sanitize_cases() {
 }
 
 run_sanitizer() {
-  local families='KernelFamilies*:LookupFamilies*:SortMethods*:Searching*:SmallProducts*'
+  local families='KernelFamilies*:LookupFamilies*:SortMethods*:Searching*:SmallProducts*:ThinProducts*:SymmetricProducts*:SmallReductions*'
   local filter=${1:-$families} logs=$build/sanitize
   local sanitizer tests cases total=0 status=0
 

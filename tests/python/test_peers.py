@@ -136,6 +136,20 @@ def test_real_work_names_the_cases_that_a_peer_wins() -> None:
     assert "More than 5% behind: filter (0.50)." in text
 
 
+def test_programs_lead_over_the_fastest_peer_with_each_kind_of_loop() -> None:
+    def row(case: str, **seconds: float) -> Row:
+        return Row(case, "whole", [8], seconds=seconds)
+
+    rows = [
+        row("vadv", ndcuda=0.001, ndcuda_plain=0.002, torch=0.008, jax=0.016),
+        row("durbin", ndcuda=2, ndcuda_plain=0.5, torch=3, jax=1),
+    ]
+    text = markdown(Results("a GPU", programs=rows))
+    assert "| vadv | 1.00 | 2.00 | 8.00 | 16.0 | 8.00 | 4.00 |" in text
+    assert "2.00 (target: 1.80) with `iterate`, and 2.83 (target: 1.10) with" in text
+    assert "More than 10% behind: durbin (0.50)." in text
+
+
 def test_the_charts_are_drawn_for_light_and_dark_pages(tmp_path: Path) -> None:
     pytest.importorskip("matplotlib")
     from peers.charts import write_charts

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..problems import PROBLEMS
+from ..programs.dialect import Dialect
 from ..reference import Array, Found, Input, Reference
 from .statements import Statements
 
@@ -39,6 +40,10 @@ class Peer(ABC):
     def device_name(self) -> str:
         """Raises an exception if the library cannot reach the device."""
         return f"{platform.machine()} CPU"
+
+    @abstractmethod
+    def dialect(self) -> Dialect:
+        """For whole programs."""
 
     def prepare(self, case: str, shape: list[int]) -> Callable[..., Array]:
         """Gives the statement, compiled with hardly any work for the GPU."""

@@ -1,11 +1,13 @@
 """CuPy, with its default accelerators."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import cupy as cp
 from cupyx.scipy import signal
 
+from ..programs.dialect import Dialect
 from ..reference import Array, Found, Input
 from .peer import Peer
 from .statements import statements_for
@@ -18,6 +20,14 @@ def convolve(a: Array, w: Array) -> Array:
 
 def swiglu(gate: Array, x: Array) -> Array:
     return gate / (1 + cp.exp(-gate)) * x
+
+
+class CuPyDialect(Dialect):
+    def download(self, a: Array) -> Array:
+        return a.get()
+
+    def wait(self, arrays: Sequence[Array]) -> None:
+        cp.cuda.get_current_stream().synchronize()
 
 
 class CuPy(Peer):
@@ -41,6 +51,9 @@ class CuPy(Peer):
 
     def device_name(self) -> str:
         return cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
+
+    def dialect(self) -> Dialect:
+        return CuPyDialect(cp)
 
     def make(self, array: Input) -> Array:
         repeated = cp.tile(cp.asarray(array.period()), array.repeats())

@@ -2,14 +2,17 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from ..problems import PROBLEMS
+from ..programs import program as programs
+from ..programs.dialect import Dialect, Runner, State, Step
 from ..reference import Array, Found, Input, Reference
 from ..work_problems import BINS
 from .peer import BATCHES, Call, Peer, calls_per_batch
@@ -59,6 +62,47 @@ def use_types_of(array: Input) -> None:
     jax.config.update("jax_enable_x64", array.dtype == "float64")
 
 
+class JaxDialect(Dialect):
+    """A whole program is under one `jit`, which may reuse the inputs that it writes."""
+
+    compiles = True
+
+    def put(self, a: Array, index: Any, value: Array) -> Array:
+        return a.at[index].set(value)
+
+    def add(self, a: Array, index: Any, value: Array) -> Array:
+        # `.at[index].add` is a scatter, which is slower.
+        return a.at[index].set(a[index] + value)
+
+    def outer_loop(self, count: int, step: Step, state: State) -> State:
+        return jax.lax.fori_loop(0, count, step, state)
+
+    def wait(self, arrays: Sequence[Array]) -> None:
+        jax.block_until_ready(arrays)
+
+    def make(self, array: programs.Input, seed: int) -> Array:
+        return repeated(array.period(seed), array)
+
+    def inputs(self, program: programs.Program) -> list[Array]:
+        is_narrow = any(a.dtype in ("float32", "int32") for a in program.inputs)
+        jax.config.update("jax_enable_x64", not is_narrow)
+        return super().inputs(program)
+
+    def sample(self, result: Array) -> Array:
+        return np.asarray(sampled(result, programs.sample_positions(result.size)))
+
+    def prepare(self, program: programs.Program) -> Runner:
+        inputs = self.inputs(program)
+        written = [place for place, a in enumerate(program.inputs) if a.is_written]
+        whole = jax.jit(partial(program.run, self), donate_argnums=written)
+        runner = whole.lower(*inputs).compile()
+        for a in inputs:
+            self.copy(a)
+        for result in jax.eval_shape(whole, *inputs):
+            sampled.lower(result, programs.sample_positions(result.size)).compile()
+        return runner
+
+
 class Jax(Peer):
     version = jax.__version__
     # What jit returns is always a dense row-major array.
@@ -87,6 +131,9 @@ class Jax(Peer):
         if not self.on_gpu:
             return super().device_name()
         return jax.devices("gpu")[0].device_kind
+
+    def dialect(self) -> Dialect:
+        return JaxDialect(jnp)
 
     @cached_property
     def delaying(self) -> Call:

@@ -1,7 +1,10 @@
 """NumPy, for runs on the CPU."""
 
+import warnings
+
 import numpy as np
 
+from ..programs.dialect import Dialect
 from ..reference import Array, Found, Input
 from .peer import Peer
 from .statements import statements_for
@@ -22,6 +25,11 @@ class NumPy(Peer):
             "randn_fast": lambda a: GENERATOR.standard_normal(a.shape, a.dtype),
         }
     )
+
+    def dialect(self) -> Dialect:
+        # They are in elements that `where` discards.
+        warnings.filterwarnings("ignore", "divide by zero")
+        return Dialect(np)
 
     def make(self, array: Input) -> Array:
         return np.resize(array.period(), array.shape)

@@ -1,11 +1,13 @@
 """PyTorch, eager."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import torch
 from torch.nn import functional
 
+from ..programs.dialect import Dialect
 from ..reference import Array, Found, Input
 from ..work_problems import BINS, EPSILON
 from .peer import Peer
@@ -75,6 +77,31 @@ WORK: Statements = FUSABLE_WORK | {
 }
 
 
+class TorchDialect(Dialect):
+    def __init__(self, device: str) -> None:
+        super().__init__(torch)
+        self.device = device
+
+    def zeros(self, shape: tuple[int, ...], dtype: str = "float64") -> Array:
+        return torch.zeros(shape, dtype=getattr(torch, dtype), device=self.device)
+
+    def arange(self, count: int, dtype: str = "int64") -> Array:
+        return torch.arange(count, dtype=getattr(torch, dtype), device=self.device)
+
+    def upload(self, a: Array) -> Array:
+        return torch.from_numpy(a).to(self.device)
+
+    def download(self, a: Array) -> Array:
+        return a.cpu().numpy()
+
+    def copy(self, a: Array) -> Array:
+        return a.clone()
+
+    def wait(self, arrays: Sequence[Array]) -> None:
+        if self.device == "cuda":
+            torch.cuda.synchronize()
+
+
 class Torch(Peer):
     version = str(torch.__version__).partition("+")[0]
     statements = LAYOUTS | WORK
@@ -85,6 +112,9 @@ class Torch(Peer):
 
     def device_name(self) -> str:
         return torch.cuda.get_device_name() if self.on_gpu else super().device_name()
+
+    def dialect(self) -> Dialect:
+        return TorchDialect(self.device)
 
     def make(self, array: Input) -> Array:
         period = torch.from_numpy(array.period())
