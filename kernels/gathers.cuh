@@ -87,8 +87,9 @@ struct gatherer : kept_values<K, Ops>... {
     index rest = plane;
 #pragma unroll
     for (int axis = K::lane_rank; axis < K::rank; ++axis) {
-      lowest += Size * args.strides[stage.stride_class][axis] *
-                (axis + 1 == K::rank ? rest : split_off(rest, args.extents[axis]));
+      const i64 stride =
+          argument_at<K, K::classes, K::rank>(&args.strides[0][axis], stage.stride_class);
+      lowest += Size * stride * (axis + 1 == K::rank ? rest : split_off(rest, args.extents[axis]));
     }
     const i64 from = lowest + batch * stage.batch_advance;
     const int skew = static_cast<int>(first + from) & 127;

@@ -55,6 +55,17 @@ __forceinline__ T scalar_at(const u64* words) {
   return value;
 }
 
+/// One of `Count` arguments that are `Step` words apart, by a number that is not compiled in. Such
+/// a subscript would put a located kernel's arguments in local memory. See kernels/locators.cuh.
+template <class K, int Count, int Step = 1>
+__forceinline__ i64 argument_at(const i64* first, i64 number) {
+  if constexpr (!K::is_located) return first[number * Step];
+  i64 found = 0;
+#pragma unroll
+  for (int i = 0; i < Count; ++i) found |= i == number ? first[i * Step] : 0;
+  return found;
+}
+
 /// Divides `position` in place, and returns the remainder.
 template <class Index>
 __forceinline__ Index split_off(Index& position, const divisor& by) {

@@ -91,9 +91,9 @@ struct staged_patch : patch<K> {
         is_full() ? copy_box<Op, true>() : copy_box<Op, false>();
     } else if constexpr (Op::weight == 0) {
       for (int i = threadIdx.x; i < K::weights; i += K::threads) {
+        const i64 offset = argument_at<K, K::weights>(base::args.weight_offsets, i);
         start_copy_or_clear<size>(shared_address(K::weights_base) + i * size,
-                                  base::args.origins[Op::slot] + base::args.weight_offsets[i],
-                                  true);
+                                  base::args.origins[Op::slot] + offset, true);
       }
     }
   }

@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <random>
 #include <set>
+#include <string>
+#include <string_view>
 
 #include "layout/overlap.hpp"
 #include "support/effects.hpp"
 #include "support/imagined.hpp"
+#include "support/kernel_cases.hpp"
 #include "support/loops.hpp"
 #include "support/offline_kernels.hpp"
 #include "support/values.hpp"
@@ -105,6 +108,25 @@ TYPED_TEST(IndirectViews, ServeFoldsAndIndexedReads) {
     view(b, j) -= nd::amax(view(b, j), {1}, nd::keep_dims);
     view(a, i) = nd::roll(view(a, i), 1, 0) + nd::roll(view(b, j - 1), -2, 1);
   });
+}
+
+TYPED_TEST(IndirectViews, ServeTheFamiliesThatStageTheirSources) {
+  for (const char* family : {"lookups", "gathers", "windows box"}) {
+    const tuning_scope tuned;
+    nd::detail::current_tuning.forced = family;
+    const auto program = [](auto& a, auto& b, const auto& i, const auto& j) {
+      const auto places = nd::eval(view(b, 0) * 7 % a.shape(1));
+      const auto inside = range(2, -2);
+      view(a, i) = nd::take(view(b, j), view(places, all(), 0), 0);
+      view(a, i + 1) = nd::take_along_axis(view(b, i), places, 1);
+      view(b, j, inside, inside) = nd::convolve(
+          view(a, i) % 9, view(a, j, range(0, 5), range(0, 5)) % 5, nd::convolve_mode::valid());
+      view(a, j, inside, inside) = nd::sum(
+          nd::sliding_window_view(view(b, i), {5, 5}) * view(b, j + 1, range(0, 5), range(0, 5)),
+          {2, 3});
+    };
+    expect_same_as_with_integers<TypeParam, unsigned>({4, 130, 259}, 1, -2, program);
+  }
 }
 
 TYPED_TEST(IndirectViews, TakeMaskedAndIndexedWrites) {
@@ -331,6 +353,42 @@ TEST(IndirectViewPlans, KernelsAreThoseOfPlainViews) {
             nd::explain(view(u, 3), nd::transpose(view(u, 2))));
   EXPECT_EQ(compile_offline(view(u, k) + nd::roll(view(u, k % 2), 1, 0) + nd::sum(view(u, k / 3))),
             1);
+}
+
+TEST(IndirectViewPlans, NoFamilyKeepsItsArgumentsInLocalMemory) {
+  using namespace nd::detail;
+  const auto k = view(imagined<std::int64_t>({1}), 0);
+  const auto u = view(imagined({3, 65536, 256}), k);
+  const auto wide = view(imagined({3, 64, 65536}), k);
+  const auto points = view(imagined({3, 65536}), k);
+  std::set<std::string> kernels;
+  const auto check = [&](const auto& value) {
+    for_each_gpu_job(access::node(value), [&](const job& work) {
+      if (work.locator == nullptr) return;
+      for (const plan& each : candidates_for(work, h100)) {
+        const std::string name = each.kernel != nullptr ? each.kernel : each.kind->name;
+        if (!kernels.insert(name).second) continue;
+        const std::string ptx = compile(kernel_source(work, each), as_ptx(90));
+        EXPECT_EQ(ptx.find("__local_depot"), std::string::npos) << name;
+      }
+    });
+  };
+  current_tuning.forced = "lookups";  // or else they are offered only where they may win
+  check(u + 1);
+  check(nd::transpose(u));
+  check(nd::sum(nd::sliding_window_view(u, {5, 5}) * view(u, range(0, 5), range(0, 5)), {2, 3}));
+  check(nd::take(u, imagined<int>({65536}), 0));
+  check(nd::take_along_axis(u, imagined<int>({65536, 256}), 1));
+  check(nd::cumsum(u, 1));
+  check(nd::softmax(u, {1}));
+  check(nd::softmax(wide, {1}));
+  check(nd::sum(nd::abs(view(points, all(), newaxis()) - points), {1}));
+  current_tuning = {};
+  for (const family& each : families()) {
+    EXPECT_TRUE(kernels.contains(each.name) || each.name == std::string_view("contiguous"))
+        << each.name;
+  }
+  EXPECT_TRUE(kernels.contains("vectors") && kernels.contains("window_boxes"));
 }
 
 /// A row of one-byte elements, with up to two moves by either of two unknowns.

@@ -62,6 +62,7 @@ void write_statement(std::ostream& out, const job& work, const plan& chosen) {
   out << "  using index = choose_t<has_wide_index != 0, i64, i32>;\n"
       << "  static constexpr int scalar_words = " << scalar_words(work)
       << ", reads_by_offset = " << !work.addressed.empty()
+      << ", is_located = " << (work.locator != nullptr)
       << ", draws = " << std::ranges::any_of(work.program, draws_random_numbers) << ";\n";
   write_program(out, work, chosen.style);
   out << "};\n";
