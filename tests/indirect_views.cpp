@@ -279,7 +279,7 @@ TYPED_TEST(IndirectViews, FollowALoopsIndex) {
   auto c = nd::to<TypeParam>(wanted);
   auto energy = nd::to<TypeParam>(wanted_energy);
   for (int k = 0; k < 19; ++k) program(wanted, wanted_energy, k);
-  nd::iterate(19, [&](auto k) { program(c, energy, k); });
+  nd::iterate(19, [&](const auto& k) { program(c, energy, k); });
   EXPECT_TRUE(holds(c, values_of(wanted)));
   EXPECT_TRUE(holds(energy, values_of(wanted_energy)));
 }
@@ -287,7 +287,7 @@ TYPED_TEST(IndirectViews, FollowALoopsIndex) {
 TYPED_TEST(IndirectViews, ALoopThatRunsPastTheEndIsReported) {
   auto a = counting<TypeParam>({12});
   const auto run = [&] {
-    nd::iterate(13, [&](auto k) { view(a, k) = 7; });
+    nd::iterate(13, [&](const auto& k) { view(a, k) = 7; });
     (void)nd::to_host(a);
   };
   EXPECT_TRUE(throws<nd::index_error>(run, {"view: index 12 is out of range"}));
@@ -300,7 +300,7 @@ TEST_F(ReplayedViews, SweepForwardsAndBack) {
   EXPECT_TRUE(matches_plain_loop([](looper& loop, std::int64_t count) {
     auto c = counting<nd::space::device>({3, 5, count + 1});
     auto d = nd::eval(c % 11);
-    loop(count, [&](nd::loop_index k) {
+    loop(count, [&](const nd::loop_index& k) {
       const auto scale = view(c, all(), all(), k) % 5 + 1;
       view(c, all(), all(), k + 1) += scale;
       view(d, all(), all(), k + 1) = (view(d, all(), all(), k) * scale + k) % 1000;
@@ -314,7 +314,7 @@ TEST_F(ReplayedViews, FindShortestPaths) {
   EXPECT_TRUE(matches_plain_loop([](looper& loop, std::int64_t count) {
     auto d = nd::eval(counting<nd::space::device>({count + 1, count + 1}) * 37 % 1009 + 1);
     auto total = counting<nd::space::device, std::int64_t>({count + 1});
-    loop(count, [&](nd::loop_index k) {
+    loop(count, [&](const nd::loop_index& k) {
       d = nd::minimum(d, view(d, all(), k, newaxis()) + view(d, k));
       view(total, k) = nd::sum(d);
     });
@@ -326,8 +326,8 @@ TEST_F(ReplayedViews, TakeTheIndicesOfNestedLoopsAndOfArrays) {
   EXPECT_TRUE(matches_plain_loop([](looper& loop, std::int64_t count) {
     auto a = nd::eval(counting<nd::space::device>({count + 1, 12}) * 29 % 31);
     auto ring = counting<nd::space::device>({2, 12});
-    loop(count, [&](nd::loop_index i) {
-      loop(11, [&](nd::loop_index j) { view(a, i + 1, j + 1) += view(a, i, j) % 3; });
+    loop(count, [&](const nd::loop_index& i) {
+      loop(11, [&](const nd::loop_index& j) { view(a, i + 1, j + 1) += view(a, i, j) % 3; });
       view(ring, i % 2) += view(a, i, nd::argmax(view(a, i))) - view(ring, (i + 1) % 2) % 7;
     });
     return values_of_all(a, ring);
@@ -337,8 +337,8 @@ TEST_F(ReplayedViews, TakeTheIndicesOfNestedLoopsAndOfArrays) {
 TEST_F(ReplayedViews, ServeAConditionUpToTheLastStep) {
   EXPECT_TRUE(matches_plain_loop([](looper& loop, std::int64_t count) {
     auto a = counting<nd::space::device>({std::max<std::int64_t>(count, 1)});
-    loop.until([&](nd::loop_index k) { return view(a, k) >= 0; },
-               [&](nd::loop_index k) { view(a, k) *= 2; }, count);
+    loop.until([&](const nd::loop_index& k) { return view(a, k) >= 0; },
+               [&](const nd::loop_index& k) { view(a, k) *= 2; }, count);
     return values_of(a);
   }));
 }
