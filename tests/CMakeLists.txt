@@ -47,6 +47,8 @@ foreach(source IN LISTS program_sources)
   list(APPEND programs ndcuda_program_${name})
 endforeach()
 
+target_compile_options(ndcuda_program_profiled PRIVATE -g1)
+
 # The examples, which know nothing of NDCUDA_REQUIRE_GPU, fail with this fixture.
 set(require_gpu "${CMAKE_COMMAND}" "-DONE_KERNEL=${programs_dir}/one_kernel"
   -P "${PROJECT_SOURCE_DIR}/cmake/testing/require_gpu.cmake")
@@ -80,7 +82,7 @@ if(sources)
     target_link_libraries(ndcuda_tests PRIVATE ndcuda_test_sweeps)
   endif()
   # A few sources build faster without the programs, which only these run.
-  if(programs AND sources MATCHES "kernel_cache|other_systems|process_exit")
+  if(programs AND sources MATCHES "kernel_cache|other_systems|process_exit|profile")
     add_dependencies(ndcuda_tests ${programs})
   endif()
   ndcuda_add_googletest_suites(ndcuda_tests)

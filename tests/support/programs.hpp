@@ -12,8 +12,8 @@ inline std::string output_of(const std::string& setting, const std::string& prog
   const std::string command =
       setting + " '" NDCUDA_TEST_PROGRAMS_DIR "/" + program + "' " + argument;
   FILE* const output = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
-  std::string report(1000, '\0');
-  report.resize(std::fread(report.data(), 1, report.size(), output));
+  std::string report;
+  for (int next; (next = std::fgetc(output)) != EOF;) report += static_cast<char>(next);
   EXPECT_EQ(pclose(output), 0) << command;
   return report;
 }
