@@ -29,6 +29,16 @@ void use_list::add_ordered(byte_range range, use what, timeline& line, std::uint
     const bool is_before = is_on_line ? each.when.tick <= tick : what == use::write;
     return is_before && range.contains(each.range) && (what == use::write || each.what == what);
   });
+  // A loop over columns uses nearly the same bytes at each step, so one entry serves them all.
+  const std::uintptr_t size = range.end - range.begin;
+  for (entry& each : entries_) {
+    if (each.what != what || !each.range.overlaps(range) || each.when.line.get() != &line) continue;
+    const byte_range both = each.range.joined(range);
+    if (both.end - both.begin > size + size / 16) continue;
+    each.range = both;
+    each.when.tick = std::max(each.when.tick, tick);
+    return;
+  }
   add(range, what, line, tick);
 }
 

@@ -82,7 +82,7 @@ statement_key::statement_key(std::pmr::memory_resource* arena)
 statement_key::statement_key(std::span<const assignment> statement,
                              std::pmr::memory_resource* arena)
     : statement_key(arena) {
-  words_.push_back(statement.size());
+  add(statement.size());
   for (const assignment& part : statement) {
     if (!add_view(part.destination, true) || !add_root(part.value)) return;
   }
@@ -91,7 +91,7 @@ statement_key::statement_key(std::span<const assignment> statement,
 
 statement_key::statement_key(const node_ptr& effect, std::pmr::memory_resource* arena)
     : statement_key(arena) {
-  words_.push_back(0);
+  add(0);
   if (add_root(effect)) finish();
 }
 
@@ -104,12 +104,12 @@ bool statement_key::add_value(const node_ptr& value) {
   if (value.use_count() > 1 && add_reference(next)) return true;
   ++node_count_;
   if (next.what == node::kind::array) return add_view(ref_of(next), false);
-  words_.push_back(field(next.what) | field(next.type, 8) | field(next.axes, 32));
+  add(field(next.what) | field(next.type, 8) | field(next.axes, 32));
   switch (next.what) {
     case node::kind::reduction:
     case node::kind::scan:
     case node::kind::operation:  // their shapes follow from their inputs'
-      words_.push_back(next.op->id);
+      add(next.op->id);
       break;
     case node::kind::replayed:
     case node::kind::scalar:
@@ -162,7 +162,7 @@ bool statement_key::add_reference(const node& shared) {
   }
   shared_node& slot = slot_of(&shared);
   if (slot.address != nullptr) {
-    words_.push_back(reference_mark | field(slot.number, 8));
+    add(reference_mark | field(slot.number, 8));
     return true;
   }
   slot = {&shared, node_count_};
@@ -183,7 +183,7 @@ bool statement_key::add_view(const array_ref& array, bool is_written) {
   }
   // Most views are laid out as the one before them.
   const bool repeats = !views_.empty() && has_layout_of(views_.back(), array);
-  words_.push_back(view_mark | field(array.type, 8) | field(array.shape.size(), 16) |
+  add(view_mark | field(array.type, 8) | field(array.shape.size(), 16) |
                    field(memory->is_borrowed(), 24) | field(repeats, 25) | field(number, 32));
   byte_range range;
   if (repeats) {
@@ -192,8 +192,8 @@ bool statement_key::add_view(const array_ref& array, bool is_written) {
     range = {views_.back().range.begin + shift, views_.back().range.end + shift};
   } else {
     for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-      words_.push_back(field(array.shape[axis]));
-      words_.push_back(field(array.strides[axis]));
+      add(field(array.shape[axis]));
+      add(field(array.strides[axis]));
     }
     range = range_of(array.data, array.type, array.shape, array.strides.data());
   }
@@ -213,10 +213,10 @@ bool statement_key::add_view(const array_ref& array, bool is_written) {
 
 void statement_key::add_layout(const layout& elements) {
   words_.back() |= field(elements.rank, 24);
-  words_.push_back(field(elements.offset));
+  add(field(elements.offset));
   for (int axis = 0; axis < elements.rank; ++axis) {
-    words_.push_back(field(elements.shape[axis]));
-    words_.push_back(field(elements.strides[axis]));
+    add(field(elements.shape[axis]));
+    add(field(elements.strides[axis]));
   }
 }
 
@@ -226,11 +226,11 @@ void statement_key::finish() {
   group_views();
   for (const key_view& view : views_) {
     const key_view& leader = item(views_, view.group);
-    words_.push_back(field(view.group));
-    words_.push_back(&view == &leader ? view.range.begin % cache_line_bytes
+    add(field(view.group));
+    add(&view == &leader ? view.range.begin % cache_line_bytes
                                       : view.range.begin - leader.range.begin);
   }
-  words_.push_back(field(device_) | field(loaded_kernels_generation(), 32));
+  add(field(device_) | field(loaded_kernels_generation(), 32));
   std::uint64_t hash = 0;
   for (const std::uint64_t word : words_) hash = std::rotl(hash, 23) ^ (word * 0x9e3779b97f4a7c15);
   hash_ = mix_hash(hash >> 32, hash);
@@ -277,7 +277,7 @@ bool statement_key::is_tied(int view, int group) {
     if (!own.is_written && !other.is_written) continue;
     if (may_overlap(footprint_of(own.is_written ? own : other),
                     footprint_of(own.is_written ? other : own)))
-      words_.push_back(field(number) | field(view, 32));
+      add(field(number) | field(view, 32));
   }
   return false;
 }

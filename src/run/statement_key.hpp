@@ -55,6 +55,7 @@ class statement_key {
 
   explicit statement_key(std::pmr::memory_resource* arena);
 
+  void add(const std::uint64_t& word) { words_.push_back(word); }
   bool add_root(const node_ptr& value);
   bool add_value(const node_ptr& value);
   bool add_reference(const node& shared);
