@@ -12,7 +12,7 @@ namespace {
 
 node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, int_span shape,
                    node_ptr value, node_ptr position) {
-  auto result = std::make_shared<node>(what, op.result);
+  auto result = new_node(what, op.result);
   result->op = &op;
   result->axes = axes;
   result->depth = std::max(value->depth, position ? position->depth : 0) + 1;

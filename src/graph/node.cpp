@@ -95,7 +95,7 @@ void node::set_memory(storage_ptr owner) {
 }
 
 std::shared_ptr<node> copy_of(const node& original) {
-  auto result = std::make_shared<node>(original.what, original.type);
+  auto result = new_node(original.what, original.type);
   result->inherit(original);
   result->depth = original.depth;
   result->level = original.level;
@@ -104,7 +104,8 @@ std::shared_ptr<node> copy_of(const node& original) {
   result->data = original.data;
   result->value = original.value;
   result->op = original.op;
-  result->inputs = original.inputs;
+  for (std::size_t i = 0; i < max_arity && original.inputs[i]; ++i)
+    result->inputs[i] = original.inputs[i];
   result->elements = original.elements;
   return result;
 }
@@ -137,7 +138,7 @@ node_ptr array_node(const array_ref& array) {
 
 node_ptr stored_node(const array_ref& array) {
   if (array.shape.empty()) check_has_storage("reading an array", *array.owner);
-  auto result = std::make_shared<node>(node::kind::array, array.type);
+  auto result = new_node(node::kind::array, array.type);
   if (storage* const memory = array.owner->get()) {
     result->set_memory(memory->shared_from_this());  // not the handle, which would count as a view
   }
@@ -150,14 +151,14 @@ node_ptr stored_node(const array_ref& array) {
 }
 
 node_ptr scalar_node(dtype type, const void* value, int_span shape) {
-  auto result = std::make_shared<node>(node::kind::scalar, type);
+  auto result = new_node(node::kind::scalar, type);
   std::memcpy(result->value.data(), value, static_cast<std::size_t>(size_of(type)));
   set_shape(result->elements, shape);
   return result;
 }
 
 node_ptr index_node(const layout& positions) {
-  auto result = std::make_shared<node>(node::kind::index, dtype::int64);
+  auto result = new_node(node::kind::index, dtype::int64);
   result->elements = positions;
   return result;
 }
@@ -178,7 +179,7 @@ node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, no
 }
 
 node_ptr operation_node(const operation& op, std::span<node_ptr> inputs) {
-  auto result = std::make_shared<node>(node::kind::operation, op.result);
+  auto result = new_node(node::kind::operation, op.result);
   result->op = &op;
   std::ranges::move(inputs, result->inputs.begin());
   broadcast_inputs(*result);
@@ -186,7 +187,7 @@ node_ptr operation_node(const operation& op, std::span<node_ptr> inputs) {
 }
 
 node_ptr staged_node(node_ptr source, const layout& elements) {
-  auto result = std::make_shared<node>(node::kind::staged, source->type);
+  auto result = new_node(node::kind::staged, source->type);
   result->depth = source->depth + 1;
   result->level = source->level + 1;
   result->inherit(*source);
@@ -196,13 +197,13 @@ node_ptr staged_node(node_ptr source, const layout& elements) {
 }
 
 node_ptr fault_record_node() {
-  auto result = std::make_shared<node>(node::kind::fault_record, dtype::uint64);
+  auto result = new_node(node::kind::fault_record, dtype::uint64);
   result->checks_indices = true;
   return result;
 }
 
 node_ptr address_node(node::kind what, node_ptr elements) {
-  auto result = std::make_shared<node>(what, dtype::uint64);
+  auto result = new_node(what, dtype::uint64);
   result->depth = elements->depth + 1;
   result->level = elements->level;
   result->inherit(*elements);

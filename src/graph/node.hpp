@@ -114,6 +114,8 @@ inline footprint footprint_of(const array_ref& array) {
   return result;
 }
 
+std::shared_ptr<node> new_node(node::kind what, dtype type);
+
 node_ptr fault_record_node();
 
 /// A reduction or scan along the same axes as `model`.

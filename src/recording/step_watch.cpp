@@ -247,7 +247,7 @@ void stop_replaying(const char* operation, const char* why) {
 }
 
 node_ptr varying_node(const scalar_bits& value, node_ptr in_replays, const void* source) {
-  auto leaf = std::make_shared<node>(node::kind::replayed, in_replays->type);
+  auto leaf = new_node(node::kind::replayed, in_replays->type);
   leaf->value = value;
   leaf->depth = in_replays->depth + 1;
   leaf->inputs[0] = std::move(in_replays);

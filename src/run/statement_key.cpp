@@ -147,27 +147,15 @@ bool statement_key::add_value(const node_ptr& value) {
 
 /// Gives false the first time, and notes the number that the node is about to get.
 bool statement_key::add_reference(const node& shared) {
-  const auto slot_of = [this](const node* address) -> shared_node& {
-    for (auto probe = mix_hash(0, reinterpret_cast<std::uintptr_t>(address));; ++probe) {
-      shared_node& slot = shared_[probe & (shared_.size() - 1)];
-      if (slot.address == address || slot.address == nullptr) return slot;
-    }
-  };
-  if (2 * shared_count_ == shared_.size()) {
-    list<shared_node> known(std::max<std::size_t>(4 * shared_.size(), 16), shared_.get_allocator());
-    known.swap(shared_);
-    for (const shared_node& each : known) {
-      if (each.address != nullptr) slot_of(each.address) = each;
-    }
+  const std::uint64_t hash = mix_hash(0, reinterpret_cast<std::uintptr_t>(&shared));
+  const shared_node* const known =
+      shared_.find(hash, [&](const shared_node& each) { return each.address == &shared; });
+  if (known != nullptr) {
+    add(reference_mark | field(known->number, 8));
+  } else {
+    shared_.add(hash, {&shared, node_count_});
   }
-  shared_node& slot = slot_of(&shared);
-  if (slot.address != nullptr) {
-    add(reference_mark | field(slot.number, 8));
-    return true;
-  }
-  slot = {&shared, node_count_};
-  ++shared_count_;
-  return false;
+  return known != nullptr;
 }
 
 bool statement_key::add_view(const array_ref& array, bool is_written) {
@@ -184,7 +172,7 @@ bool statement_key::add_view(const array_ref& array, bool is_written) {
   // Most views are laid out as the one before them.
   const bool repeats = !views_.empty() && has_layout_of(views_.back(), array);
   add(view_mark | field(array.type, 8) | field(array.shape.size(), 16) |
-                   field(memory->is_borrowed(), 24) | field(repeats, 25) | field(number, 32));
+      field(memory->is_borrowed(), 24) | field(repeats, 25) | field(number, 32));
   byte_range range;
   if (repeats) {
     const auto shift = reinterpret_cast<std::uintptr_t>(array.data) -
@@ -228,7 +216,7 @@ void statement_key::finish() {
     const key_view& leader = item(views_, view.group);
     add(field(view.group));
     add(&view == &leader ? view.range.begin % cache_line_bytes
-                                      : view.range.begin - leader.range.begin);
+                         : view.range.begin - leader.range.begin);
   }
   add(field(device_) | field(loaded_kernels_generation(), 32));
   std::uint64_t hash = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/hash_table.hpp"
 #include "graph/job.hpp"
 #include "ordering/use_list.hpp"
 
@@ -45,8 +46,8 @@ class statement_key {
 
  private:
   struct shared_node {
-    const node* address = nullptr;
-    std::uint64_t number = 0;
+    const node* address;
+    std::uint64_t number;
   };
   struct view_group {
     int first;
@@ -70,8 +71,7 @@ class statement_key {
   list<key_view> views_;
   list<const node*> scalars_;
   list<const storage*> storages_;
-  list<shared_node> shared_;  // a hash table
-  std::size_t shared_count_ = 0;
+  hash_table<shared_node> shared_;
   std::uint64_t node_count_ = 0;
   std::uint64_t hash_ = 0;
   int device_ = -1;

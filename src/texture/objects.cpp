@@ -152,7 +152,7 @@ std::array<touched_storage, 2> prepare_for_kernel(const texel_object* object, us
 
 node_ptr sample_node(const texel_object* texture, std::span<node_ptr> place) {
   const texel_object& source = checked_object("sample", texture);
-  const auto leaf = std::make_shared<node>(node::kind::scalar, dtype::uint64);
+  const auto leaf = new_node(node::kind::scalar, dtype::uint64);
   leaf->value[0] = source.handle;
   leaf->memory = source.token;
   leaf->inputs[0] = array_node(source.shown());

@@ -1,0 +1,51 @@
+// A hash table for one walk over a graph. It only grows, and takes its memory from an arena.
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <utility>
+#include <vector>
+
+namespace ndcuda::detail {
+
+template <class T>
+class hash_table {
+ public:
+  explicit hash_table(std::pmr::memory_resource* arena) : slots_(arena), items_(arena) {}
+
+  /// The item with this hash that passes the test, or null. It lasts until the next `add`.
+  template <class Test>
+  const T* find(std::uint64_t hash, const Test& is_sought) const {
+    if (slots_.empty()) return nullptr;
+    for (std::size_t probe = hash;; ++probe) {
+      const std::uint32_t slot = slots_[probe & (slots_.size() - 1)];
+      if (slot == 0) return nullptr;
+      const auto& [own_hash, item] = items_[slot - 1];
+      if (own_hash == hash && is_sought(item)) return &item;
+    }
+  }
+
+  void add(std::uint64_t hash, T item) {
+    if (2 * items_.size() == slots_.size()) grow();
+    items_.emplace_back(hash, std::move(item));
+    place(items_.size());
+  }
+
+ private:
+  void grow() {
+    slots_.assign(slots_.empty() ? 64 : 4 * slots_.size(), 0);
+    items_.reserve(slots_.size() / 2);
+    for (std::size_t count = 1; count <= items_.size(); ++count) place(count);
+  }
+
+  void place(std::size_t count) {
+    std::size_t probe = items_[count - 1].first;
+    while (slots_[probe & (slots_.size() - 1)] != 0) ++probe;
+    slots_[probe & (slots_.size() - 1)] = static_cast<std::uint32_t>(count);
+  }
+
+  std::pmr::vector<std::uint32_t> slots_;  // an item's number plus 1, or 0
+  std::pmr::vector<std::pair<std::uint64_t, T>> items_;
+};
+
+}  // namespace ndcuda::detail
