@@ -99,7 +99,7 @@ TEST_F(RepeatedStatements, ReportBadIndicesToTheirOwnStream) {
   const auto a = array_of<nd::space::device>({10, 20});
   auto indices = array_of<nd::space::device>({1, 0});
   auto y = a;
-  EXPECT_TRUE(holds(y = nd::take(a, indices), {20, 10}));
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(holds(y = nd::take(a, indices), {20, 10}));
   indices = 5;
   const nd::stream other;
   {

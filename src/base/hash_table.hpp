@@ -16,7 +16,12 @@ class hash_table {
   /// The item with this hash that passes the test, or null. It lasts until the next `add`.
   template <class Test>
   const T* find(std::uint64_t hash, const Test& is_sought) const {
-    if (slots_.empty()) return nullptr;
+    if (slots_.empty()) {
+      for (const auto& [own_hash, item] : items_) {
+        if (own_hash == hash && is_sought(item)) return &item;
+      }
+      return nullptr;
+    }
     for (std::size_t probe = hash;; ++probe) {
       const std::uint32_t slot = slots_[probe & (slots_.size() - 1)];
       if (slot == 0) return nullptr;
@@ -26,15 +31,18 @@ class hash_table {
   }
 
   void add(std::uint64_t hash, T item) {
-    if (2 * items_.size() == slots_.size()) grow();
+    if (items_.empty()) items_.reserve(2 * max_unhashed);
     items_.emplace_back(hash, std::move(item));
-    place(items_.size());
+    if (items_.size() <= max_unhashed) return;
+    2 * items_.size() > slots_.size() ? grow() : place(items_.size());
   }
 
  private:
+  static constexpr std::size_t max_unhashed = 8;
+
   void grow() {
-    slots_.assign(slots_.empty() ? 64 : 4 * slots_.size(), 0);
-    items_.reserve(slots_.size() / 2);
+    slots_.assign(slots_.empty() ? 128 : 4 * slots_.size(), 0);
+    items_.reserve(slots_.size() / 2 + 1);
     for (std::size_t count = 1; count <= items_.size(); ++count) place(count);
   }
 

@@ -72,12 +72,12 @@ bool may_share_loads(const key_view& a, const key_view& b) {
 }  // namespace
 
 statement_key::statement_key(std::pmr::memory_resource* arena)
-    : words_(arena), views_(arena), scalars_(arena), storages_(arena), shared_(arena) {
-  words_.reserve(384);
-  views_.reserve(64);
-  scalars_.reserve(32);
-  storages_.reserve(16);
-}
+    : arena_(arena),
+      words_(arena),
+      views_(arena),
+      scalars_(arena),
+      storages_(arena),
+      shared_(arena) {}
 
 statement_key::statement_key(std::span<const assignment> statement,
                              std::pmr::memory_resource* arena)
@@ -133,8 +133,8 @@ bool statement_key::add_value(const node_ptr& value) {
     is_elementwise_ = false;
     const std::span<std::byte> token = next.memory->bytes();
     static constexpr std::int64_t step = 1;
-    auto* const length = std::pmr::polymorphic_allocator<>(words_.get_allocator())
-                             .new_object<std::int64_t>(std::ssize(token));
+    auto* const length =
+        std::pmr::polymorphic_allocator<>(arena_).new_object<std::int64_t>(std::ssize(token));
     if (!add_view({&next.memory, token.data(), dtype::uint8, {length, 1}, {&step, 1}}, false))
       return false;
   }
@@ -186,7 +186,7 @@ bool statement_key::add_view(const array_ref& array, bool is_written) {
     range = range_of(array.data, array.type, array.shape, array.strides.data());
   }
   // Field by field: copying a temporary would read it back wider than it was stored.
-  key_view& added = views_.emplace_back();
+  key_view& added = views_.extend();
   added.memory = memory;
   added.range.begin = range.begin;
   added.range.end = range.end;
@@ -227,8 +227,7 @@ void statement_key::finish() {
 
 // Views whose ranges are apart never meet in a hazard, a window or a record, at any distance.
 void statement_key::group_views() {
-  list<view_group> groups(words_.get_allocator());
-  groups.reserve(views_.size());
+  small_list<view_group, 32> groups(arena_);
   for (int number = 0; number < std::ssize(views_); ++number) {
     key_view& view = item(views_, number);
     view_group* own = nullptr;
@@ -238,13 +237,13 @@ void statement_key::group_views() {
         own = &other;
         continue;
       }
-      for (key_view& earlier : std::span(views_.data(), &view)) {
+      for (key_view& earlier : std::span(views_.begin(), &view)) {
         if (earlier.group == other.first) earlier.group = own->first;
       }
       own->range = own->range.joined(std::exchange(other.range, {}));
     }
     if (own == nullptr) {
-      own = &groups.emplace_back();
+      own = &groups.extend();
       own->first = number;
     }
     own->range = own->range.joined(view.range);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/hash_table.hpp"
+#include "base/small_list.hpp"
 #include "graph/job.hpp"
 #include "ordering/use_list.hpp"
 
@@ -56,7 +57,7 @@ class statement_key {
 
   explicit statement_key(std::pmr::memory_resource* arena);
 
-  void add(const std::uint64_t& word) { words_.push_back(word); }
+  void add(std::uint64_t word) { words_.push_back(word); }
   bool add_root(const node_ptr& value);
   bool add_value(const node_ptr& value);
   bool add_reference(const node& shared);
@@ -67,10 +68,11 @@ class statement_key {
   void group_views();
   bool is_tied(int view, int group);
 
-  list<std::uint64_t> words_;
-  list<key_view> views_;
-  list<const node*> scalars_;
-  list<const storage*> storages_;
+  std::pmr::memory_resource* arena_;
+  small_list<std::uint64_t, 384> words_;
+  small_list<key_view, 64> views_;
+  small_list<const node*, 32> scalars_;
+  small_list<const storage*, 32> storages_;
   hash_table<shared_node> shared_;
   std::uint64_t node_count_ = 0;
   std::uint64_t hash_ = 0;

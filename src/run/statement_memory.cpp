@@ -1,6 +1,7 @@
 #include "run/statement_memory.hpp"
 
 #include <array>
+#include <bitset>
 #include <mutex>
 
 #include "base/integers.hpp"
@@ -29,7 +30,19 @@ struct statement_table {
   // Forgetting the oldest would make a loop of one statement too many miss every time.
   std::uint64_t random() { return mix_hash(0, ++draws); }
 
+  /// Whether the key has probably come before. Most that have not never come again, as when a loop
+  /// changes shapes, and remembering one takes about as long as planning it.
+  bool repeats(const statement_key& key) {
+    auto is_seen = seen[(key.hash() >> 32) % seen.size()];
+    if (is_seen) return true;
+    if (++seen_count % (seen.size() / 8) == 0) seen.reset();
+    is_seen = true;
+    return false;
+  }
+
   std::mutex mutex;
+  std::bitset<std::size_t{1} << 18> seen;
+  std::size_t seen_count = 0;
   std::array<statement_set, remembered_sets> sets;
   std::size_t bytes = 0;
   std::uint64_t draws = 0;
@@ -58,9 +71,10 @@ std::shared_ptr<const remembered_statement> recall(const statement_key& key) {
 
 void remember(const statement_key& key, const gpu_statement& planned, const assumptions& assumed) {
   if (!key.is_complete()) return;
+  statement_table& table = remembered();
+  if (const std::scoped_lock lock(table.mutex); !table.repeats(key)) return;
   auto added = remembered_statement::make(key, planned, assumed);
   if (!added || added->bytes() > max_remembered_bytes / 16) return;
-  statement_table& table = remembered();
   const std::scoped_lock lock(table.mutex);
   while (table.bytes + added->bytes() > max_remembered_bytes) {
     for (auto& each : table.sets[table.random() % remembered_sets].statements) table.forget(each);

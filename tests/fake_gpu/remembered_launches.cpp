@@ -73,7 +73,7 @@ bool is_recalled(const Statement& statement) {
     expect_same_launches(*known, key, fresh);
     return true;
   }
-  core::remember(key, fresh, assumed);
+  for (int time = 0; time < 2 && !core::recall(key); ++time) core::remember(key, fresh, assumed);
   EXPECT_TRUE(core::recall(key));
   return false;
 }
