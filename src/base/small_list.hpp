@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <memory_resource>
+#include <span>
 #include <type_traits>
 
 namespace ndcuda::detail {
@@ -28,6 +29,11 @@ class small_list {
   }
   void push_back(T item) { extend() = item; }
 
+  void append(std::span<const T> items) {
+    while (std::ssize(items) > limit_ - end_) grow();
+    end_ = std::uninitialized_copy(items.begin(), items.end(), end_);
+  }
+
   std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
   bool empty() const { return end_ == begin_; }
   T& operator[](std::size_t i) { return begin_[i]; }
@@ -39,7 +45,7 @@ class small_list {
 
  private:
   [[gnu::noinline]] void grow() {
-    const std::size_t capacity = 4 * size();
+    const std::size_t capacity = 4 * static_cast<std::size_t>(limit_ - begin_);
     T* const larger = std::pmr::polymorphic_allocator<T>(arena_).allocate(capacity);
     end_ = std::uninitialized_copy(begin_, end_, larger);
     begin_ = larger;

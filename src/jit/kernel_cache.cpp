@@ -82,7 +82,10 @@ cudaError_t load(const std::string& image, const std::string& name, cudaKernel_t
 }
 
 cudaKernel_t build(const std::string& source, int architecture) {
-  const trace_range traced("load kernel", trace_range::kind::compilation);
+  // A thread that compiles for another has no call, and the other counts the time.
+  const trace_range traced("load kernel", this_thread_call != nullptr
+                                              ? trace_range::kind::compilation
+                                              : trace_range::kind::no_row);
   const std::string name = entry_name_in(source);
   const disk_cache disk = disk_cache::from_environment();
   const std::string key = compiler_identity(architecture) + source;

@@ -104,7 +104,7 @@ void describe_math(const std::string& prefix, std::span<const assignment> statem
 }  // namespace
 
 trace_range::trace_range(const char* name, kind what) : what_(what) {
-  if (is_profiling() && what != kind::user_code) [[unlikely]] {
+  if (is_profiling() && what != kind::no_row) [[unlikely]] {
     is_outermost_ = this_thread_call == nullptr;
     if (is_outermost_) begin_call(name);
     if (what == kind::wait) ++this_thread_call->row.totals.waits;

@@ -25,8 +25,8 @@ class trace_range {
   enum class kind : std::uint8_t {
     work,
     compilation,
-    wait,       ///< For the GPU.
-    user_code,  ///< It has no row, so that the statements inside it have their own.
+    wait,    ///< For the GPU.
+    no_row,  ///< For NVTX alone. Statements inside it have rows of their own.
   };
 
   /// Throws `error` if NDCUDA_PROFILE cannot be understood.

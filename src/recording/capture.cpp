@@ -40,7 +40,7 @@ struct recorded_graph {
 
 graph capture_call(void (*call)(void*), void* callable) {
   refuse_in_capture("capture", "would nest");
-  const trace_range traced("capture", trace_range::kind::user_code);
+  const trace_range traced("capture", trace_range::kind::no_row);
   auto recorded = std::make_shared<recorded_graph>();
   recorded->device = current_device();
   const std::shared_ptr<timeline> line = timeline::create(recorded->device);

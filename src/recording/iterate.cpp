@@ -49,7 +49,7 @@ void replay_rounds(stepper& steps, std::int64_t count, const step_function<void>
 }  // namespace
 
 void run_loop(std::int64_t count, const step_function<void>& body) {
-  const trace_range traced("iterate", trace_range::kind::user_code);
+  const trace_range traced("iterate", trace_range::kind::no_row);
   step_watch::for_each([&](step_watch& outer) { outer.hear_call(count); });
   stepper steps({.call = "iterate", .count = count, .checks = checks_loops()});
   if (count < fewest_steps) steps.stay_plain(too_short);

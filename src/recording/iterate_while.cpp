@@ -248,7 +248,7 @@ class while_loop {
 
 steps_taken run_loop_while(const step_function<loop_condition>& condition,
                            const step_function<void>& body, std::int64_t max_steps) {
-  const trace_range traced("iterate_while", trace_range::kind::user_code);
+  const trace_range traced("iterate_while", trace_range::kind::no_row);
   step_watch::for_each([&](step_watch& outer) { outer.hear_call(max_steps); });
   return steps_taken(max_steps > 0 ? while_loop(condition, body, max_steps).run() : 0);
 }

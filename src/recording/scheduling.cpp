@@ -87,8 +87,8 @@ std::vector<element_use> uses_of(const gpu_pass& pass, job& work) {
   return uses;
 }
 
-void add_launches(gpu_pass& pass, job& work, std::vector<recorded_launch>& launches) {
-  pass.for_each_launch([&](const kernel_launch& kernel, const list<std::uint64_t>& arguments) {
+void add_launches(const gpu_pass& pass, job& work, std::vector<recorded_launch>& launches) {
+  pass.for_each_launch([&](const kernel_launch& kernel, std::span<const std::uint64_t> arguments) {
     launches.push_back({kernel, {arguments.begin(), arguments.end()}, uses_of(pass, work)});
   });
 }

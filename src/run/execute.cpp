@@ -42,21 +42,10 @@ void run_on_cpu(schedule& planned) {
   if (fault.tag != 0) throw index_error(fault_message(fault.index, fault.tag));
 }
 
-bool launch_if_remembered(const statement_key& key, std::pmr::memory_resource* arena) {
-  const std::shared_ptr<const remembered_statement> known = recall(key);
-  if (!known) return false;
-  const device_guard on(key.device());
-  gpu_statement again(key.device(), arena);
-  if (!known->add_temporaries_to(again)) return false;
-  known->add_passes_to(again, key);
-  again.launch();
-  return true;
-}
-
 template <class Statement>
 void run_statement(const Statement& statement, memory_kind where) {
   if (keep_statement(statement, where)) return;
-  std::array<std::byte, 24576> first_block;  // enough that a small statement needs no heap
+  std::array<std::byte, 16384> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
   if (!runs_on_gpu(where)) {
@@ -65,7 +54,7 @@ void run_statement(const Statement& statement, memory_kind where) {
     return;
   }
   const statement_key key(statement, &arena);
-  if (launch_if_remembered(key, &arena)) return;
+  if (const auto known = recall(key); known && known->launch(key, &arena)) return;
   assumptions assumed(&arena);
   schedule planned = make_schedule(statement, where, &arena);
   if (planned.jobs.empty()) return;

@@ -67,6 +67,14 @@ allocation add_scratch_to(job& work, std::int64_t bytes) {
   return block;
 }
 
+/// It lasts as long as the schedule's arena.
+template <class T>
+list<T>& new_list(const schedule& planned, std::size_t capacity) {
+  auto& made = *std::pmr::polymorphic_allocator<>(planned.arena()).new_object<list<T>>();
+  made.reserve(capacity);
+  return made;
+}
+
 }  // namespace
 
 int device_of(schedule& planned) {
@@ -81,7 +89,10 @@ int device_of(schedule& planned) {
 }
 
 gpu_statement::gpu_statement(schedule& planned, timeline& line, bool may_compile)
-    : gpu_statement(line.device(), planned.arena()) {
+    : device(line.device()),
+      temporaries(planned.arena()),
+      passes(planned.arena()),
+      sources(planned.arena()) {
   const device_guard on(device);
   temporaries = allocate_temporaries(planned, memory_kind::device);
   checks_indices = std::ranges::any_of(planned.jobs, detail::checks_indices);
@@ -93,29 +104,35 @@ gpu_statement::gpu_statement(schedule& planned, timeline& line, bool may_compile
     if (!may_compile &&
         !is_kernel_loaded(kernel_key_of(work, chosen), architecture_to_compile_for(device)))
       return;
-    gpu_pass& pass = passes.emplace_back(planned.arena());
-    pass.kernel = compiled(work, chosen, device);
-    pass.parts.assign(chosen.launches.begin(), chosen.launches.end());
+    const kernel_launch kernel = compiled(work, chosen, device);
     if (chosen.scratch_bytes > 0) temporaries.push_back(add_scratch_to(work, chosen.scratch_bytes));
-    pass.arguments.reserve(64);
-    append_arguments(pass.arguments, work, chosen, &sources.emplace_back());
-    pass.uses.reserve(work.inputs.size() + work.outputs.size() + 1);
-    append_uses(pass.uses, work);
+    auto& parts = new_list<planned_launch>(planned, 0);
+    auto& arguments = new_list<std::uint64_t>(planned, 64);
+    auto& uses = new_list<storage_use>(planned, work.inputs.size() + work.outputs.size() + 1);
+    parts.assign(chosen.launches.begin(), chosen.launches.end());
+    append_arguments(arguments, work, chosen, &sources.emplace_back());
+    append_uses(uses, work);
+    passes.push_back({kernel, parts, arguments, uses});
   }
 }
 
-void gpu_statement::launch() {
+void gpu_statement::launch() const {
   const device_guard on(device);
   timeline& line = current_timeline(device);
-  for (gpu_pass& pass : passes) {
-    submit(line, pass.uses, [&] {
-      pass.for_each_launch([&](const kernel_launch& each, std::span<const std::uint64_t> words) {
-        each.run(line.handle(), words.data());
-      });
+  for (const gpu_pass& pass : passes) pass.launch(line);
+  if (checks_indices) report_indices_if_asked(line);
+}
+
+void gpu_pass::launch(timeline& line) const {
+  submit(line, uses, [&] {
+    for_each_launch([&](const kernel_launch& each, std::span<const std::uint64_t> words) {
+      each.run(line.handle(), words.data());
     });
-  }
-  if (checks_indices && checks_each_launch() && !is_capturing())
-    line.synchronize("checking indices");
+  });
+}
+
+void report_indices_if_asked(timeline& line) {
+  if (checks_each_launch() && !is_capturing()) line.synchronize("checking indices");
 }
 
 void add_kernel_loaders(schedule& planned, kernel_loaders& loaders) {

@@ -14,14 +14,11 @@
 
 namespace ndcuda::detail {
 
-/// The launches of one job.
+/// The launches of one job. It borrows from whoever made it.
 struct gpu_pass {
-  explicit gpu_pass(std::pmr::memory_resource* arena)
-      : parts(arena), arguments(arena), uses(arena) {}
-
   /// Calls `visit(launch, arguments)` for each, in order.
   template <class Visit>
-  void for_each_launch(const Visit& visit) {
+  void for_each_launch(const Visit& visit) const {
     if (parts.empty()) return visit(kernel, arguments);
     kernel_launch each = kernel;
     for (const auto& [blocks, part] : parts) {
@@ -31,33 +28,35 @@ struct gpu_pass {
     }
   }
 
+  /// `line` must be the thread's current one.
+  void launch(timeline& line) const;
+
   kernel_launch kernel;
-  list<planned_launch> parts;  ///< If there are several launches.
-  list<std::uint64_t> arguments;
-  list<storage_use> uses;
+  std::span<const planned_launch> parts;  ///< If there are several launches.
+  std::span<std::uint64_t> arguments;
+  std::span<const storage_use> uses;
 };
+
+/// Under NDCUDA_SYNC, makes a statement that checks indices throw for its own.
+void report_indices_if_asked(timeline& line);
 
 /// The GPU that holds the operands.
 int device_of(schedule& planned);
 
 struct gpu_statement {
-  /// It has no passes yet.
-  gpu_statement(int on_device, std::pmr::memory_resource* arena)
-      : device(on_device), temporaries(arena), passes(arena), sources(arena) {}
-
   /// Allocates, plans and compiles a pass for each job, so that launching is all that can fail. Bad
   /// indices go to the record of `line`, which must be on the operands' GPU. Unless it
   /// `may_compile`, its passes stop short of the first whose kernel is not loaded.
   gpu_statement(schedule& planned, timeline& line, bool may_compile = true);
 
   /// Queues it on the thread's current stream.
-  void launch();
+  void launch() const;
 
   int device;
   bool checks_indices = false;
   list<allocation> temporaries;  ///< With the scratch.
   list<gpu_pass> passes;
-  list<list<argument_source>> sources;  ///< For each pass, if it was planned afresh.
+  list<list<argument_source>> sources;  ///< For each pass.
 };
 
 /// By a kernel's key, a call that any thread may make to compile and load it.

@@ -4,6 +4,7 @@
 
 #include "base/counters.hpp"
 #include "cuda/current.hpp"
+#include "cuda/device.hpp"
 #include "memory/temporary.hpp"
 
 namespace ndcuda::detail {
@@ -22,12 +23,11 @@ bool starts_a_cache_line(const allocation& block) {
 /// What one statement has for each anchor and scalar.
 class patch_values {
  public:
-  patch_values(const statement_key& key, const gpu_statement& statement)
+  patch_values(const statement_key& key, std::span<const allocation> temporaries)
       : views_(key.views()),
         scalars_(key.scalars()),
-        temporaries_(statement.temporaries),
-        record_(statement.checks_indices ? current_timeline(statement.device).fault_record()
-                                         : nullptr) {}
+        temporaries_(temporaries),
+        device_(key.device()) {}
 
   storage* memory_of(int anchor) const {
     const auto later = anchor - std::ssize(views_);
@@ -54,14 +54,14 @@ class patch_values {
       case source_kind::fault_record:
         break;
     }
-    return reinterpret_cast<std::uintptr_t>(record_);
+    return reinterpret_cast<std::uintptr_t>(current_timeline(device_).fault_record());
   }
 
  private:
   std::span<const key_view> views_;
   std::span<const node* const> scalars_;
   std::span<const allocation> temporaries_;
-  const index_fault* record_;
+  int device_;
 };
 
 template <class T>
@@ -74,7 +74,11 @@ std::size_t bytes_in(const std::vector<T>& items) {
 class remembered_statement::builder {
  public:
   builder(const statement_key& key, const gpu_statement& planned, remembered_statement& result)
-      : key_(key), views_(key.views()), planned_(planned), values_(key, planned), result_(result) {}
+      : key_(key),
+        views_(key.views()),
+        planned_(planned),
+        values_(key, planned.temporaries),
+        result_(result) {}
 
   bool build(const assumptions& assumed) {
     result_.key_.assign(key_.words().begin(), key_.words().end());
@@ -207,34 +211,42 @@ bool remembered_statement::serves(const statement_key& key) const {
          std::ranges::all_of(tested_ranges_, has_result);
 }
 
-bool remembered_statement::add_temporaries_to(gpu_statement& statement) const {
-  statement.temporaries.reserve(temporary_bytes_.size());
+bool remembered_statement::launch(const statement_key& key,
+                                  std::pmr::memory_resource* arena) const {
+  const device_guard on(key.device());
+  timeline& line = current_timeline(key.device());
+  list<allocation> temporaries(arena);
   for (const std::int64_t& size : temporary_bytes_) {
-    statement.temporaries.push_back(
+    temporaries.push_back(
         allocate_temporary(memory_kind::device, dense_layout({&size, 1}), dtype::uint8));
+    if (!starts_a_cache_line(temporaries.back())) return false;
   }
-  return std::ranges::all_of(statement.temporaries, starts_a_cache_line);
+  for_each_pass(key, temporaries, arena, [&line](const gpu_pass& each) { each.launch(line); });
+  counters.cache_hits.add(std::ssize(passes_));
+  if (checks_indices_) report_indices_if_asked(line);
+  return true;
 }
 
-void remembered_statement::add_passes_to(gpu_statement& statement, const statement_key& key) const {
-  statement.checks_indices = checks_indices_;
-  const patch_values values(key, statement);
-  statement.passes.reserve(passes_.size());
+void remembered_statement::for_each_pass(const statement_key& key,
+                                         std::span<const allocation> temporaries,
+                                         std::pmr::memory_resource* arena,
+                                         const std::function<void(const gpu_pass&)>& visit) const {
+  const patch_values values(key, temporaries);
   for (const pass& kept : passes_) {
-    gpu_pass& added = statement.passes.emplace_back(statement.passes.get_allocator().resource());
-    added.kernel = kept.kernel;
-    added.parts.assign(kept.parts.begin(), kept.parts.end());
-    added.arguments.assign(kept.arguments.begin(), kept.arguments.end());
-    for (const patch& each : kept.patches)
-      added.arguments[each.word] += values(each.what, each.source);
-    added.uses.resize(kept.uses.size());
-    storage_use* next = added.uses.data();
+    small_list<std::uint64_t, 256> arguments(arena);
+    arguments.append(kept.arguments);
+    for (const patch& each : kept.patches) arguments[each.word] += values(each.what, each.source);
+    small_list<storage_use, 32> uses(arena);
     for (const anchored_use& each : kept.uses) {
-      *next++ = {values.memory_of(each.anchor),
-                 moved(each.distances, values.address_of(each.anchor)), each.what};
+      const std::uintptr_t address = values.address_of(each.anchor);
+      storage_use& added = uses.extend();
+      added.memory = values.memory_of(each.anchor);
+      added.range.begin = each.distances.begin + address;
+      added.range.end = each.distances.end + address;
+      added.what = each.what;
     }
+    visit({kept.kernel, kept.parts, arguments, uses});
   }
-  counters.cache_hits.add(std::ssize(passes_));
 }
 
 std::size_t remembered_statement::bytes() const {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,11 +24,17 @@ class remembered_statement {
   /// Whether planning that statement afresh would give these launches.
   bool serves(const statement_key& key) const;
 
-  /// False if one is less aligned than the plans assume, as a user's allocator may leave it.
-  bool add_temporaries_to(gpu_statement& statement) const;
+  /// False, with nothing launched, if a temporary is less aligned than the plans assume, as a
+  /// user's allocator may leave it.
+  bool launch(const statement_key& key, std::pmr::memory_resource* arena) const;
 
-  /// The statement must have its temporaries.
-  void add_passes_to(gpu_statement& statement, const statement_key& key) const;
+  std::span<const std::int64_t> temporary_bytes() const { return temporary_bytes_; }
+  bool checks_indices() const { return checks_indices_; }
+
+  /// A pass lasts only for its visit.
+  void for_each_pass(const statement_key& key, std::span<const allocation> temporaries,
+                     std::pmr::memory_resource* arena,
+                     const std::function<void(const gpu_pass&)>& visit) const;
 
   std::size_t bytes() const;
 

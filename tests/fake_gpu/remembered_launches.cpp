@@ -22,7 +22,7 @@ auto fields_of(const core::kernel_launch& launch) {
                     launch.shared_percent, launch.cluster_blocks, launch.may_start_early);
 }
 
-auto launches_of(core::gpu_pass& pass) {
+auto launches_of(const core::gpu_pass& pass) {
   std::vector<std::pair<decltype(fields_of({})), std::vector<std::uint64_t>>> launches;
   pass.for_each_launch([&](const core::kernel_launch& each, std::span<const std::uint64_t> words) {
     launches.emplace_back(fields_of(each), std::vector(words.begin(), words.end()));
@@ -34,7 +34,7 @@ auto launches_of(core::gpu_pass& pass) {
 auto bytes_used_by(const core::gpu_pass& pass) {
   using bounds = std::pair<std::uintptr_t, std::uintptr_t>;
   std::map<std::pair<const void*, core::use>, std::vector<bounds>> used;
-  auto uses = pass.uses;
+  std::vector uses(pass.uses.begin(), pass.uses.end());
   std::ranges::sort(uses, {}, [](const core::storage_use& each) { return each.range.begin; });
   for (const core::storage_use& each : uses) {
     std::vector<bounds>& ranges = used[{each.memory, each.what}];
@@ -46,19 +46,17 @@ auto bytes_used_by(const core::gpu_pass& pass) {
 }
 
 void expect_same_launches(const core::remembered_statement& known, const core::statement_key& key,
-                          core::gpu_statement& fresh) {
-  core::gpu_statement again(0, std::pmr::get_default_resource());
-  ASSERT_TRUE(known.add_temporaries_to(again));
-  const auto size = [](const core::allocation& block) { return block.owner->bytes().size(); };
-  ASSERT_TRUE(std::ranges::equal(again.temporaries, fresh.temporaries, {}, size, size));
-  again.temporaries = fresh.temporaries;
-  known.add_passes_to(again, key);
-  EXPECT_EQ(again.checks_indices, fresh.checks_indices);
-  ASSERT_EQ(again.passes.size(), fresh.passes.size());
-  for (std::size_t i = 0; i < fresh.passes.size(); ++i) {
-    EXPECT_EQ(launches_of(again.passes[i]), launches_of(fresh.passes[i])) << "pass " << i;
-    EXPECT_EQ(bytes_used_by(again.passes[i]), bytes_used_by(fresh.passes[i])) << "pass " << i;
-  }
+                          const core::gpu_statement& fresh, std::pmr::memory_resource* arena) {
+  const auto size = [](const core::allocation& block) { return std::ssize(block.owner->bytes()); };
+  ASSERT_TRUE(std::ranges::equal(known.temporary_bytes(), fresh.temporaries, {}, {}, size));
+  EXPECT_EQ(known.checks_indices(), fresh.checks_indices);
+  std::size_t count = 0;
+  known.for_each_pass(key, fresh.temporaries, arena, [&](const core::gpu_pass& pass) {
+    const core::gpu_pass& wanted = fresh.passes.at(count++);
+    EXPECT_EQ(launches_of(pass), launches_of(wanted)) << "pass " << count;
+    EXPECT_EQ(bytes_used_by(pass), bytes_used_by(wanted)) << "pass " << count;
+  });
+  EXPECT_EQ(count, fresh.passes.size());
 }
 
 /// Whether the statement was remembered. Either way, it is afterwards.
@@ -70,7 +68,7 @@ bool is_recalled(const Statement& statement) {
   core::schedule planned = core::make_schedule(statement, core::memory_kind::device, &arena);
   core::gpu_statement fresh(planned, core::current_timeline(0));
   if (const auto known = core::recall(key)) {
-    expect_same_launches(*known, key, fresh);
+    expect_same_launches(*known, key, fresh, &arena);
     return true;
   }
   for (int time = 0; time < 2 && !core::recall(key); ++time) core::remember(key, fresh, assumed);
@@ -205,6 +203,20 @@ TEST(RememberedLaunches, LastThroughALoopOfManyStatements) {
   };
   EXPECT_EQ(plans(), 1000);
   EXPECT_LT(plans(), 100);  // what earlier tests left may crowd a few out
+}
+
+TEST(RememberedLaunches, CountAsFreshOnesDo) {
+  matrix a = new_matrix(700);
+  const auto counts = [&] {
+    const nd::statistics before = nd::stats();
+    a = nd::transpose(a) / nd::sum(a);
+    const nd::statistics after = nd::stats();
+    return std::tuple(after.launches - before.launches, after.temporaries - before.temporaries,
+                      after.bytes_in_use - before.bytes_in_use);
+  };
+  const auto fresh = counts();
+  EXPECT_GT(std::get<1>(fresh), 1);
+  for (int time = 0; time < 3; ++time) EXPECT_EQ(counts(), fresh);
 }
 
 }  // namespace
