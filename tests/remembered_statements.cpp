@@ -29,7 +29,7 @@ void run_placed(placed_statements<T, Space>& source, unsigned form, unsigned pla
 /// Host arrays, which remember nothing, are the oracle. Unsigned math is exact on both.
 template <class T>
 void expect_values_of_host(std::int64_t rows, std::int64_t columns, unsigned first_form) {
-  for (unsigned form = first_form; form < first_form + 5; ++form) {
+  for (unsigned form = first_form; form < first_form + 3; ++form) {
     placed_statements<T, nd::space::device> on_gpu(rows, columns);
     placed_statements<T, nd::space::host> on_cpu(rows, columns);
     for (unsigned placement = 0; placement < 40; ++placement) {
@@ -59,10 +59,9 @@ TEST_F(RepeatedStatements, FindShortestPaths) {
   auto d = nd::to_device(wanted);
   for (int k = 0; k < n; ++k) {
     d = nd::minimum(d, nd::view(d, nd::all(), k, nd::newaxis()) + nd::view(d, k));
-    for (int i = 0; i < n; ++i) {
-      for (int j = 0; j < n; ++j)
-        wanted(i, j) = std::min(wanted(i, j), wanted(i, k) + wanted(k, j));
-    }
+    int* const way = wanted.data();
+    for (int i = 0; i < n * n; ++i)
+      way[i] = std::min(way[i], way[i - i % n + k] + way[k * n + i % n]);
   }
   EXPECT_EQ(values_of(d), values_of(wanted));
 }

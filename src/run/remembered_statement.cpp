@@ -20,6 +20,13 @@ bool starts_a_cache_line(const allocation& block) {
   return reinterpret_cast<std::uintptr_t>(block.data) % cache_line_bytes == 0;
 }
 
+template <class T>
+std::size_t bytes_in(const std::vector<T>& items) {
+  return items.capacity() * sizeof(T);
+}
+
+}  // namespace
+
 /// What one statement has for each anchor and scalar.
 class patch_values {
  public:
@@ -63,13 +70,6 @@ class patch_values {
   std::span<const allocation> temporaries_;
   int device_;
 };
-
-template <class T>
-std::size_t bytes_in(const std::vector<T>& items) {
-  return items.capacity() * sizeof(T);
-}
-
-}  // namespace
 
 class remembered_statement::builder {
  public:
