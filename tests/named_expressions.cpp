@@ -182,6 +182,9 @@ TYPED_TEST(NamedExpressions, ANamedReductionKeepsItsResultWhenItIsUsed) {
   EXPECT_EQ(launches_of([&] { number = alone; }), launches_of([&] { number = nd::sum(a); }));
   EXPECT_EQ(launches_of([&] { out = a - nd::expand_dims(rows, 1); }),
             launches_of([&] { out = a - nd::amax(a, 1, nd::keep_dims); }));
+  const auto scaled = nd::expand_dims(rows, 1) + alone;
+  for (int use = 0; use < 2; ++use) EXPECT_TRUE(is_fused([&] { out = a * 0 + scaled; }));
+  EXPECT_EQ(nd::view(out, 1, 0).item(), 79 + 1599 * 800);
   const double before = spread.item();
   EXPECT_TRUE(is_fused([&] { a = 0; }));
   EXPECT_EQ(alone.item(), 1599 * 800);
@@ -360,14 +363,14 @@ TYPED_TEST(NamedElements, ReadOnlyAccessSavesNothing) {
   EXPECT_TRUE(holds(unused, {1, 2, 3}));
 }
 
-TEST(NamedExpressionsOnHost, CannotSeeARawPointerSoAreComputedAfresh) {
+TEST(NamedExpressionsOnHost, CannotSeeARawPointerSoOnlyAKeptResultStays) {
   auto a = counting<nd::space::host>({3});
   const auto next = a + 1;
   const auto total = nd::sum(a);
   EXPECT_TRUE(holds(next * total, {3, 6, 9}));
   std::fill_n(a.data(), 3, 7);
   EXPECT_TRUE(holds(next, {8, 8, 8}));
-  EXPECT_EQ(total.item(), 21);
+  EXPECT_EQ(total.item(), 3);
 }
 
 TEST(NamedExpressionsOnHost, ASaveReadsNoBorrowedMemoryThatIsNotWritten) {
@@ -480,6 +483,17 @@ TEST_F(NamedInGraphs, WhatIsMadeOutsideIsSavedOnce) {
   };
   EXPECT_TRUE(throws<nd::stale_error>([&] { nd::capture(reuse); }));
   EXPECT_EQ(largest.item(), 6);
+}
+
+TEST_F(NamedInGraphs, ReplaysComputeAnEarlierReductionAfresh) {
+  vector a = {1, 2, 3};
+  vector b = {0, 0, 0};
+  const auto largest = nd::amax(a);
+  EXPECT_EQ(largest.item(), 3);
+  const nd::graph step = nd::capture([&] { b = a + largest; });
+  a = 5;
+  step.launch();
+  EXPECT_TRUE(holds(b, {10, 10, 10}));
 }
 
 TEST_F(NamedInGraphs, WhatLeavesACaptureIsNeverWrong) {

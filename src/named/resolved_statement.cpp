@@ -85,6 +85,7 @@ bool is_worth_keeping(const node& fold, overlap_search& overwritten) {
 }
 
 void replace_in(std::span<assignment> statement, replacement_table results) {
+  if (results.empty()) return;
   std::vector<node_ptr> replaced;  // the table knows them by address
   for (assignment& part : statement) {
     replaced.push_back(std::exchange(part.value, with_replacements(part.value, results)));
@@ -137,16 +138,26 @@ void resolved_statement::prepare() {
   for_each_root(refuse_if_stale);
   walk_ = new_walk();
   std::vector<node_ptr> reductions;
+  replacement_table results;
   use_walk mark_used([&](const node& value) {
     name_state& named = value.named;
+    if (node_ptr kept = value.is_fold() ? result_to_reuse(value) : nullptr) {
+      results.emplace(&value, std::move(kept));
+      return false;
+    }
     if (named.holders.load(std::memory_order_relaxed) == 0) return true;
-    if (named.first_use.load(std::memory_order_relaxed) != 0) return false;
+    if (named.first_use.load(std::memory_order_relaxed) != 0) return value.level > 0;
     named.first_use.store(walk_, std::memory_order_relaxed);
     if (node_ptr reduction = if_keeping(value, where_)) reductions.push_back(std::move(reduction));
     return true;
   });
   for_each_root([&](const node& root) { mark_used(root); });
-  if (!reductions.empty() && effect_ == nullptr) keep_results(reductions);
+  if (effect_ == nullptr && !(reductions.empty() && results.empty())) {
+    rewritten_.assign(given_.begin(), given_.end());
+    if (!reductions.empty()) keep_results(reductions, results);
+    replace_in(rewritten_, std::move(results));
+    parts_ = rewritten_;
+  }
 
   reductions.clear();
   for (const keeper& each : fused_) reductions.push_back(each.reduction);
@@ -156,7 +167,8 @@ void resolved_statement::prepare() {
 
 // A fold that shares the statement's kernel gets an output there. Any other would go through a
 // temporary, and runs in advance instead. Either way, the operands are read no more often.
-void resolved_statement::keep_results(std::span<const node_ptr> reductions) {
+void resolved_statement::keep_results(std::span<const node_ptr> reductions,
+                                      replacement_table& results) {
   std::vector<frame> frames;
   for (const assignment& part : given_) {
     check_assignment(part);
@@ -175,18 +187,14 @@ void resolved_statement::keep_results(std::span<const node_ptr> reductions) {
       (is_fused ? fused_ : apart).push_back({reduction, fold, room_for(*fold, where_)});
     }
   }
-  if (fused_.empty() && apart.empty()) return;
-  rewritten_.assign(given_.begin(), given_.end());
   for (const keeper& each : fused_)
     rewritten_.push_back({ref_of(*each.room), all_of_fold(each.fold)});
-  parts_ = rewritten_;
-  if (!apart.empty()) keep_in_advance(std::move(apart));
+  keep_in_advance(std::move(apart), results);
 }
 
-void resolved_statement::keep_in_advance(std::vector<keeper> waiting) {
+void resolved_statement::keep_in_advance(std::vector<keeper> waiting, replacement_table& results) {
   const auto level = [](const keeper& each) { return each.fold->level; };
   std::ranges::sort(waiting, {}, level);
-  replacement_table results;
   for (auto next = waiting.begin(); next != waiting.end();) {
     const auto together = std::ranges::equal_range(waiting, level(*next), {}, level);
     std::vector<assignment> statement;
@@ -200,7 +208,6 @@ void resolved_statement::keep_in_advance(std::vector<keeper> waiting) {
     }
     next = together.end();
   }
-  replace_in(rewritten_, results);
 }
 
 void resolved_statement::finish() {

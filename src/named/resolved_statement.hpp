@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "named/write_set.hpp"
+#include "named/saving.hpp"
 
 namespace ndcuda::detail {
 
@@ -24,7 +24,8 @@ class resolved_statement {
   /// Unless it is finished or has written something, its expressions no longer count as used.
   ~resolved_statement();
 
-  /// They may have more outputs, in which named reductions keep their results.
+  /// They may have more outputs, in which named reductions keep their results, and read earlier
+  /// ones.
   std::span<const assignment> parts() const { return parts_; }
 
   /// Call it once the statement has run or been recorded.
@@ -43,8 +44,8 @@ class resolved_statement {
   template <class Visit>
   void for_each_root(const Visit& visit) const;
   void prepare();
-  void keep_results(std::span<const node_ptr> reductions);
-  void keep_in_advance(std::vector<keeper> waiting);
+  void keep_results(std::span<const node_ptr> reductions, replacement_table& results);
+  void keep_in_advance(std::vector<keeper> waiting, replacement_table& results);
 
   memory_kind where_;
   std::span<const assignment> given_;

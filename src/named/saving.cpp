@@ -11,6 +11,7 @@
 #include "memory/storage.hpp"
 #include "named/shelves.hpp"
 #include "ordering/submit.hpp"
+#include "recording/recording.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -136,6 +137,14 @@ node_ptr result_of(const node& fold) {
   const std::scoped_lock lock(shelf_of(fold));
   const name_state& kept = fold.named;
   return kept.made_in == recording_for(kept.where) ? kept.result : nullptr;
+}
+
+node_ptr result_to_reuse(const node& fold) {
+  const recording* const open = this_thread_target.capture;
+  if (open == nullptr || !open->is_of_loop()) return result_of(fold);
+  const std::scoped_lock lock(shelf_of(fold));
+  const name_state& kept = fold.named;
+  return kept.made_in == 0 || kept.made_in == recording_for(kept.where) ? kept.result : nullptr;
 }
 
 void set_result(const node& fold, node_ptr array, memory_kind where) {

@@ -22,6 +22,8 @@ node_ptr all_of_fold(const node_ptr& fold);
 
 /// The array that a fold has kept its values in, if that is good in this thread's recording.
 node_ptr result_of(const node& fold);
+/// The same, or one from before a loop's recording. A capture's replays compute those afresh.
+node_ptr result_to_reuse(const node& fold);
 void set_result(const node& fold, node_ptr array, memory_kind where);
 
 /// How many times as many bytes a graph reads as it gives.
