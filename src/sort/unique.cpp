@@ -8,6 +8,7 @@
 #include "ndcuda/error.hpp"
 #include "ndcuda/operators.hpp"
 #include "ndcuda/reductions.hpp"
+#include "profile/trace.hpp"
 #include "sort/rows.hpp"
 
 namespace ndcuda::detail {
@@ -106,6 +107,8 @@ void distinct_slices(const sort_operand& input, std::int64_t axis, std::int64_t 
 }  // namespace
 
 void find_unique(const sort_operand& input, sort_axis axis, const result_maker& make_result) {
+  const trace_range traced(input.operation);
+  traced.describe(input.elements.shape);
   const bool is_on_gpu = runs_on_gpu(input.where);
   if (is_on_gpu) refuse_in_capture("unique", "waits for the GPU to learn the result's length");
   const int_span shape = input.elements.shape;

@@ -185,12 +185,43 @@ TEST(RememberedLaunches, TellASharedScalarFromTwoEqualOnes) {
   EXPECT_TRUE(is_recalled(a, a * other + other));
 }
 
-TEST(RememberedLaunches, MindTheScalarsThatCutAJob) {
-  matrix a = new_matrix(8192);
-  const matrix b = new_matrix(8192);
-  EXPECT_FALSE(is_recalled(a, nd::roll(b, 100, 1) * 2));
-  EXPECT_FALSE(is_recalled(a, nd::roll(b, 200, 1) * 2));
-  EXPECT_TRUE(is_recalled(a, nd::roll(b, 100, 1) * 3));
+TEST(RememberedLaunches, MindTheScalarsThatPlanningReads) {
+  const auto is_lag_recalled = [](std::int64_t side, std::int64_t lag, float scale) {
+    const auto rows = nd::maximum(nd::arange<std::int64_t>(side) - lag, std::int64_t{0});
+    return is_recalled(new_matrix(side), nd::take(new_matrix(side), rows, 1) * scale);
+  };
+  EXPECT_FALSE(is_lag_recalled(8192, 100, 2));
+  EXPECT_FALSE(is_lag_recalled(8192, 200, 2));
+  EXPECT_TRUE(is_lag_recalled(8192, 100, 3));
+  EXPECT_FALSE(is_lag_recalled(100, 1, 2));
+  EXPECT_TRUE(is_lag_recalled(100, 2, 3));
+}
+
+TEST(RememberedLaunches, FindAWindowsWeightsAtOtherDistances) {
+  const matrix image = new_matrix(4096);
+  const matrix weights = new_matrix(1024);
+  const auto part = [&](int top, int left) {
+    return nd::view(image, nd::range(top, top + 4000), nd::range(left, left + 4000));
+  };
+  EXPECT_EQ(plans_for([&](int k) {
+              nd::expr total = part(0, 0);
+              for (int tap = 1; tap < 49; ++tap)
+                total = total + nd::view(weights, tap * (1 + k % 20), 0) * part(tap / 7, tap % 7);
+              return is_recalled(new_matrix(4000), total);
+            }),
+            1);
+}
+
+TEST(RememberedLaunches, GuardTheEndsOfOtherBorrowedMemory) {
+  constexpr std::int64_t length = 100001;
+  auto room = nd::device_ndarray<std::uint8_t, 1>::from_shape({2 * length});
+  auto result = nd::device_ndarray<std::uint8_t, 1>::from_shape({length});
+  EXPECT_EQ(plans_for([&](int k) {
+              const auto bytes =
+                  nd::adapt<nd::space::device>(room.data() + 128 * k + 1, result.shape());
+              return is_recalled(result, nd::flip(bytes) + bytes);
+            }),
+            1);
 }
 
 TEST(RememberedLaunches, LastThroughALoopOfManyStatements) {
