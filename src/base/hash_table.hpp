@@ -32,12 +32,17 @@ class hash_table {
 
   void add(std::uint64_t hash, T item) {
     if (items_.empty()) items_.reserve(2 * max_unhashed);
-    items_.emplace_back(hash, std::move(item));
+    items_.push_back({hash, std::move(item)});
     if (items_.size() <= max_unhashed) return;
     2 * items_.size() > slots_.size() ? grow() : place(items_.size());
   }
 
  private:
+  struct entry {
+    std::uint64_t hash;
+    T item;
+  };
+
   static constexpr std::size_t max_unhashed = 8;
 
   void grow() {
@@ -47,13 +52,13 @@ class hash_table {
   }
 
   void place(std::size_t count) {
-    std::size_t probe = items_[count - 1].first;
+    std::size_t probe = items_[count - 1].hash;
     while (slots_[probe & (slots_.size() - 1)] != 0) ++probe;
     slots_[probe & (slots_.size() - 1)] = static_cast<std::uint32_t>(count);
   }
 
   std::pmr::vector<std::uint32_t> slots_;  // an item's number plus 1, or 0
-  std::pmr::vector<std::pair<std::uint64_t, T>> items_;
+  std::pmr::vector<entry> items_;
 };
 
 }  // namespace ndcuda::detail

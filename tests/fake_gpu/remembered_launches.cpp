@@ -217,8 +217,8 @@ TEST(RememberedLaunches, GuardTheEndsOfOtherBorrowedMemory) {
   auto room = nd::device_ndarray<std::uint8_t, 1>::from_shape({2 * length});
   auto result = nd::device_ndarray<std::uint8_t, 1>::from_shape({length});
   EXPECT_EQ(plans_for([&](int k) {
-              const auto bytes =
-                  nd::adapt<nd::space::device>(room.data() + 128 * k + 1, result.shape());
+              const auto bytes = nd::adapt<nd::space::device>(
+                  room.data() + std::ptrdiff_t{128} * k + 1, result.shape());
               return is_recalled(result, nd::flip(bytes) + bytes);
             }),
             1);
