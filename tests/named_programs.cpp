@@ -12,11 +12,11 @@ namespace {
 constexpr int side = 4;
 constexpr int buffer_count = 3;
 
-using word = std::uint64_t;      // it wraps, so no program overflows
+using wrapping = std::uint64_t;  // it wraps, so no program overflows
 using cell_set = std::uint64_t;  // a bit for each element of each buffer
 
 struct eager_element {
-  word value = 0;
+  wrapping value = 0;
   cell_set reads = 0;
 };
 
@@ -80,8 +80,8 @@ struct name_history {
 
 template <class Space>
 class random_program {
-  using matrix = nd::ndarray<word, 2, Space>;
-  using lazy = nd::expr<word, 2, Space>;
+  using matrix = nd::ndarray<wrapping, 2, Space>;
+  using lazy = nd::expr<wrapping, 2, Space>;
 
   struct value_pair {
     lazy actual;
@@ -93,17 +93,18 @@ class random_program {
   struct window {
     int cell(int i, int j) const { return (buffer * side + row + i) * side + column + j; }
 
-    nd::ndview<word, 2, Space> elements;
+    nd::ndview<wrapping, 2, Space> elements;
     int buffer, row, rows, column, columns;
   };
 
  public:
   explicit random_program(unsigned seed) : random_(seed) {
     for (int number = 0; number < buffer_count; ++number) {
-      arrays_.emplace_back(counting<Space, word>({side, side}) + word(number * side * side));
+      arrays_.emplace_back(counting<Space, wrapping>({side, side}) +
+                           wrapping(number * side * side));
       buffers_.push_back(number);
     }
-    for (word cell = 0; cell < cells_.size(); ++cell) cells_.at(cell) = cell;
+    for (wrapping cell = 0; cell < cells_.size(); ++cell) cells_.at(cell) = cell;
   }
 
   void run(int steps) {
@@ -137,13 +138,13 @@ class random_program {
  private:
   int below(std::size_t count) { return static_cast<int>(random_() % count); }
   const value_pair& any_name() { return names_.at(random_() % names_.size()); }
-  word& cell_at(int cell) { return cells_.at(static_cast<std::size_t>(cell)); }
+  wrapping& cell_at(int cell) { return cells_.at(static_cast<std::size_t>(cell)); }
 
   window window_of(int rows, int columns) {
     const std::size_t number = random_() % arrays_.size();
     const int row = rows == 1 ? below(side) : 0;
     const int column = columns == 1 ? below(side) : 0;
-    const nd::ndview<word, 2, Space> whole =
+    const nd::ndview<wrapping, 2, Space> whole =
         below(4) == 0 ? nd::adapt<Space>(arrays_[number].data(), {side, side})
                       : nd::ndview(arrays_[number]);
     return {nd::view(whole, nd::range(row, row + rows), nd::range(column, column + columns)),
@@ -187,7 +188,7 @@ class random_program {
   static value_pair combined(const value_pair& a, const value_pair& b) {
     const eager_grid& x = a.expected;
     const eager_grid& y = b.expected;
-    return built_on({a, b}, a.actual * word{3} + b.actual,
+    return built_on({a, b}, a.actual * wrapping{3} + b.actual,
                     {std::max(x.rows, y.rows), std::max(x.columns, y.columns), [&](int i, int j) {
                        return eager_element{x.at(i, j).value * 3 + y.at(i, j).value,
                                             x.at(i, j).reads | y.at(i, j).reads};
@@ -218,7 +219,7 @@ class random_program {
     if (choice > 4) return combined(a, any_operand());
     value_pair total =
         built_on({a}, nd::sum(a.actual, 1, nd::keep_dims), {x.rows, 1, [&](int i, int) {
-                                                              word sum = 0;
+                                                              wrapping sum = 0;
                                                               for (int j = 0; j < x.columns; ++j)
                                                                 sum += x.at(i, j).value;
                                                               return eager_element{sum, x.reads()};
@@ -287,13 +288,13 @@ class random_program {
   }
 
   void write_otherwise() {
-    const word filler = random_();
+    const wrapping filler = random_();
     const eager_grid filled(1, 1, [&](int, int) { return eager_element{filler, 0}; });
     const int choice = below(4);
     const int rows = any_extent();
     const window place = window_of(rows, any_extent());
     if (choice == 0) {
-      nd::copy(place.elements, nd::host_ndarray<word, 0>(filler));
+      nd::copy(place.elements, nd::host_ndarray<wrapping, 0>(filler));
     } else if (choice == 1) {
       nd::put(place.elements, nd::arange(place.rows), filler, 0);
     } else if constexpr (std::is_same_v<Space, nd::space::host>) {
@@ -301,7 +302,7 @@ class random_program {
       std::erase_if(names_, [](const value_pair& each) {
         return each.history->may_be_used && !each.history->is_reduction;
       });
-      for (word& each : place.elements) each = filler;
+      for (wrapping& each : place.elements) each = filler;
       note_write(~cell_set{0}, false);
     } else {
       place.elements.fill(filler);
@@ -318,7 +319,7 @@ class random_program {
   std::mt19937_64 random_;
   std::vector<matrix> arrays_;
   std::vector<int> buffers_;  // of each array
-  std::array<word, std::size_t{buffer_count} * side * side> cells_{};
+  std::array<wrapping, std::size_t{buffer_count} * side * side> cells_{};
   std::deque<value_pair> names_;
 };
 
