@@ -27,7 +27,7 @@ struct call_totals {
 };
 
 struct profile_row {
-  call_stack stack;
+  call_stack stack{};
   std::string subject;
   bool is_loop = false;
   call_totals totals;
