@@ -88,6 +88,32 @@ TEST(Merging, StillFindsABadIndexInAValueThatIsOverwritten) {
   EXPECT_THROW(cost_of_running<nd::space::host>(run), nd::index_error);
 }
 
+TEST(Merging, StillFindsABadLateIndexInAValueThatNobodyReads) {
+  const nd::host_ndarray<int, 2> a = nd::zeros<int>({2, 3});
+  const nd::host_ndarray<int, 0> bad = 2;
+  host_row b = {0, 0, 0};
+  const kept_statement reader = kept(b, nd::view(a, bad));
+  EXPECT_THROW(cost_of_running<nd::space::host>(merged_without_scratch({reader, kept(b, 0)})),
+               nd::index_error);
+  const auto is_scratch = [](const nd::detail::storage&) { return true; };
+  EXPECT_THROW(
+      cost_of_running<nd::space::host>(merge_statements(statement_run(2, reader), is_scratch)),
+      nd::index_error);
+}
+
+TEST(Merging, ABadLateIndexStopsNoOtherStatement) {
+  nd::host_ndarray<int, 2> a = nd::zeros<int>({2, 3});
+  nd::host_ndarray<int, 2> b = a;
+  host_row c = {0, 0, 0};
+  const nd::host_ndarray<int, 0> i = 1;
+  const auto size_with = [&](const kept_statement& other) {
+    return merged_without_scratch({other, kept(nd::view(a, i), 1)}).size();
+  };
+  EXPECT_EQ(size_with(kept(c, 1)), 2);
+  EXPECT_EQ(size_with(kept(nd::view(b, i - 1), 1)), 2);
+  EXPECT_EQ(size_with(kept(nd::view(b, i), 1)), 1);
+}
+
 TEST(Merging, JoinsLargeStatementsOnlyIfTheyShareMemory) {
   const auto fresh = [] { return host_row::from_shape({1 << 19}); };
   host_row a = fresh();

@@ -3,7 +3,9 @@
 #include "recording/merging.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -67,6 +69,28 @@ bool any_pair(const std::vector<touched>& first, const std::vector<touched>& sec
   });
 }
 
+/// Late indices that may be out of range, each as its unknown, shift and extent.
+using doubtful_indices = std::set<std::array<std::uint64_t, 3>>;
+
+void add_doubtful(doubtful_indices& indices, const array_ref& array) {
+  if (!array.displacement) return;
+  for (const moving_index& move : moves_of(*array.displacement)) {
+    if (move.bounds.lowest >= -move.shift && move.bounds.highest < move.extent - move.shift)
+      continue;
+    indices.insert({move.unknown, static_cast<std::uint64_t>(move.shift),
+                    static_cast<std::uint64_t>(move.extent)});
+  }
+}
+
+/// Whether computing a value may find a bad index.
+bool may_fail(const node_ptr& value) {
+  return value->checks_indices || find_node(*value, [](const node& each) {
+                                    doubtful_indices own;
+                                    if (each.is_array()) add_doubtful(own, ref_of(each));
+                                    return !own.empty();
+                                  }) != nullptr;
+}
+
 /// A statement, and what it touches.
 class surveyed {
  public:
@@ -82,6 +106,7 @@ class surveyed {
           part.value->level == 0 && std::ranges::equal(writes.back().array.shape, shape());
     }
     is_elementwise = is_elementwise && !crosses(writes, reads);
+    for (const touched& each : writes) add_doubtful(stopping_indices, each.array);
   }
 
   int_span shape() const { return statement.assignments.front().elements.extents(); }
@@ -100,8 +125,9 @@ class surveyed {
   }
 
   kept_statement statement;
-  std::vector<touched> reads;   ///< These borrow from the statement's heap, so it may move.
-  std::vector<touched> writes;  ///< The destinations come in order.
+  std::vector<touched> reads;         ///< These borrow from the statement's heap, so it may move.
+  std::vector<touched> writes;        ///< The destinations come in order.
+  doubtful_indices stopping_indices;  ///< If one is out of range, its kernel writes nothing.
   int operations = 0;
   bool is_elementwise;  ///< With one shape, and no need of a temporary.
   bool is_affine = true;
@@ -158,9 +184,8 @@ bool needs_its_stores(const surveyed& earlier, const surveyed& later) {
   // A fast product would be contracted with the sum that takes it, and round differently.
   const auto is_fast = [](const node_ptr& value) { return value->op && value->op->is_fast; };
   // A value that is overwritten at once would never be computed, nor its bad index found.
-  const auto may_fail = [](const node_ptr& value) { return value->checks_indices; };
-  return (any_value(is_fast) && any_pair(later.reads, earlier.writes, overlap)) ||
-         (any_value(may_fail) && any_pair(later.writes, earlier.writes, overlap));
+  const bool is_check_lost = any_pair(later.writes, earlier.writes, overlap) && any_value(may_fail);
+  return is_check_lost || (any_value(is_fast) && any_pair(later.reads, earlier.writes, overlap));
 }
 
 bool may_merge(const surveyed& earlier, const surveyed& later) {
@@ -169,7 +194,8 @@ bool may_merge(const surveyed& earlier, const surveyed& later) {
          earlier.operations + later.operations <= most_merged_operations &&
          earlier.reads.size() + later.reads.size() <= most_merged_reads &&
          earlier.writes.size() + later.writes.size() <= most_merged_outputs &&
-         !needs_its_stores(earlier, later) && !earlier.crosses(earlier.writes, later.reads) &&
+         earlier.stopping_indices == later.stopping_indices && !needs_its_stores(earlier, later) &&
+         !earlier.crosses(earlier.writes, later.reads) &&
          !earlier.crosses(earlier.reads, later.writes) &&
          !earlier.crosses(earlier.writes, later.writes) && gains_by_merging(earlier, later);
 }
@@ -233,7 +259,7 @@ std::vector<kept_statement> merge_statements(
     for (const touched& elements : each.reads) read.push_back(elements.bytes);
   }
   const auto is_needless = [&](const kept_assignment& part) {
-    return is_scratch(*part.memory) && !part.value->checks_indices && !part.displacement &&
+    return is_scratch(*part.memory) && !part.displacement && !may_fail(part.value) &&
            std::ranges::none_of(read, std::bind_front(&byte_range::overlaps, part.memory->range()));
   };
   run.clear();
