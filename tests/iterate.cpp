@@ -82,6 +82,22 @@ TEST(IterateOnHost, TheCheckFindsTheFirstStepThatDiffers) {
         nd::random::engine other(2);
         a = nd::random::randint<int>({3}, 0, 9, is_odd ? other : source);
       },
+      // In these, only what is saved differs.
+      [&](bool is_odd) {
+        const auto total = nd::sum(a * (is_odd ? 2 : 1));
+        a = 1;
+        b += total;
+      },
+      [&](bool is_odd) {
+        const auto old = nd::view(a, is_odd ? 1 : 0) + 1;
+        a = 1;
+        b += old;
+      },
+      [&](bool is_odd) {
+        const auto old = (is_odd ? a : b) + 1;
+        nd::assign(nd::outputs(a, b), a * 0, b * 0);
+        b += old;
+      },
   };
   for (const auto& change : changes) {
     int step = 0;
@@ -220,6 +236,56 @@ TEST_F(Iterate, NamedExpressionsKeepTheirValues) {
   EXPECT_TRUE(matches_plain_loop(with_named_expressions, replay::impossible));
 }
 
+/// Rows that the steps choose, in statements that share kernels, overlap and force saves.
+template <class Space>
+numbers with_moving_rows(looper& loop, std::int64_t count) {
+  using table = nd::ndarray<std::uint64_t, 2, Space>;
+  table a = nd::reshape_view(nd::arange<std::uint64_t>((count + 1) * 5), {count + 1, 5});
+  table b = a * 3U;
+  nd::ndarray<std::uint64_t, 1, Space> row = nd::arange<std::uint64_t>(5);
+  nd::ndarray<std::int64_t, 0, Space> chosen = 0;
+  const auto last = nd::sum(nd::view(a, count));
+  loop(count, [&](const nd::loop_index& k) {
+    const auto weight = nd::sum(nd::view(a, k + 1) * as_word(k));
+    const auto picked = nd::view(b, chosen);
+    nd::view(a, k + 1) = nd::view(a, k) * 3U + row;
+    nd::view(b, k) += nd::view(a, k + 1);
+    chosen = (chosen + 7) % (k + 1);
+    row = row * 5U + picked + weight + last;
+    nd::view(b, chosen) += row;
+    nd::view(a, nd::all(), k % 5) += nd::view(b, nd::all(), nd::argmax(row));
+  });
+  return values_of_all(a % 1'000'003U, b % 1'000'003U, chosen);
+}
+
+TEST(IterateOnHost, TheCheckPassesMovingRowsAndTheirSaves) {
+  const scoped_variable checking("NDCUDA_ITERATE", "check");
+  EXPECT_TRUE(matches_plain_loop(with_moving_rows<nd::space::host>, replay::impossible));
+}
+
+TEST_F(Iterate, ReplaysMovingRowsAndTheirSaves) {
+  EXPECT_TRUE(matches_plain_loop(with_moving_rows<nd::space::device>));
+  looper tested(false);
+  looper plain(true);
+  EXPECT_TRUE(same_numbers("number", with_moving_rows<nd::space::device>(tested, 100),
+                           with_moving_rows<nd::space::host>(plain, 100)));
+}
+
+TEST_F(Iterate, ABadRowInAReplayStopsOnlyItsStatement) {
+  nd::device_ndarray<int, 2> rows = nd::zeros<int>({30, 2});
+  nd::device_ndarray<int, 1> steps = nd::zeros<int>({2});
+  const auto run = [&] {
+    nd::iterate(32, [&](const auto& k) {
+      steps += 1;
+      nd::view(rows, k) = steps;
+    });
+    nd::synchronize();
+  };
+  EXPECT_TRUE(throws<nd::index_error>(run, {"30"}));
+  EXPECT_TRUE(holds(steps, {32, 32}));
+  EXPECT_TRUE(holds(nd::view(rows, -1), {30, 30}));
+}
+
 TEST_F(Iterate, DrawsThePlainLoopsRandomNumbers) {
   EXPECT_TRUE(matches_plain_loop([](looper& loop, std::int64_t count) {
     nd::random::engine first(1);
@@ -307,6 +373,11 @@ TEST_F(Iterate, StaysPlainWhereAReplayWouldBeWrong) {
       [](state& s) { s.a += s.step; },
       [](state& s) { nd::view(s.a, s.step % 5) *= 3U; },
       [](state& s) { s.pair[s.step % 2] += s.a; },
+      [](state& s) {
+        const auto total = nd::sum(s.a * s.step);
+        s.a += 1U;
+        s.pair[0] += total;
+      },
       [](state& s) { s.a += nd::sum(s.a).item() * 0 + 1; },
       [](state& s) { s.a *= 3U, s.on_host += 1U; },
       [](state& s) { s.a *= 3U, s.on_host(0) += 1U; },

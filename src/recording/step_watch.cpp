@@ -86,6 +86,12 @@ void step_watch::add(storage& memory, const void* identity, const void* data) {
   }
   add(place->second);
   if (data != nullptr) add(reinterpret_cast<std::uintptr_t>(data) - memory.range().begin);
+  // A save is hidden in the call that caused it, so its expression counts where it is first read.
+  const auto made = is_first ? new_storages_.find(&memory) : new_storages_.end();
+  if (made != new_storages_.end() && made->second.save >= 0) {
+    node_walk walk;
+    add(walk, saved_[static_cast<std::size_t>(made->second.save)]);
+  }
 }
 
 void step_watch::add(node_walk&, std::span<const std::byte> bytes) {
@@ -142,6 +148,11 @@ void step_watch::hear_obstacle(std::string_view why) {
   if (seen_.obstacle.empty()) seen_.obstacle = why;
 }
 
+void step_watch::hear_saving(const node_ptr& held) {
+  save_in_call_ = this_thread_target.is_in_call ? static_cast<int>(saved_.size()) : -1;
+  saved_.push_back(held);
+}
+
 void step_watch::hear_draws(const std::shared_ptr<engine_state>& engine, std::uint64_t count) {
   if (is_listening()) seen_.draws[engine] += count;
 }
@@ -156,7 +167,8 @@ void step_watch::hear_new_storage(const storage_ptr& memory, storage_origin orig
   if (!options_.checks && !seen_.obstacle.empty()) return;
   seen_.new_bytes += std::ssize(memory->bytes());
   const bool is_counted = deafness_ == 0 && origin != storage_origin::library;
-  const new_storage made = {memory, origin, is_counted ? arrays_made_++ : -1};
+  const new_storage made = {memory, origin, is_counted ? arrays_made_++ : -1,
+                            this_thread_target.is_in_call ? save_in_call_ : -1};
   // An inner loop's spare storage keeps the number that it first had.
   const auto [known, is_first] = new_storages_.try_emplace(memory.get(), made);
   if (!is_first && origin != storage_origin::spare) known->second = made;

@@ -112,6 +112,7 @@ class step_watch {
 
   template <class... Part>
   void hear_call(const Part&... parts) {
+    save_in_call_ = -1;
     if (!is_listening()) return;
     node_walk walk;
     seen_.calls.push_back(0);
@@ -120,7 +121,7 @@ class step_watch {
   }
 
   void hear_obstacle(std::string_view why);
-  void hear_saving(const node_ptr& held) { saved_.push_back(held); }
+  void hear_saving(const node_ptr& held);
   void hear_incomplete() { seen_.is_incomplete = true; }
   void hear_draws(const std::shared_ptr<engine_state>& engine, std::uint64_t count);
   void hear_new_storage(const storage_ptr& memory, storage_origin origin);
@@ -136,6 +137,7 @@ class step_watch {
     std::weak_ptr<storage> memory;
     storage_origin origin;
     int number;  // among the step's arrays, or -1
+    int save;    // the one in `saved_` whose values it may hold, or -1
   };
   struct varying_leaf {
     node_ptr name;
@@ -177,6 +179,7 @@ class step_watch {
   std::unordered_map<const storage*, new_storage> new_storages_;
   std::unordered_map<const node*, varying_leaf> varying_;
   std::vector<node_ptr> saved_;
+  int save_in_call_ = -1;  // the latest of those, if the present call made it
 };
 
 /// Tells the thread's loops of a statement or library call, all of whose work in this scope follows
