@@ -239,6 +239,70 @@ TYPED_TEST(NamedExpressions, ShareOneCopyOfAnOperand) {
   EXPECT_TRUE(holds(multiples.back(), {0, 50, 100}));
 }
 
+TYPED_TEST(NamedExpressions, DoNotPileUpSavesInALoop) {
+  auto row = counting<TypeParam>({100});
+  const auto matrix = counting<TypeParam>({3, 100});
+  nd::expr<int, 2, TypeParam> total = matrix;
+  const nd::statistics cost = cost_of([&] {
+    for (int step = 0; step < 40; ++step) {
+      total = total + row;
+      row += 1;
+    }
+  });
+  EXPECT_LE(cost.bytes_in_use, 3 * 1200);
+  EXPECT_EQ(nd::view(total, 2, 7).item(), 207 + 40 * 7 + 780);
+}
+
+TYPED_TEST(NamedExpressions, DoNotPileUpSavesOfManyOperands) {
+  std::vector terms(12, counting<TypeParam>({100}));
+  nd::expr<int, 1, TypeParam> total = terms[0] * 0;
+  for (const auto& term : terms) total = total + term;
+  const nd::statistics cost = cost_of([&] {
+    for (auto& term : terms) term = 0;
+  });
+  EXPECT_LE(cost.bytes_in_use, 3 * 400);
+  EXPECT_EQ(nd::view(total, 7).item(), 12 * 7);
+}
+
+TEST(NamedExpressionsOnHost, DoNotPileUpKeptResultsInALoop) {
+  auto a = counting<nd::space::host>({4});
+  nd::expr<std::int64_t, 0, nd::space::host> total = nd::sum(a);
+  const nd::statistics cost = cost_of([&] {
+    for (int step = 0; step < 1000; ++step) {
+      const auto least = nd::amin(a);
+      total = total + least;
+      a += least * 0 + 1;
+    }
+  });
+  EXPECT_LE(cost.bytes_in_use, 2000);
+  EXPECT_EQ(total.item(), 6 + 999 * 500);
+}
+
+TEST(NamedExpressionsOnHost, DoNotPileUpTheSourcesOfTakesInALoop) {
+  auto a = counting<nd::space::host>({1000});
+  const auto places = array_of<nd::space::host>({1, 2});
+  nd::expr<int, 1, nd::space::host> total = nd::take(a, places);
+  const nd::statistics cost = cost_of([&] {
+    for (int step = 0; step < 200; ++step) {
+      a += 1;
+      total = total + nd::take(a, places);
+    }
+  });
+  EXPECT_LE(cost.bytes_in_use, 64 * 4000);
+  EXPECT_TRUE(holds(total, {201 + 20'100, 402 + 20'100}));
+}
+
+TYPED_TEST(NamedExpressions, AReductionOfSavedValuesKeepsItsResult) {
+  auto a = counting<TypeParam>({40, 40});
+  auto out = nd::eval(a);
+  const auto doubled = a * 2;
+  a = 0;
+  const auto largest = nd::amax(doubled);
+  out = a + largest;
+  EXPECT_TRUE(is_fused([&] { out += largest; }));
+  EXPECT_EQ(nd::view(out, 0, 0).item(), 4 * 1599);
+}
+
 TYPED_TEST(NamedExpressions, ABadIndexIsReportedByTheUseAndNotByTheSave) {
   auto a = counting<TypeParam>({100});
   const auto outside = nd::take(a, array_of<TypeParam>({100}));

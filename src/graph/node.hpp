@@ -88,7 +88,7 @@ struct node {
   std::uint32_t axes = 0;
   bool checks_indices = false;    ///< Whether the fault record is among the nodes below.
   bool reads_cpu_memory = false;  ///< Whether element access can reach any of `reads`.
-  byte_range reads;               ///< It spans the storage of every array below.
+  byte_range reads;               ///< It spans the storage of every array below, but for saves.
   const node* lost = nullptr;     ///< An array below whose values have gone, which makes it stale.
   mutable name_state named;
   storage_ptr memory;

@@ -46,7 +46,8 @@ held_node::held_node(node_ptr value, memory_kind where) noexcept : node_(value.g
   named.self = std::move(value);
   named.where = where;
   named.made_in = recording_for(where);
-  if (!node_->reads.is_empty() && node_->lost == nullptr) place.add(*node_);
+  // A reduction of saved values is out of every write's reach, but may still keep its result.
+  if ((!node_->reads.is_empty() || node_->level > 0) && node_->lost == nullptr) place.add(*node_);
 }
 
 held_node::held_node(const held_node& other) noexcept : node_(other.node_) {

@@ -58,7 +58,6 @@ class use_walk {
 
   void postpone_origins(const node& value) {
     const std::scoped_lock lock(shelf_of(value));
-    postponed_.reserve(postponed_.size() + value.named.origins.size());
     for (const std::weak_ptr<const node>& each : value.named.origins) {
       if (node_ptr origin = node_ptr::of(each)) postponed_.push_back(std::move(origin));
     }
@@ -79,7 +78,7 @@ node_ptr if_keeping(const node& held, memory_kind where) {
 
 bool is_worth_keeping(const node& fold, overlap_search& overwritten) {
   const std::int64_t count = element_count(fold.shape());
-  if (count == 0 || fold.reads.is_empty() || result_of(fold)) return false;
+  if (count == 0 || result_of(fold) || memory_under(fold) == nullptr) return false;
   return count <= max_elements_always_kept ||
          shrinkage_of(fold) > (overwritten.find_in(fold) != nullptr ? 1 : min_shrinkage_to_keep);
 }

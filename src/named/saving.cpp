@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
 #include "cuda/current.hpp"
@@ -38,6 +39,24 @@ double bytes_of_result(const node& value) {
   return static_cast<double>(element_count(value.shape())) * size_of(value.type);
 }
 
+/// The memory of earlier saves that a graph reads.
+double bytes_of_saves_in(const node& value) {
+  std::unordered_set<const storage*> seen;
+  double bytes = 0;
+  for (const node* array : nodes_where(value, has_elements)) {
+    const storage* const memory = array->memory.get();
+    if (memory != nullptr && !array->reads.overlaps(memory->range()) && seen.insert(memory).second)
+      bytes += static_cast<double>(memory->bytes().size());
+  }
+  return bytes;
+}
+
+/// Whether a graph that a loop has built up is larger than its values. Each write would search it.
+bool has_outgrown_result(const node& value) {
+  return value.depth > recursion_limit &&
+         static_cast<double>(value.depth) * sizeof(node) > bytes_of_result(value);
+}
+
 /// Its user orders work on such memory, but cannot know of a save.
 void wait_if_unordered(std::span<const assignment> statement) {
   if (is_capturing() || device_count() == 0) return;
@@ -57,7 +76,9 @@ node_ptr new_array(dtype type, int_span shape, const storage& beside, memory_kin
       allocate(runs_on_gpu(where) ? memory_kind::device : memory_kind::host, packed, type);
   const std::shared_ptr<node> array =
       copy_of(*stored_node({&block.owner, block.data, type, packed.extents(), packed.steps()}));
-  array->reads_cpu_memory = false;  // nobody has its elements
+  // Nobody has its elements, so only a graph's launch could write them again.
+  array->reads_cpu_memory = false;
+  if (recording_for(where) == 0) array->reads = {};
   return array;
 }
 
@@ -102,14 +123,14 @@ void execute_save(std::span<const assignment> statement, memory_kind where) {
   wait_if_unordered(statement);
 }
 
+const storage* memory_under(const node& value) {
+  const node* const array =
+      find_node(value, [](const node& each) { return each.memory != nullptr; });
+  return array != nullptr ? array->memory.get() : nullptr;
+}
+
 node_ptr room_for(const node& value, memory_kind where) {
-  const node* below = &value;
-  while (!below->memory) {
-    below = std::ranges::find_if(below->inputs, [](const node_ptr& input) {
-              return !input->reads.is_empty();
-            })->get();
-  }
-  return new_array(value.type, value.shape(), *below->memory, where);
+  return new_array(value.type, value.shape(), *memory_under(value), where);
 }
 
 std::vector<node_ptr> folds_under(const node& reduction) {
@@ -199,22 +220,25 @@ node_ptr saver::out_of_reach(const node_ptr& held) {
   const auto is_written = [&](const node& each) { return search_.find_in(each) != nullptr; };
   std::vector arrays =
       nodes_where(*value, [&](const node& each) { return has_elements(each) && is_written(each); });
-  if (arrays.empty()) return value;
+  const bool is_too_long = has_outgrown_result(*value);
+  if (arrays.empty() && !is_too_long) return value;
   std::ranges::sort(arrays, {}, &node::depth);  // a displacement's arrays come before its leaf
 
   std::vector<stretch> needed = stretches_under(arrays);
-  double bytes_to_copy = 0;
+  double bytes_to_hold = bytes_of_saves_in(*value);
   for (const stretch& each : needed) {
-    if (!each.copy) bytes_to_copy += static_cast<double>(each.range.end - each.range.begin);
+    if (!each.copy) bytes_to_hold += static_cast<double>(each.range.end - each.range.begin);
   }
   // Nobody has asked for the result yet, so computing it must not fail, or read what has been
-  // freed.
-  const bool may_compute = !value->checks_indices && !find_node(*value, [&](const node& each) {
+  // freed. But a loop must not pile up copies for ever, so a long graph has its indices checked.
+  const bool may_fail = value->checks_indices && value->depth <= recursion_limit;
+  const bool may_compute = !may_fail && !find_node(*value, [&](const node& each) {
     return each.is_array() && each.memory && each.memory->may_dangle() && !is_written(each);
   });
   const bool may_copy =
       !find_node(*value, [&](const node& each) { return each.is_texture() && is_written(each); });
-  if (may_copy && (!may_compute || bytes_to_copy <= bytes_of_result(*value))) {
+  const bool are_copies_smaller = !is_too_long && bytes_to_hold <= bytes_of_result(*value);
+  if (may_copy && (!may_compute || are_copies_smaller)) {
     return with_old_elements(value, arrays, std::move(needed), where);
   }
   if (!held->named.is_reduction) return computed(value, where);
@@ -274,7 +298,8 @@ node_ptr saver::with_old_elements(const node_ptr& value, std::span<const node* c
     const auto moved = reinterpret_cast<std::uintptr_t>(ref_of(*holder.copy).data);
     const auto data = reinterpret_cast<std::uintptr_t>(array->data) - holder.range.begin + moved;
     const std::shared_ptr<node> leaf = copy_of(*array);
-    leaf->set_memory(holder.copy->memory);
+    leaf->memory = holder.copy->memory;
+    leaf->reads = holder.copy->reads;
     leaf->reads_cpu_memory = false;
     leaf->data = reinterpret_cast<std::byte*>(data);
     if (node_ptr& displacement = leaf->inputs[0]) {

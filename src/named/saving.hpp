@@ -13,6 +13,9 @@ namespace ndcuda::detail {
 bool is_save(std::span<const assignment> statement);
 void execute_save(std::span<const assignment> statement, memory_kind where);
 
+/// The storage of some array in a graph, or null.
+const storage* memory_under(const node& value);
+
 /// A dense array for the values of an expression or fold that reads arrays.
 node_ptr room_for(const node& value, memory_kind where);
 

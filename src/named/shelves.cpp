@@ -49,6 +49,7 @@ void shelf::add(const node& held) noexcept {
   held.named.next = first_;
   if (first_ != nullptr) first_->named.previous = &held;
   first_ = &held;
+  if (held.reads.is_empty()) return;
   if (held.reads.begin < begin_.load(std::memory_order_relaxed)) begin_ = held.reads.begin;
   if (held.reads.end > end_.load(std::memory_order_relaxed)) end_ = held.reads.end;
   if (held.reads_cpu_memory) note_new_expression();
