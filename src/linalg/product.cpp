@@ -69,6 +69,7 @@ held_array in_memory(const node_ptr& value) {
   held_array result = held_array::temporary(dense_layout(source->shape()), source->type);
   write_value(result.ref(), source);
   if (is_reshaped) {
+    note_use(*value);
     result.data = result.at(value->elements.offset);
     result.elements = {value->shape(), value->elements.steps()};
   }
@@ -79,6 +80,7 @@ std::pair<held_array, held_array> both_in_memory(const node_ptr& a, const node_p
   if (b->what == node::kind::array || !is_transpose_of(a, b)) return {in_memory(a), in_memory(b)};
   refuse_if_stale(*a);
   const held_array second = in_memory(b);
+  note_use(*a);
   held_array first = second;
   first.elements = with_axes_swapped(second.elements, -2, -1);
   return {first, second};

@@ -102,11 +102,11 @@ void refuse_if_stale(const node& value) {
                          "nd::assign"));
 }
 
-void note_use(const node& array) {
+void note_use(const node& read) {
   use_walk([walk = new_walk()](const node& value) {
     if (value.named.holders.load(std::memory_order_relaxed) != 0) value.named.first_use = walk;
     return true;
-  })(array);
+  })(read);
 }
 
 template <class Visit>

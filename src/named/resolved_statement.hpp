@@ -64,7 +64,7 @@ class resolved_statement {
 /// Throws `stale_error` if an operand's values are gone.
 void refuse_if_stale(const node& value);
 
-/// Counts an array node that work other than a statement reads as used.
-void note_use(const node& array);
+/// Counts a value that work other than a statement reads as used.
+void note_use(const node& read);
 
 }  // namespace ndcuda::detail

@@ -158,6 +158,14 @@ TEST_F(Matmul, StoresAReshapedExpressionOnce) {
   EXPECT_TRUE(holds(c, {5, 7, 2, 4, 6, 8}));
 }
 
+TEST_F(Matmul, UsesItsOperandsSoThatLaterWritesSaveNothing) {
+  auto a = counting<nd::space::device, float>({4, 2});
+  const auto reshaped = nd::reshape_view(nd::transpose(a) + 1, {4, 2});
+  const auto turned = 2 * nd::transpose(a);
+  std::ignore = la::matmul(reshaped, la::matmul(turned, 2 * a));
+  EXPECT_EQ(cost_of([&] { a = 0; }).launches, 1);
+}
+
 TEST_F(Matmul, AccumulatesSixteenBitFloatsInFloat) {
   // Long enough that cuBLAS splits the sum, whose parts would overflow in half.
   constexpr int k = 1 << 16;
