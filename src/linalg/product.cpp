@@ -78,7 +78,6 @@ held_array in_memory(const node_ptr& value) {
 
 std::pair<held_array, held_array> both_in_memory(const node_ptr& a, const node_ptr& b) {
   if (b->what == node::kind::array || !is_transpose_of(a, b)) return {in_memory(a), in_memory(b)};
-  refuse_if_stale(*a);
   const held_array second = in_memory(b);
   note_use(*a);
   held_array first = second;

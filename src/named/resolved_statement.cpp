@@ -103,6 +103,7 @@ void refuse_if_stale(const node& value) {
 }
 
 void note_use(const node& read) {
+  refuse_if_stale(read);
   use_walk([walk = new_walk()](const node& value) {
     if (value.named.holders.load(std::memory_order_relaxed) != 0) value.named.first_use = walk;
     return true;

@@ -64,7 +64,7 @@ class resolved_statement {
 /// Throws `stale_error` if an operand's values are gone.
 void refuse_if_stale(const node& value);
 
-/// Counts a value that work other than a statement reads as used.
+/// Counts a value that work other than a statement reads as used. Throws if it is stale.
 void note_use(const node& read);
 
 }  // namespace ndcuda::detail
