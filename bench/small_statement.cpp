@@ -1,6 +1,7 @@
 // What a statement or a custom launch costs when its kernel costs nothing, against a bare launch.
 #include <functional>
 #include <stdexcept>
+#include <tuple>
 
 #include "bare_kernel.hpp"
 #include "cases/timing.hpp"
@@ -33,7 +34,11 @@ std::function<void()> repeated(const Call& call, bool is_replayed) {
     for (int i = 0; i < calls; ++i) call();
   };
   if (!is_replayed) return loop;
-  return [recorded = nd::capture(loop)] { recorded.launch(); };
+  const auto kernel_by_kernel = [&] {
+    std::ignore = nd::stream::current();  // or else the statements would merge into one
+    loop();
+  };
+  return [recorded = nd::capture(kernel_by_kernel)] { recorded.launch(); };
 }
 
 double seconds_per_call(const std::function<void()>& work) {
