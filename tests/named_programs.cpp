@@ -127,7 +127,7 @@ class random_program {
     for (const value_pair& each : names_) check(each);
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       const auto first = cells_.begin() + std::ptrdiff_t{buffers_[i]} * side * side;
-      EXPECT_TRUE(holds(arrays_[i], numbers(first, first + side * side)));
+      EXPECT_TRUE(holds(arrays_[i], numbers(first, first + std::ptrdiff_t{side} * side)));
     }
   }
 

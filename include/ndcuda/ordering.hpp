@@ -4,6 +4,7 @@
 #include <array>
 #include <concepts>
 #include <span>
+#include <utility>
 
 #include "ndcuda/detail/write.hpp"
 #include "ndcuda/stream.hpp"
@@ -55,7 +56,7 @@ void enqueue(Work&& work, Uses... uses) {
   auto call = [&](CUstream_st* handle) { work(handle); };
   detail::enqueue_call(
       [](void* erased, CUstream_st* handle) { (*static_cast<decltype(call)*>(erased))(handle); },
-      &call, std::array<detail::array_use, sizeof...(Uses)>{uses...});
+      &call, std::array<detail::array_use, sizeof...(Uses)>{std::move(uses)...});
 }
 
 /// With `ordering::manual`, nothing waits for later work on the array's storage: order it with
