@@ -3,16 +3,9 @@
 #include <complex>
 #include <cstdint>
 #include <random>
-#include <set>
-#include <string>
-#include <string_view>
 
-#include "layout/overlap.hpp"
 #include "support/effects.hpp"
-#include "support/imagined.hpp"
-#include "support/kernel_cases.hpp"
 #include "support/loops.hpp"
-#include "support/offline_kernels.hpp"
 #include "support/values.hpp"
 
 namespace {
@@ -341,119 +334,6 @@ TEST_F(ReplayedViews, ServeAConditionUpToTheLastStep) {
                [&](const nd::loop_index& k) { view(a, k) *= 2; }, count);
     return values_of(a);
   }));
-}
-
-TEST(IndirectViewPlans, KernelsAreThoseOfPlainViews) {
-  const auto d = imagined({2800, 2800});
-  const auto k = view(imagined<std::int64_t>({1}), 0);
-  EXPECT_EQ(nd::explain(d, nd::minimum(d, view(d, all(), k, newaxis()) + view(d, k))),
-            nd::explain(d, nd::minimum(d, view(d, all(), 8, newaxis()) + view(d, 8))));
-  const auto u = imagined({9, 512, 512});
-  EXPECT_EQ(nd::explain(view(u, k + 1), nd::transpose(view(u, k))),
-            nd::explain(view(u, 3), nd::transpose(view(u, 2))));
-  EXPECT_EQ(compile_offline(view(u, k) + nd::roll(view(u, k % 2), 1, 0) + nd::sum(view(u, k / 3))),
-            1);
-}
-
-TEST(IndirectViewPlans, NoFamilyKeepsItsArgumentsInLocalMemory) {
-  using namespace nd::detail;
-  const auto k = view(imagined<std::int64_t>({1}), 0);
-  const auto u = view(imagined({3, 65536, 256}), k);
-  const auto wide = view(imagined({3, 64, 65536}), k);
-  const auto points = view(imagined({3, 65536}), k);
-  std::set<std::string> kernels;
-  const auto check = [&](const auto& value) {
-    for_each_gpu_job(access::node(value), [&](const job& work) {
-      if (work.locator == nullptr) return;
-      for (const plan& each : candidates_for(work, h100)) {
-        const std::string name = each.kernel != nullptr ? each.kernel : each.kind->name;
-        if (!kernels.insert(name).second) continue;
-        const std::string ptx = compile(kernel_source(work, each), as_ptx(90));
-        EXPECT_EQ(ptx.find("__local_depot"), std::string::npos) << name;
-      }
-    });
-  };
-  current_tuning.forced = "lookups";  // or else they are offered only where they may win
-  check(u + 1);
-  check(nd::transpose(u));
-  check(nd::sum(nd::sliding_window_view(u, {5, 5}) * view(u, range(0, 5), range(0, 5)), {2, 3}));
-  check(nd::take(u, imagined<int>({65536}), 0));
-  check(nd::take_along_axis(u, imagined<int>({65536, 256}), 1));
-  check(nd::cumsum(u, 1));
-  check(nd::softmax(u, {1}));
-  check(nd::softmax(wide, {1}));
-  check(nd::sum(nd::abs(view(points, all(), newaxis()) - points), {1}));
-  current_tuning = {};
-  for (const family& each : families()) {
-    EXPECT_TRUE(kernels.contains(each.name) || each.name == std::string_view("contiguous"))
-        << each.name;
-  }
-  EXPECT_TRUE(kernels.contains("vectors") && kernels.contains("window_boxes"));
-}
-
-/// A row of one-byte elements, with up to two moves by either of two unknowns.
-struct moving_row {
-  explicit moving_row(std::mt19937& random) {
-    const auto draw = [&](int low, int high) {
-      return std::uniform_int_distribution<std::int64_t>(low, high)(random);
-    };
-    first = 1000 + draw(0, 12);
-    length = draw(1, 3);
-    stride = draw(1, 2);
-    for (auto count = draw(0, 2); count > 0; --count) {
-      const auto unknown = static_cast<std::size_t>(draw(0, 1));
-      const std::array<std::int64_t, 4> steps = {1, 6, 6, -6};
-      moves.push_back({unknown, bounds.at(unknown), draw(-3, 3), draw(3, 4),
-                       steps.at(static_cast<std::size_t>(draw(0, 3)))});
-    }
-  }
-
-  nd::detail::footprint footprint() const {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never read
-    return {reinterpret_cast<const void*>(first), 1, {&length, 1}, &stride, moves};
-  }
-
-  /// None if an index is out of range.
-  std::set<std::int64_t> bytes_at(const std::array<std::int64_t, 2>& unknowns) const {
-    std::int64_t start = first;
-    for (const nd::detail::moving_index& move : moves) {
-      const std::int64_t index = unknowns.at(move.unknown) + move.shift;
-      if (index < -move.extent || index >= move.extent) return {};
-      start += (index + move.extent) % move.extent * move.step;
-    }
-    std::set<std::int64_t> bytes;
-    for (std::int64_t i = 0; i < length; ++i) bytes.insert(start + i * stride);
-    return bytes;
-  }
-
-  static constexpr std::array<nd::detail::offset_range, 2> bounds = {{{-8, 8}, {0, 2}}};
-
-  std::int64_t first;
-  std::int64_t length;
-  std::int64_t stride;
-  std::vector<nd::detail::moving_index> moves;
-};
-
-TEST(MovingFootprints, OverlapWheneverSomeIndicesMakeThem) {
-  std::mt19937 random(1);
-  int apart = 0;
-  int shown_apart = 0;
-  for (int turn = 0; turn < 3000; ++turn) {
-    const moving_row a(random);
-    const moving_row b(random);
-    bool meet = false;
-    for (std::int64_t x = -8; x <= 8; ++x) {
-      for (std::int64_t y = 0; y <= 2; ++y) {
-        const std::set<std::int64_t> in_b = b.bytes_at({x, y});
-        for (const std::int64_t byte : a.bytes_at({x, y})) meet = meet || in_b.contains(byte);
-      }
-    }
-    const bool may_meet = may_overlap(a.footprint(), b.footprint());
-    ASSERT_TRUE(may_meet || !meet) << "turn " << turn;
-    apart += meet ? 0 : 1;
-    shown_apart += may_meet ? 0 : 1;
-  }
-  EXPECT_GT(shown_apart, apart * 3 / 4);
 }
 
 }  // namespace

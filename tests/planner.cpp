@@ -1,4 +1,4 @@
-// The planner and NVRTC, neither of which needs a GPU.
+// The planner, which needs no GPU.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -9,74 +9,15 @@
 
 #include "base/text.hpp"
 #include "jit/arguments.hpp"
-#include "support/fold_cases.hpp"
 #include "support/imagined.hpp"
 #include "support/offline_kernels.hpp"
-#include "support/window_cases.hpp"
+#include "support/planned_cases.hpp"
 
 namespace {
 
 using namespace nd::detail;
+using namespace planned_cases;
 using testing::HasSubstr;
-
-constexpr std::intptr_t apart = std::intptr_t{1} << 52;
-
-using job_visitor = std::function<void(const job&)>;
-
-// These call `visit` with each job of a case, whose arrays have addresses but no memory.
-
-void with_jobs(const kernel_case& each, const job_visitor& visit) {
-  with_types(each, [&]<class In, class Out>(In, Out) {
-    const erased_array<In> first(each.shape, each.first, apart);
-    const erased_array<In> second(each.shape, each.second, 2 * apart);
-    const erased_array<Out> output(each.shape, each.output, 3 * apart);
-    for_each_job({sum_into(output, first, each.is_unary ? first : second)}, visit);
-  });
-}
-
-void with_jobs(const fold_case& each, const job_visitor& visit) {
-  with_types(each, [&]<class In, class Out>(In, Out) {
-    const fold_arrays<In, Out> arrays = {{each.shape, each.input, apart},
-                                         {each.shape, each.other.value_or(each.input), 2 * apart},
-                                         {each.result_shape(), each.addend, 3 * apart},
-                                         {each.result_shape(), each.output, 4 * apart}};
-    for_each_job(fold_into(each, arrays), visit);
-  });
-}
-
-void with_jobs(const window_case& each, const job_visitor& visit) {
-  with_types(each, [&]<class In, class Out>(In, Out) {
-    std::intptr_t address = 0;
-    std::vector<erased_array<In>> fields;
-    std::vector<erased_array<Out>> outputs;
-    fields.reserve(each.fields.size());
-    outputs.reserve(each.outputs.size());
-    for (const auto& [shape, how, views] : each.fields)
-      fields.emplace_back(shape, how, address += apart);
-    for (const auto& [shape, how, views] : each.outputs)
-      outputs.emplace_back(shape, how, address += apart);
-    if (each.in_place == window_case::overlap::overwrites_field)
-      outputs = field_as_output<In, Out>(fields);
-    for_each_job(weighted_sums(each, fields, outputs), visit);
-  });
-}
-
-using plan_visitor = std::function<void(const job&, const plan&)>;
-
-template <class Case>
-void with_candidates(const Case& each, const target& gpu, const plan_visitor& visit) {
-  const tuning_scope tuned(each);
-  with_jobs(each, [&](const job& work) {
-    for (const plan& candidate : candidates_for(work, gpu)) visit(work, candidate);
-  });
-}
-
-template <class Visit>
-void for_each_named_case(const Visit& visit) {
-  for (const auto& each : named_kernel_cases()) visit(each);
-  for (const auto& each : named_window_cases()) visit(each);
-  for (const auto& each : named_fold_cases()) visit(each);
-}
 
 /// Every other seed has up to 2^14 times the elements that a naive loop could check.
 template <class Visit>
@@ -346,106 +287,6 @@ TEST(Planner, DivisorsDivideExactly) {
                                : dividend * static_cast<u32>(made.magic);
     ASSERT_EQ(scaled >> made.shift, dividend / by) << dividend << " / " << by;
   }
-}
-
-class Nvrtc : public testing::TestWithParam<int> {};
-
-TEST_P(Nvrtc, CompilesEveryKernelFamily) {
-  // A candidate is compiled if it is the first of its family to show a variant, a way of reaching
-  // an operand, or a field that is set or is clear.
-  std::set<std::string> shown;
-  for_each_named_case([&](const auto& each) {
-    with_candidates(each, gpu_of_architecture(GetParam()), [&](const job& work, const plan& one) {
-      const std::size_t before = shown.size();
-      shown.insert(name_of(one));
-      for (const operand_form& form : one.operands) {
-        shown.insert(text(one.kind->name, static_cast<int>(form.how), " ", form.guard >= 0));
-      }
-      std::vector<form_field> form;
-      one.for_each_field([&](const form_field& field) { form.push_back(field); });
-      for (const form_field& field : form) {
-        shown.insert(text(one.kind->name, field.name, field.value > 0));
-      }
-      if (shown.size() == before) return;
-      EXPECT_THAT(compile(kernel_source(work, one), GetParam()), testing::StartsWith("\177ELF"))
-          << each;
-    });
-  });
-}
-
-/// Compiles the kernels that the GPU would run for a statement on host arrays.
-template <class E>
-void expect_compiles(const E& value, int architecture) {
-  auto output = nd::host_ndarray<typename E::value_type, E::rank>::from_shape(value.shape());
-  const assignment statement = assignment_into(output, value);
-  std::pmr::monotonic_buffer_resource arena;
-  for (const job& work : make_schedule({&statement, 1}, memory_kind::device, &arena).jobs) {
-    EXPECT_THAT(compile(kernel_source(work, make_plan(work, gpu_of_architecture(architecture))),
-                        architecture),
-                testing::StartsWith("\177ELF"));
-  }
-}
-
-template <class T>
-void expect_operations_compile(int architecture) {
-  const auto x = nd::host_ndarray<T, 1>::from_shape({3});
-  nd::expr<bool, 1, nd::space::host> all = nd::arange(3) == nd::cast<bool>(x);
-  const auto add = [&](const auto&... values) { ((all = all && nd::cast<bool>(values)), ...); };
-  add(+x, -x, x + x, x - 1, x * x, x / x, !x, x || x, x != x, nd::where(x, x, 1), nd::abs(x),
-      nd::cube(x), nd::norm(x), nd::conj(x), nd::arg(x), nd::isfinite(x), nd::isnan(x),
-      nd::nan_to_num(x), nd::pow(x, x));
-#define ADD_FUNCTION(function, accepted)                                         \
-  if constexpr (domain::accepted == domain::numbers || !is_complex<kernel_t<T>>) \
-    add(nd::function(x));
-  NDCUDA_UNARY_MATH(ADD_FUNCTION)
-#undef ADD_FUNCTION
-  if constexpr (!is_complex<kernel_t<T>>) {
-    add(x < 1U, nd::clip(x, 0, 1), nd::minimum(x, x), nd::sign(x), nd::floor_divide(x, x),
-        nd::floor_mod(x, x), nd::fma(x, x, x), nd::lgamma(x), nd::atan2(x, x), nd::hypot(x, x),
-        nd::remainder(x, x), nd::fdim(x, x), nd::fmax(x, x), nd::deg2rad(x),
-        nd::cast<std::int8_t>(x), nd::cast<nd::half>(x), nd::cast<nd::bfloat16>(x));
-  }
-  if constexpr (std::is_integral_v<T>) add(x % x, ~x, x & x, x | x, x ^ x, x << x, x >> x);
-  expect_compiles(all, architecture);
-}
-
-TEST_P(Nvrtc, CompilesEveryOperation) {
-  expect_operations_compile<std::int64_t>(GetParam());
-  expect_operations_compile<nd::bfloat16>(GetParam());
-  expect_operations_compile<std::complex<float>>(GetParam());
-}
-
-TEST_P(Nvrtc, CompilesRaggedTransposesOfSmallItems) {
-  const auto bytes = nd::host_ndarray<std::uint8_t, 2>::from_shape({1003, 1201});
-  const auto halves = nd::host_ndarray<nd::half, 2>::from_shape({1003, 1201});
-  expect_compiles(nd::expr(nd::transpose(bytes)), GetParam());
-  expect_compiles(nd::expr(nd::transpose(halves)), GetParam());
-}
-
-TEST_P(Nvrtc, CompilesEveryFold) {
-  const auto x = nd::host_ndarray<nd::half, 2>::from_shape({3, 4});
-  const auto z = nd::host_ndarray<std::complex<double>, 2>::from_shape({3, 4});
-  expect_compiles(nd::prod(x) + nd::mean(x) + nd::amin(x) + nd::argmin(x) + nd::all(x) +
-                      nd::nanmin(x) + nd::nanmax(x) + nd::norm_linf(x) + nd::logsumexp(x) +
-                      nd::stddev(x),
-                  GetParam());
-  expect_compiles(nd::prod(z, 0) + nd::nanmean(z, 0) + nd::norm_l2(z, 0) + nd::variance(z, {0}),
-                  GetParam());
-  expect_compiles(nd::cumprod(z, 0) + nd::cumsum(x, 0), GetParam());
-}
-
-INSTANTIATE_TEST_SUITE_P(Architectures, Nvrtc, testing::Values(75, 90, 120),
-                         testing::PrintToStringParamName());
-
-TEST(Compiler, GivesPtxForAGpuNewerThanItKnows) {
-  EXPECT_THAT(compile("extern \"C\" __global__ void f() {}", 990), HasSubstr(".entry f"));
-}
-
-TEST(Compiler, ReportsTheLogAndAGpuThatIsTooOld) {
-  EXPECT_THAT([] { compile("int x = missing;", 90); },
-              testing::ThrowsMessage<nd::compile_error>(HasSubstr("\"missing\" is undefined")));
-  EXPECT_THAT([] { compile("", 35); },
-              testing::ThrowsMessage<nd::compile_error>(HasSubstr("sm_35")));
 }
 
 }  // namespace
