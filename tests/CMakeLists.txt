@@ -129,6 +129,7 @@ target_link_libraries(ndcuda_fuzz_target PRIVATE ndcuda_test_options)
 add_dependencies(ndcuda_test_binaries ndcuda_fuzz_target)
 
 add_subdirectory(docs)
+add_subdirectory(xtensor_suite)
 if(NDCUDA_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
