@@ -29,11 +29,11 @@ ndview<T, N, Space> adapt(T* pointer, const std::array<I, N>& shape,
 
 template <class Space, class T, detail::whole_number I, std::size_t N>
 ndview<T, N, Space> adapt(T* pointer, const std::array<I, N>& shape) {
-  const detail::extents<N> extents = detail::integer_list<N>(shape).values;
-  detail::check_shape("adapt", extents);
-  detail::extents<N> strides{};
-  detail::copy_axes(detail::dense_layout(extents).strides, N, strides.data());
-  return adapt<Space>(pointer, extents, strides);
+  const extents<N> lengths = detail::integer_list<N>(shape).values;
+  detail::check_shape("adapt", lengths);
+  extents<N> strides{};
+  detail::copy_axes(detail::dense_layout(lengths).steps(), strides);
+  return adapt<Space>(pointer, lengths, strides);
 }
 
 template <class Space, class T, std::size_t N>

@@ -60,11 +60,11 @@ class pending_output {
   }
 
  private:
-  const extents<A::rank>& wanted_shape() const {
+  extents<A::rank> wanted_shape() const {
     if constexpr (scalar<E>) {
       return destination_.shape();
     } else if constexpr (check_owner_rank<A, E>()) {
-      return value_.shape();
+      return at_rank<A::rank>("assign", value_.shape());
     } else {
       return destination_.shape();
     }

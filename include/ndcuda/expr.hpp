@@ -1,7 +1,6 @@
 // Lazy expressions.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -21,8 +20,9 @@ class NDCUDA_NODISCARD expr {
   static_assert(detail::check_parameters<T, N, detail::home_space<Space>>());
 
   template <class E>
-  static constexpr bool converts_from = operand_of<E, T> && detail::rank_of<E> == N &&
-                                        detail::space_converts_to<detail::space_of<E>, Space>;
+  static constexpr bool converts_from =
+      operand_of<E, T> && detail::ranks_may_match(detail::rank_of<E>, N) &&
+      detail::space_converts_to<detail::space_of<E>, Space>;
 
  public:
   using value_type = T;
@@ -32,7 +32,9 @@ class NDCUDA_NODISCARD expr {
   /// Arrays and views convert with no copy.
   template <operand E>
     requires converts_from<E>
-  expr(const E& value) : expr(detail::access::node(value)) {}
+  expr(const E& value)
+      : node_(detail::access::node(value), detail::kind_of<Space>),
+        shape_(detail::at_rank<N>("expr", value.shape())) {}
 
   // There are no moves, so that an expression is never empty.
   expr(const expr&) = default;
@@ -56,12 +58,21 @@ class NDCUDA_NODISCARD expr {
   }
 
   /// The extent of each axis, or of one. A negative axis counts from the end.
-  const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
+  const extents<N>& shape() const noexcept { return shape_; }
   std::int64_t shape(detail::integer axis) const {
     return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
   }
   /// The number of axes.
-  static constexpr std::size_t dimension() noexcept { return N; }
+  static constexpr std::size_t dimension() noexcept
+    requires(N != dynamic_rank)
+  {
+    return N;
+  }
+  std::size_t dimension() const noexcept
+    requires(N == dynamic_rank)
+  {
+    return shape().size();
+  }
   /// The number of elements.
   std::int64_t size() const noexcept { return detail::element_count(shape_); }
 
@@ -69,13 +80,13 @@ class NDCUDA_NODISCARD expr {
   T item() const { return detail::item_of(*this); }
   /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
   explicit operator bool() const
-    requires(N == 0 && std::same_as<T, bool>)
+    requires(detail::ranks_may_match(N, 0) && std::same_as<T, bool>)
   {
-    return item();
+    return detail::truth_of(*this);
   }
 
   explicit operator bool() const  // use nd::all(e) or nd::any(e)
-    requires(N > 0)
+    requires(!detail::ranks_may_match(N, 0))
   = delete;
 
   // xtensor reads a sum as `sum(a)()`, and computes single elements as `e(i, j)`.
@@ -91,11 +102,11 @@ class NDCUDA_NODISCARD expr {
   friend struct detail::access;
 
   explicit expr(detail::node_ptr value) : node_(std::move(value), detail::kind_of<Space>) {
-    detail::copy_axes(detail::shape_of(node_.original()).data(), N, shape_.data());
+    detail::copy_axes(detail::shape_of(node_.original()), shape_);
   }
 
   detail::held_node node_;
-  std::array<std::int64_t, N> shape_{};
+  extents<N> shape_;
 };
 
 template <operand E>

@@ -96,7 +96,7 @@ NDCUDA_TRANSFORM(irfftn, real_inverse, nd_options, 0)
   }                                                                                            \
   template <operand E>                                                                         \
   auto function(const E& source) {                                                             \
-    return fft::function(source, detail::every_axis<E::rank>());                               \
+    return fft::function(source, detail::every_axis(source.shape()));                          \
   }
 
 /// An expression with frequency zero moved to the middle: of every axis, one axis, or `{axes}`.

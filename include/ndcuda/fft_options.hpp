@@ -19,8 +19,7 @@ class int_list {
   static constexpr std::size_t capacity = 3;
 
   template <detail::whole_number... I>
-  int_list(I... numbers)
-      : int_list(detail::extents<sizeof...(I)>{detail::integer(numbers).value...}) {}
+  int_list(I... numbers) : int_list(extents<sizeof...(I)>{detail::integer(numbers).value...}) {}
 
   template <detail::whole_number I, std::size_t K>
   int_list(const std::array<I, K>& numbers) {

@@ -97,7 +97,7 @@ class reduction {
   template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>
   auto operator()(const E& e, Option option = Option(),
                   const detail::full_expression& caller = {}) const {
-    return (*this)(e, detail::every_axis<E::rank>(), option, caller);
+    return (*this)(e, detail::every_axis(e.shape()), option, caller);
   }
 
   /// The running results along an axis, as `cumsum` is to `sum`.

@@ -1,7 +1,6 @@
 // Views whose position is an array's or an expression's value, which the CPU need never see.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -65,10 +64,19 @@ class NDCUDA_NODISCARD indirect_view {
   indirect_view& operator=(const indirect_view&) const& = delete;  // use nd::copy(v, w)
 
   /// The extent of each axis, or of one. A negative axis counts from the end.
-  const std::array<std::int64_t, N>& shape() const noexcept { return first_.shape(); }
+  const extents<N>& shape() const noexcept { return first_.shape(); }
   std::int64_t shape(detail::integer axis) const { return first_.shape(axis); }
   /// The number of axes.
-  static constexpr std::size_t dimension() noexcept { return N; }
+  static constexpr std::size_t dimension() noexcept
+    requires(N != dynamic_rank)
+  {
+    return N;
+  }
+  std::size_t dimension() const noexcept
+    requires(N == dynamic_rank)
+  {
+    return shape().size();
+  }
   /// The number of elements.
   std::int64_t size() const noexcept { return first_.size(); }
 
@@ -82,9 +90,9 @@ class NDCUDA_NODISCARD indirect_view {
   value_type item() const { return detail::item_of(*this); }
   /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
   explicit operator bool() const
-    requires(N == 0 && std::same_as<value_type, bool>)
+    requires(detail::ranks_may_match(N, 0) && std::same_as<value_type, bool>)
   {
-    return item();
+    return detail::truth_of(*this);
   }
 
  private:

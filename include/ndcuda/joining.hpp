@@ -143,7 +143,7 @@ auto tile(const E& source, const std::array<I, K>& counts) {
   const auto with_leading_ones = [](const auto& values) {
     extents<rank> result;
     result.fill(1);
-    copy_axes(values.data(), values.size(), result.data() + (rank - values.size()));
+    for (std::size_t i = 0; i != values.size(); ++i) result[rank - values.size() + i] = values[i];
     return result;
   };
   return expr_like<E, rank>(
@@ -238,10 +238,10 @@ auto diff(const E& source, detail::integer order = 1, detail::integer axis = -1)
 template <operand... E>
 auto meshgrid(const E&... vectors) {
   static_assert(((E::rank == 1) && ...), "nd::meshgrid takes vectors");
-  const detail::extents<sizeof...(E)> shape = {vectors.shape(0)...};
+  const extents<sizeof...(E)> shape = {vectors.shape(0)...};
   std::size_t axis = 0;
   const auto spread = [&](const auto& vector) {
-    detail::extents<sizeof...(E)> own;
+    extents<sizeof...(E)> own;
     own.fill(1);
     own.at(axis) = shape.at(axis);
     ++axis;

@@ -120,7 +120,7 @@ auto solve(const A& a, const B& b) {
   static_assert(B::rank > 0, "the right-hand side has no axes: use nd::broadcast or nd::full");
   using T = algebra::factor_type<A, B>;
   constexpr auto rank = algebra::product_rank(algebra::product_rule::matmul, A::rank, B::rank);
-  detail::extents<rank> shape{};
+  extents<rank> shape{};
   algebra::find_solution_shape(a.shape(), b.shape(), shape);
   auto x = algebra::result_array<T, rank, A, B>::from_shape(shape);
   algebra::solve(detail::access::ref(x), detail::node_as<T>(a), detail::node_as<T>(b));

@@ -42,7 +42,7 @@ class NDCUDA_NODISCARD masked {
 
   /// All the elements, chosen or not, and their shape.
   const Values& values() const noexcept { return values_; }
-  const std::array<std::int64_t, rank>& shape() const noexcept { return values_.shape(); }
+  const extents<rank>& shape() const noexcept { return values_.shape(); }
 
   /// A `bool` expression of that shape.
   expr<bool, rank, space_type> mask() const { return broadcast(mask_, shape()); }

@@ -60,8 +60,8 @@ ndview<T, Extents::rank(), Space> from_mdspan(const cuda::std::mdspan<T, Extents
   static_assert(Layout::template mapping<Extents>::is_always_strided(),
                 "this mdspan's layout has no strides: copy it into one that has");
   constexpr std::size_t rank = Extents::rank();
-  detail::extents<rank> shape{};
-  detail::extents<rank> strides{};
+  extents<rank> shape{};
+  extents<rank> strides{};
   T* first = source.data_handle();
   if constexpr (rank > 0) {
     for (std::size_t axis = 0; axis != rank; ++axis) {
@@ -69,7 +69,7 @@ ndview<T, Extents::rank(), Space> from_mdspan(const cuda::std::mdspan<T, Extents
       strides[axis] = static_cast<std::int64_t>(source.stride(axis));
     }
     // A layout other than the standard ones may start away from the handle.
-    if (!source.empty()) first += std::apply(source.mapping(), detail::extents<rank>{});
+    if (!source.empty()) first += std::apply(source.mapping(), extents<rank>{});
   }
   return adapt<Space>(first, shape, strides, std::move(owner));
 }

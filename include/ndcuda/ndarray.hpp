@@ -1,7 +1,6 @@
 // Arrays that own their elements.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -28,10 +27,21 @@ void copy_into(A& destination, const E& source) {
 
 template <class A, class E>
 constexpr bool check_owner_rank() {
-  static_assert(rank_of<A> == rank_of<E>,
+  static_assert(ranks_may_match(rank_of<A>, rank_of<E>),
                 "an array takes the shape of its value, so their ranks must match: use "
                 "nd::broadcast, or nd::copy to fill the array as it is");
-  return rank_of<A> == rank_of<E>;
+  return ranks_may_match(rank_of<A>, rank_of<E>);
+}
+
+/// A range given to a constructor could be meant as values, if they are of the array's type.
+template <class T, class R>
+constexpr bool check_is_shape() {
+  constexpr bool is_shape =
+      integer_range<R> && (!is_same<item_t<R>, T> || is_one_of<T, std::size_t, std::int64_t>);
+  static_assert(is_shape,
+                "this range could be a shape or values: write from_shape(range) for a shape, or "
+                "nd::adapt(range) for values");
+  return is_shape;
 }
 
 }  // namespace detail
@@ -43,7 +53,7 @@ constexpr bool check_owner_rank() {
 template <class T, std::size_t N, class Space>
 class NDCUDA_NODISCARD ndarray {
   static_assert(detail::check_parameters<T, N, Space>());
-  using braces = std::initializer_list<detail::nested_list<T, (N > 0 ? N - 1 : 0)>>;
+  using braces = typename detail::braces_of<T, N>::type;
 
  public:
   using value_type = T;
@@ -70,32 +80,47 @@ class NDCUDA_NODISCARD ndarray {
     return result;
   }
 
-  /// Braces always hold values, never a shape.
+  /// Takes the shape and values in the braces.
   ndarray(braces values)
     requires(N > 0)
   {
     *this = values;
   }
 
-  // xtensor takes `a({3, 4})` for a shape.
+  /// As `from_shape`. Braces are a shape only where they cannot be values: at a fixed rank above 1.
+  template <detail::plain_range R>
+  explicit ndarray(const R& shape) {
+    if constexpr (detail::check_is_shape<T, R>()) *this = from_shape(shape);
+  }
   template <std::size_t K>
     requires(N > 1 && K == N)
-  explicit ndarray(const detail::braced<K>&) {
-    static_assert(K != N,
-                  "a constructor takes values, never a shape: use from_shape({rows, columns}) or "
-                  "nd::zeros<T>({rows, columns})");
+  explicit ndarray(const detail::braced<K>& shape) : ndarray(shape, order::row_major) {}
+
+  template <detail::integer_range R>
+  explicit ndarray(const R& shape, order kind) : ndarray(from_shape(shape, kind)) {}
+  template <std::size_t K>
+  explicit ndarray(const detail::braced<K>& shape, order kind)
+      : ndarray(detail::to_extents(shape), kind) {}
+
+  /// An array of that shape, filled with a value.
+  template <detail::integer_range R, detail::scalar S>
+  explicit ndarray(const R& shape, S value, order kind = order::row_major) : ndarray(shape, kind) {
+    *this = value;
   }
+  template <std::size_t K, detail::scalar S>
+  explicit ndarray(const detail::braced<K>& shape, S value, order kind = order::row_major)
+      : ndarray(detail::to_extents(shape), value, kind) {}
 
   /// A rank-0 array of one value.
   template <detail::scalar S>
-    requires(N == 0)
+    requires(detail::ranks_may_match(N, 0))
   ndarray(S value) {
     *this = value;
   }
 
   /// Evaluates into a new row-major array, converting the elements.
   template <operand E>
-  explicit(E::rank != N) ndarray(const E& value) {
+  explicit(!detail::ranks_may_match(E::rank, N)) ndarray(const E& value) {
     *this = value;
   }
 
@@ -131,7 +156,8 @@ class NDCUDA_NODISCARD ndarray {
   template <operand E>
   ndarray& operator=(const E& value) & {
     detail::check_same_processor<Space, detail::space_of<E>>();
-    if constexpr (detail::check_owner_rank<ndarray, E>()) assign(value, value.shape());
+    if constexpr (detail::check_owner_rank<ndarray, E>())
+      assign(value, detail::at_rank<N>("assignment", value.shape()));
     return *this;
   }
 
@@ -146,11 +172,19 @@ class NDCUDA_NODISCARD ndarray {
   ndarray& operator=(braces values) &
     requires(N > 0)
   {
-    detail::extents<N> extents{};
-    detail::find_extents<T, N>(values, extents.data());
-    auto staged = ndarray<T, N, space::host>::from_shape(extents);
-    detail::flatten_list<T, N>(values, extents.data(), staged.data());
-    assign(staged, extents);
+    extents<N> lengths;
+    if constexpr (N == dynamic_rank) {
+      lengths = detail::nested_values<T>(values).shape();
+    } else {
+      detail::find_extents<T, N>(values, lengths.data());
+    }
+    auto staged = ndarray<T, N, space::host>::from_shape(lengths);
+    if constexpr (N == dynamic_rank) {
+      detail::nested_values<T>(values).flatten(lengths, staged.data());
+    } else {
+      detail::flatten_list<T, N>(values, lengths.data(), staged.data());
+    }
+    assign(staged, lengths);
     return *this;
   }
 
@@ -169,10 +203,19 @@ class NDCUDA_NODISCARD ndarray {
   }
 
   /// The members from here on are those of `ndview`, but a const array gives const elements.
-  const std::array<std::int64_t, N>& shape() const noexcept { return elements_.shape(); }
+  const extents<N>& shape() const noexcept { return elements_.shape(); }
   std::int64_t shape(detail::integer axis) const { return elements_.shape(axis); }
-  const std::array<std::int64_t, N>& strides() const noexcept { return elements_.strides(); }
-  static constexpr std::size_t dimension() noexcept { return N; }
+  const extents<N>& strides() const noexcept { return elements_.strides(); }
+  static constexpr std::size_t dimension() noexcept
+    requires(N != dynamic_rank)
+  {
+    return N;
+  }
+  std::size_t dimension() const noexcept
+    requires(N == dynamic_rank)
+  {
+    return shape().size();
+  }
   std::int64_t size() const noexcept { return elements_.size(); }
   T* data() noexcept { return elements_.data(); }
   const T* data() const noexcept { return elements_.data(); }
@@ -189,9 +232,9 @@ class NDCUDA_NODISCARD ndarray {
 
   T item() const { return elements_.item(); }
   explicit operator bool() const
-    requires(N == 0 && std::same_as<T, bool>)
+    requires(detail::ranks_may_match(N, 0) && std::same_as<T, bool>)
   {
-    return item();
+    return detail::truth_of(*this);
   }
 
   template <detail::whole_number... I>
@@ -222,17 +265,17 @@ class NDCUDA_NODISCARD ndarray {
   friend struct detail::access;
   using view_type = ndview<T, N, Space>;
 
-  bool holds(const detail::extents<N>& extents) const {
-    return detail::access::owner(*this) && shape() == extents;
+  bool holds(const extents<N>& wanted) const {
+    return detail::access::owner(*this) && shape() == wanted;
   }
 
   template <class E>
-  void assign(const E& value, const detail::extents<N>& extents) {
-    if (holds(extents)) {
+  void assign(const E& value, const extents<N>& wanted) {
+    if (holds(wanted)) {
       detail::copy_into(*this, value);
       return;
     }
-    ndarray fresh = from_shape(extents, order_);
+    ndarray fresh = from_shape(wanted, order_);
     detail::copy_into(fresh, value);
     replace_with(fresh);
   }
@@ -258,16 +301,16 @@ ndarray(const E&)
     -> ndarray<typename E::value_type, E::rank, detail::home_space<typename E::space_type>>;
 
 /// In GPU memory.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using device_ndarray = ndarray<T, N, space::device>;
 /// In ordinary memory. It needs no GPU.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using host_ndarray = ndarray<T, N, space::host>;
 /// In page-locked memory, for quick transfers. Work on it runs on the CPU.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using pinned_ndarray = ndarray<T, N, space::pinned>;
 /// In unified memory. Work on it runs on the GPU, and the CPU can reach its elements.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using managed_ndarray = ndarray<T, N, space::managed>;
 
 }  // namespace ndcuda

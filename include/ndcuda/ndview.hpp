@@ -1,7 +1,6 @@
 // Views: strided windows on storage that they share.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +13,11 @@
 #include "ndcuda/expr.hpp"
 
 namespace ndcuda {
+namespace detail {
+
+[[noreturn]] void refuse_index_count(std::size_t count, int_span shape);
+
+}  // namespace detail
 
 /// A window on an array's storage, which it keeps alive. `const T` makes it read-only; as with
 /// `std::span`, a const view of non-const elements can still write.
@@ -23,7 +27,7 @@ class NDCUDA_NODISCARD ndview {
 
   template <class A>
   static constexpr bool converts_from =
-      operand_of<A, std::remove_const_t<T>> && detail::rank_of<A> == N &&
+      operand_of<A, std::remove_const_t<T>> && detail::ranks_may_match(detail::rank_of<A>, N) &&
       detail::space_converts_to<detail::space_of<A>, Space> &&
       (std::is_const_v<T> || detail::is_writable<std::remove_reference_t<A>>);
 
@@ -40,12 +44,13 @@ class NDCUDA_NODISCARD ndview {
   ~ndview() { detail::note_destruction(&owner_); }
 
   /// Views a whole array or view. `T` may gain const, managed may become device, and pinned host.
+  /// A run-time rank that is not N throws `shape_error`.
   template <detail::stored A>
     requires(!std::same_as<std::remove_cvref_t<A>, ndview> && converts_from<A>)
   ndview(A&& array)  // NOLINT(bugprone-forwarding-reference-overload)
       : owner_(detail::access::owner(array)),
         data_(array.data()),
-        shape_(array.shape()),
+        shape_(detail::at_rank<N>("view", array.shape())),
         strides_(array.strides()) {}
 
   /// Writes through, broadcasting. A scalar fills.
@@ -76,14 +81,23 @@ class NDCUDA_NODISCARD ndview {
   }
 
   /// The extent of each axis, or of one. A negative axis counts from the end.
-  const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
+  const extents<N>& shape() const noexcept { return shape_; }
   std::int64_t shape(detail::integer axis) const {
     return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
   }
   /// In elements.
-  const std::array<std::int64_t, N>& strides() const noexcept { return strides_; }
+  const extents<N>& strides() const noexcept { return strides_; }
   /// The number of axes.
-  static constexpr std::size_t dimension() noexcept { return N; }
+  static constexpr std::size_t dimension() noexcept
+    requires(N != dynamic_rank)
+  {
+    return N;
+  }
+  std::size_t dimension() const noexcept
+    requires(N == dynamic_rank)
+  {
+    return shape().size();
+  }
   /// The number of elements.
   std::int64_t size() const noexcept { return owner_ ? detail::element_count(shape_) : 0; }
 
@@ -105,9 +119,9 @@ class NDCUDA_NODISCARD ndview {
   value_type item() const { return detail::item_of(*this); }
   /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
   explicit operator bool() const
-    requires(N == 0 && std::same_as<value_type, bool>)
+    requires(detail::ranks_may_match(N, 0) && std::same_as<value_type, bool>)
   {
-    return item();
+    return detail::truth_of(*this);
   }
 
   /// Unchecked access from the CPU.
@@ -150,8 +164,11 @@ class NDCUDA_NODISCARD ndview {
 
   template <detail::use What, class... I>
   T& element(I... index) const {
-    static_assert(sizeof...(I) == N, "give one index for each axis, or slice with nd::view");
-    if constexpr (N == 0) detail::check_has_storage("element access", owner_);
+    static_assert(detail::ranks_may_match(sizeof...(I), N),
+                  "give one index for each axis, or slice with nd::view");
+    if (sizeof...(I) != shape_.size()) [[unlikely]]
+      detail::refuse_index_count(sizeof...(I), shape_);
+    if constexpr (sizeof...(I) == 0) detail::check_has_storage("element access", owner_);
     [[maybe_unused]] auto stride = strides_.begin();
     std::int64_t offset = 0;
     ((offset += static_cast<std::int64_t>(index) * *stride++), ...);
@@ -160,15 +177,15 @@ class NDCUDA_NODISCARD ndview {
 
   template <detail::use What, class... I>
   T& checked_element(I... index) const {
-    detail::check_index(detail::extents<sizeof...(I)>{detail::integer(index).value...}, shape_);
+    detail::check_index(extents<sizeof...(I)>{detail::integer(index).value...}, shape_);
     detail::check_has_storage("at", owner_);
     return element<What>(index...);
   }
 
   detail::storage_ptr owner_;
   T* data_ = nullptr;
-  std::array<std::int64_t, N> shape_{};
-  std::array<std::int64_t, N> strides_{};
+  extents<N> shape_;
+  extents<N> strides_;
 };
 
 template <detail::stored A>
@@ -176,16 +193,16 @@ ndview(A&& array) -> ndview<std::remove_pointer_t<decltype(array.data())>, detai
                             detail::space_of<A>>;
 
 /// A view of device or managed memory.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using device_view = ndview<T, N, space::device>;
 /// A view of host or pinned memory.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using host_view = ndview<T, N, space::host>;
 /// A view of pinned memory.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using pinned_view = ndview<T, N, space::pinned>;
 /// A view of managed memory.
-template <class T, std::size_t N>
+template <class T, std::size_t N = dynamic_rank>
 using managed_view = ndview<T, N, space::managed>;
 
 }  // namespace ndcuda

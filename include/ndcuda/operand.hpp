@@ -5,17 +5,18 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "ndcuda/rank.hpp"
 #include "ndcuda/space.hpp"
 
 namespace ndcuda {
 
-template <class T, std::size_t N, class Space>
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
 class ndarray;
-template <class T, std::size_t N, class Space>
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
 class ndview;
 template <class T, std::size_t N, class Space>
 class indirect_view;
-template <class T, std::size_t N, class Space = space::device>
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
 class expr;
 
 namespace detail {

@@ -1,8 +1,8 @@
 // Reductions and scans. They are expressions like any other: lazy, and fused with their neighbours.
 //
-// Each reduction is called as f(e), over every axis; f(e, axis); or f(e, {axes}), with braces or a
-// std::array. A last argument of `keep_dims` leaves the reduced axes in the result, with extent 1.
-// Of a masked view, it takes the chosen elements alone.
+// Each reduction is called as f(e), over every axis; f(e, axis); or f(e, {axes}), with braces or
+// any range of integers. A last argument of `keep_dims` leaves the reduced axes in the result, with
+// extent 1. Of a masked view, it takes the chosen elements alone.
 #pragma once
 
 #include <array>
@@ -20,37 +20,35 @@ namespace ndcuda {
 inline constexpr detail::keep_dims_tag keep_dims{};
 
 // Defines the overloads, and starts the one function that they share, of `e` and `along`.
-#define NDCUDA_ALONG_AXES(function, is_reduction)                                            \
-  namespace detail {                                                                         \
-  template <class E, class Axes>                                                             \
-  auto function##_along(const E& e, const Axes& along);                                      \
-  }                                                                                          \
-  template <detail::term E, detail::whole_number I, std::size_t K,                           \
-            class Option = detail::drop_dims_tag>                                            \
-  auto function(const E& e, const std::array<I, K>& axes, Option = Option(),                 \
-                const detail::full_expression& caller = {}) {                                \
-    using along = detail::reduced_axes<K, detail::keeps_dims<Option>()>;                     \
-    auto result =                                                                            \
-        detail::function##_along(e, along{#function, detail::integer_list<K>(axes).values}); \
-    if constexpr (is_reduction) detail::access::watch(result, caller);                       \
-    return result;                                                                           \
-  }                                                                                          \
-  template <detail::term E, std::size_t K, class Option = detail::drop_dims_tag>             \
-  auto function(const E& e, const detail::braced<K>& axes, Option option = Option(),         \
-                const detail::full_expression& caller = {}) {                                \
-    return ndcuda::function(e, detail::to_extents(axes), option, caller);                    \
-  }                                                                                          \
-  template <detail::term E, detail::whole_number I, class Option = detail::drop_dims_tag>    \
-  auto function(const E& e, I axis, Option option = Option(),                                \
-                const detail::full_expression& caller = {}) {                                \
-    return ndcuda::function(e, std::array{axis}, option, caller);                            \
-  }                                                                                          \
-  template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>              \
-  auto function(const E& e, Option option = Option(),                                        \
-                const detail::full_expression& caller = {}) {                                \
-    return ndcuda::function(e, detail::every_axis<E::rank>(), option, caller);               \
-  }                                                                                          \
-  template <class E, class Axes>                                                             \
+#define NDCUDA_ALONG_AXES(function, is_reduction)                                           \
+  namespace detail {                                                                        \
+  template <class E, class Axes>                                                            \
+  auto function##_along(const E& e, const Axes& along);                                     \
+  }                                                                                         \
+  template <detail::term E, detail::integer_range R, class Option = detail::drop_dims_tag>  \
+  auto function(const E& e, const R& axes, Option = Option(),                               \
+                const detail::full_expression& caller = {}) {                               \
+    using along = detail::reduced_axes<detail::length_of<R>, detail::keeps_dims<Option>()>; \
+    auto result = detail::function##_along(e, along{#function, detail::to_extents(axes)});  \
+    if constexpr (is_reduction) detail::access::watch(result, caller);                      \
+    return result;                                                                          \
+  }                                                                                         \
+  template <detail::term E, std::size_t K, class Option = detail::drop_dims_tag>            \
+  auto function(const E& e, const detail::braced<K>& axes, Option option = Option(),        \
+                const detail::full_expression& caller = {}) {                               \
+    return ndcuda::function(e, detail::to_extents(axes), option, caller);                   \
+  }                                                                                         \
+  template <detail::term E, detail::whole_number I, class Option = detail::drop_dims_tag>   \
+  auto function(const E& e, I axis, Option option = Option(),                               \
+                const detail::full_expression& caller = {}) {                               \
+    return ndcuda::function(e, std::array{axis}, option, caller);                           \
+  }                                                                                         \
+  template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>             \
+  auto function(const E& e, Option option = Option(),                                       \
+                const detail::full_expression& caller = {}) {                               \
+    return ndcuda::function(e, detail::every_axis(e.shape()), option, caller);              \
+  }                                                                                         \
+  template <class E, class Axes>                                                            \
   auto detail::function##_along(const E& e, const Axes& along)
 
 #define NDCUDA_REDUCTION(function) NDCUDA_ALONG_AXES(function, true)
@@ -126,8 +124,7 @@ NDCUDA_REDUCTION(logsumexp) { return narrowed<E>(along.template fold<folds::logs
 
 /// `exp(e) / sum(exp(e))` along the axes, without overflow. The result has the operand's shape.
 NDCUDA_ALONG_AXES(softmax, false) {
-  const reduced_axes<std::tuple_size_v<decltype(along.axes)>, true> kept = {along.operation,
-                                                                            along.axes};
+  const auto kept = along.keeping_dims();
   const auto x = neutralised<folds::amax>(
       cast<public_t<folds::fraction_t<kernel_t<typename E::value_type>>>>(e));
   const auto weights = exp([&] {
@@ -170,19 +167,18 @@ auto spread(const E& e, const Axes& along, std::int64_t ddof, bool is_root) {
 
 // A bare number would be an axis to NumPy users and `ddof` to xtensor users, so it is refused.
 #define NDCUDA_SPREAD(function, is_root)                                                           \
-  template <detail::term E, detail::whole_number I, std::size_t K,                                 \
-            class Option = detail::drop_dims_tag>                                                  \
-  auto function(const E& e, const std::array<I, K>& axes, detail::integer ddof, Option = Option(), \
+  template <detail::term E, detail::integer_range R, class Option = detail::drop_dims_tag>         \
+  auto function(const E& e, const R& axes, detail::integer ddof, Option = Option(),                \
                 const detail::full_expression& caller = {}) {                                      \
-    using along = detail::reduced_axes<K, detail::keeps_dims<Option>()>;                           \
+    using along = detail::reduced_axes<detail::length_of<R>, detail::keeps_dims<Option>()>;        \
     auto result = detail::spread<detail::folds::function, detail::folds::masked_##function>(       \
-        e, along{#function, detail::integer_list<K>(axes).values}, ddof.value, is_root);           \
+        e, along{#function, detail::to_extents(axes)}, ddof.value, is_root);                       \
     detail::access::watch(result, caller);                                                         \
     return result;                                                                                 \
   }                                                                                                \
-  template <detail::term E, detail::whole_number I, std::size_t K,                                 \
+  template <detail::term E, detail::integer_range R,                                               \
             detail::dims_option Option = detail::drop_dims_tag>                                    \
-  auto function(const E& e, const std::array<I, K>& axes, Option option = Option(),                \
+  auto function(const E& e, const R& axes, Option option = Option(),                               \
                 const detail::full_expression& caller = {}) {                                      \
     return ndcuda::function(e, axes, 0, option, caller);                                           \
   }                                                                                                \
@@ -199,7 +195,7 @@ auto spread(const E& e, const Axes& along, std::int64_t ddof, bool is_root) {
   template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>                    \
   auto function(const E& e, Option option = Option(),                                              \
                 const detail::full_expression& caller = {}) {                                      \
-    return ndcuda::function(e, detail::every_axis<E::rank>(), option, caller);                     \
+    return ndcuda::function(e, detail::every_axis(e.shape()), option, caller);                     \
   }                                                                                                \
   template <detail::term E, detail::whole_number I, class... Options>                              \
   auto function(const E& e, I, Options...) {                                                       \

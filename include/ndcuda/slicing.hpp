@@ -33,7 +33,7 @@ struct bound {
 };
 
 template <class S>
-concept index_operand = operand<S> && rank_of<S> == 0 && whole_number<value_of<S>>;
+concept index_operand = operand<S> && ranks_may_match(rank_of<S>, 0) && whole_number<value_of<S>>;
 
 template <class S>
 concept index_slice = whole_number<S> || index_operand<S>;
@@ -54,21 +54,16 @@ slice_item to_item([[maybe_unused]] const S& part) {
   }
 }
 
-template <std::size_t N>
-extents<N> every_axis() {
-  extents<N> axes{};
-  for (std::size_t axis = 0; axis != N; ++axis) axes[axis] = static_cast<std::int64_t>(axis);
-  return axes;
-}
-
 /// Applies a layout function, whose result has rank `Rank`, to any operand.
 template <std::size_t Rank, class E, class Map>
 auto relayout(E& source, const Map& map) {
   if constexpr (stored<E>) {
     // With an axis, it would pass for an array that has elements.
-    if constexpr (rank_of<E> == 0 && Rank > 0) check_has_storage("view", access::owner(source));
-    return access::make_view<ndview<viewed_t<E>, Rank, space_of<E>>>(
-        access::owner(source), source.data(), map(layout_of(source)));
+    const layout elements = map(layout_of(source));
+    if (source.shape().empty() && elements.rank > 0)
+      check_has_storage("view", access::owner(source));
+    return access::make_view<ndview<viewed_t<E>, Rank, space_of<E>>>(access::owner(source),
+                                                                     source.data(), elements);
   } else if constexpr (array_or_view<E>) {
     return access::make_indirect(relayout<Rank>(access::view(source), map),
                                  access::indices(source));
@@ -81,6 +76,7 @@ auto relayout(E& source, const Map& map) {
 template <class S>
 node_ptr index_value([[maybe_unused]] const S& part) {
   if constexpr (index_operand<S>) {
+    if constexpr (S::rank == dynamic_rank) check_rank("view: an index", part.shape(), 0);
     return node_as<choose_t<is_same<kernel_t<value_of<S>>, u64>, u64, i64>>(part);
   } else {
     return nullptr;
@@ -174,7 +170,7 @@ auto view(E&& source, const S&... slices) {
   static_assert((0 + ... + int{is_same<S, ellipsis_slice>}) <= 1,
                 "nd::ellipsis may appear only once");
   const std::array<slice_item, sizeof...(S)> items = {to_item(slices)...};
-  constexpr std::size_t rank = rank_of<E> - least(dropped, rank_of<E>) + added;
+  constexpr std::size_t rank = rank_plus(rank_minus(rank_of<E>, dropped), added);
   if constexpr ((index_operand<S> || ...)) {
     return view_late<rank>(source, items, slices...);
   } else {
@@ -214,10 +210,10 @@ auto moveaxis(E&& source, detail::integer axis, detail::integer destination) {
 }
 
 /// Reverses the elements along some axes.
-template <operand E, detail::whole_number I, std::size_t K>
-auto flip(E&& source, const std::array<I, K>& axes) {
+template <operand E, detail::integer_range R>
+auto flip(E&& source, const R& axes) {
   return detail::relayout<detail::rank_of<E>>(source, [&](const detail::layout& from) {
-    return detail::flipped(from, detail::integer_list<K>(axes).values);
+    return detail::flipped(from, detail::to_extents(axes));
   });
 }
 
@@ -234,15 +230,17 @@ auto flip(E&& source, I axis) {
 /// Reverses every axis.
 template <operand E>
 auto flip(E&& source) {
-  return flip(source, detail::every_axis<detail::rank_of<E>>());
+  return flip(source, detail::every_axis(source.shape()));
 }
 
 /// Repeats the elements to fill `shape`. The result is read-only.
-template <operand E, detail::whole_number I, std::size_t K>
-auto broadcast(const E& source, const std::array<I, K>& shape) {
-  static_assert(K >= E::rank, "the new shape has fewer axes than the operand");
-  return detail::read_only(detail::relayout<K>(source, [&](const detail::layout& from) {
-    return detail::broadcast_to(from, detail::integer_list<K>(shape).values);
+template <operand E, detail::integer_range R>
+auto broadcast(const E& source, const R& shape) {
+  constexpr std::size_t rank = detail::length_of<R>;
+  static_assert(detail::rank_may_fit(E::rank, rank),
+                "the new shape has fewer axes than the operand");
+  return detail::read_only(detail::relayout<rank>(source, [&](const detail::layout& from) {
+    return detail::broadcast_to(from, detail::to_extents(shape));
   }));
 }
 
@@ -253,15 +251,15 @@ auto broadcast(const E& source, const detail::braced<K>& shape) {
 
 /// Every window of a shape that fits, as in NumPy. Each of `axes` shrinks to the number of places
 /// for its window, and the windows' own axes come last. The result is read-only.
-template <operand E, detail::whole_number I, detail::whole_number J, std::size_t K, std::size_t A>
-auto sliding_window_view(const E& source, const std::array<I, K>& window,
-                         const std::array<J, A>& axes) {
+template <operand E, detail::integer_range R, detail::integer_range Axes>
+auto sliding_window_view(const E& source, const R& window, const Axes& axes) {
   using namespace detail;
-  static_assert(K == A, "the window needs one extent for each axis that it slides along");
-  constexpr std::size_t most = max_rank;
-  static_assert(E::rank + K <= most, "the windows would have more than 16 axes in all");
-  return read_only(relayout<least(E::rank + K, most)>(source, [&](const layout& from) {
-    return windows_of(from, integer_list<K>(window).values, integer_list<A>(axes).values);
+  static_assert(ranks_may_match(length_of<R>, length_of<Axes>),
+                "the window needs one extent for each axis that it slides along");
+  constexpr std::size_t rank = rank_plus(E::rank, length_of<R>);
+  static_assert(rank_may_fit(rank, max_rank), "the windows would have more than 16 axes in all");
+  return read_only(relayout<rank>(source, [&](const layout& from) {
+    return windows_of(from, to_extents(window), to_extents(axes));
   }));
 }
 
@@ -271,10 +269,14 @@ auto sliding_window_view(const E& source, const detail::braced<K>& window,
   return sliding_window_view(source, detail::to_extents(window), detail::to_extents(axes));
 }
 
-template <operand E, detail::whole_number I, std::size_t K, std::size_t A>
-auto sliding_window_view(const E& source, const std::array<I, K>& window,
-                         const detail::braced<A>& axes) {
+template <operand E, detail::integer_range R, std::size_t A>
+auto sliding_window_view(const E& source, const R& window, const detail::braced<A>& axes) {
   return sliding_window_view(source, window, detail::to_extents(axes));
+}
+
+template <operand E, std::size_t K, detail::integer_range Axes>
+auto sliding_window_view(const E& source, const detail::braced<K>& window, const Axes& axes) {
+  return sliding_window_view(source, detail::to_extents(window), axes);
 }
 
 template <operand E, detail::whole_number I, detail::whole_number J>
@@ -283,9 +285,9 @@ auto sliding_window_view(const E& source, I window, J axis) {
 }
 
 /// With no axes, the window slides along all of them.
-template <operand E, detail::whole_number I, std::size_t K>
-auto sliding_window_view(const E& source, const std::array<I, K>& window) {
-  return sliding_window_view(source, window, detail::every_axis<E::rank>());
+template <operand E, detail::integer_range R>
+auto sliding_window_view(const E& source, const R& window) {
+  return sliding_window_view(source, window, detail::every_axis(source.shape()));
 }
 
 template <operand E, std::size_t K>
@@ -302,15 +304,16 @@ auto sliding_window_view(const E& source, I window) {
 ///
 /// Where strides cannot express that, an array or view throws `shape_error`, and an expression is
 /// computed into a temporary by each statement that uses it.
-template <operand E, detail::whole_number I, std::size_t K>
-auto reshape_view(E&& source, const std::array<I, K>& shape) {
+template <operand E, detail::integer_range R>
+auto reshape_view(E&& source, const R& shape) {
   using namespace detail;
-  extents<K> wanted = integer_list<K>(shape).values;
+  constexpr std::size_t rank = length_of<R>;
+  extents<rank> wanted = to_extents(shape);
   resolve_reshape(source.shape(), wanted);
   if constexpr (array_or_view<E>) {
-    return relayout<K>(source, [&](const layout& from) { return reshaped(from, wanted); });
+    return relayout<rank>(source, [&](const layout& from) { return reshaped(from, wanted); });
   } else {
-    return access::make_expr<expr<value_of<E>, K, space_of<E>>>(
+    return access::make_expr<expr<value_of<E>, rank, space_of<E>>>(
         reshaped_node(access::node(source), wanted));
   }
 }
@@ -327,12 +330,13 @@ auto flatten(E&& source) {
 }
 
 /// Drops axes of extent 1. They must be named, because the rank is part of the type.
-template <operand E, detail::whole_number I, std::size_t K>
-auto squeeze(E&& source, const std::array<I, K>& axes) {
-  constexpr std::size_t rank = detail::rank_of<E>;
-  static_assert(K <= rank, "there are more axes in the list than the operand has");
-  return detail::relayout<rank - detail::least(K, rank)>(source, [&](const detail::layout& from) {
-    return detail::squeezed(from, detail::integer_list<K>(axes).values);
+template <operand E, detail::integer_range R>
+auto squeeze(E&& source, const R& axes) {
+  static_assert(detail::rank_may_fit(detail::length_of<R>, detail::rank_of<E>),
+                "there are more axes in the list than the operand has");
+  constexpr std::size_t rank = detail::rank_minus(detail::rank_of<E>, detail::length_of<R>);
+  return detail::relayout<rank>(source, [&](const detail::layout& from) {
+    return detail::squeezed(from, detail::to_extents(axes));
   });
 }
 
@@ -356,7 +360,7 @@ auto squeeze(E&& source) {
 /// Inserts an axis of extent 1, which becomes axis `axis` of the result.
 template <operand E>
 auto expand_dims(E&& source, detail::integer axis) {
-  return detail::relayout<detail::rank_of<E> + 1>(
+  return detail::relayout<detail::rank_plus(detail::rank_of<E>, 1)>(
       source, [&](const detail::layout& from) { return detail::expanded(from, axis.value); });
 }
 
@@ -366,10 +370,9 @@ auto diagonal(E&& source, detail::integer offset = 0, detail::integer first = 0,
               detail::integer second = 1) {
   constexpr std::size_t rank = detail::rank_of<E>;
   static_assert(rank >= 2, "nd::diagonal needs at least two axes");
-  return detail::relayout<detail::greatest(rank, std::size_t{1}) - 1>(
-      source, [&](const detail::layout& from) {
-        return detail::diagonal_of(from, offset.value, first.value, second.value);
-      });
+  return detail::relayout<detail::rank_minus(rank, 1)>(source, [&](const detail::layout& from) {
+    return detail::diagonal_of(from, offset.value, first.value, second.value);
+  });
 }
 
 /// The real parts. Those of an array or view are a view.

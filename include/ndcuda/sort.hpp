@@ -217,7 +217,7 @@ template <operand E>
 /// The same with every axis left in, with extent 1.
 template <operand E>
 [[nodiscard]] auto median(const E& e, detail::keep_dims_tag) {
-  detail::extents<E::rank> shape{};
+  extents<E::rank> shape{};
   shape.fill(1);
   return ndcuda::eval(ndcuda::broadcast(ndcuda::median(e), shape));
 }

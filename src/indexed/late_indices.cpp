@@ -32,6 +32,7 @@ int axis_of_item(std::span<const slice_item> items, std::size_t number, int rank
 /// Moves the values that are constants into their items, and leaves 0 in the others'. Throws as
 /// `sliced` does, also for a loop index whose value the CPU has.
 void take_constants(const layout& from, std::span<slice_item> items, std::span<node_ptr> values) {
+  checked_slice_count(from, items);
   const auto is_real_step = [](const node& leaf) {
     return leaf.what == node::kind::replayed && leaf.inputs[0]->what == node::kind::scalar;
   };

@@ -37,12 +37,29 @@ void keep_range(layout& result, const layout& from, int axis, const slice_item& 
   result.append(count, from.strides[axis] * (count > 1 ? range.step : 1));
 }
 
+void check_room(const char* operation, const layout& from, std::int64_t added) {
+  if (from.rank + added <= max_rank) return;
+  throw shape_error(text(operation, ": shape ", from.extents(), " has no room for ", added,
+                         " more axes: the most is ", max_rank));
+}
+
 }  // namespace
+
+int checked_slice_count(const layout& from, std::span<const slice_item> items) {
+  using kind = slice_item::kind;
+  const auto count = [&](kind what) { return std::ranges::count(items, what, &slice_item::what); };
+  const auto dropped = count(kind::index);
+  const auto named = dropped + count(kind::range);
+  if (named > from.rank)
+    throw index_error(text("view: ", named, " slices are too many for shape ", from.extents()));
+  if (count(kind::ellipsis) > 1) throw index_error("view: an ellipsis may appear only once");
+  check_room("view", from, count(kind::new_axis) - dropped);
+  return static_cast<int>(named);
+}
 
 layout sliced(const layout& from, std::span<const slice_item> items) {
   using kind = slice_item::kind;
-  const auto named = static_cast<int>(std::ranges::count(items, kind::index, &slice_item::what) +
-                                      std::ranges::count(items, kind::range, &slice_item::what));
+  const int named = checked_slice_count(from, items);
   layout result = starting_at(from.offset);
   int axis = 0;
   for (const slice_item& item : items) {
@@ -73,6 +90,8 @@ layout transposed(const layout& from) {
 }
 
 layout permuted(const layout& from, int_span axes) {
+  if (std::ssize(axes) != from.rank)
+    throw shape_error(text("transpose: ", axes, " is no order of the axes of ", from.extents()));
   axis_set("transpose", axes, from.extents());
   layout result = starting_at(from.offset);
   for (const std::int64_t axis : axes) {
@@ -125,6 +144,11 @@ layout broadcast_to(const layout& from, int_span shape) {
 
 layout windows_of(const layout& from, int_span window, int_span axes) {
   const char* const name = "sliding_window_view";
+  if (window.size() != axes.size()) {
+    throw shape_error(
+        text(name, ": a window of shape ", window, " needs one extent for each of axes ", axes));
+  }
+  check_room(name, from, std::ssize(window));
   layout result = from;
   for (std::size_t i = 0; i < window.size(); ++i) {
     const int axis = checked_axis(name, axes[i], from.extents());
@@ -160,6 +184,7 @@ layout expanded(const layout& from, std::int64_t axis) {
     throw index_error(
         text("expand_dims: axis ", axis, " is out of range for shape ", from.extents()));
   }
+  check_room("expand_dims", from, 1);
   layout result = from;
   result.append(1, 0);
   return with_axis_moved(result, -1, axis);

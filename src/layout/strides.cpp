@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "base/integers.hpp"
 #include "base/text.hpp"
 #include "ndcuda/error.hpp"
+#include "ndcuda/ndarray.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -32,6 +34,28 @@ void check_rank(const char* operation, int_span shape, std::size_t rank) {
   if (shape.size() == rank) return;
   throw shape_error(
       text(operation, ": expected rank ", rank, ", but shape ", shape, " has rank ", shape.size()));
+}
+
+void refuse_length(std::size_t length, std::size_t wanted) {
+  if (wanted == dynamic_rank)
+    throw shape_error(text("a list of ", length, " axes is too long: the most is ", max_rank));
+  throw shape_error(text("a list of ", length, " integers cannot stand for ", wanted, " axes"));
+}
+
+void refuse_index_count(std::size_t count, int_span shape) {
+  throw index_error(text("element access: shape ", shape, " needs ", shape.size(),
+                         " indices, but got ", count, "; slice with nd::view"));
+}
+
+void check_is_condition(int_span shape) {
+  if (shape.empty()) return;
+  throw shape_error(
+      text("a value of shape ", shape, " is not one condition: use nd::all(e) or nd::any(e)"));
+}
+
+void check_row_length(std::size_t length, std::int64_t first) {
+  if (std::cmp_equal(length, first)) return;
+  throw shape_error(text("braces: the rows differ in length: ", first, " and ", length));
 }
 
 int checked_axis(const char* operation, std::int64_t axis, int_span shape) {

@@ -41,6 +41,7 @@ long logged_copies_of(const storage_ptr& memory) {
 
 bool rebinding_log::first_binding::is_unchanged() const {
   return *handle.owner == memory && data_of(handle) == data &&
+         (handle.lengths[0] == nullptr || *handle.lengths[0] == handle.shape.size()) &&
          std::ranges::equal(handle.shape, elements.extents()) &&
          std::ranges::equal(handle.strides, elements.steps());
 }
@@ -119,6 +120,9 @@ void rebinding_log::undo() noexcept {
     std::memcpy(first.handle.data, static_cast<const void*>(&first.data), sizeof first.data);
     std::ranges::copy(first.elements.extents(), first.handle.shape.begin());
     std::ranges::copy(first.elements.steps(), first.handle.strides.begin());
+    for (std::size_t* length : first.handle.lengths) {
+      if (length != nullptr) *length = first.handle.shape.size();
+    }
     std::ranges::copy(first.rest, first.handle.rest.begin());
   }
 }

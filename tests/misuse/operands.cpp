@@ -1,5 +1,6 @@
 // Operands of the wrong space, type or rank.
 #include <complex>
+#include <vector>
 
 #include "ndcuda/ndcuda.hpp"
 
@@ -37,8 +38,8 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   nd::view(device, 0.5);
 #elif defined(CASE_async_pageable)         // expect: between the GPU and a pinned array
   nd::copy_async(device, host);
-#elif defined(CASE_shape_in_constructor)   // expect: never a shape: use from_shape
-  nd::host_ndarray<float, 2> sized({3, 4});
+#elif defined(CASE_shape_or_values)        // expect: from_shape.range. for a shape, or nd::adapt
+  nd::host_ndarray<int> sized(std::vector{3, 4});
 #elif defined(CASE_element_of_expression)  // expect: no elements to read: use e.item
   nd::sum(host)();
 #elif defined(CASE_matrix_as_condition)    // expect: deleted

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
+#include <span>
 #include <sstream>
 #include <type_traits>
 #include <vector>
@@ -71,9 +72,8 @@ inline testing::AssertionResult same_numbers(const char* what, const numbers& ac
          << what << ' ' << found - actual.begin() << " is " << *found << ", not " << *wanted;
 }
 
-template <std::size_t N>
-testing::AssertionResult equals(const std::array<std::int64_t, N>& actual,
-                                std::initializer_list<number> expected) {
+inline testing::AssertionResult equals(std::span<const std::int64_t> actual,
+                                       std::initializer_list<number> expected) {
   return same_numbers("item", {actual.begin(), actual.end()}, expected);
 }
 

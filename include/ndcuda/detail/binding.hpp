@@ -1,6 +1,7 @@
 // Which storage an array, view or texture is bound to, and who must learn when that changes.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -20,6 +21,7 @@ struct binding {
   std::span<std::int64_t> strides = {};
   std::span<std::byte> rest = {};  ///< Whatever else an undo must restore.
   bool is_array = false;           ///< One that is moved elsewhere takes its elements with it.
+  std::array<std::size_t*, 2> lengths = {};  ///< Of the shape and strides, at run-time rank.
 };
 
 /// These do nothing outside a capture.

@@ -244,7 +244,4 @@ void copy_on_gpus(const assignment& copy);
 /// Reads the only element of an array or expression in `from`.
 void read_item(const node_ptr& value, memory_kind from, void* item);
 
-/// Throws unless `shape` has `rank` axes.
-void check_rank(const char* operation, int_span shape, std::size_t rank);
-
 }  // namespace ndcuda::detail

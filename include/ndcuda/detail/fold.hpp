@@ -67,6 +67,8 @@ struct reduced_axes {
   const char* operation;
   extents<K> axes;
 
+  reduced_axes<K, true> keeping_dims() const { return {operation, axes}; }
+
   /// The number of elements that go into each result.
   std::int64_t count(int_span shape) const { return folded_count(operation, shape, axes); }
 
@@ -75,8 +77,8 @@ struct reduced_axes {
   auto fold(const E& value, const Position&... position) const {
     using in = kernel_t<typename E::value_type>;
     using fold_type = Fold<in, kernel_t<typename Position::value_type>...>;
-    static_assert(K <= E::rank, "there are more axes in the list than the operand has");
-    constexpr std::size_t rank = Keep ? E::rank : E::rank - least(K, E::rank);
+    static_assert(rank_may_fit(K, E::rank), "there are more axes in the list than the operand has");
+    constexpr std::size_t rank = Keep ? E::rank : rank_minus(E::rank, K);
     if constexpr (!check_domain<fold_type, in>()) {
       return access::make_expr<expr<bool, rank, typename E::space_type>>(nullptr);
     } else if constexpr (is_masked<E>) {

@@ -46,7 +46,7 @@ constexpr bool check_parameters() {
   static_assert(element<T>,
                 "elements must be bool, an integer, nd::half, nd::bfloat16, float, double or "
                 "std::complex of float or double");
-  static_assert(N <= max_rank, "the rank must be at most 16");
+  static_assert(rank_may_fit(N, max_rank), "the rank must be at most 16");
   static_assert(memory_space<Space>,
                 "the space must be nd::space::device, host, pinned or managed");
   return true;
@@ -96,8 +96,8 @@ struct access {
     View result;
     result.owner_ = std::move(owner);
     result.data_ = element_count(elements.extents()) == 0 ? base : base + elements.offset;
-    copy_axes(elements.shape, View::rank, result.shape_.data());
-    copy_axes(elements.strides, View::rank, result.strides_.data());
+    copy_axes(elements.extents(), result.shape_);
+    copy_axes(elements.steps(), result.strides_);
     return result;
   }
 
@@ -113,8 +113,11 @@ struct access {
 
   template <class View>
   static binding binding_of(View& elements) {
-    return {&elements.owner_, static_cast<void*>(&elements.data_), elements.shape_,
-            elements.strides_};
+    binding bound = {&elements.owner_, static_cast<void*>(&elements.data_), elements.shape_,
+                     elements.strides_};
+    if constexpr (View::rank == dynamic_rank)
+      bound.lengths = {&elements.shape_.size_, &elements.strides_.size_};
+    return bound;
   }
 
   /// A swap of views that no capture sees.
@@ -122,8 +125,8 @@ struct access {
   static void exchange(View& a, View& b) noexcept {
     a.owner_.swap(b.owner_);
     std::swap(a.data_, b.data_);
-    a.shape_.swap(b.shape_);
-    a.strides_.swap(b.strides_);
+    std::swap(a.shape_, b.shape_);
+    std::swap(a.strides_, b.strides_);
   }
 
   template <class Array>
@@ -180,6 +183,15 @@ value_of<E> item_of(const E& value) {
   value_of<E> item{};
   read_item(access::node(value), kind_of<space_of<E>>, &item);
   return item;
+}
+
+/// Throws unless the shape has no axes.
+void check_is_condition(int_span shape);
+
+template <operand E>
+bool truth_of(const E& value) {
+  if constexpr (E::rank == dynamic_rank) check_is_condition(value.shape());
+  return item_of(value);
 }
 
 template <class... Spaces>

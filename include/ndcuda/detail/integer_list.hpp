@@ -1,49 +1,29 @@
 // Shapes, strides and axis lists as function arguments.
 #pragma once
 
-#include <array>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
-#include <type_traits>
+
+#include "ndcuda/extents.hpp"
 
 namespace ndcuda::detail {
 
-template <std::size_t N>
-using extents = std::array<std::int64_t, N>;
-
-template <class I>
-concept whole_number = std::integral<I> && !std::same_as<I, bool>;
-
-/// Any integer. Unlike `int64_t`, it accepts a `size_t` in braces.
-struct integer {
-  // An unsigned value too large for int64 stays too large, where a cast would make it negative.
-  template <whole_number I>
-  constexpr integer(I number)
-      : value(std::is_unsigned_v<I> && static_cast<std::int64_t>(number) < 0
-                  ? std::numeric_limits<std::int64_t>::max()
-                  : static_cast<std::int64_t>(number)) {}
-
-  std::int64_t value;
-};
-
-/// N integers, from braces or a `std::array`, where N is already known.
+/// N integers, from braces or any range, where N is already known.
 template <std::size_t N>
 struct integer_list {
   template <whole_number... I>
   integer_list(I... numbers) {
-    static_assert(sizeof...(I) == N, "the list needs one entry for each axis");
-    if constexpr (sizeof...(I) == N) values = {integer(numbers).value...};
+    static_assert(ranks_may_match(sizeof...(I), N), "the list needs one entry for each axis");
+    if constexpr (ranks_may_match(sizeof...(I), N)) values = {integer(numbers).value...};
   }
 
-  template <whole_number I>
-  integer_list(const std::array<I, N>& numbers) {
-    auto next = values.begin();
-    for (const I number : numbers) *next++ = integer(number).value;
+  template <integer_range R>
+  integer_list(const R& numbers) {
+    static_assert(ranks_may_match(length_of<R>, N), "the list needs one entry for each axis");
+    if constexpr (ranks_may_match(length_of<R>, N)) values = extents<N>(numbers);
   }
 
-  extents<N> values{};
+  extents<N> values;
 };
 
 /// Braces whose length is to be deduced.
@@ -52,9 +32,54 @@ using braced = integer[N];
 
 template <std::size_t N>
 extents<N> to_extents(const braced<N>& numbers) {
-  extents<N> values{};
+  extents<N> values;
   for (std::size_t i = 0; i != N; ++i) values[i] = numbers[i].value;
   return values;
+}
+
+template <integer_range R>
+extents<length_of<R>> to_extents(const R& numbers) {
+  return extents<length_of<R>>(numbers);
+}
+
+/// `rank` zeros. For a fixed N, that is N.
+template <std::size_t N>
+extents<N> zero_extents([[maybe_unused]] std::size_t rank) {
+  if constexpr (N == dynamic_rank) {
+    return extents<N>(rank);
+  } else {
+    return {};
+  }
+}
+
+/// The axes 0, 1... of a shape.
+template <std::size_t N>
+extents<N> every_axis(const extents<N>& shape) {
+  extents<N> axes = shape;
+  for (std::size_t axis = 0; axis != axes.size(); ++axis)
+    axes[axis] = static_cast<std::int64_t>(axis);
+  return axes;
+}
+
+/// For a fixed N, `from` has at least that many.
+template <std::size_t N>
+void copy_axes(int_span from, extents<N>& to) {
+  if constexpr (N == dynamic_rank) to.resize(from.size());
+  for (std::size_t axis = 0; axis != to.size(); ++axis) to[axis] = from[axis];
+}
+
+/// Throws unless `shape` has `rank` axes.
+void check_rank(const char* operation, int_span shape, std::size_t rank);
+
+/// The shape at rank N, which is checked if the compiler cannot tell.
+template <std::size_t N, std::size_t M>
+decltype(auto) at_rank([[maybe_unused]] const char* operation, const extents<M>& shape) {
+  if constexpr (N == M) {
+    return (shape);
+  } else {
+    if constexpr (N != dynamic_rank) check_rank(operation, shape, N);
+    return extents<N>(shape);
+  }
 }
 
 }  // namespace ndcuda::detail

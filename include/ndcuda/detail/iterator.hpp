@@ -39,7 +39,7 @@ class strided_iterator {
   reference operator[](difference_type distance) const { return *(*this + distance); }
 
   strided_iterator& operator+=(difference_type distance) {
-    if constexpr (N > 0) {
+    if (!shape_.empty()) {
       if (column_ + distance >= 0 && column_ + distance < shape_.back()) {
         column_ += distance;
         position_ += distance;
@@ -82,11 +82,11 @@ class strided_iterator {
     position_ = position;
     offset_ = 0;
     column_ = 0;
-    for (std::size_t axis = N; axis > 0 && position > 0; --axis) {
+    for (std::size_t axis = shape_.size(); axis > 0 && position > 0; --axis) {
       const std::int64_t index = position % shape_[axis - 1];
       position /= shape_[axis - 1];
       offset_ += index * strides_[axis - 1];
-      if (axis == N) column_ = index;
+      if (axis == shape_.size()) column_ = index;
     }
   }
 

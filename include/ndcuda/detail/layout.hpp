@@ -62,10 +62,6 @@ constexpr T least(T a, T b) {
   return b < a ? b : a;
 }
 
-inline void copy_axes(const std::int64_t* from, std::size_t count, std::int64_t* to) {
-  for (std::size_t axis = 0; axis < count; ++axis) to[axis] = from[axis];
-}
-
 /// Throws unless the extents are non-negative and their product fits 64 bits.
 void check_shape(const char* operation, int_span shape);
 
@@ -85,6 +81,9 @@ struct slice_item {
   std::optional<std::int64_t> stop = std::nullopt;
   std::int64_t step = 1;
 };
+
+/// The number of axes that the slices name. Throws if they do not fit the rank.
+int checked_slice_count(const layout& from, std::span<const slice_item> items);
 
 layout sliced(const layout& from, std::span<const slice_item> items);
 layout transposed(const layout& from);

@@ -33,7 +33,7 @@ template <array_or_view A, argument E>
 assignment assignment_into(A& destination, const E& value) {
   static_assert(is_writable<A>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
-  static_assert(rank_of<E> <= rank_of<A>,
+  static_assert(rank_may_fit(rank_of<E>, rank_of<A>),
                 "the value has more axes than the destination: index or reduce it first");
   return {access::ref(destination), node_as<value_of<A>>(value)};
 }
