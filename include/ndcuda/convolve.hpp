@@ -20,6 +20,8 @@ using same = detail::window_mode_tag<detail::window_mode::same>;    ///< The sha
 using full = detail::window_mode_tag<detail::window_mode::full>;    ///< They overlap at all.
 }  // namespace convolve_mode
 
+namespace native {
+
 /// Convolves the last axis with a vector, or the last two with a matrix, as in
 /// `convolve(image, window, convolve_mode::same())`. The type is that of their product.
 ///
@@ -40,5 +42,7 @@ auto convolve(const E& source, const W& window, detail::window_mode_tag<Mode> = 
       access::make_expr<expr<public_t<total>, E::rank, joint_space<space_of<E>, space_of<W>>>>(
           convolved_node(sum, tap, access::node(source), node_as<public_t<total>>(window), Mode)));
 }
+
+}  // namespace native
 
 }  // namespace ndcuda

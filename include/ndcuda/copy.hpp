@@ -81,6 +81,8 @@ auto to_host(const E& source) {
   return to<space::host>(source);
 }
 
+namespace native {
+
 /// Computes `value` now, into a new row-major array in `Space`.
 template <detail::memory_space Space, operand E>
 auto eval(const E& value) {
@@ -93,5 +95,7 @@ template <operand E>
 auto eval(const E& value) {
   return eval<detail::home_space<typename E::space_type>>(value);
 }
+
+}  // namespace native
 
 }  // namespace ndcuda

@@ -51,6 +51,8 @@ concept real_scalar = scalar<S> && !is_complex<kernel_t<S>>;
 
 }  // namespace detail
 
+namespace native {
+
 /// `value` at every index. The element type is the value's, unless given: `full<float>({3}, 1)`.
 template <class T = void, detail::whole_number I, std::size_t N, detail::scalar S>
 auto full(const std::array<I, N>& shape, S value) {
@@ -201,5 +203,7 @@ template <class T = bool, detail::whole_number I>
 auto eye(I extent, detail::integer k = 0) {
   return eye<T>(detail::integer_list<2>(extent, extent).values, k);
 }
+
+}  // namespace native
 
 }  // namespace ndcuda

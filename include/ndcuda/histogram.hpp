@@ -127,6 +127,8 @@ auto count_between(const E& values, const Edges& edges, const W& weights) {
 
 }  // namespace detail
 
+namespace native {
+
 /// How often each of 0, 1, 2 ... occurs. It waits for the GPU to learn the greatest value, unless
 /// `min_length` covers every value of the type.
 template <operand E>
@@ -177,5 +179,7 @@ template <operand E, operand Edges, operand W>
 auto histogram(const E& values, const Edges& edges, const W& weights) {
   return detail::count_between(values, edges, weights);
 }
+
+}  // namespace native
 
 }  // namespace ndcuda

@@ -160,6 +160,8 @@ void scatter_add(A&& destination, const detail::braced<K>& indices, const V& val
   ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values);
 }
 
+namespace native {
+
 /// A new vector of the elements where the mask is non-zero, in row-major order. It waits for the
 /// GPU, to learn their number. There, the vector may hold up to three times the memory that it
 /// needs.
@@ -209,5 +211,7 @@ auto nonzero(const E& source) {
   }
   return result;
 }
+
+}  // namespace native
 
 }  // namespace ndcuda

@@ -111,6 +111,8 @@ auto stack(std::initializer_list<E> parts, detail::integer axis = 0) {
   return detail::join<1>(&detail::stacked_node, parts, axis.value);
 }
 
+namespace native {
+
 /// Moves each element `shift` places on along an axis. Those that pass the end come round.
 template <operand E>
 auto roll(const E& source, detail::integer shift, detail::integer axis) {
@@ -162,6 +164,8 @@ auto tile(const E& source, I count) {
                 "NumPy and xtensor tile different axes here: put a count for each axis in braces");
   return ndcuda::tile(source, std::array{count});
 }
+
+}  // namespace native
 
 /// Repeats each element along an axis.
 template <operand E, detail::whole_number I>
@@ -215,6 +219,8 @@ auto repeat(const E& source, const detail::braced<K>& counts) {
   return ndcuda::repeat(source, detail::to_extents(counts));
 }
 
+namespace native {
+
 /// Differences of neighbours along an axis, taken `order` times. For bool, it is whether they
 /// differ.
 template <operand E>
@@ -233,6 +239,8 @@ auto diff(const E& source, detail::integer order = 1, detail::integer axis = -1)
   }
   return swapaxes(result, along, 0);
 }
+
+}  // namespace native
 
 /// Each vector spread along its own axis of one grid, in order: `auto [y, x] = meshgrid(ys, xs)`.
 template <operand... E>

@@ -10,6 +10,11 @@
 
 namespace ndcuda {
 
+/// The functions that `port.hpp` has its own versions of. They are called as `nd::sum`, but are out
+/// of the reach of argument-dependent lookup, which would make a port's `sum(a)` ambiguous.
+namespace native {}
+using namespace native;
+
 template <class T, std::size_t N = dynamic_rank, class Space = space::device>
 class ndarray;
 template <class T, std::size_t N = dynamic_rank, class Space = space::device>

@@ -25,6 +25,7 @@ inline constexpr detail::keep_dims_tag keep_dims{};
   template <class E, class Axes>                                                            \
   auto function##_along(const E& e, const Axes& along);                                     \
   }                                                                                         \
+  namespace native {                                                                        \
   template <detail::term E, detail::integer_range R, class Option = detail::drop_dims_tag>  \
   auto function(const E& e, const R& axes, Option = Option(),                               \
                 const detail::full_expression& caller = {}) {                               \
@@ -47,6 +48,7 @@ inline constexpr detail::keep_dims_tag keep_dims{};
   auto function(const E& e, Option option = Option(),                                       \
                 const detail::full_expression& caller = {}) {                               \
     return ndcuda::function(e, detail::every_axis(e.shape()), option, caller);              \
+  }                                                                                         \
   }                                                                                         \
   template <class E, class Axes>                                                            \
   auto detail::function##_along(const E& e, const Axes& along)
@@ -165,6 +167,8 @@ auto spread(const E& e, const Axes& along, std::int64_t ddof, bool is_root) {
 
 }  // namespace detail
 
+namespace native {
+
 // A bare number would be an axis to NumPy users and `ddof` to xtensor users, so it is refused.
 #define NDCUDA_SPREAD(function, is_root)                                                           \
   template <detail::term E, detail::integer_range R, class Option = detail::drop_dims_tag>         \
@@ -241,5 +245,7 @@ template <detail::term E>
 auto cumprod(const E& e) {
   return detail::scan_all<detail::folds::prod>("cumprod", e);
 }
+
+}  // namespace native
 
 }  // namespace ndcuda

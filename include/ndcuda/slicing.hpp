@@ -144,8 +144,12 @@ inline detail::range_slice range(detail::bound start, detail::bound stop,
   return {{.start = start.value, .stop = stop.value, .step = step.value}};
 }
 
+namespace native {
+
 /// A whole axis.
 inline detail::range_slice all() { return {}; }
+
+}  // namespace native
 
 /// Inserts an axis of extent 1.
 inline detail::new_axis_slice newaxis() { return {}; }

@@ -110,6 +110,8 @@ auto positions_in(const S& sorted, const V& values, sort_axis axis, search_side 
 
 }  // namespace detail
 
+namespace native {
+
 /// The elements in ascending order along an axis. A rank-0 operand counts as a vector of one.
 template <operand E>
 [[nodiscard]] auto sort(const E& e, detail::integer axis = -1) {
@@ -133,6 +135,8 @@ template <operand E>
 [[nodiscard]] auto argsort(const E& e, detail::open_bound) {
   return detail::sorted_along<true>("argsort", e);
 }
+
+}  // namespace native
 
 /// The `k` largest or smallest elements along an axis, in order, and their indices. NaN counts as
 /// the largest, and ties go to the lower index. Throws `index_error` if there are fewer than `k`.
@@ -180,6 +184,8 @@ template <operand E>
   return result;
 }
 
+namespace native {
+
 /// The `int64_t` index at which each value would go into `sorted` to keep it sorted.
 ///
 /// A sorted vector takes a scalar, or values of any shape. An operand of higher rank is sorted
@@ -221,5 +227,7 @@ template <operand E>
   shape.fill(1);
   return ndcuda::eval(ndcuda::broadcast(ndcuda::median(e), shape));
 }
+
+}  // namespace native
 
 }  // namespace ndcuda

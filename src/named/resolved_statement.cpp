@@ -11,6 +11,7 @@
 #include "named/saving.hpp"
 #include "named/shelves.hpp"
 #include "named/writes.hpp"
+#include "ndcuda/detail/conventions.hpp"
 #include "ndcuda/error.hpp"
 #include "ordering/submit.hpp"
 #include "recording/step_watch.hpp"
@@ -95,11 +96,15 @@ void replace_in(std::span<assignment> statement, replacement_table results) {
 
 void refuse_if_stale(const node& value) {
   if (value.lost == nullptr) return;
+  const char* const remedy =
+      saves_named_expressions()
+          ? "used, so its values were not saved. Keep them with nd::eval, or update several arrays "
+            "at once with nd::assign"
+          : "made. For the new values, as in xtensor, make it after the write, or in a lambda. For "
+            "the old ones use xt::eval, or call ndcuda::port::save_named_expressions()";
   throw stale_error(text("stale expression: its ", value.lost->type, " operand of shape ",
-                         value.lost->shape(),
-                         " has been written since the expression was used, so its values were not "
-                         "saved. Keep them with nd::eval, or update several arrays at once with "
-                         "nd::assign"));
+                         value.lost->shape(), " has been written since the expression was ",
+                         remedy));
 }
 
 void note_use(const node& read) {

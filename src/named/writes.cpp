@@ -9,6 +9,7 @@
 #include "memory/storage.hpp"
 #include "named/saving.hpp"
 #include "named/shelves.hpp"
+#include "ndcuda/detail/conventions.hpp"
 #include "recording/step_watch.hpp"
 
 namespace ndcuda::detail {
@@ -123,6 +124,8 @@ std::uint64_t start_settling() {
 }  // namespace
 
 bool outlives_writes(const node& held) {
+  // xtensor's would give the new values, so the old ones would be silently wrong in a port.
+  if (!saves_named_expressions()) return false;
   return held.named.is_reduction.load(std::memory_order_relaxed) ||
          held.named.first_use.load(std::memory_order_relaxed) == 0;
 }
