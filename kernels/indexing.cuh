@@ -31,6 +31,7 @@ struct operand : form_of<Slot> {
   static NDCUDA_CONSTANT bool is_index = (form::roles & role::index) != 0;
   static NDCUDA_CONSTANT bool is_stored = is_output && !is_index;
   static NDCUDA_CONSTANT bool is_per_row = (form::roles & role::per_row) != 0;
+  static NDCUDA_CONSTANT bool is_uniform = (form::roles & role::uniform) != 0;
   static NDCUDA_CONSTANT bool is_read_before = (form::roles & role::read_before) != 0;
   static NDCUDA_CONSTANT bool is_read_after = (form::roles & role::read_after) != 0;
 };

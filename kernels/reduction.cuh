@@ -8,10 +8,35 @@
 
 namespace ndcuda::detail {
 
+/// An input with one element is read once, so that math on it alone leaves the loop over steps.
+template <class Op>
+struct uniform_input {
+  template <class K>
+  __forceinline__ void read_once(const arguments<K>& args) {
+    if constexpr (Op::is_uniform) value = read<typename Op::type>(args.origins[Op::slot], true);
+  }
+
+  typename Op::type value;
+};
+
+template <class K, class... Ops>
+struct step_loader : direct_loader<K>, uniform_input<Ops>... {
+  template <class Op, class T>
+  __forceinline__ void fetch(int item, T (&values)[K::lanes]) const {
+    if constexpr (Op::is_uniform) {
+#pragma unroll
+      for (T& each : values) each = uniform_input<Op>::value;
+    } else {
+      direct_loader<K>::template fetch<Op>(item, values);
+    }
+  }
+};
+
 template <class K, class... Ops>
 struct reduction {
   using index = typename K::index;
   using state = typename K::state;
+  using loader_type = step_loader<K, Ops...>;
   static NDCUDA_CONSTANT int count = K::width * K::results;
 
   // Rounding errors grow with the length of a running sum, so long ones are made of short ones.
@@ -31,7 +56,7 @@ struct reduction {
     }
   }
 
-  __forceinline__ void absorb(state (&totals)[count], const direct_loader<K>& loader) const {
+  __forceinline__ void absorb(state (&totals)[count], const loader_type& loader) const {
     state states[K::unroll * K::lanes];
     // Columns and several folded axes need their registers for addresses.
     lift_items<!K::lanes_kept && K::first_rank == 1>(args, loader, states, fragment<K, Ops>{}...);
@@ -44,8 +69,8 @@ struct reduction {
       add_states(totals + w * K::results, states + w * K::depth * K::lanes);
   }
 
-  __forceinline__ void take_step(state (&totals)[count], index first, index end) const {
-    direct_loader<K> loader{args};
+  __forceinline__ void take_step(state (&totals)[count], loader_type loader, index first,
+                                 index end) const {
     bool is_inside = !K::takes_one_step;
 #pragma unroll
     for (int i = 0; i < K::unroll; ++i) {
@@ -75,8 +100,10 @@ struct reduction {
     index first = split * share + mine.rank();
     // Along rows, a warp's threads vote in each step, so they must take as many.
     const index warp_end = end + (K::lanes_kept ? 0 : mine.member);
+    loader_type loader{{args}};
+    (loader.uniform_input<Ops>::read_once(args), ...);
     if constexpr (K::takes_one_step) {
-      take_step(totals, first, end);
+      take_step(totals, loader, first, end);
     } else if constexpr (K::rounds) {
 #pragma unroll 1
       while (first < warp_end) {
@@ -84,13 +111,13 @@ struct reduction {
         clear(run);
 #pragma unroll 1
         for (int i = 0; i < steps_per_run && first < warp_end; ++i, first += step)
-          take_step(run, first, end);
+          take_step(run, loader, first, end);
 #pragma unroll
         for (int i = 0; i < count; ++i) totals[i] = K::combine(totals[i], run[i]);
       }
     } else {
 #pragma unroll 1
-      for (; first < warp_end; first += step) take_step(totals, first, end);
+      for (; first < warp_end; first += step) take_step(totals, loader, first, end);
     }
   }
 

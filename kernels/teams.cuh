@@ -260,8 +260,8 @@ struct team {
 };
 
 /// Loads the operands that the folds need, and lifts every lane of every item.
-template <bool BatchesLoads, class K, class... Ops>
-__forceinline__ void lift_items(const fold_arguments<K>& args, const direct_loader<K>& loader,
+template <bool BatchesLoads, class K, class Loader, class... Ops>
+__forceinline__ void lift_items(const fold_arguments<K>& args, const Loader& loader,
                                 typename K::state (&states)[K::unroll * K::lanes],
                                 fragment<K, Ops>... fragments) {
   fill_items(loader, fragments...);

@@ -122,7 +122,7 @@ struct staged_patch : patch<K> {
       } else if constexpr (Op::weight >= 0) {
         value = pick<T, 16 / sizeof(T)>(shared_address(K::weights_base), Op::weight);
       } else {
-        const bool is_own = (Op::roles & role::uniform) == 0 && has(i / K::lanes, i % K::lanes);
+        const bool is_own = !Op::is_uniform && has(i / K::lanes, i % K::lanes);
         const offsets<K> start = from_corner(column() * K::lanes, row() * K::rows);
         value = base::template value_at<Op>(is_own ? base::template address<Op>(start, x, y)
                                                    : base::args.origins[Op::slot]);

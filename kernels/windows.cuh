@@ -103,7 +103,7 @@ struct direct_patch : patch<K> {
       using first = form_of<Op::window>;
       return base::template address<Op>(start, Op::x - first::x, y + Op::y - first::y,
                                         z + Op::z - first::z, Op::window);
-    } else if constexpr ((Op::roles & role::uniform) != 0) {
+    } else if constexpr (Op::is_uniform) {
       return base::args.origins[Op::slot];
     } else {
       return base::template address<Op>(start, 0, y, z);

@@ -55,6 +55,15 @@ void add_warps(team_plan& team, int least_steps) {
   while (team.warps < team.warps_per_block() && wants_more()) team.warps *= 2;
 }
 
+void mark_uniform_inputs(plan& made) {
+  for (int i = made.nest.output_count; i < made.operands.size(); ++i) {
+    const nest_operand& input = made.nest.operands[i];
+    int& roles = made.operands[i].roles;
+    if (!input.is_index && (roles & role::read_before) != 0 && input.stays_along(0, made.nest.rank))
+      roles |= role::uniform;
+  }
+}
+
 /// Sets each split's items, and gives the number of splits that have any.
 i64 deal_steps(team_plan& team, i64 splits) {
   team.walk.split_items =
@@ -110,6 +119,7 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
   const int in_flight = fold_bytes_in_flight * (is_plain || gathers(work) ? 2 : 1);
   team.set_budget(
       std::min(in_flight / (std::max(team.loaded_bytes, 1) * made.lanes), max_fold_unroll));
+  if (!team.is_small) mark_uniform_inputs(made);
   if (team.lanes_kept) {
     // Tall columns are folded in strips of 256 bytes, if they need more blocks.
     const bool has_few = divide_up(team.walk.kept_items, warp_size) < wanted_blocks(asked.gpu);
