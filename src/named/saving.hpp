@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graph/replacements.hpp"
 #include "named/write_set.hpp"
 
 namespace ndcuda::detail {
@@ -31,12 +32,6 @@ void set_result(const node& fold, node_ptr array, memory_kind where);
 
 /// How many times as many bytes a graph reads as it gives.
 double shrinkage_of(const node& value);
-
-using replacement_table = std::unordered_map<const node*, node_ptr>;
-
-/// The graph with arrays in the place of some of its arrays and folds. The table gains every other
-/// node, so that graphs that share it go on sharing theirs.
-node_ptr with_replacements(const node_ptr& root, replacement_table& known);
 
 /// Saves what expressions need of the elements that are about to be written. They share copies.
 class saver {
