@@ -76,6 +76,20 @@ TEST_F(KernelFamiliesCustom, ViewsKeepTheirStrides) {
                                       {"argument 1", "overlaps itself"}));
 }
 
+TEST_F(KernelFamiliesCustom, ARunTimeRankIsCheckedAgainstTheKernels) {
+  const nd::kernel<void(kernel_view<int, 2>, kernel_view<const int, 2>)> copy(sample_program(),
+                                                                              "copy_2d");
+  const nd::device_ndarray<int> x = counting<nd::space::device>({2, 3});
+  nd::device_ndarray<int> y = nd::zeros<int>({3, 2});
+  const nd::launch_config config = copy.config_for(y.shape());
+  nd::launch(config, copy, y, nd::transpose(x));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::launch(config, copy, y, nd::view(x, 0)); },
+                                      {"argument 2", "(3,)", "rank 2"}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { copy.config_for(std::vector{1, 2, 3, 4}); },
+                                      {"three axes", "(1, 2, 3, 4)"}));
+  EXPECT_TRUE(holds(y, {0, 3, 1, 4, 2, 5}));
+}
+
 TEST_F(KernelFamiliesCustom, PointersTakePackedArraysInEachSpace) {
   const auto add = prepared_add();
   const nd::pinned_ndarray<int, 1> x = {1, 2, 3, 4};

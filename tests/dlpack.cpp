@@ -82,6 +82,15 @@ TYPED_TEST(DlpackImport, DeletesOnceAfterTheLastViewAndExpression) {
   EXPECT_EQ(source.deletions, 10'000);
 }
 
+TEST(Dlpack, ImportsAtRunTimeRank) {
+  producer<> source;
+  EXPECT_TRUE(holds(nd::from_dlpack<int, nd::dynamic_rank, host>(&source.managed), {2, 3},
+                    {0, 1, 2, 3, 4, 5}));
+  EXPECT_TRUE(throws<nd::interop_error>([&] { nd::from_dlpack<int>(&source.managed); },
+                                        {"expected int32 in device memory", "(2, 3)"}));
+  EXPECT_EQ(source.deletions, 2);
+}
+
 TEST(Dlpack, IgnoresTheStrideOfAnAxisWithOneElement) {
   producer source;
   source.shape[0] = 1;

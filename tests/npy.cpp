@@ -83,6 +83,31 @@ TYPED_TEST(NpyIn, SavesViewsAndExpressions) {
 }
 
 // Each row is a little longer than a chunk.
+TYPED_TEST(NpyIn, ARunTimeRankIsTheFiles) {
+  const scratch_file file(npy_of("|u1", "(1, 2, 1)", "\1\2"));
+  const auto a = nd::load_npy<int, nd::dynamic_rank, TypeParam>(file.path, nd::convert);
+  EXPECT_TRUE(holds(a, {1, 2, 1}, {1, 2}));
+  nd::dump_npy(file.path, nd::view(a, 0, 1, 0));
+  EXPECT_TRUE(holds(nd::load_npy<int, nd::dynamic_rank, host>(file.path), {}, {2}));
+  EXPECT_TRUE(throws<nd::file_error>([&] { nd::load_npy<float>(file.path); }, {"int32"}));
+}
+
+TEST(Npy, AStreamHoldsOneArrayAfterAnother) {
+  const auto a = counting<host>({2, 3});
+  const scratch_file file;
+  nd::dump_npy(file.path, a);
+  EXPECT_EQ(nd::dump_npy(a), file.bytes());
+
+  std::istringstream bytes(nd::dump_npy(a + 1) + nd::dump_npy(nd::sum(a)) +
+                           npy_of("<i4", "(1000000000000,)"));
+  EXPECT_TRUE(holds(nd::load_npy<int, 2, host>(bytes), {2, 3}, {1, 2, 3, 4, 5, 6}));
+  EXPECT_TRUE(holds(nd::load_npy<int, 0, host>(bytes, nd::convert), {15}));
+  EXPECT_TRUE(throws<nd::file_error>([&] { nd::load_npy<int, 1, host>(bytes); },
+                                     {"load_npy: the stream", "truncated"}));
+  std::ifstream missing(file.folder.path / "missing.npy");
+  EXPECT_TRUE(throws<nd::file_error>([&] { nd::load_npy<int>(missing); }, {"not open"}));
+}
+
 TYPED_TEST(NpyIn, LargeArraysGoThroughInChunks) {
   constexpr std::int64_t width = (1 << 21) + 5;
   const scratch_file file;

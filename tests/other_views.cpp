@@ -75,6 +75,16 @@ TEST(AnyView, VisitPicksTheConstTypeForReadOnlyElements) {
       [&] { constant.visit<int, const float>(nd::ranks<1>, is_const); }, {"writable int32"}));
 }
 
+TEST(AnyView, GivesViewsOfRunTimeRank) {
+  nd::host_ndarray<int> a = counting<host>({2, 1, 2});
+  const nd::any_view erased = a;
+  erased.visit<float, int>([](auto typed) { typed *= 2; });
+  EXPECT_TRUE(holds(erased.as<int, nd::dynamic_rank, host>(), {2, 1, 2}, {0, 2, 4, 6}));
+  EXPECT_FALSE(erased.is<int>());
+  EXPECT_TRUE(throws<nd::interop_error>([&] { erased.visit<float>([](auto) {}); },
+                                        {"expected float32, but got int32"}));
+}
+
 TEST(AnyView, ConversionsAreChecked) {
   const auto a = counting<host>({2, 3});
   const nd::any_view erased = a;
@@ -174,6 +184,12 @@ TEST(Mdspan, IndexesTheSameElements) {
   EXPECT_EQ(nd::to_mdspan(nd::view(a, nd::newaxis(), 2))(0, 3), 11);
   EXPECT_TRUE(nd::to_mdspan(nd::view(a, nd::range(0, 0))).empty());
   EXPECT_TRUE(holds(nd::from_mdspan<host>(strided), {2, 3}, {1, 5, 9, 3, 7, 11}));
+}
+
+TEST(Mdspan, ARunTimeRankIsGivenAndChecked) {
+  nd::host_ndarray<int> a = counting<host>({2, 3});
+  EXPECT_EQ(nd::to_mdspan<2>(a)(1, 2), 5);
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::to_mdspan<1>(a); }, {"to_mdspan", "(2, 3)"}));
 }
 
 TEST(Mdspan, StaticExtentsAndRankZeroAreViewed) {

@@ -113,6 +113,30 @@ TYPED_TEST(Reductions, EmptyAxesGiveTheIdentityOrAnError) {
   EXPECT_TRUE(throws<nd::shape_error>([&] { nd::argmin(a); }, {"argmin", "(2, 0)"}));
 }
 
+TYPED_TEST(Reductions, AnInitialValueIsOneMoreElement) {
+  const auto a = counting<TypeParam>({2, 3});
+  EXPECT_TRUE(holds(nd::sum(a, 1, nd::keep_dims | nd::initial(10)), {2, 1}, {13, 22}));
+  EXPECT_TRUE(holds(nd::prod(a + 1, nd::initial(2)), {}, {1440}));
+  EXPECT_TRUE(holds(nd::amax(a, {0}, nd::initial(4)), {4, 4, 5}));
+  EXPECT_TRUE(holds(nd::amin(nd::cast<std::uint8_t>(a + 1), nd::initial(256)), {1}));
+  EXPECT_TRUE(holds(nd::amin(counting<TypeParam>({2, 0}), 1, nd::initial(7)), {7, 7}));
+  EXPECT_TRUE(holds(nd::nanmax(nd::where(a < 3, not_a_number, a), 1, nd::initial(1)), {1, 5}));
+}
+
+TYPED_TEST(Reductions, ComputeInAGivenType) {
+  const auto floats = array_of<TypeParam, float>({0x1p24F, 1, 0.5});
+  EXPECT_TRUE(holds(nd::sum<double>(floats), {0x1p24 + 1.5}));
+  EXPECT_TRUE(holds(nd::cumsum<double>(floats), {0x1p24, 0x1p24 + 1, 0x1p24 + 1.5}));
+  static_assert(nd::operand_of<decltype(nd::sum<int>(floats)), float>);
+  const auto whole = counting<TypeParam>({4});
+  static_assert(nd::operand_of<decltype(nd::sum<int>(whole, {0})), int>);
+  static_assert(nd::operand_of<decltype(nd::stddev<int>(whole)), double>);
+  static_assert(
+      nd::operand_of<decltype(nd::variance<double>(floats * std::complex(0.F, 1.F))), double>);
+  const nd::expr<float, 0, TypeParam> middle = nd::mean<float>(whole);
+  EXPECT_EQ(middle.item(), 1.5F);
+}
+
 TYPED_TEST(Reductions, ABadAxisIsNamedWithTheShape) {
   const auto a = counting<TypeParam>({2, 3});
   EXPECT_TRUE(throws<nd::index_error>([&] { nd::sum(a, 2); }, {"sum", "axis 2", "(2, 3)"}));

@@ -97,6 +97,19 @@ TEST_F(KernelFamiliesTextures, CopiesTakeAnyLayoutSpaceAndType) {
   EXPECT_EQ(last(0, 1, 0), 1);
 }
 
+TEST_F(KernelFamiliesTextures, ARunTimeRankIsChecked) {
+  nd::device_ndarray<float> image = counting<nd::space::device, float>({2, 3});
+  const auto centres = nd::indices<float>(image.shape());
+  const nd::texture source(image);
+  const nd::cuda_array<float, 2> texels(nd::sample(source, centres[0] + 0.5, centres[1] + 0.5) * 2);
+  nd::copy(image, texels);
+  EXPECT_TRUE(holds(image, {2, 3}, {0, 2, 4, 6, 8, 10}));
+  const auto row = nd::view(image, 0);
+  EXPECT_TRUE(throws<nd::shape_error>([&] { return nd::texture(row); }, {"texture", "(3,)"}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { return nd::cuda_array<float, 2>(row); },
+                                      {"cuda_array", "(3,)"}));
+}
+
 TEST_F(KernelFamiliesTextures, EveryGeometryKeepsItsAxesInOrder) {
   const auto values = counting<nd::space::device>({3, 5, 2});
   const auto expect_both = [&](const auto& texels, const auto&... place) {

@@ -110,6 +110,15 @@ TYPED_TEST(XtensorCopies, EmptyAndRankZero) {
   EXPECT_EQ(nd::to_xtensor(single + 1)(), 8);
 }
 
+TYPED_TEST(XtensorCopies, AnXarrayKeepsItsRunTimeRank) {
+  const xt::xarray<int> x = xt_counting({2, 1, 3});
+  const nd::ndarray<int, nd::dynamic_rank, TypeParam> a = nd::to<TypeParam>(x + 1);
+  EXPECT_TRUE(holds(a, {2, 1, 3}, {1, 2, 3, 4, 5, 6}));
+  const xt::xarray<int> back = nd::to_xtensor(a - 1);
+  EXPECT_TRUE(back == x);
+  EXPECT_EQ(nd::to_xtensor(nd::sum(a, std::vector{0, 1, 2}))(), 21);
+}
+
 TYPED_TEST(XtensorCopies, RefusesTheWrongRank) {
   const xt::xarray<int> x = xt_counting({2, 3});
   EXPECT_TRUE(throws<nd::shape_error>([&] { nd::to<TypeParam, 3>(x); }, {"rank 3", "(2, 3)"}));
@@ -141,8 +150,8 @@ TYPED_TEST(XtensorCopies, ARefusedCopyChangesNothing) {
   auto a = counting<TypeParam>({2, 3});
   xt::xarray<int> row = {7, 8, 9};
   xt::xarray<int> cube = xt_counting({1, 2, 3});
-  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::copy(row, a); }, {"2 axes", "only 1"}));
-  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::copy(a, cube); }, {"3 axes", "only 2"}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::copy(row, a); }, {"(2, 3)", "(3,)"}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::copy(a, cube); }, {"(1, 2, 3)"}));
   EXPECT_TRUE(throws<nd::shape_error>([&] { nd::copy(nd::transpose(a), row); }));
   EXPECT_TRUE(throws<nd::shape_error>([&] { nd::copy(cube, nd::transpose(a)); }));
   EXPECT_TRUE(holds(a, {0, 1, 2, 3, 4, 5}));

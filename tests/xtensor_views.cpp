@@ -58,6 +58,15 @@ TEST(FromXtensor, AWrongRankLeavesAnRvalueAlone) {
   EXPECT_TRUE(holds(nd::from_xtensor<1>(x), {1, 2, 3}));
 }
 
+TEST(FromXtensor, ARunTimeRankGoesBothWays) {
+  xt::xarray<int> x = xt_counting({2, 3});
+  const nd::host_view<int> elements = nd::from_xtensor(x);
+  auto column = nd::as_xtensor(nd::flip(nd::view(elements, nd::all(), 1)));
+  column = xt::xarray<int>{10, 20};
+  EXPECT_TRUE(holds(elements, {2, 3}, {0, 20, 2, 3, 10, 5}));
+  EXPECT_EQ(nd::as_xtensor(nd::view(elements, 1, 2))(), 5);
+}
+
 TEST(FromXtensor, OverlapIsFoundAcrossImports) {
   matrix x = xt_counting({40, 40});
   const matrix expected = xt::transpose(x);

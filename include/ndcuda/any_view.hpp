@@ -92,14 +92,14 @@ class any_view {
   bool is_device_accessible() const noexcept { return detail::runs_on_gpu(array_.space); }
 
   /// Whether `as<T, N, Space>()` would succeed.
-  template <class T, std::size_t N, class Space>
+  template <class T, std::size_t N = dynamic_rank, class Space = space::device>
   bool is() const noexcept {
     return detail::satisfies(array_, detail::request_for<T, N, Space>);
   }
 
   /// The typed view. As elsewhere, managed converts to device, pinned to host and `T` to `const T`.
   /// Otherwise this throws `interop_error`, which names what was expected and what is here.
-  template <class T, std::size_t N, class Space>
+  template <class T, std::size_t N = dynamic_rank, class Space = space::device>
   ndview<T, N, Space> as() const {
     return checked_as<T, N, Space>("as");
   }
@@ -116,10 +116,15 @@ class any_view {
         return visit<const Every...>(listed, routine);
       }(detail::element_types{});
     } else {
-      detail::check_among("visit", array_, std::array{dtype_of<T>...},
-                          std::array{static_cast<std::int64_t>(N)...});
+      detail::check_among("visit", array_, std::array{dtype_of<T>...}, std::array{N...});
       return dispatch(detail::type_list<T...>{}, listed, routine);
     }
+  }
+
+  /// The same with a view of run-time rank.
+  template <class... T, class Routine>
+  decltype(auto) visit(Routine&& routine) const {
+    return visit<T...>(ranks<dynamic_rank>, routine);
   }
 
  private:
@@ -144,7 +149,7 @@ class any_view {
       }
     }
     if constexpr (sizeof...(MoreRanks) > 0) {
-      if (dimension() != N) {
+      if (!detail::ranks_may_match(dimension(), N)) {
         return dispatch(detail::type_list<T>{}, detail::rank_list<MoreRanks...>{}, routine);
       }
     }

@@ -29,7 +29,7 @@ namespace native {
 template <operand E, operand W, detail::window_mode Mode = detail::window_mode::full>
 auto convolve(const E& source, const W& window, detail::window_mode_tag<Mode> = {}) {
   using namespace detail;
-  static_assert((W::rank == 1 || W::rank == 2) && W::rank <= E::rank,
+  static_assert(W::rank > 0 && rank_may_fit(W::rank, least<std::size_t>(E::rank, 2)),
                 "the window must be a vector or a matrix, with no more axes than the operand");
   check_same_processor<space_of<E>, space_of<W>>();
   using element_type = kernel_t<value_of<E>>;

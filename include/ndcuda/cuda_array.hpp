@@ -1,8 +1,6 @@
 // CUDA arrays: GPU memory in an opaque layout, which only textures, surfaces and copies can reach.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -54,10 +52,10 @@ class cuda_array {
   /// Has the shape and values of an operand in any space, on the current GPU.
   template <operand E>
   explicit cuda_array(const E& source) {
-    static_assert(E::rank == rank,
+    static_assert(detail::ranks_may_match(E::rank, rank),
                   "the operand needs an axis for each dimension, one before them for layers, and "
                   "one after them for 2 or 4 channels");
-    block_ = detail::allocate_texels(format, source.shape());
+    block_ = detail::allocate_texels(format, detail::at_rank<rank>("cuda_array", source.shape()));
     copy(*this, source);
   }
 
@@ -70,15 +68,15 @@ class cuda_array {
   }
 
   /// Zeros if it holds no storage.
-  std::array<std::int64_t, rank> shape() const noexcept {
-    std::array<std::int64_t, rank> extents{};
-    if (block_) std::copy_n(block_->elements.shape, rank, extents.begin());
-    return extents;
+  extents<rank> shape() const noexcept {
+    extents<rank> result;
+    if (block_) detail::copy_axes(block_->elements.extents(), result);
+    return result;
   }
   /// The extent of one axis.
   std::int64_t shape(detail::integer axis) const {
-    const auto extents = shape();
-    return extents.begin()[detail::checked_axis("shape", axis.value, extents)];
+    const extents<rank> whole = shape();
+    return whole.begin()[detail::checked_axis("shape", axis.value, whole)];
   }
 
   /// The `cudaArray_t`. Work that uses it directly is not ordered with anything.

@@ -86,7 +86,8 @@ inline legacy_dlpack_ptr to_dlpack_legacy(const any_view& array, dense_copy_t,
 ///
 /// The elements must be ready on `ready_on`, by default the current stream. Work on every other
 /// stream then waits for them too.
-template <class T, std::size_t N, class Space, detail::managed_tensor Managed>
+template <class T, std::size_t N = dynamic_rank, class Space = space::device,
+          detail::managed_tensor Managed>
 ndview<T, N, Space> from_dlpack(Managed* tensor, const std::optional<stream>& ready_on = {}) {
   return detail::any_view_access::make(
              detail::import_managed(
@@ -102,7 +103,8 @@ any_view from_dlpack(Managed* tensor, const std::optional<stream>& ready_on = {}
 }
 
 /// Both forms also take what `to_dlpack` and `to_dlpack_legacy` return.
-template <class T, std::size_t N, class Space, detail::managed_tensor Managed>
+template <class T, std::size_t N = dynamic_rank, class Space = space::device,
+          detail::managed_tensor Managed>
 ndview<T, N, Space> from_dlpack(std::unique_ptr<Managed, detail::tensor_deleter> tensor,
                                 const std::optional<stream>& ready_on = {}) {
   return from_dlpack<T, N, Space>(tensor.release(), ready_on);

@@ -8,7 +8,6 @@
 // Double and integer operands give double precision; float, half and bfloat16 give single.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -81,22 +80,22 @@ NDCUDA_TRANSFORM(irfftn, real_inverse, nd_options, 0)
 
 #undef NDCUDA_TRANSFORM
 
-#define NDCUDA_SHIFT(function, sign)                                                           \
-  template <operand E, detail::whole_number I, std::size_t K>                                  \
-  auto function(const E& source, const std::array<I, K>& axes) {                               \
-    return detail::half_rolled(#function, source, detail::integer_list<K>(axes).values, sign); \
-  }                                                                                            \
-  template <operand E, std::size_t K>                                                          \
-  auto function(const E& source, const detail::braced<K>& axes) {                              \
-    return fft::function(source, detail::to_extents(axes));                                    \
-  }                                                                                            \
-  template <operand E, detail::whole_number I>                                                 \
-  auto function(const E& source, I axis) {                                                     \
-    return fft::function(source, std::array{axis});                                            \
-  }                                                                                            \
-  template <operand E>                                                                         \
-  auto function(const E& source) {                                                             \
-    return fft::function(source, detail::every_axis(source.shape()));                          \
+#define NDCUDA_SHIFT(function, sign)                                               \
+  template <operand E, detail::integer_range R>                                    \
+  auto function(const E& source, const R& axes) {                                  \
+    return detail::half_rolled(#function, source, detail::to_extents(axes), sign); \
+  }                                                                                \
+  template <operand E, std::size_t K>                                              \
+  auto function(const E& source, const detail::braced<K>& axes) {                  \
+    return fft::function(source, detail::to_extents(axes));                        \
+  }                                                                                \
+  template <operand E, detail::whole_number I>                                     \
+  auto function(const E& source, I axis) {                                         \
+    return fft::function(source, extents<1>(axis));                                \
+  }                                                                                \
+  template <operand E>                                                             \
+  auto function(const E& source) {                                                 \
+    return fft::function(source, detail::every_axis(source.shape()));              \
   }
 
 /// An expression with frequency zero moved to the middle: of every axis, one axis, or `{axes}`.

@@ -5,15 +5,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "ndcuda/detail/integer_list.hpp"
+#include "ndcuda/error.hpp"
 
 namespace ndcuda::fft {
 
 /// The direction that is divided by the number of points. `ortho` divides both by its square root.
 enum class norm : std::uint8_t { backward, ortho, forward };
 
-/// Up to three integers, from braces or a `std::array`. Assigning another list changes its length.
+/// Up to three integers, from braces or any range. Assigning another list changes its length.
 class int_list {
  public:
   static constexpr std::size_t capacity = 3;
@@ -21,10 +23,16 @@ class int_list {
   template <detail::whole_number... I>
   int_list(I... numbers) : int_list(extents<sizeof...(I)>{detail::integer(numbers).value...}) {}
 
-  template <detail::whole_number I, std::size_t K>
-  int_list(const std::array<I, K>& numbers) {
-    static_assert(K <= capacity, "a transform has at most three axes: call it twice for more");
-    for (const I number : numbers) values_[size_++] = detail::integer(number).value;
+  /// Throws `shape_error` if there are more.
+  template <detail::integer_range R>
+  int_list(const R& numbers) : size_(detail::length(numbers)) {
+    static_assert(detail::rank_may_fit(detail::length_of<R>, capacity),
+                  "a transform has at most three axes: call it twice for more");
+    if (size_ > capacity) {
+      throw shape_error("fft: a transform has at most three axes, but a list has " +
+                        std::to_string(size_) + "; call it twice for more");
+    }
+    detail::copy_integers(numbers, values_.data(), size_);
   }
 
   std::size_t size() const noexcept { return size_; }
@@ -56,7 +64,7 @@ struct options {
   fft::norm norm = fft::norm::backward;
 };
 
-/// For a transform over one to three axes. The lists are braces or a `std::array`.
+/// For a transform over one to three axes. The lists are braces or any range.
 struct nd_options {
   /// The number of points along each of `axes`; -1 for the operand's extent.
   int_list s{};

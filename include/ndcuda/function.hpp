@@ -2,7 +2,6 @@
 // ones.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <string_view>
@@ -69,35 +68,17 @@ class reduction {
   }
 
   /// Reduces along some axes, or all of them. The operand converts to T as in an assignment.
-  template <detail::term E, detail::whole_number I, std::size_t K,
-            class Option = detail::drop_dims_tag>
-  auto operator()(const E& e, const std::array<I, K>& axes, Option = Option(),
+  template <detail::term E, class First = detail::omitted, class Second = detail::omitted>
+  auto operator()(const E& e, const First& first = First(), const Second& second = Second(),
                   const detail::full_expression& caller = {}) const {
-    static_assert(K <= E::rank, "there are more axes in the list than the operand has");
-    constexpr bool keeps = detail::keeps_dims<Option>();
-    auto reduced =
-        result<E, keeps ? E::rank : E::rank - detail::least(K, E::rank)>(detail::reduction_node(
-            op_->name, *op_, detail::integer_list<K>(axes).values, keeps, elements_of(e)));
-    detail::access::watch(reduced, caller);
-    return reduced;
+    return detail::call_reduction<void>(op_->name, rule{{}, this}, e, first, second,
+                                        detail::omitted(), caller);
   }
 
-  template <detail::term E, std::size_t K, class Option = detail::drop_dims_tag>
-  auto operator()(const E& e, const detail::braced<K>& axes, Option option = Option(),
+  template <detail::term E, std::size_t K, class Second = detail::omitted>
+  auto operator()(const E& e, const detail::braced<K>& axes, const Second& second = Second(),
                   const detail::full_expression& caller = {}) const {
-    return (*this)(e, detail::to_extents(axes), option, caller);
-  }
-
-  template <detail::term E, detail::whole_number I, class Option = detail::drop_dims_tag>
-  auto operator()(const E& e, I axis, Option option = Option(),
-                  const detail::full_expression& caller = {}) const {
-    return (*this)(e, std::array{axis}, option, caller);
-  }
-
-  template <detail::term E, detail::dims_option Option = detail::drop_dims_tag>
-  auto operator()(const E& e, Option option = Option(),
-                  const detail::full_expression& caller = {}) const {
-    return (*this)(e, detail::every_axis(e.shape()), option, caller);
+    return (*this)(e, detail::to_extents(axes), second, caller);
   }
 
   /// The running results along an axis, as `cumsum` is to `sum`.
@@ -109,6 +90,16 @@ class reduction {
   }
 
  private:
+  struct rule : detail::reduction_rule {
+    template <class E, class Axes>
+    auto of(const E& e, const Axes& along) const {
+      return result<E, Axes::template result_rank<E>()>(detail::reduction_node(
+          along.operation, *self->op_, along.axes, Axes::keeps_dims, self->elements_of(e)));
+    }
+
+    const reduction* self;
+  };
+
   template <class E>
   detail::node_ptr elements_of(const E& e) const {
     if constexpr (detail::is_masked<E>) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "ndcuda/math.hpp"
 
@@ -21,19 +22,41 @@ expr<T, N, Space> filled(const extents<N>& shape, S value) {
   return access::make_expr<expr<T, N, Space>>(scalar_node_as<T>(value, shape));
 }
 
-/// Each element is the sum of its index's entries times `weights`.
+/// Each element is its own index along `axis`.
 template <std::size_t N>
-generated<std::int64_t, N> positions(const char* operation, const extents<N>& shape,
-                                     const extents<N>& weights) {
+generated<std::int64_t, N> positions_along(const char* operation, const extents<N>& shape,
+                                           std::size_t axis) {
   check_shape(operation, shape);
-  return access::make_expr<generated<std::int64_t, N>>(index_node(layout(shape, weights)));
+  return access::make_expr<generated<std::int64_t, N>>(
+      position_node(operation, shape, extents<1>(axis)));
 }
 
-template <std::size_t Axis, std::size_t N>
-generated<std::int64_t, N> positions_along(const extents<N>& shape) {
-  extents<N> weights{};
-  weights[Axis] = 1;
-  return positions("indices", shape, weights);
+/// Each element is its column less its row, in the last two axes.
+template <std::size_t N>
+generated<std::int64_t, N> diagonal_numbers(const char* operation, const extents<N>& shape) {
+  static_assert(N >= 2, "diagonals and triangles need at least two axes");
+  check_least_rank(operation, shape, 2);
+  check_shape(operation, shape);
+  layout numbers(shape, zero_extents<N>(shape.size()));
+  numbers.strides[numbers.rank - 2] = -1;
+  numbers.strides[numbers.rank - 1] = 1;
+  return access::make_expr<generated<std::int64_t, N>>(index_node(numbers));
+}
+
+/// What `make` gives for each axis, in a `std::array`, or at run-time rank a `std::vector`.
+template <std::size_t N, class Make>
+auto one_for_each_axis([[maybe_unused]] const extents<N>& shape, const Make& make) {
+  using item = decltype(make(std::size_t{0}));
+  if constexpr (N == dynamic_rank) {
+    std::vector<item> items;
+    items.reserve(shape.size());
+    for (std::size_t axis = 0; axis != shape.size(); ++axis) items.push_back(make(axis));
+    return items;
+  } else {
+    return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+      return std::array<item, N>{make(Axis)...};
+    }(std::make_index_sequence<N>{});
+  }
 }
 
 /// How many steps stay short of `stop`. These throw for a zero step or a count that cannot be.
@@ -54,10 +77,10 @@ concept real_scalar = scalar<S> && !is_complex<kernel_t<S>>;
 namespace native {
 
 /// `value` at every index. The element type is the value's, unless given: `full<float>({3}, 1)`.
-template <class T = void, detail::whole_number I, std::size_t N, detail::scalar S>
-auto full(const std::array<I, N>& shape, S value) {
+template <class T = void, detail::integer_range R, detail::scalar S>
+auto full(const R& shape, S value) {
   return detail::filled<std::conditional_t<std::is_void_v<T>, S, T>, space::any>(
-      detail::integer_list<N>(shape).values, value);
+      detail::to_extents(shape), value);
 }
 
 template <class T = void, std::size_t N, detail::scalar S>
@@ -66,8 +89,8 @@ auto full(const detail::braced<N>& shape, S value) {
 }
 
 /// Zero at every index.
-template <class T, detail::whole_number I, std::size_t N>
-auto zeros(const std::array<I, N>& shape) {
+template <class T, detail::integer_range R>
+auto zeros(const R& shape) {
   return full<T>(shape, 0);
 }
 
@@ -77,8 +100,8 @@ auto zeros(const detail::braced<N>& shape) {
 }
 
 /// One at every index.
-template <class T, detail::whole_number I, std::size_t N>
-auto ones(const std::array<I, N>& shape) {
+template <class T, detail::integer_range R>
+auto ones(const R& shape) {
   return full<T>(shape, 1);
 }
 
@@ -126,7 +149,7 @@ auto arange(Start start, Stop stop, Step step = 1) {
     const std::int64_t stride = detail::integer(+step).value;
     const auto count =
         detail::step_count(ascending, ascending ? last - first : first - last, stride);
-    const auto offsets = detail::positions<1>("arange", {count}, {1}) * stride;
+    const auto offsets = detail::positions_along("arange", extents<1>(count), 0) * stride;
     if constexpr (detail::is_one_of<detail::u64, first_type, last_type>) {
       const auto is_negative = [](auto bound) {
         return detail::ops::less{}(detail::to_kernel(bound), 0);
@@ -171,14 +194,14 @@ auto linspace(double start, double stop, detail::integer count = 50, bool endpoi
 }
 
 /// One expression of the whole shape for each axis, whose elements are their own index along that
-/// axis: `auto [y, x] = indices<float>({height, width})`.
-template <class T = std::int64_t, detail::whole_number I, std::size_t N>
-auto indices(const std::array<I, N>& shape) {
-  const auto extents = detail::integer_list<N>(shape).values;
-  return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
-    return std::array<detail::generated<T, N>, N>{
-        cast<T>(detail::positions_along<Axis>(extents))...};
-  }(std::make_index_sequence<N>{});
+/// axis: `auto [y, x] = indices<float>({height, width})`. They are in a `std::array`, or at
+/// run-time rank a `std::vector`.
+template <class T = std::int64_t, detail::integer_range R>
+auto indices(const R& shape) {
+  const auto whole = detail::to_extents(shape);
+  return detail::one_for_each_axis(whole, [&](std::size_t axis) {
+    return cast<T>(detail::positions_along("indices", whole, axis));
+  });
 }
 
 template <class T = std::int64_t, std::size_t N>
@@ -186,22 +209,21 @@ auto indices(const detail::braced<N>& shape) {
   return indices<T>(detail::to_extents(shape));
 }
 
-/// Ones on diagonal `k` of a matrix, and zeros elsewhere. A positive `k` is above the main one.
-template <class T = bool, detail::whole_number I>
-auto eye(const std::array<I, 2>& shape, detail::integer k = 0) {
-  const auto extents = detail::integer_list<2>(shape).values;
-  return cast<T>(detail::positions<2>("eye", extents, {-1, 1}) == k.value);
+/// Ones on diagonal `k` of the last two axes, and zeros elsewhere. A positive `k` is above the main
+/// one.
+template <class T = bool, detail::integer_range R>
+auto eye(const R& shape, detail::integer k = 0) {
+  return cast<T>(detail::diagonal_numbers("eye", detail::to_extents(shape)) == k.value);
 }
 
 template <class T = bool, std::size_t N>
 auto eye(const detail::braced<N>& shape, detail::integer k = 0) {
-  static_assert(N == 2, "nd::eye takes one extent, or a shape of two");
   return eye<T>(detail::to_extents(shape), k);
 }
 
 template <class T = bool, detail::whole_number I>
 auto eye(I extent, detail::integer k = 0) {
-  return eye<T>(detail::integer_list<2>(extent, extent).values, k);
+  return eye<T>(extents<2>(extent, extent), k);
 }
 
 }  // namespace native

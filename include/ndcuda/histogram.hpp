@@ -115,7 +115,8 @@ auto count_in_range(const E& values, std::int64_t bins, const W& weights, const 
 
 template <class E, class Edges, class W>
 auto count_between(const E& values, const Edges& edges, const W& weights) {
-  static_assert(Edges::rank == 1, "the edges must be a vector");
+  static_assert(ranks_may_match(Edges::rank, 1), "the edges must be a vector");
+  check_rank("histogram", edges.shape(), 1);
   using real = choose_t<is_same<wide_t<kernel_t<value_of<E>>>, f32>, float, double>;
   const auto reals = for_binning<real, Edges, W>(values);
   const auto bounds = for_binning<double, E, W>(edges);

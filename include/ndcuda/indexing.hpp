@@ -5,13 +5,14 @@
 // from the next wait on the GPU.
 #pragma once
 
-#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
 #include "ndcuda/assign.hpp"
+#include "ndcuda/detail/index_lists.hpp"
 #include "ndcuda/detail/indexed.hpp"
 #include "ndcuda/generators.hpp"
 #include "ndcuda/masked.hpp"
@@ -29,135 +30,139 @@ index_choice choice(indexer call, const I& indices, std::optional<std::int64_t> 
   return {call, node_as<wide>(indices), axis};
 }
 
-template <std::size_t K>
-auto listed(const braced<K>& indices) {
-  return access::make_expr<generated<std::int64_t, 1>>(listed_node(to_extents(indices)));
-}
+/// The indices stand for one axis, for each line's own along an axis, or for all of the axes.
+enum class choosing : std::uint8_t { across, along, flat };
 
-template <class E, class I>
-constexpr std::size_t taken_rank() {
-  static_assert(rank_of<E> > 0, "a rank-0 operand has no axis to index");
-  return greatest(rank_of<E>, std::size_t{1}) - 1 + rank_of<I>;
-}
-
-template <class E, class I>
-constexpr void check_one_index_each() {
+template <choosing How, class E, class I>
+constexpr std::size_t rank_of_chosen() {
+  static_assert(How != choosing::across || rank_of<E> > 0, "a rank-0 operand has no axis to index");
   static_assert(
-      rank_of<E> == rank_of<I>,
+      How != choosing::along || ranks_may_match(rank_of<E>, rank_of<I>),
       "the indices need as many axes as the operand: use nd::keep_dims or nd::expand_dims");
+  if (How == choosing::across) return rank_plus(rank_minus(rank_of<E>, 1), rank_of<I>);
+  return How == choosing::along ? greatest(rank_of<E>, rank_of<I>) : rank_of<I>;
 }
 
-template <std::size_t Rank, class A, class I, class V>
-void scatter_into(indexer call, A&& destination, const I& indices, const V& values,
-                  std::optional<std::int64_t> axis) {
+template <choosing How, class E, class Given>
+auto taken(indexer call, const E& source, const Given& given,
+           std::optional<std::int64_t> axis = std::nullopt) {
+  const auto& indices = as_indices<space_of<E>>(given);
+  using I = decltype(indices);
+  return expr_like<E, rank_of_chosen<How, E, I>(), I>(
+      taken_node(access::node(source), choice(call, indices, axis)));
+}
+
+template <choosing How, class A, class Given, class V>
+void scatter_into(indexer call, A&& destination, const Given& given, const V& values,
+                  std::optional<std::int64_t> axis = std::nullopt) {
+  const auto& indices = as_indices<space_of<A>>(given);
+  using I = decltype(indices);
+  constexpr std::size_t rank = rank_of_chosen<How, A, I>();
   check_not_temporary<A>();
   check_same_processor<space_of<A>, space_of<I>, space_of<V>>();
   static_assert(is_writable<A>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
-  static_assert(Rank <= max_rank, "the chosen elements may have at most 16 axes");
-  static_assert(rank_of<V> <= Rank, "the values have more axes than the chosen elements");
+  static_assert(rank_may_fit(rank, max_rank), "the chosen elements may have at most 16 axes");
+  static_assert(rank_may_fit(rank_of<V>, rank),
+                "the values have more axes than the chosen elements");
   scatter(access::ref(destination), choice(call, indices, axis), node_as<value_of<A>>(values),
           kind_of<space_of<A>>);
 }
 
 }  // namespace detail
 
-/// The elements at some indices along an axis, which the axes of `indices` replace.
-template <operand E, detail::argument I>
+/// The elements at some indices along an axis, which the axes of `indices` replace. Here and below,
+/// they are an operand, an integer or any range of integers.
+template <operand E, detail::index_argument I>
 auto take(const E& source, const I& indices, detail::integer axis) {
   using namespace detail;
-  return expr_like<E, taken_rank<E, I>(), I>(
-      taken_node(access::node(source), choice(indexer::take, indices, axis.value)));
+  return taken<choosing::across>(indexer::take, source, indices, axis.value);
 }
 
 /// With no axis, the indices are row-major positions, and the result has their shape.
-template <operand E, detail::argument I>
+template <operand E, detail::index_argument I>
 auto take(const E& source, const I& indices) {
   using namespace detail;
-  return expr_like<E, rank_of<I>, I>(
-      taken_node(access::node(source), choice(indexer::take, indices, std::nullopt)));
+  return taken<choosing::flat>(indexer::take, source, indices);
 }
 
 /// The same with the indices in braces: `take(a, {0, 2})`.
 template <operand E, std::size_t K>
 auto take(const E& source, const detail::braced<K>& indices, detail::integer axis) {
-  return ndcuda::take(source, detail::listed(indices), axis);
+  return ndcuda::take(source, detail::to_extents(indices), axis);
 }
 
 template <operand E, std::size_t K>
 auto take(const E& source, const detail::braced<K>& indices) {
-  return ndcuda::take(source, detail::listed(indices));
+  return ndcuda::take(source, detail::to_extents(indices));
 }
 
 /// Each line along `axis` has indices of its own, as `argsort` gives them. The other axes
 /// broadcast.
-template <operand E, operand I>
+template <operand E, detail::index_argument I>
 auto take_along_axis(const E& source, const I& indices, detail::integer axis) {
   using namespace detail;
-  check_one_index_each<E, I>();
-  return expr_like<E, E::rank, I>(
-      taken_node(access::node(source), choice(indexer::take_along_axis, indices, axis.value)));
+  return taken<choosing::along>(indexer::take_along_axis, source, indices, axis.value);
 }
 
 /// Writes `values`, broadcast, to the elements that `take` would read. Where indices repeat, any
 /// one of their values stays.
-template <detail::array_or_view A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::index_argument I, detail::argument V>
 void put(A&& destination, const I& indices, const V& values, detail::integer axis) {
-  detail::scatter_into<detail::taken_rank<A, I>()>(
-      detail::indexer::put, std::forward<A>(destination), indices, values, axis.value);
+  detail::scatter_into<detail::choosing::across>(detail::indexer::put, std::forward<A>(destination),
+                                                 indices, values, axis.value);
 }
 
 /// With no axis, the indices are row-major positions.
-template <detail::array_or_view A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::index_argument I, detail::argument V>
 void put(A&& destination, const I& indices, const V& values) {
-  detail::scatter_into<detail::rank_of<I>>(detail::indexer::put, std::forward<A>(destination),
-                                           indices, values, std::nullopt);
+  detail::scatter_into<detail::choosing::flat>(detail::indexer::put, std::forward<A>(destination),
+                                               indices, values);
 }
 
 /// The same with the indices in braces.
 template <detail::array_or_view A, std::size_t K, detail::argument V>
 void put(A&& destination, const detail::braced<K>& indices, const V& values, detail::integer axis) {
-  ndcuda::put(std::forward<A>(destination), detail::listed(indices), values, axis);
+  ndcuda::put(std::forward<A>(destination), detail::to_extents(indices), values, axis);
 }
 
 template <detail::array_or_view A, std::size_t K, detail::argument V>
 void put(A&& destination, const detail::braced<K>& indices, const V& values) {
-  ndcuda::put(std::forward<A>(destination), detail::listed(indices), values);
+  ndcuda::put(std::forward<A>(destination), detail::to_extents(indices), values);
 }
 
 /// As `put`, to the elements that `take_along_axis` would read.
-template <detail::array_or_view A, operand I, detail::argument V>
+template <detail::array_or_view A, detail::index_argument I, detail::argument V>
 void put_along_axis(A&& destination, const I& indices, const V& values, detail::integer axis) {
-  detail::check_one_index_each<A, I>();
-  detail::scatter_into<I::rank>(detail::indexer::put_along_axis, std::forward<A>(destination),
-                                indices, values, axis.value);
+  detail::scatter_into<detail::choosing::along>(
+      detail::indexer::put_along_axis, std::forward<A>(destination), indices, values, axis.value);
 }
 
 /// As `put`, but every value is converted to the destination's type and added. The GPU adds them in
 /// no fixed order, so the last bits of floating sums may vary from run to run.
-template <detail::array_or_view A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::index_argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values, detail::integer axis) {
-  detail::scatter_into<detail::taken_rank<A, I>()>(
+  detail::scatter_into<detail::choosing::across>(
       detail::indexer::scatter_add, std::forward<A>(destination), indices, values, axis.value);
 }
 
 /// With no axis, the indices are row-major positions.
-template <detail::array_or_view A, detail::argument I, detail::argument V>
+template <detail::array_or_view A, detail::index_argument I, detail::argument V>
 void scatter_add(A&& destination, const I& indices, const V& values) {
-  detail::scatter_into<detail::rank_of<I>>(
-      detail::indexer::scatter_add, std::forward<A>(destination), indices, values, std::nullopt);
+  detail::scatter_into<detail::choosing::flat>(detail::indexer::scatter_add,
+                                               std::forward<A>(destination), indices, values);
 }
 
 /// The same with the indices in braces.
 template <detail::array_or_view A, std::size_t K, detail::argument V>
 void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values,
                  detail::integer axis) {
-  ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values, axis);
+  ndcuda::scatter_add(std::forward<A>(destination), detail::to_extents(indices), values, axis);
 }
 
 template <detail::array_or_view A, std::size_t K, detail::argument V>
 void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values) {
-  ndcuda::scatter_add(std::forward<A>(destination), detail::listed(indices), values);
+  ndcuda::scatter_add(std::forward<A>(destination), detail::to_extents(indices), values);
 }
 
 namespace native {
@@ -200,12 +205,17 @@ auto flatnonzero(const E& source) {
   return ndcuda::filter(access::make_expr<generated<std::int64_t, E::rank>>(positions), source);
 }
 
-/// The same as one vector of indices for each axis: `auto [rows, columns] = nonzero(a)`.
+/// The same as one vector of indices for each axis: `auto [rows, columns] = nonzero(a)`. They are
+/// in a `std::array`, or at run-time rank a `std::vector`.
 template <operand E>
 auto nonzero(const E& source) {
   static_assert(E::rank > 0, "a rank-0 operand has no axis to index");
-  std::array<decltype(ndcuda::flatnonzero(source)), E::rank> result = {ndcuda::flatnonzero(source)};
-  for (std::size_t axis = E::rank - 1; axis > 0; --axis) {
+  detail::check_least_rank("nonzero", source.shape(), 1);
+  using vector = decltype(ndcuda::flatnonzero(source));
+  auto result = detail::one_for_each_axis(source.shape(), [&](std::size_t axis) {
+    return axis == 0 ? ndcuda::flatnonzero(source) : vector();
+  });
+  for (std::size_t axis = result.size() - 1; axis > 0; --axis) {
     const std::int64_t extent = source.shape()[axis];
     assign(outputs(result[0], result[axis]), result[0] / extent, result[0] % extent);
   }

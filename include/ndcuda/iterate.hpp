@@ -63,8 +63,9 @@ decltype(auto) call_with_index(F& function, const node_ptr& index) {
 
 template <class E>
 loop_condition condition_from(const E& value) {
-  static_assert(std::same_as<value_of<E>, bool> && rank_of<E> == 0,
+  static_assert(std::same_as<value_of<E>, bool> && ranks_may_match(rank_of<E>, 0),
                 "a loop's condition gives one bool: compare, and use nd::all or nd::any");
+  if constexpr (rank_of<E> == dynamic_rank) check_is_condition(value.shape());
   return {access::node(value), gpu_space<space_of<E>> ? memory_kind::device : memory_kind::host};
 }
 

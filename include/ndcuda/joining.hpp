@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "ndcuda/copy.hpp"
+#include "ndcuda/detail/index_lists.hpp"
 #include "ndcuda/detail/indexed.hpp"
 #include "ndcuda/detail/pad_widths.hpp"
 #include "ndcuda/generators.hpp"
@@ -34,20 +35,16 @@ concept operand_list = requires(const Parts& parts) {
   std::size(parts);
 };
 
-template <class List>
-concept integer_container = !operand<List> && requires(const List& list) {
-  requires whole_number<std::remove_cvref_t<decltype(*std::begin(list))>>;
-  std::size(list);
-};
-
 using joiner = node_ptr (*)(std::span<const node_ptr>, std::int64_t);
 
 template <std::size_t AddedAxes, class... E>
 auto join(joiner make, const std::tuple<E...>& parts, std::int64_t axis) {
   static_assert(sizeof...(E) > 0 && (operand<E> && ...),
                 "the parts must be arrays, views or expressions");
-  constexpr std::size_t rank = greatest(std::size_t{0}, rank_of<E>...);
-  static_assert(((rank_of<E> == rank) && ...),
+  constexpr std::size_t fixed =
+      greatest(std::size_t{0}, (rank_of<E> == dynamic_rank ? 0 : rank_of<E>)...);
+  constexpr std::size_t rank = greatest(fixed, rank_of<E>...);
+  static_assert((ranks_may_match(rank_of<E>, fixed) && ...),
                 "the parts must have one rank: use nd::expand_dims or nd::broadcast");
   check_same_processor<space_of<E>...>();
   using type = public_t<decltype(common_value<kernel_t<value_of<E>>...>())>;
@@ -56,7 +53,7 @@ auto join(joiner make, const std::tuple<E...>& parts, std::int64_t axis) {
         return std::array{node_keeping_sign<type>(sign_checker::join, part)...};
       },
       parts);
-  return access::make_expr<expr<type, rank + AddedAxes, joint_space<space_of<E>...>>>(
+  return access::make_expr<expr<type, rank_plus(rank, AddedAxes), joint_space<space_of<E>...>>>(
       make(nodes, axis));
 }
 
@@ -66,18 +63,12 @@ auto join(joiner make, const Parts& parts, std::int64_t axis) {
   const auto nodes = std::make_unique<node_ptr[]>(std::size(parts));
   std::size_t count = 0;
   for (const auto& part : parts) nodes[count++] = access::node(part);
-  return expr_like<part_type, rank_of<part_type> + AddedAxes>(make({nodes.get(), count}, axis));
-}
-
-/// Keeps the elements whose column less their row passes `test`, and zeroes the rest.
-template <class E, class Test>
-auto triangle(const E& source, const Test& test) {
-  static_assert(E::rank >= 2, "a triangle needs at least two axes");
-  const auto above = positions<2>("tril", {source.shape(-2), source.shape(-1)}, {-1, 1});
-  return where(test(above), source, value_of<E>{});
+  return expr_like<part_type, rank_plus(rank_of<part_type>, AddedAxes)>(
+      make({nodes.get(), count}, axis));
 }
 
 void check_difference_order(std::int64_t order);
+void check_lone_tile_count(int_span shape);
 
 }  // namespace detail
 
@@ -138,19 +129,11 @@ auto pad(const E& source, const detail::pad_widths& widths, pad_mode mode = pad_
 }
 
 /// Repeats the whole operand along each axis. The counts line up with the last axes.
-template <operand E, detail::whole_number I, std::size_t K>
-auto tile(const E& source, const std::array<I, K>& counts) {
+template <operand E, detail::integer_range R>
+auto tile(const E& source, const R& counts) {
   using namespace detail;
-  constexpr std::size_t rank = greatest(E::rank, K);
-  const auto with_leading_ones = [](const auto& values) {
-    extents<rank> result;
-    result.fill(1);
-    for (std::size_t i = 0; i != values.size(); ++i) result[rank - values.size() + i] = values[i];
-    return result;
-  };
-  return expr_like<E, rank>(
-      tiled_node(access::node(broadcast(source, with_leading_ones(source.shape()))),
-                 with_leading_ones(integer_list<K>(counts).values)));
+  return expr_like<E, greatest(E::rank, length_of<R>)>(
+      tiled_node(access::node(source), to_extents(counts)));
 }
 
 template <operand E, std::size_t K>
@@ -160,9 +143,10 @@ auto tile(const E& source, const detail::braced<K>& counts) {
 
 template <operand E, detail::whole_number I>
 auto tile(const E& source, I count) {
-  static_assert(E::rank <= 1,
+  static_assert(detail::rank_may_fit(E::rank, 1),
                 "NumPy and xtensor tile different axes here: put a count for each axis in braces");
-  return ndcuda::tile(source, std::array{count});
+  detail::check_lone_tile_count(source.shape());
+  return ndcuda::tile(source, extents<1>(count));
 }
 
 }  // namespace native
@@ -178,9 +162,10 @@ auto repeat(const E& source, I count, detail::integer axis) {
 template <operand E, operand Counts>
 auto repeat(const E& source, const Counts& counts, detail::integer axis) {
   using namespace detail;
-  static_assert(Counts::rank == 1 && whole_number<value_of<Counts>>,
+  static_assert(ranks_may_match(Counts::rank, 1) && whole_number<value_of<Counts>>,
                 "the counts must be a vector of integers");
   check_same_processor<space_of<E>, space_of<Counts>>();
+  check_rank("repeat", counts.shape(), 1);
   using home = home_space<joint_space<space_of<E>, space_of<Counts>>>;
   const expr<std::int64_t, 1, home> each =
       expr_like<expr<std::int64_t, 1, home>>(node_as<std::int64_t>(counts));
@@ -193,13 +178,10 @@ auto repeat(const E& source, const Counts& counts, detail::integer axis) {
       repeated_node(access::node(source), access::node(ends), least, total, axis.value));
 }
 
-/// The same with the counts in a container, or in braces.
-template <operand E, detail::integer_container Counts>
+/// The same with the counts in any range, or in braces.
+template <operand E, detail::integer_range Counts>
 auto repeat(const E& source, const Counts& counts, detail::integer axis) {
-  using namespace detail;
-  auto each = host_ndarray<std::int64_t, 1>::from_shape({std::size(counts)});
-  for (std::int64_t* next = each.data(); const integer count : counts) *next++ = count.value;
-  return ndcuda::repeat(source, to<home_space<space_of<E>>>(each), axis);
+  return ndcuda::repeat(source, detail::index_vector<typename E::space_type>(counts), axis);
 }
 
 template <operand E, std::size_t K>
@@ -208,8 +190,7 @@ auto repeat(const E& source, const detail::braced<K>& counts, detail::integer ax
 }
 
 /// With no axis, the elements are repeated in row-major order, as a vector.
-template <operand E, class Counts>
-  requires detail::argument<Counts> || detail::integer_container<Counts>
+template <operand E, detail::index_argument Counts>
 auto repeat(const E& source, const Counts& counts) {
   return ndcuda::repeat(flatten(expr(source)), counts, 0);
 }
@@ -227,6 +208,7 @@ template <operand E>
 auto diff(const E& source, detail::integer order = 1, detail::integer axis = -1) {
   using namespace detail;
   static_assert(E::rank > 0, "a rank-0 operand has no neighbours");
+  check_least_rank("diff", source.shape(), 1);
   check_difference_order(order.value);
   const int along = checked_axis("diff", axis.value, source.shape());
   constexpr bool is_bool = is_same<value_of<E>, bool>;
@@ -245,7 +227,8 @@ auto diff(const E& source, detail::integer order = 1, detail::integer axis = -1)
 /// Each vector spread along its own axis of one grid, in order: `auto [y, x] = meshgrid(ys, xs)`.
 template <operand... E>
 auto meshgrid(const E&... vectors) {
-  static_assert(((E::rank == 1) && ...), "nd::meshgrid takes vectors");
+  static_assert((detail::ranks_may_match(E::rank, 1) && ...), "nd::meshgrid takes vectors");
+  (detail::check_rank("meshgrid", vectors.shape(), 1), ...);
   const extents<sizeof...(E)> shape = {vectors.shape(0)...};
   std::size_t axis = 0;
   const auto spread = [&](const auto& vector) {
@@ -261,13 +244,15 @@ auto meshgrid(const E&... vectors) {
 /// Zeroes what lies above diagonal `k` of the last two axes. A positive `k` is above the main one.
 template <operand E>
 auto tril(const E& source, detail::integer k = 0) {
-  return detail::triangle(source, [&](const auto& above) { return above <= k.value; });
+  return ndcuda::where(detail::diagonal_numbers("tril", source.shape()) <= k.value, source,
+                       typename E::value_type{});
 }
 
 /// Zeroes what lies below it.
 template <operand E>
 auto triu(const E& source, detail::integer k = 0) {
-  return detail::triangle(source, [&](const auto& above) { return above >= k.value; });
+  return ndcuda::where(detail::diagonal_numbers("triu", source.shape()) >= k.value, source,
+                       typename E::value_type{});
 }
 
 }  // namespace ndcuda

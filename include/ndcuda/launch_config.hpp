@@ -1,8 +1,6 @@
 // The shape of a launch.
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -30,7 +28,10 @@ struct launch_dims {
 
 namespace detail {
 
-/// One to three extents, from a number, braces or a `std::array`. The last axis is x.
+/// Throws for more than three axes.
+launch_dims grid_dims(int_span shape);
+
+/// One to three extents, from a number, braces or any range. The last axis is x.
 struct grid_shape : launch_dims {
   template <whole_number X>
   grid_shape(X count) : launch_dims(count) {}
@@ -38,12 +39,10 @@ struct grid_shape : launch_dims {
   grid_shape(integer planes, integer rows, integer columns)
       : launch_dims(columns.value, rows.value, planes.value) {}
 
-  template <whole_number I, std::size_t N>
-  grid_shape(const std::array<I, N>& shape) {
-    static_assert(N <= 3, "a grid has three axes at most: cover size(), and use kernel_view::flat");
-    if constexpr (N > 0) x = integer(shape[N - 1]).value;
-    if constexpr (N > 1) y = integer(shape[N - 2]).value;
-    if constexpr (N > 2) z = integer(shape[N - 3]).value;
+  template <integer_range R>
+  grid_shape(const R& shape) : launch_dims(grid_dims(to_extents(shape))) {
+    static_assert(rank_may_fit(length_of<R>, 3),
+                  "a grid has three axes at most: cover size(), and use kernel_view::flat");
   }
 };
 

@@ -61,7 +61,8 @@ void write_product(D& destination, const A& a, const B& b, linalg::precision mod
 template <product_rule Rule, class A, class B>
 auto new_product(const A& a, const B& b, linalg::precision mode) {
   using array = result_array<product_type<A, B>, product_rank(Rule, A::rank, B::rank), A, B>;
-  auto result = array::from_shape(product_shape<Rule>(a, b));
+  check_factors<A, B>();
+  auto result = array::from_shape(product_shape(Rule, a.shape(), b.shape()));
   write_product<Rule>(result, a, b, mode);
   return result;
 }
@@ -86,16 +87,18 @@ void matmul_into(D&& destination, const A& a, const B& b, precision mode = preci
   using product = algebra::promoted<A, B>;
   detail::check_not_temporary<D>();
   algebra::check_on_gpu<D>();
+  algebra::check_factors<A, B>();
   static_assert(detail::is_writable<D>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
-  static_assert(detail::rank_of<D> == algebra::product_rank(rule, A::rank, B::rank),
-                "the destination must have the product's rank: use nd::view or nd::expand_dims");
+  static_assert(
+      detail::ranks_may_match(detail::rank_of<D>, algebra::product_rank(rule, A::rank, B::rank)),
+      "the destination must have the product's rank: use nd::view or nd::expand_dims");
   static_assert(
       detail::is_one_of<detail::kernel_t<detail::value_of<D>>, product, detail::wide_t<product>>,
       "the destination must have the product's element type: nd::cast the operands, or nd::copy "
       "the result of matmul");
   algebra::check_product_destination(detail::access::ref(destination),
-                                     algebra::product_shape<rule>(a, b));
+                                     algebra::product_shape(rule, a.shape(), b.shape()));
   algebra::write_product<rule>(destination, a, b, mode);
 }
 
@@ -116,13 +119,12 @@ void release_workspaces();
 template <operand A, operand B>
 auto solve(const A& a, const B& b) {
   namespace algebra = detail::algebra;
-  algebra::check_matrices<A, B>();
+  algebra::check_matrices<A, B>("solve", a);
   static_assert(B::rank > 0, "the right-hand side has no axes: use nd::broadcast or nd::full");
   using T = algebra::factor_type<A, B>;
   constexpr auto rank = algebra::product_rank(algebra::product_rule::matmul, A::rank, B::rank);
-  extents<rank> shape{};
-  algebra::find_solution_shape(a.shape(), b.shape(), shape);
-  auto x = algebra::result_array<T, rank, A, B>::from_shape(shape);
+  auto x = algebra::result_array<T, rank, A, B>::from_shape(
+      algebra::solution_shape(a.shape(), b.shape()));
   algebra::solve(detail::access::ref(x), detail::node_as<T>(a), detail::node_as<T>(b));
   return x;
 }
@@ -131,7 +133,7 @@ auto solve(const A& a, const B& b) {
 template <operand A>
 auto inv(const A& a) {
   namespace algebra = detail::algebra;
-  algebra::check_matrices<A>();
+  algebra::check_matrices("inv", a);
   using T = algebra::factor_type<A>;
   algebra::check_square("inv", a.shape());
   auto inverse = algebra::batch_like<T>(a, a.shape(-1), a.shape(-1));
@@ -144,7 +146,7 @@ auto inv(const A& a) {
 template <operand A>
 auto cholesky(const A& a) {
   namespace algebra = detail::algebra;
-  algebra::check_matrices<A>();
+  algebra::check_matrices("cholesky", a);
   using T = algebra::factor_type<A>;
   algebra::check_square("cholesky", a.shape());
   auto lower = algebra::batch_like<T>(a, a.shape(-1), a.shape(-1));
@@ -156,7 +158,7 @@ auto cholesky(const A& a) {
 template <operand A>
 auto qr(const A& a, qrmode mode = qrmode::reduced) {
   namespace algebra = detail::algebra;
-  algebra::check_matrices<A>();
+  algebra::check_matrices("qr", a);
   using T = algebra::factor_type<A>;
   const std::int64_t rows = a.shape(-2);
   const std::int64_t inner = mode == qrmode::complete ? rows : std::min(rows, a.shape(-1));
@@ -172,7 +174,7 @@ auto qr(const A& a, qrmode mode = qrmode::reduced) {
 template <operand A>
 auto eigh(const A& a, char triangle = 'L') {
   namespace algebra = detail::algebra;
-  algebra::check_matrices<A>();
+  algebra::check_matrices("eigh", a);
   using T = algebra::factor_type<A>;
   algebra::check_square("eigh", a.shape());
   auto values = algebra::batch_like<algebra::real_factor_type<A>>(a, a.shape(-1));
@@ -186,7 +188,7 @@ auto eigh(const A& a, char triangle = 'L') {
 template <operand A>
 auto eigvalsh(const A& a, char triangle = 'L') {
   namespace algebra = detail::algebra;
-  algebra::check_matrices<A>();
+  algebra::check_matrices("eigvalsh", a);
   algebra::check_square("eigvalsh", a.shape());
   auto values = algebra::batch_like<algebra::real_factor_type<A>>(a, a.shape(-1));
   algebra::find_eigenvalues(detail::access::ref(values), nullptr,
@@ -200,7 +202,7 @@ auto eigvalsh(const A& a, char triangle = 'L') {
 template <operand A>
 auto svd(const A& a, bool full_matrices = true, bool compute_uv = true) {
   namespace algebra = detail::algebra;
-  algebra::check_matrices<A>();
+  algebra::check_matrices("svd", a);
   using T = algebra::factor_type<A>;
   const std::int64_t rows = a.shape(-2);
   const std::int64_t columns = a.shape(-1);

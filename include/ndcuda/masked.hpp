@@ -2,7 +2,6 @@
 // to count them, and math, reductions and assignments on them never wait for the GPU.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -17,7 +16,7 @@ namespace detail {
 template <class E, class Mask>
 constexpr void check_mask() {
   check_same_processor<space_of<E>, space_of<Mask>>();
-  static_assert(rank_of<E> == rank_of<Mask>,
+  static_assert(ranks_may_match(rank_of<E>, rank_of<Mask>),
                 "the mask needs as many axes as the operand: use nd::expand_dims, or choose whole "
                 "rows with nd::take(a, nd::flatnonzero(mask), 0)");
 }
@@ -94,8 +93,8 @@ class NDCUDA_NODISCARD masked {
     static_assert(detail::array_or_view<Values>,
                   "only a masked view of a named array or a view has elements to assign to: this "
                   "one is of an expression or a temporary array");
-    constexpr bool fits =
-        detail::rank_of<E> == rank || (detail::rank_of<E> == 0 && !detail::is_masked<E>);
+    constexpr bool fits = detail::ranks_may_match(detail::rank_of<E>, rank) ||
+                          (detail::rank_of<E> == 0 && !detail::is_masked<E>);
     static_assert(fits,
                   "the value must be a scalar or have the array's rank: use nd::expand_dims, or "
                   "nd::put(a, nd::flatnonzero(mask), values) for one value per chosen element");
@@ -141,6 +140,7 @@ auto masked_view(E&& source, const Mask& mask) {
 template <class Values, detail::term Mask>
 auto masked_view(const masked<Values>& source, const Mask& mask) {
   detail::check_mask<Values, Mask>();
+  detail::check_mask_shape("masked_view", source.shape(), mask.shape());
   const auto condition = detail::masked_like(cast<bool>(detail::unmasked(mask)), source, mask);
   return masked_view(source.values(), detail::masking::mask_of(condition) && condition.values());
 }

@@ -28,7 +28,9 @@ auto to_mdspan(A&& array) {
   static_assert(detail::is_one_of<Layout, cuda::std::layout_stride, cuda::std::layout_right,
                                   cuda::std::layout_left>,
                 "the layout must be layout_stride, layout_right or layout_left");
-  constexpr std::size_t rank = detail::rank_of<A>;
+  static_assert(detail::rank_of<A> != dynamic_rank,
+                "an mdspan's rank is part of its type: give it, as in nd::to_mdspan<2>(a)");
+  constexpr std::size_t rank = detail::rank_of<A> == dynamic_rank ? 0 : detail::rank_of<A>;
   using extents = cuda::std::dextents<std::int64_t, rank>;
   using result = cuda::std::mdspan<std::remove_pointer_t<decltype(array.data())>, extents, Layout>;
   using mapping = typename result::mapping_type;
@@ -51,6 +53,15 @@ auto to_mdspan(A&& array) {
       return result(array.data(), mapping(shape));
     }
   }(std::make_index_sequence<rank>{});
+}
+
+/// The same for a run-time rank. Throws `shape_error` unless it is N.
+template <std::size_t N, class Layout = cuda::std::layout_stride, detail::stored A>
+auto to_mdspan(A&& array) {
+  static_assert(std::is_lvalue_reference_v<A> || detail::is_view<std::remove_cvref_t<A>>,
+                "the mdspan would outlive this temporary array: name it first");
+  detail::check_rank("to_mdspan", array.shape(), N);
+  return to_mdspan<Layout>(ndview<detail::viewed_t<A>, N, detail::space_of<A>>(array));
 }
 
 /// A view of a strided mdspan's elements, which are in `Space`. `owner` is as for `adapt`.

@@ -31,12 +31,21 @@ constexpr auto type_label() {
   }
 }
 
+template <std::size_t N>
+constexpr auto rank_label() {
+  if constexpr (N == dynamic_rank) {
+    return const_name("");
+  } else {
+    return const_name(", ndim=") + const_name<N>();
+  }
+}
+
 /// How a signature shows an array.
 template <class T, std::size_t N, class Space>
 constexpr auto array_label() {
   constexpr memory_kind kind = kind_of<Space>;
-  return const_name("Array[dtype=") + type_label<std::remove_const_t<T>>() + const_name(", ndim=") +
-         const_name<N>() + const_name(", space='") +
+  return const_name("Array[dtype=") + type_label<std::remove_const_t<T>>() + rank_label<N>() +
+         const_name(", space='") +
          const_name<runs_on_gpu(kind)>(const_name<kind == memory_kind::device>("device", "managed"),
                                        const_name<kind == memory_kind::host>("host", "pinned")) +
          const_name<std::is_const_v<T>>("']", "', writable=True]");

@@ -1,11 +1,12 @@
 // NumPy's .npy files.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <iosfwd>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -30,7 +31,7 @@ namespace detail {
 
 struct npy_request {
   dtype type;
-  std::size_t rank;
+  std::size_t rank;  ///< `dynamic_rank` takes the file's.
   memory_kind where;
   /// The loop from a file's type to `type`, or null where there is none. Itself null to refuse all.
   host_loop (*conversion_from)(dtype);
@@ -40,7 +41,28 @@ struct npy_request {
 };
 
 void read_npy(const std::filesystem::path& path, const npy_request& request);
-void write_npy(const std::filesystem::path& path, const node_ptr& value, memory_kind where);
+void read_npy(std::istream& bytes, const npy_request& request);
+
+/// What to save, and the memory whose processor computes it.
+struct npy_source {
+  node_ptr value;
+  memory_kind where;
+};
+
+void write_npy(const std::filesystem::path& path, const npy_source& source);
+std::string npy_bytes(const npy_source& source);
+
+template <operand E>
+npy_source npy_source_of(const E& value) {
+  static_assert(!std::is_same_v<value_of<E>, bfloat16>,
+                ".npy has no bfloat16: save nd::cast<float>(a), which loses nothing");
+  constexpr memory_kind where = gpu_space<space_of<E>> ? kind_of<space_of<E>> : memory_kind::host;
+  if constexpr (stored<E>) {
+    return {stored_node(access::ref(value)), where};
+  } else {
+    return {access::node(value), where};
+  }
+}
 
 template <class To, class From>
 constexpr host_loop conversion_loop() {
@@ -59,17 +81,14 @@ host_loop conversion_to(dtype from) {
   }(element_types{});
 }
 
-template <class T, std::size_t N, class Space>
-ndarray<T, N, Space> loaded_npy(const std::filesystem::path& path,
-                                host_loop (*conversion_from)(dtype)) {
+template <class T, std::size_t N, class Space, class Input>
+ndarray<T, N, Space> loaded_npy(Input& input, host_loop (*conversion_from)(dtype)) {
   ndarray<T, N, Space> result;
   const auto allocate_result = [&result](int_span shape, order kind) {
-    extents<N> wanted{};
-    std::copy_n(shape.begin(), N, wanted.begin());
-    result = ndarray<T, N, Space>::from_shape(wanted, kind);
+    result = ndarray<T, N, Space>::from_shape(shape, kind);
     return access::ref(result);
   };
-  read_npy(path, {dtype_of<T>, N, kind_of<Space>, conversion_from, allocate_result});
+  read_npy(input, {dtype_of<T>, N, kind_of<Space>, conversion_from, allocate_result});
   return result;
 }
 
@@ -81,34 +100,40 @@ npy_info inspect_npy(const std::filesystem::path& path);
 /// Reads a file into a new array, which is column-major if the file is in Fortran order.
 ///
 /// Throws `file_error` if the file is damaged or holds another type or rank, before it allocates.
-template <class T, std::size_t N, class Space = space::device>
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
 ndarray<T, N, Space> load_npy(const std::filesystem::path& path) {
   return detail::loaded_npy<T, N, Space>(path, nullptr);
 }
 
-/// As above, but converts the elements as `cast<T>` does, and reaches rank N by adding leading axes
-/// or by dropping axes of extent 1, first to last.
-template <class T, std::size_t N, class Space = space::device>
+/// As above, but converts the elements as `cast<T>` does, and reaches a fixed rank N by adding
+/// leading axes or by dropping axes of extent 1, first to last.
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
 ndarray<T, N, Space> load_npy(const std::filesystem::path& path, convert_t) {
   return detail::loaded_npy<T, N, Space>(path, &detail::conversion_to<T>);
+}
+
+/// Both also read from a binary stream, which they leave just after the array.
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
+ndarray<T, N, Space> load_npy(std::istream& bytes) {
+  return detail::loaded_npy<T, N, Space>(bytes, nullptr);
+}
+
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
+ndarray<T, N, Space> load_npy(std::istream& bytes, convert_t) {
+  return detail::loaded_npy<T, N, Space>(bytes, &detail::conversion_to<T>);
 }
 
 /// Writes `value` in format 1.0. The file appears whole or not at all: a failure throws, and leaves
 /// what was at `path` as it was.
 template <operand E>
 void dump_npy(const std::filesystem::path& path, const E& value) {
-  static_assert(!std::is_same_v<typename E::value_type, bfloat16>,
-                ".npy has no bfloat16: save nd::cast<float>(a), which loses nothing");
-  using where = typename E::space_type;
-  const detail::node_ptr elements = [&] {
-    if constexpr (detail::stored<E>) {
-      return detail::stored_node(detail::access::ref(value));
-    } else {
-      return detail::access::node(value);
-    }
-  }();
-  detail::write_npy(path, elements,
-                    detail::gpu_space<where> ? detail::kind_of<where> : detail::memory_kind::host);
+  detail::write_npy(path, detail::npy_source_of(value));
+}
+
+/// The bytes of that file.
+template <operand E>
+[[nodiscard]] std::string dump_npy(const E& value) {
+  return detail::npy_bytes(detail::npy_source_of(value));
 }
 
 }  // namespace ndcuda

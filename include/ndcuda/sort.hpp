@@ -4,8 +4,6 @@
 // either sign come after every number, and -0 ties with +0.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -42,26 +40,22 @@ auto sorted_along(const char* operation, const E& e, Axis... axis) {
   using space = home_space<space_of<E>>;
   using type = choose_t<GivesIndices, std::int64_t, value_of<E>>;
   const sort_operand input = erased<space>(operation, e);
-  const auto run = [&]<std::size_t N>(const extents<N>& shape, sort_axis along) {
-    if (along) checked_axis(operation, *along, shape);
-    auto result = ndarray<type, N, space>::from_shape(shape);
-    const array_ref output = access::ref(result);
-    sort_into(input, along, false, GivesIndices ? array_ref{} : output,
-              GivesIndices ? output : array_ref{});
-    return result;
-  };
-  if constexpr (E::rank == 0 || sizeof...(Axis) == 0) {
-    (checked_axis(operation, axis, extents<1>{1}), ...);
-    return run(extents<1>{e.size()}, std::nullopt);
-  } else {
-    return run(e.shape(), axis...);
-  }
+  const bool is_flat = sizeof...(Axis) == 0 || e.dimension() == 0;
+  const extents<1> flat(e.size());
+  const int_span shape = is_flat ? int_span(flat) : int_span(e.shape());
+  (checked_axis(operation, axis, shape), ...);
+  constexpr std::size_t rank = sizeof...(Axis) == 0 || E::rank == 0 ? 1 : E::rank;
+  auto result = ndarray<type, rank, space>::from_shape(shape);
+  const array_ref output = access::ref(result);
+  sort_into(input, is_flat ? sort_axis() : sort_axis(axis...), false,
+            GivesIndices ? array_ref{} : output, GivesIndices ? output : array_ref{});
+  return result;
 }
 
 /// The medians of rows that are sorted along `axis`, which is dropped or left with extent 1.
 template <bool KeepsAxis, class T, std::size_t N, class Space>
 auto middle_of(const ndarray<T, N, Space>& sorted, std::int64_t axis) {
-  constexpr std::size_t rank = KeepsAxis ? N : N - 1;
+  constexpr std::size_t rank = KeepsAxis ? N : rank_minus(N, 1);
   using result = ndarray<public_t<floating_t<kernel_t<T>>>, rank, Space>;
   const int along = checked_axis("median", axis, sorted.shape());
   const std::int64_t length = sorted.shape(along);
@@ -69,11 +63,8 @@ auto middle_of(const ndarray<T, N, Space>& sorted, std::int64_t axis) {
   slice.shape[along] = 1;
   const std::int64_t step = slice.strides[along];
   if (!KeepsAxis) slice = squeezed(slice, extents<1>{along});
-  if (length == 0) {
-    extents<rank> shape{};
-    if constexpr (rank > 0) std::copy_n(slice.shape, rank, shape.begin());
-    return result(full(shape, std::numeric_limits<float>::quiet_NaN()));
-  }
+  if (length == 0)
+    return result(full(extents<rank>(slice.extents()), std::numeric_limits<float>::quiet_NaN()));
   const auto at = [&](std::int64_t position) {
     slice.offset = position * step;
     return cast<public_t<folds::fraction_t<kernel_t<T>>>>(
@@ -88,13 +79,14 @@ auto middle_of(const ndarray<T, N, Space>& sorted, std::int64_t axis) {
 }
 
 template <operand S, argument V>
-auto positions_in(const S& sorted, const V& values, sort_axis axis, search_side side) {
+auto positions_in(const S& sorted, const V& values, std::int64_t given_axis, search_side side) {
   check_same_processor<space_of<S>, space_of<V>>();
   using space = home_space<joint_space<space_of<S>, space_of<V>>>;
   using own = value_of<S>;
   using type = decltype(search_value<own, V>());
   const auto& row = as_operand_of<type>(sorted);
   const auto& sought = as_operand_of<type>(values);
+  const sort_axis axis = searched_axis(sorted.shape(), sought.shape(), given_axis);
   auto result = ndarray<std::int64_t, rank_of<V>, space>::from_shape(sought.shape());
   search_into(erased<space>("searchsorted", row), erased<space>("searchsorted", sought), axis,
               side == search_side::right, access::ref(result));
@@ -194,15 +186,10 @@ template <operand S, detail::argument V>
 [[nodiscard]] auto searchsorted(const S& sorted, const V& values,
                                 search_side side = search_side::left, detail::integer axis = -1) {
   detail::check_sortable<S, V>();
-  static_assert(S::rank == 1 || (S::rank > 1 && S::rank == detail::rank_of<V>),
+  static_assert(detail::ranks_may_match(S::rank, 1) ||
+                    (S::rank > 1 && detail::ranks_may_match(S::rank, detail::rank_of<V>)),
                 "the sorted operand must be a vector, or have the rank of the values");
-  if constexpr (S::rank == 1) {
-    detail::checked_axis("searchsorted", axis.value, sorted.shape());
-    return detail::positions_in(sorted, values, std::nullopt, side);
-  } else if constexpr (operand<V>) {
-    detail::check_searchsorted(sorted.shape(), values.shape(), axis.value);
-    return detail::positions_in(sorted, values, axis.value, side);
-  }
+  return detail::positions_in(sorted, values, axis.value, side);
 }
 
 /// The middle element along an axis, or the mean of the middle two, with the type of `mean`. A row
@@ -210,7 +197,8 @@ template <operand S, detail::argument V>
 template <operand E, std::same_as<detail::keep_dims_tag>... Options>
 [[nodiscard]] auto median(const E& e, detail::integer axis, Options...) {
   static_assert(E::rank > 0, "a rank-0 operand has no axis: use nd::median(e)");
-  return detail::middle_of<detail::keeps_dims<Options...>()>(
+  detail::check_least_rank("median", e.shape(), 1);
+  return detail::middle_of<(sizeof...(Options) > 0)>(
       detail::sorted_along<false>("median", e, axis.value), axis.value);
 }
 
@@ -223,8 +211,8 @@ template <operand E>
 /// The same with every axis left in, with extent 1.
 template <operand E>
 [[nodiscard]] auto median(const E& e, detail::keep_dims_tag) {
-  extents<E::rank> shape{};
-  shape.fill(1);
+  auto shape = e.shape();
+  for (std::int64_t& extent : shape) extent = 1;
   return ndcuda::eval(ndcuda::broadcast(ndcuda::median(e), shape));
 }
 

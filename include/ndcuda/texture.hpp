@@ -1,7 +1,6 @@
 // Textures, which filter and wrap in hardware, and surfaces. See docs/textures.md.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -89,10 +88,12 @@ class texture {
     static_assert(detail::stored<A> && detail::gpu_space<detail::space_of<A>>,
                   "a texture needs elements on the GPU: put these in an nd::cuda_array");
     constexpr auto format = detail::checked_format<detail::value_of<A>, N, Channels, false>();
-    static_assert(N == 2 && Layers == layering::plain && A::rank == format.rank(),
-                  "a texture over an ndarray has two dimensions, and a third axis only for "
-                  "channels: put others in an nd::cuda_array");
+    static_assert(
+        N == 2 && Layers == layering::plain && detail::ranks_may_match(A::rank, format.rank()),
+        "a texture over an ndarray has two dimensions, and a third axis only for "
+        "channels: put others in an nd::cuda_array");
     if constexpr (detail::stored<A>) {
+      detail::check_rank("texture", texels.shape(), format.rank());
       object_ = detail::make_texture(detail::access::ref(texels), Channels,
                                      checked_type<detail::value_of<A>>(), options);
     }
@@ -118,7 +119,7 @@ texture(const cuda_array<Texel, N, Channels, Layers>&, const texture_options& = 
 
 template <operand A>
 texture(const A&, const texture_options& = {})
-    -> texture<detail::fetched_t<typename A::value_type>, A::rank>;
+    -> texture<detail::fetched_t<typename A::value_type>, 2>;
 
 /// A CUDA array's texels as a kernel's `cudaSurfaceObject_t`. The kernel counts as writing them,
 /// unless T is const. It keeps them alive.
@@ -174,8 +175,8 @@ auto sample(const texture<T, N, Channels, Layers>& source, const Coordinates&...
     return std::array<node_ptr, sizeof...(I)>{
         node_as<choose_t<(I < layers), std::int32_t, float>>(coordinates)...};
   }(std::index_sequence_for<Coordinates...>{});
-  constexpr std::size_t rank = std::max({std::size_t{0}, rank_of<Coordinates>...});
-  return access::make_expr<expr<T, rank + (Channels > 1 ? 1 : 0)>>(
+  constexpr std::size_t rank = greatest(std::size_t{0}, rank_of<Coordinates>...);
+  return access::make_expr<expr<T, rank_plus(rank, Channels > 1 ? 1 : 0)>>(
       sample_node(texel_access::object(source), place));
 }
 

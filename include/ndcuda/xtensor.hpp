@@ -1,7 +1,7 @@
 // Moving data to and from xtensor 0.24 to 0.27, with or without a copy.
 //
-// Where an xtensor expression's rank is not part of its type, as with `xarray`, give it:
-// `to_device<2>(x)`. A wrong one throws `shape_error`.
+// An `xarray` has run-time rank here too, unless one is given: `to_device<2>(x)`. A wrong one
+// throws `shape_error`.
 #pragma once
 
 #include <algorithm>
@@ -27,7 +27,7 @@ using managed_xtensor = xt::xtensor<T, N, xt::layout_type::row_major, managed_al
 /// It is a host view, or a pinned or managed one if the container has that allocator.
 /// Const elements give a const view. An rvalue is moved into the view, which keeps it alive. The
 /// caller keeps alive, and does not resize, an lvalue and whatever an xtensor view refers to.
-template <std::size_t N = detail::unknown_rank, detail::xt_expression X>
+template <std::size_t N = dynamic_rank, detail::xt_expression X>
 auto from_xtensor(X&& source) {
   constexpr std::size_t rank = detail::chosen_rank<N, X>();
   using where = detail::xt_space<X>;
@@ -37,12 +37,12 @@ auto from_xtensor(X&& source) {
   if constexpr (!detail::xt_strided<X>) {
     return host_view<detail::xt_value<X>, rank>();  // only quietens further errors
   } else if constexpr (std::is_lvalue_reference_v<X>) {
-    return detail::xt_elements("from_xtensor", source).template view<rank, where>();
+    return detail::xt_elements<rank, where>("from_xtensor", source);
   } else {
     // A wrong rank must be refused while the caller still has the elements.
-    detail::check_rank("from_xtensor", detail::xt_layout("from_xtensor", source).extents(), rank);
+    detail::xt_layout<rank>("from_xtensor", source);
     const auto owner = std::make_shared<X>(std::forward<X>(source));
-    return detail::xt_elements("from_xtensor", *owner, owner).template view<rank, where>();
+    return detail::xt_elements<rank, where>("from_xtensor", *owner, owner);
   }
 }
 
@@ -68,17 +68,8 @@ auto as_xtensor(A&& array) {
 template <detail::stored A, detail::xt_expression X>
 void copy(A&& destination, const X& source) {
   detail::check_not_temporary<A>();
-  static_assert(detail::is_writable<std::remove_reference_t<A>>,
-                "the destination is read-only: it is a const array, a view of one, or a broadcast");
-  static_assert(
-      detail::xt_rank<X> == detail::unknown_rank || detail::xt_rank<X> <= detail::rank_of<A>,
-      "the value has more axes than the destination: index or reduce it first");
   const auto& values = detail::xt_in_memory(source);
-  const detail::xt_elements elements("copy", values);
-  detail::copy_at_any_rank<detail::space_of<A>, space::host>(
-      {detail::access::ref(destination),
-       detail::converted_node<detail::value_of<A>, detail::xt_value<X>>(
-           detail::array_node(elements.ref()))});
+  detail::copy_into(destination, detail::xt_elements<detail::xt_rank<X>>("copy", values));
 }
 
 /// Writes `source` into the elements of an xtensor container, adaptor or view, broadcasting and
@@ -91,12 +82,11 @@ void copy(X&& destination, const E& source) {
   };
   static_assert(is_writable,
                 "the xtensor destination is read-only: it is const, or an unevaluated expression");
-  static_assert(E::rank <= detail::xt_rank<X>,
+  static_assert(detail::rank_may_fit(E::rank, detail::xt_rank<X>),
                 "the value has more axes than the destination: index or reduce it first");
   if constexpr (is_writable && detail::xt_strided<X>) {
-    const detail::xt_elements elements("copy", destination);
-    detail::copy_at_any_rank<space::host, typename E::space_type>(
-        {elements.ref(), detail::node_as<detail::xt_value<X>>(source)});
+    const auto elements = detail::xt_elements("copy", destination);
+    detail::copy_into(elements, source);
   } else if constexpr (is_writable) {
     auto staged = detail::xt_container<X>::from_shape(destination.shape());
     ndcuda::copy(staged, source);
@@ -105,32 +95,34 @@ void copy(X&& destination, const E& source) {
 }
 
 /// A new row-major array in `Space` with the values of any xtensor expression.
-template <detail::memory_space Space, std::size_t N = detail::unknown_rank, detail::xt_expression X>
+template <detail::memory_space Space, std::size_t N = dynamic_rank, detail::xt_expression X>
 auto to(const X& source) {
   constexpr std::size_t rank = detail::chosen_rank<N, X>();
   const char* const operation = std::is_same_v<Space, space::device> ? "to_device"
                                 : std::is_same_v<Space, space::host> ? "to_host"
                                                                      : "to";
   const auto& values = detail::xt_in_memory(source);
-  return to<Space>(detail::xt_elements(operation, values).template view<rank>());
+  return to<Space>(detail::xt_elements<rank>(operation, values));
 }
 
 /// `to<space::device, N>(source)`.
-template <std::size_t N = detail::unknown_rank, detail::xt_expression X>
+template <std::size_t N = dynamic_rank, detail::xt_expression X>
 auto to_device(const X& source) {
   return to<space::device, N>(source);
 }
 
 /// `to<space::host, N>(source)`.
-template <std::size_t N = detail::unknown_rank, detail::xt_expression X>
+template <std::size_t N = dynamic_rank, detail::xt_expression X>
 auto to_host(const X& source) {
   return to<space::host, N>(source);
 }
 
-/// A new `xt::xtensor` with the values of `source`, wherever that is.
+/// A new `xt::xtensor`, or at run-time rank an `xt::xarray`, with the values of `source`, wherever
+/// that is.
 template <operand E>
 auto to_xtensor(const E& source) {
-  auto result = xt::xtensor<typename E::value_type, E::rank>::from_shape(source.shape());
+  using container = typename detail::xt_container_of<typename E::value_type, E::rank>::type;
+  auto result = container::from_shape(source.shape());
   ndcuda::copy(result, source);
   return result;
 }

@@ -335,6 +335,21 @@ void run_custom(kernel_state& kernel, const launch_config& config, const bound_l
 
 }  // namespace
 
+void check_argument_rank(int position, int_span shape, std::size_t rank) {
+  if (shape.size() == rank) return;
+  throw shape_error(text("launch: argument ", position, " has shape ", shape,
+                         ", but the kernel takes rank ", rank));
+}
+
+launch_dims grid_dims(int_span shape) {
+  if (shape.size() > 3) {
+    throw shape_error(text("launch: a grid has three axes at most, but the shape is ", shape,
+                           "; cover size(), and use kernel_view::flat"));
+  }
+  const auto from_end = [&](std::size_t n) { return n <= shape.size() ? shape.last(n)[0] : 1; };
+  return {from_end(1), from_end(2), from_end(3)};
+}
+
 void throw_does_not_fit(int position, long double value, dtype type) {
   throw error(text("launch: argument ", position, " is ", std::setprecision(20), value,
                    ", which does not fit the kernel's ", type));

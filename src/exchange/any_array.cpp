@@ -27,18 +27,28 @@ std::string alternatives(std::span<const T> items) {
   return joined;
 }
 
+bool has_rank(const any_array& array, std::size_t rank) {
+  return ranks_may_match(array.elements.extents().size(), rank);
+}
+
+/// " of rank 1 or 2", or nothing if any rank will do.
+std::string of_ranks(std::span<const std::size_t> ranks) {
+  return std::ranges::count(ranks, dynamic_rank) > 0 ? "" : " of rank " + alternatives(ranks);
+}
+
 }  // namespace
 
 bool satisfies(const any_array& array, const view_request& request) noexcept {
-  return array.owner && array.type == request.type && array.elements.rank == request.rank &&
+  return array.owner && array.type == request.type && has_rank(array, request.rank) &&
          (request.space == array.space || request.space == plain_space(array)) &&
          !(array.is_read_only && request.is_writable);
 }
 
 std::string describe_mismatch(const any_array& array, const view_request& request) {
   const bool needs_const = array.is_read_only && request.is_writable;
-  return text("expected ", needs_const ? "writable " : "", request.type, " of rank ", request.rank,
-              " in ", request.space, " memory, but got ", description_of(array),
+  return text("expected ", needs_const ? "writable " : "", request.type,
+              of_ranks({&request.rank, 1}), " in ", request.space, " memory, but got ",
+              description_of(array),
               needs_const ? "; only a view of const elements can take read-only memory" : "");
 }
 
@@ -49,14 +59,14 @@ void check_satisfies(const char* operation, const any_array& array, const view_r
 }
 
 void check_among(const char* operation, const any_array& array, std::span<const dtype> types,
-                 int_span ranks) {
+                 std::span<const std::size_t> ranks) {
   check_has_storage(operation, array.owner);
   if (std::ranges::count(types, array.type) > 0 &&
-      std::ranges::count(ranks, array.elements.rank) > 0) {
+      std::ranges::any_of(ranks, [&](std::size_t rank) { return has_rank(array, rank); })) {
     return;
   }
-  throw interop_error(text(operation, ": expected ", alternatives(types), " of rank ",
-                           alternatives(ranks), ", but got ", description_of(array)));
+  throw interop_error(text(operation, ": expected ", alternatives(types), of_ranks(ranks),
+                           ", but got ", description_of(array)));
 }
 
 void check_writable(const char* operation, const any_array& array) {

@@ -37,6 +37,7 @@ double scale_for(fft_kind kind, fft::norm scaling, double points) {
 
 fft_problem check_fft(fft_kind kind, const fft_request& request, int_span shape) {
   const char* const name = request.name;
+  check_least_rank(name, shape, 1);
   const std::vector<std::int64_t> axes = listed_axes(request, shape);
   const int_span lengths = request.lengths;
   axis_set(name, axes, shape);

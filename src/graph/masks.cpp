@@ -51,8 +51,21 @@ bool are_written_alike(const node* first, const node* second) {
 }  // namespace
 
 void check_mask_shape(const char* operation, int_span shape, int_span mask) {
+  if (mask.size() != shape.size()) {
+    throw shape_error(text(operation, ": a mask of shape ", mask, " needs as many axes as shape ",
+                           shape, "; use nd::expand_dims, or choose whole rows with ",
+                           "nd::take(a, nd::flatnonzero(mask), 0)"));
+  }
   if (broadcasts_to(mask, shape)) return;
   throw shape_error(text(operation, ": a mask of shape ", mask, " does not fit shape ", shape));
+}
+
+void check_beside_mask(int_span result, int_span value, bool is_under_mask) {
+  if (value.size() == result.size() || (value.empty() && !is_under_mask)) return;
+  throw shape_error(text("masked_view: shapes ", result, " and ", value,
+                         " need one rank, since elements pair up by their places; use ",
+                         "nd::expand_dims, or nd::put(a, nd::flatnonzero(mask), values) for one ",
+                         "value per chosen element"));
 }
 
 node_ptr shared_mask(const node_ptr& first, const node_ptr& second) {

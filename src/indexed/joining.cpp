@@ -65,6 +65,10 @@ node_ptr joined(const char* name, std::span<const node_ptr> parts, int axis) {
 /// The parts must agree on every axis but `free_axis`.
 void check_parts_match(const char* name, std::span<const node_ptr> parts, int free_axis) {
   for (std::size_t i = 1; i < parts.size(); ++i) {
+    if (parts[i]->elements.rank != parts[0]->elements.rank) {
+      throw shape_error(text(name, ": part ", i, ", of shape ", parts[i]->shape(),
+                             ", has another rank than part 0, of shape ", parts[0]->shape()));
+    }
     for (int axis = 0; axis < parts[0]->elements.rank; ++axis) {
       if (axis == free_axis || parts[i]->elements.shape[axis] == parts[0]->elements.shape[axis])
         continue;
@@ -97,6 +101,12 @@ node_ptr continued(int_span shape, int axis, std::int64_t before, std::int64_t e
 
 void check_difference_order(std::int64_t order) { check_not_negative("diff", "count", order); }
 
+void check_lone_tile_count(int_span shape) {
+  if (shape.size() <= 1) return;
+  throw shape_error(text("tile: NumPy and xtensor tile different axes of shape ", shape,
+                         "; put a count for each axis in braces"));
+}
+
 node_ptr concatenated_node(std::span<const node_ptr> parts, std::int64_t axis) {
   if (parts.empty()) throw shape_error("concatenate: there are no parts");
   const int along_axis = checked_axis("concatenate", axis, parts[0]->shape());
@@ -108,6 +118,10 @@ node_ptr stacked_node(std::span<const node_ptr> parts, std::int64_t axis) {
   if (parts.empty()) throw shape_error("stack: there are no parts");
   check_parts_match("stack", parts, -1);
   layout one_longer = parts[0]->elements;
+  if (one_longer.rank == max_rank) {
+    throw shape_error(text("stack: parts of shape ", one_longer.extents(), " would give more than ",
+                           max_rank, " axes"));
+  }
   one_longer.append(std::ssize(parts), 0);
   const int added = checked_axis("stack", axis, one_longer.extents());
   const auto add_axis = [added](const layout& from) { return expanded(from, added); };
@@ -168,10 +182,16 @@ node_ptr padded_node(const node_ptr& source, std::span<const margins> widths, pa
 }
 
 node_ptr tiled_node(const node_ptr& source, int_span counts) {
+  if (counts.size() > source->shape().size()) {
+    const auto add_axis = [](const layout& from) { return expanded(from, 0); };
+    return tiled_node(mapped_node(source, layout_map(add_axis)), counts);
+  }
   layout shape = source->elements;
-  for (int axis = 0; axis < shape.rank; ++axis) {
-    check_not_negative("tile", "count", counts.begin()[axis]);
-    shape.shape[axis] = grown("tile", shape.shape[axis], counts.begin()[axis], 0);
+  std::int64_t* tiled = shape.shape + (shape.rank - std::ssize(counts));
+  for (const std::int64_t count : counts) {
+    check_not_negative("tile", "count", count);
+    *tiled = grown("tile", *tiled, count, 0);
+    ++tiled;
   }
   index_map map = map_onto("tile", shape);
   for (int axis = 0; axis < shape.rank; ++axis) {

@@ -17,7 +17,11 @@ struct selection {
   int axis = -1;
 };
 
-selection select_across(int_span shape, const node_ptr& indices, int axis) {
+selection select_across(const char* name, int_span shape, const node_ptr& indices, int axis) {
+  if (std::ssize(shape) - 1 + indices->elements.rank > max_rank) {
+    throw shape_error(text(name, ": indices of shape ", indices->shape(), " into shape ", shape,
+                           " would give more than ", max_rank, " axes"));
+  }
   selection result = {{}, nullptr, axis};
   for (const int_span part : {shape.first(static_cast<std::size_t>(axis)), indices->shape(),
                               shape.subspan(static_cast<std::size_t>(axis) + 1)}) {
@@ -32,6 +36,11 @@ selection select_across(int_span shape, const node_ptr& indices, int axis) {
 }
 
 selection select_along(const char* name, int_span shape, const node_ptr& indices, int axis) {
+  if (indices->shape().size() != shape.size()) {
+    throw shape_error(text(name, ": indices of shape ", indices->shape(),
+                           " need as many axes as shape ", shape,
+                           "; use nd::keep_dims or nd::expand_dims"));
+  }
   selection result = {indices->elements, indices, axis};
   for (int other = 0; other < std::ssize(shape); ++other) {
     const std::int64_t extent = shape.begin()[other];
@@ -52,7 +61,7 @@ selection select(int_span shape, const index_choice& chosen) {
   const bool is_along =
       chosen.call == indexer::take_along_axis || chosen.call == indexer::put_along_axis;
   selection result = is_along ? select_along(name, shape, chosen.indices, axis)
-                              : select_across(shape, chosen.indices, axis);
+                              : select_across(name, shape, chosen.indices, axis);
   check_shape(name, result.shape.extents());
   return result;
 }

@@ -1,6 +1,7 @@
 // Builds a convolution, in which each element sums its own window.
 #include "ndcuda/detail/ops/windows.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <string>
@@ -39,6 +40,10 @@ const operation& sized_operation(const window_operation& sum, dtype element, std
 }
 
 void check_window(int_span source, int_span window, window_mode mode) {
+  if (window.empty() || window.size() > std::min<std::size_t>(source.size(), 2)) {
+    throw shape_error(text("convolve: a window of shape ", window,
+                           " must be a vector or a matrix, with no more axes than shape ", source));
+  }
   if (element_count(window) == 0 || element_count(window) > highest<i32>) {
     throw shape_error(text("convolve: a window of shape ", window, " is empty or too large"));
   }

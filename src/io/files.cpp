@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <istream>
 #include <string_view>
 #include <system_error>
 
@@ -56,18 +57,42 @@ input_file::input_file(const fs::path& path)
   if (S_ISREG(status.st_mode)) bytes_left_ = status.st_size;
 }
 
-input_file::~input_file() { close(descriptor_); }
+input_file::input_file(std::istream& stream) : stream_(&stream) {
+  if (!stream) throw file_error("it is not open, or has failed");
+  std::streambuf& buffer = *stream.rdbuf();
+  const std::streamoff here = buffer.pubseekoff(0, std::ios::cur, std::ios::in);
+  if (here < 0) return;
+  const std::streamoff end = buffer.pubseekoff(0, std::ios::end, std::ios::in);
+  if (end < 0) return;
+  buffer.pubseekpos(here, std::ios::in);
+  bytes_left_ = end - here;
+}
+
+input_file::~input_file() {
+  if (stream_ == nullptr) close(descriptor_);
+}
+
+std::size_t input_file::read_some(std::span<std::byte> bytes) {
+  if (stream_ != nullptr) {
+    stream_->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+    if (stream_->bad()) throw file_error("it cannot be read");
+    return static_cast<std::size_t>(stream_->gcount());
+  }
+  while (true) {
+    const ssize_t count = ::read(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (errno != EINTR) throw_system_error("it cannot be read");
+  }
+}
 
 std::size_t input_file::read(std::span<std::byte> bytes) {
   std::size_t filled = 0;
   while (filled < bytes.size()) {
-    const ssize_t count = ::read(descriptor_, bytes.data() + filled, bytes.size() - filled);
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw_system_error("it cannot be read");
+    const std::size_t count = read_some(bytes.subspan(filled));
     if (count == 0) break;
-    filled += static_cast<std::size_t>(count);
-    if (bytes_left_) *bytes_left_ -= count;
+    filled += count;
   }
+  if (bytes_left_) *bytes_left_ -= static_cast<std::int64_t>(filled);
   return filled;
 }
 

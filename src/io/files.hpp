@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <iosfwd>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,10 +15,11 @@
 
 namespace ndcuda::detail {
 
-/// A regular file or a pipe, read from its start.
+/// A regular file or a pipe, read from its start, or a stream, read from where it stands.
 class input_file {
  public:
   explicit input_file(const std::filesystem::path& path);
+  explicit input_file(std::istream& stream);
   input_file(const input_file&) = delete;
   input_file& operator=(const input_file&) = delete;
   ~input_file();
@@ -32,7 +34,10 @@ class input_file {
   bool read_onto(std::string& contents, std::size_t count);
 
  private:
-  int descriptor_;
+  std::size_t read_some(std::span<std::byte> bytes);
+
+  int descriptor_ = -1;
+  std::istream* stream_ = nullptr;
   std::optional<std::int64_t> bytes_left_;
 };
 
@@ -55,12 +60,12 @@ class replacement_file {
 };
 
 /// Runs `work`, and puts the operation and the file's name before the cause of a `file_error`.
-template <class Work>
-auto naming_file(const char* operation, const std::filesystem::path& path, const Work& work) {
+template <class Name, class Work>
+auto naming_file(const char* operation, const Name& name, const Work& work) {
   try {
     return work();
   } catch (const file_error& cause) {
-    throw file_error(text(operation, ": ", path, ": ", cause.what()));
+    throw file_error(text(operation, ": ", name, ": ", cause.what()));
   }
 }
 

@@ -2,6 +2,7 @@
 #include "ndcuda/npy.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
 #include "base/text.hpp"
@@ -42,7 +43,8 @@ void decode(std::span<std::byte> bytes, const npy_header& header) {
 /// A file whose header is valid. Unless it is a pipe, its elements are known to be there too.
 class npy_reader {
  public:
-  explicit npy_reader(const std::filesystem::path& path) : file_(path) {
+  template <class Input>
+  explicit npy_reader(Input& input) : file_(input) {
     std::string start;
     file_.read_onto(start, npy_prefix_size);
     file_.read_onto(start, std::max(npy_header_size(start), start.size()) - start.size());
@@ -91,9 +93,10 @@ std::vector<std::int64_t> towards_rank(std::vector<std::int64_t> shape, std::siz
 
 /// The shape of the array to load. Throws if the file does not fit the request.
 std::vector<std::int64_t> fitted_shape(const npy_header& header, const npy_request& request) {
-  std::vector<std::int64_t> shape = towards_rank(header.shape, request.rank);
+  const std::size_t rank = request.rank == dynamic_rank ? header.shape.size() : request.rank;
+  std::vector<std::int64_t> shape = towards_rank(header.shape, rank);
   const char* remedy = nullptr;
-  if (shape.size() != request.rank) {
+  if (shape.size() != rank) {
     remedy = "only axes of extent 1 can be dropped";
   } else if (request.conversion_from == nullptr) {
     if (header.type != request.type || shape != header.shape) remedy = "nd::convert may convert it";
@@ -101,7 +104,7 @@ std::vector<std::int64_t> fitted_shape(const npy_header& header, const npy_reque
     remedy = "complex values do not convert to real ones";
   }
   if (remedy == nullptr) return shape;
-  throw file_error(text("expected ", request.type, " of rank ", request.rank, ", but it holds ",
+  throw file_error(text("expected ", request.type, " of rank ", rank, ", but it holds ",
                         header.type, " of rank ", header.shape.size(), " and shape ",
                         int_span(header.shape), "; ", remedy));
 }
@@ -162,8 +165,10 @@ void for_each_piece(const layout& whole, std::int64_t limit, const Visit& visit)
   }
 }
 
+using byte_sink = std::function<void(std::span<const std::byte>)>;
+
 /// Appends the elements that `elements` picks from the memory of `array`, in row-major order.
-void write_elements(replacement_file& file, const node& array, const layout& elements,
+void write_elements(const byte_sink& append, const node& array, const layout& elements,
                     memory_kind where) {
   const dtype type = array.type;
   const std::int64_t total = element_count(elements.extents());
@@ -172,7 +177,7 @@ void write_elements(replacement_file& file, const node& array, const layout& ele
   if (!runs_on_gpu(where) && !may_hold_any_byte && is_contiguous(elements, order::row_major)) {
     void* const first = array.data + elements.offset * size_of(type);
     wait_for_cpu({&array.memory, first, type, elements.extents(), elements.steps()}, use::read);
-    return file.append(bytes_at(first, total, type));
+    return append(bytes_at(first, total, type));
   }
 
   const std::int64_t chunk = std::min(total, chunk_bytes / size_of(type));
@@ -183,37 +188,60 @@ void write_elements(replacement_file& file, const node& array, const layout& ele
                               array_node({&array.memory, array.data + piece.offset * size_of(type),
                                           type, piece.extents(), piece.steps()})};
     transfer(fetch, memory_kind::host, where);
-    file.append(bytes_at(staged.data, element_count(piece.extents()), type));
+    append(bytes_at(staged.data, element_count(piece.extents()), type));
   });
+}
+
+node_ptr array_to_write(const npy_source& source) {
+  node_ptr array = in_memory(source.value, source.where);
+  check_has_storage("dump_npy", array->memory);
+  note_use(*array);
+  return array;
+}
+
+void write_whole(const byte_sink& append, const node& array, memory_kind where) {
+  const layout& elements = array.elements;
+  const npy_header header = {.type = array.type,
+                             .is_column_major = !is_contiguous(elements, order::row_major) &&
+                                                is_contiguous(elements, order::column_major),
+                             .shape = {array.shape().begin(), array.shape().end()}};
+  const std::string header_bytes = format_npy_header(header);
+  append(std::as_bytes(std::span(header_bytes)));
+  write_elements(append, array, header.is_column_major ? transposed(elements) : elements, where);
+}
+
+void read_whole(npy_reader&& reader, const npy_request& request) {
+  const array_ref destination =
+      request.allocate(fitted_shape(reader.header(), request), reader.element_order());
+  read_elements(reader, destination, request);
 }
 
 }  // namespace
 
 void read_npy(const std::filesystem::path& path, const npy_request& request) {
-  naming_file("load_npy", path, [&] {
-    npy_reader reader(path);
-    const array_ref destination =
-        request.allocate(fitted_shape(reader.header(), request), reader.element_order());
-    read_elements(reader, destination, request);
+  naming_file("load_npy", path, [&] { read_whole(npy_reader(path), request); });
+}
+
+void read_npy(std::istream& bytes, const npy_request& request) {
+  naming_file("load_npy", "the stream", [&] { read_whole(npy_reader(bytes), request); });
+}
+
+void write_npy(const std::filesystem::path& path, const npy_source& source) {
+  const node_ptr array = array_to_write(source);
+  naming_file("dump_npy", path, [&] {
+    replacement_file file(path);
+    write_whole([&](std::span<const std::byte> more) { file.append(more); }, *array, source.where);
+    file.commit();
   });
 }
 
-void write_npy(const std::filesystem::path& path, const node_ptr& value, memory_kind where) {
-  const node_ptr array = in_memory(value, where);
-  check_has_storage("dump_npy", array->memory);
-  note_use(*array);
-  const layout& elements = array->elements;
-  const npy_header header = {.type = array->type,
-                             .is_column_major = !is_contiguous(elements, order::row_major) &&
-                                                is_contiguous(elements, order::column_major),
-                             .shape = {array->shape().begin(), array->shape().end()}};
-  naming_file("dump_npy", path, [&] {
-    replacement_file file(path);
-    const std::string header_bytes = format_npy_header(header);
-    file.append(std::as_bytes(std::span(header_bytes)));
-    write_elements(file, *array, header.is_column_major ? transposed(elements) : elements, where);
-    file.commit();
-  });
+std::string npy_bytes(const npy_source& source) {
+  std::string bytes;
+  const auto append = [&](std::span<const std::byte> more) {
+    bytes.append(reinterpret_cast<const char*>(more.data()), more.size());
+  };
+  write_whole(append, *array_to_write(source), source.where);
+  return bytes;
 }
 
 }  // namespace detail

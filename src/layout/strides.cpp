@@ -36,6 +36,12 @@ void check_rank(const char* operation, int_span shape, std::size_t rank) {
       text(operation, ": expected rank ", rank, ", but shape ", shape, " has rank ", shape.size()));
 }
 
+void check_least_rank(const char* operation, int_span shape, std::size_t rank) {
+  if (shape.size() >= rank) return;
+  throw shape_error(text(operation, ": expected rank ", rank, " or more, but shape ", shape,
+                         " has rank ", shape.size()));
+}
+
 void refuse_length(std::size_t length, std::size_t wanted) {
   if (wanted == dynamic_rank)
     throw shape_error(text("a list of ", length, " axes is too long: the most is ", max_rank));

@@ -12,11 +12,10 @@ namespace {
 /// The axis that a right-hand operand is summed or solved along.
 std::int64_t inner_extent(int_span right) { return right[batch_of(right).size()]; }
 
-void broadcast_batches(const char* operation, int_span a, int_span b,
-                       std::span<std::int64_t> joint) {
-  std::ranges::fill(joint, 1);
+extents<> joint_batch(const char* operation, int_span a, int_span b) {
+  extents<> joint(std::max(batch_of(a).size(), batch_of(b).size()), 1);
   for (const int_span batch : {batch_of(a), batch_of(b)}) {
-    auto extent = joint.last(batch.size()).begin();
+    std::int64_t* extent = joint.end() - batch.size();
     for (const std::int64_t own : batch) {
       if (*extent == 1) *extent = own;
       if (own != 1 && own != *extent) {
@@ -26,42 +25,53 @@ void broadcast_batches(const char* operation, int_span a, int_span b,
       ++extent;
     }
   }
+  return joint;
 }
 
-void find_matmul_shape(const char* operation, int_span a, int_span b,
-                       std::span<std::int64_t> result) {
-  std::size_t axis = std::max(batch_of(a).size(), batch_of(b).size());
-  broadcast_batches(operation, a, b, result.first(axis));
-  if (a.size() > 1) result[axis++] = a[a.size() - 2];
-  if (b.size() > 1) result[axis] = b.back();
+extents<> matmul_shape(const char* operation, int_span a, int_span b) {
+  extents<> result = joint_batch(operation, a, b);
+  if (a.size() > 1) result.push_back(a[a.size() - 2]);
+  if (b.size() > 1) result.push_back(b.back());
+  return result;
+}
+
+extents<> dot_shape(int_span a, int_span b) {
+  if (std::ssize(a) + std::ssize(b) - 2 > max_rank) {
+    throw shape_error(
+        text("dot: shapes ", a, " and ", b, " would give more than ", max_rank, " axes"));
+  }
+  extents<> result = a.first(a.size() - 1);
+  for (const std::int64_t extent : batch_of(b)) result.push_back(extent);
+  if (b.size() > 1) result.push_back(b.back());
+  return result;
 }
 
 }  // namespace
 
-void find_product_shape(product_rule rule, int_span a, int_span b, std::span<std::int64_t> result) {
+extents<> product_shape(product_rule rule, int_span a, int_span b) {
+  check_least_rank(call_name(rule), a, 1);
+  check_least_rank(call_name(rule), b, 1);
   if (a.back() != inner_extent(b)) {
     throw shape_error(text(call_name(rule), ": shapes ", a, " and ", b,
                            " do not match: the summed axes have extents ", a.back(), " and ",
                            inner_extent(b)));
   }
-  if (rule == product_rule::matmul) {
-    find_matmul_shape("matmul", a, b, result);
-  } else {
-    const auto after_a = std::copy(a.begin(), a.end() - 1, result.begin());
-    std::ranges::copy(batch_of(b), after_a);
-    if (b.size() > 1) result.back() = b.back();
-  }
+  const extents<> result =
+      rule == product_rule::dot ? dot_shape(a, b) : matmul_shape("matmul", a, b);
   check_shape(call_name(rule), result);
+  return result;
 }
 
-void find_solution_shape(int_span a, int_span b, std::span<std::int64_t> result) {
+extents<> solution_shape(int_span a, int_span b) {
+  check_least_rank("solve", b, 1);
   check_square("solve", a);
   if (a.back() != inner_extent(b)) {
     throw shape_error(text("solve: a matrix of shape ", a, " needs a right-hand side with ",
                            a.back(), " rows, but shape ", b, " has ", inner_extent(b)));
   }
-  find_matmul_shape("solve", a, b, result);
+  const extents<> result = matmul_shape("solve", a, b);
   check_shape("solve", result);
+  return result;
 }
 
 void check_square(const char* operation, int_span shape) {

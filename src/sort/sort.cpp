@@ -65,13 +65,19 @@ int check_topk(int_span shape, std::int64_t k, std::int64_t axis) {
   return along;
 }
 
-void check_searchsorted(int_span sorted, int_span values, std::int64_t axis) {
+sort_axis searched_axis(int_span sorted, int_span values, std::int64_t axis) {
   const auto along = static_cast<std::size_t>(checked_axis("searchsorted", axis, sorted));
+  if (sorted.size() == 1) return std::nullopt;
+  if (sorted.size() != values.size()) {
+    throw shape_error(text("searchsorted: the sorted shape ", sorted,
+                           " must be a vector's, or have the rank of the values' shape ", values));
+  }
   for (std::size_t other = 0; other < sorted.size(); ++other) {
     if (other == along || sorted[other] == values[other]) continue;
     throw shape_error(text("searchsorted: the sorted shape ", sorted, " and the values' shape ",
                            values, " may differ only along axis ", axis));
   }
+  return axis;
 }
 
 void search_into(const sort_operand& sorted, const sort_operand& values, sort_axis axis,

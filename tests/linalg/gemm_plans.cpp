@@ -171,8 +171,7 @@ TEST(GemmPlan, RandomLayoutsGiveTheDefinedProductAndTouchNothingElse) {
     const std::int64_t k = random.between(1, 3);
     const axis_list a_shape = random_operand_shape(random, batch, random.between(1, 3), k, k);
     const axis_list b_shape = random_operand_shape(random, batch, k, random.between(1, 3), k);
-    axis_list shape(algebra::product_rank(rule, a_shape.size(), b_shape.size()));
-    algebra::find_product_shape(rule, a_shape, b_shape, shape);
+    const axis_list shape = algebra::product_shape(rule, a_shape, b_shape);
     buffer_window a = random_window(random, a_shape, true);
     buffer_window b = random_window(random, b_shape, true);
     buffer_window c = random_window(random, shape, false);

@@ -5,9 +5,7 @@ namespace nd = ndcuda;
 void misuse(xt::xtensor<float, 2>& x, const xt::xtensor<float, 2>& constant,
             xt::xarray<float>& dynamic, nd::host_ndarray<float, 2>& host,
             nd::device_ndarray<float, 2>& device) {
-#if defined(CASE_missing_rank)  // expect: give it, as in nd::to_device<2>
-  nd::to_device(dynamic);
-#elif defined(CASE_wrong_rank)             // expect: not the xtensor expression's own
+#if defined(CASE_wrong_rank)  // expect: not the xtensor expression's own
   nd::to_device<3>(x);
 #elif defined(CASE_unsupported_element)    // expect: elements must be bool
   nd::from_xtensor(xt::xtensor<long double, 1>());

@@ -66,6 +66,7 @@ void bind_arguments(nb::module_& module) {
   });
   module.def("fill_host", [](const nd::host_view<float, 2>& a, float value) { a = value; });
   module.def("twice_host", [](const nd::host_view<const float, 2>& a) { return a + a; });
+  module.def("twice_at_any_rank", [](const nd::host_view<const float>& a) { return a + a; });
   module.def("twice_device", [](const nd::device_view<const float, 2>& a) { return a + a; });
 
   module.def("overloaded", [](const nd::host_view<float, 1>&, double) { return "float32"; });

@@ -239,3 +239,10 @@ def test_memory_lasts_exactly_as_long_as_its_consumers():
     assert probe.bytes_in_use() == before + 2 * taken.nbytes
     del taken, unused
     assert probe.bytes_in_use() == before
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (2, 1, 3)])
+def test_a_view_of_run_time_rank_takes_any(shape: tuple[int, ...]) -> None:
+    result = np.from_dlpack(probe.twice_at_any_rank(np.ones(shape, "f4")))
+    np.testing.assert_array_equal(result, np.full(shape, 2, "f4"), strict=True)
+    assert "ndim" not in probe.twice_at_any_rank.__doc__

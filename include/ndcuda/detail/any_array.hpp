@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "ndcuda/detail/binding.hpp"
+#include "ndcuda/rank.hpp"
 
 namespace ndcuda::detail {
 
@@ -35,14 +36,13 @@ struct any_array {
 /// The parameters of an `ndview`.
 struct view_request {
   dtype type;
-  int rank;
+  std::size_t rank;  ///< `dynamic_rank` takes any.
   memory_kind space;
   bool is_writable;
 };
 
 template <class T, std::size_t N, class Space>
-inline constexpr view_request request_for = {dtype_of<T>, static_cast<int>(N), kind_of<Space>,
-                                             !std::is_const_v<T>};
+inline constexpr view_request request_for = {dtype_of<T>, N, kind_of<Space>, !std::is_const_v<T>};
 
 bool satisfies(const any_array& array, const view_request& request) noexcept;
 
@@ -52,7 +52,7 @@ std::string describe_mismatch(const any_array& array, const view_request& reques
 /// These throw `interop_error`.
 void check_satisfies(const char* operation, const any_array& array, const view_request& request);
 void check_among(const char* operation, const any_array& array, std::span<const dtype> types,
-                 int_span ranks);
+                 std::span<const std::size_t> ranks);
 void check_writable(const char* operation, const any_array& array);
 
 /// The GPU that device or managed memory belongs to, or else -1.

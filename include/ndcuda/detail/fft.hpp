@@ -1,8 +1,6 @@
 // The boundary between <ndcuda/fft.hpp> and its compiled library.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -73,7 +71,7 @@ void write_fft(A& destination, const E& source, const fft_request& request) {
                 "Fourier transforms run only on the GPU: write to a device or managed array");
   static_assert(is_writable<A>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
-  static_assert(operand_of<A, typename types::output> && rank_of<A> == E::rank,
+  static_assert(operand_of<A, typename types::output> && ranks_may_match(rank_of<A>, E::rank),
                 "the destination needs the element type and rank of the transform's result: "
                 "nd::cast the operand to the destination's precision, or assign the result");
   if constexpr (check_fft_operand<Kind, E>()) {
@@ -88,9 +86,7 @@ auto new_fft(const E& source, const fft_request& request) {
   using result = ndarray<typename types::output, E::rank, home_space<space_of<E>>>;
   if constexpr (check_fft_operand<Kind, E>()) {
     const fft_problem problem = check_fft(Kind, request, source.shape());
-    extents<E::rank> shape{};
-    std::copy_n(problem.output.shape, E::rank, shape.begin());
-    auto transformed = result::from_shape(shape);
+    auto transformed = result::from_shape(problem.output.extents());
     run_fft(problem, access::ref(transformed), node_as<typename types::input>(source));
     return transformed;
   } else {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 #include <utility>
 
 #include "ndcuda/detail/apply.hpp"
@@ -13,16 +14,6 @@
 #include "ndcuda/masked.hpp"
 
 namespace ndcuda::detail {
-
-struct keep_dims_tag {};
-
-/// What a reduction gets in its place. Empty braces must not make one.
-struct drop_dims_tag {
-  explicit drop_dims_tag() = default;
-};
-
-template <class Option>
-concept dims_option = is_one_of<Option, keep_dims_tag, drop_dims_tag>;
 
 /// A masked view's values, with a scalar of their type in place of those that are not chosen.
 template <class Values>
@@ -64,8 +55,18 @@ auto with_missing(const masked<Values>& chosen) {
 /// The axes of one reduction, and whether they stay in the result.
 template <std::size_t K, bool Keep>
 struct reduced_axes {
+  static constexpr bool keeps_dims = Keep;
+
   const char* operation;
   extents<K> axes;
+  bool has_initial = false;
+  std::int64_t ddof = 0;
+
+  template <class E>
+  static constexpr std::size_t result_rank() {
+    static_assert(rank_may_fit(K, E::rank), "there are more axes in the list than the operand has");
+    return Keep ? E::rank : rank_minus(E::rank, K);
+  }
 
   reduced_axes<K, true> keeping_dims() const { return {operation, axes}; }
 
@@ -77,8 +78,7 @@ struct reduced_axes {
   auto fold(const E& value, const Position&... position) const {
     using in = kernel_t<typename E::value_type>;
     using fold_type = Fold<in, kernel_t<typename Position::value_type>...>;
-    static_assert(rank_may_fit(K, E::rank), "there are more axes in the list than the operand has");
-    constexpr std::size_t rank = Keep ? E::rank : rank_minus(E::rank, K);
+    constexpr std::size_t rank = result_rank<E>();
     if constexpr (!check_domain<fold_type, in>()) {
       return access::make_expr<expr<bool, rank, typename E::space_type>>(nullptr);
     } else if constexpr (is_masked<E>) {
@@ -102,19 +102,18 @@ struct reduced_axes {
     }
   }
 
-  /// For the folds that have no answer on an empty axis. Under a mask, they have one.
+  /// For the folds that have no answer on an empty axis. With a mask or an initial value, they
+  /// have one.
   template <term E>
   void require_elements(const E& value) const {
-    if constexpr (!is_masked<E>) check_has_elements(operation, value.shape(), axes);
+    if (!is_masked<E> && !has_initial) check_has_elements(operation, value.shape(), axes);
   }
 };
 
-template <class... Options>
-constexpr bool keeps_dims() {
-  static_assert(sizeof...(Options) <= 1 && (dims_option<Options> && ...),
-                "only nd::keep_dims may follow the axes; put several axes in braces");
-  return (is_same<Options, keep_dims_tag> || ...);
-}
+/// The public type for kernel type K. It is T if that is one, since `long` and `long long` share
+/// one.
+template <class T, class K>
+using named_as = choose_t<is_same<kernel_t<T>, K>, T, public_t<K>>;
 
 /// Rounds a result that was accumulated in float back to the operand's 16-bit type.
 template <class Operand, class T, std::size_t N, class Space>
@@ -160,7 +159,9 @@ auto locate(const E& value, const Axes& along) {
   return along.count(value.shape()) < std::numeric_limits<i32>::max() ? with(i32{}) : with(i64{});
 }
 
-template <template <class...> class Fold, term E>
+/// T is the type that the caller gave, or void.
+template <template <class...> class Fold, class T, term E>
+  requires std::is_void_v<T>
 auto scan(const char* operation, const E& value, std::int64_t axis) {
   static_assert(E::rank > 0, "a rank-0 operand has no axis to scan along");
   using in = kernel_t<typename E::value_type>;
@@ -172,9 +173,15 @@ auto scan(const char* operation, const E& value, std::int64_t axis) {
                      value);
 }
 
-template <template <class...> class Fold, term E>
+template <template <class...> class Fold, element T, term E>
+auto scan(const char* operation, const E& value, std::int64_t axis) {
+  using type = named_as<T, promote_t<kernel_t<T>, kernel_t<value_of<E>>>>;
+  return ndcuda::cast<type>(scan<Fold, void>(operation, ndcuda::cast<type>(value), axis));
+}
+
+template <template <class...> class Fold, class T, term E>
 auto scan_all(const char* operation, const E& value) {
-  const auto running = scan<Fold>(operation, flatten(expr(neutralised<Fold>(value))), 0);
+  const auto running = scan<Fold, T>(operation, flatten(expr(neutralised<Fold>(value))), 0);
   if constexpr (is_masked<E>) {
     return masked_like(reshape_view(running, value.shape()), value);
   } else {

@@ -54,7 +54,7 @@ struct new_elements {
 /// The values where a `bool` mask holds, in row-major order. The mask broadcasts to them.
 new_elements filtered_on_gpu(const node_ptr& values, const node_ptr& mask, memory_kind where);
 
-/// The parts have one type and rank.
+/// The parts have one type.
 node_ptr concatenated_node(std::span<const node_ptr> parts, std::int64_t axis);
 node_ptr stacked_node(std::span<const node_ptr> parts, std::int64_t axis);
 
@@ -72,7 +72,7 @@ struct margins {
 node_ptr padded_node(const node_ptr& source, std::span<const margins> widths, pad_mode mode,
                      const node_ptr& value);
 
-/// There are as many counts as axes.
+/// The counts line up with the last axes.
 node_ptr tiled_node(const node_ptr& source, int_span counts);
 
 node_ptr repeated_node(const node_ptr& source, std::int64_t count, std::int64_t axis);

@@ -70,6 +70,8 @@ void copy_axes(int_span from, extents<N>& to) {
 
 /// Throws unless `shape` has `rank` axes.
 void check_rank(const char* operation, int_span shape, std::size_t rank);
+/// Throws if it has fewer.
+void check_least_rank(const char* operation, int_span shape, std::size_t rank);
 
 /// The shape at rank N, which is checked if the compiler cannot tell.
 template <std::size_t N, std::size_t M>

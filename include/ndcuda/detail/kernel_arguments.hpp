@@ -39,6 +39,9 @@ struct kernel_arguments {
 
 [[noreturn]] void throw_does_not_fit(int position, long double value, dtype type);
 
+/// Throws unless the argument for a `kernel_view` has its rank.
+void check_argument_rank(int position, int_span shape, std::size_t rank);
+
 /// Converts a number, and throws if more than its precision would be lost.
 template <class T, class A>
 T checked_number(const A& value, int position) {
@@ -187,8 +190,10 @@ struct passed<kernel_view<T, N>> : passed_array<T, passing::view> {
 
   template <class A>
   passed(A& array, int position) {
-    static_assert(!stored<A> || rank_of<A> == N, "the array's rank is not the kernel_view's");
+    static_assert(!stored<A> || ranks_may_match(rank_of<A>, N),
+                  "the array's rank is not the kernel_view's");
     T* const data = this->take(array, position);
+    if constexpr (rank_of<A> == dynamic_rank) check_argument_rank(position, array.shape(), N);
     bits = {data, this->used.array.shape.data(), this->used.array.strides.data()};
   }
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "ndcuda/ndarray.hpp"
 
@@ -13,9 +12,9 @@ namespace ndcuda::detail::algebra {
 /// The two differ only in how they pair up leading axes.
 enum class product_rule : std::uint8_t { matmul, dot };
 
-// These check the operands' shapes, and write the result's.
-void find_product_shape(product_rule rule, int_span a, int_span b, std::span<std::int64_t> result);
-void find_solution_shape(int_span a, int_span b, std::span<std::int64_t> result);
+// These check the operands' shapes, and give the result's.
+extents<> product_shape(product_rule rule, int_span a, int_span b);
+extents<> solution_shape(int_span a, int_span b);
 
 void check_square(const char* operation, int_span shape);
 void check_product_destination(const array_ref& destination, int_span wanted);
@@ -64,35 +63,28 @@ constexpr void check_factors() {
                 "a matrix product needs a floating or complex operand: use nd::cast");
 }
 
+/// `B` is the right-hand side, if there is one.
 template <class A, class B = A>
-constexpr void check_matrices() {
+void check_matrices(const char* operation, const A& a) {
   check_on_gpu<A, B>();
   static_assert(A::rank >= 2, "a matrix needs at least two axes: use nd::reshape_view");
   static_assert(!is_small_float<promoted<A, B>>,
                 "16-bit floats cannot be factorised: use nd::cast<float>");
+  check_least_rank(operation, a.shape(), 2);
 }
 
 constexpr std::size_t product_rank(product_rule rule, std::size_t a, std::size_t b) {
   if (a == 0 || b == 0) return 0;  // only quietens further errors
-  return rule == product_rule::dot || a == 1 || b == 1 ? a + b - 2 : std::max(a, b);
-}
-
-template <product_rule Rule, class A, class B>
-auto product_shape(const A& a, const B& b) {
-  check_factors<A, B>();
-  extents<product_rank(Rule, A::rank, B::rank)> shape{};
-  find_product_shape(Rule, a.shape(), b.shape(), shape);
-  return shape;
+  return rule == product_rule::dot || a == 1 || b == 1 ? rank_minus(rank_plus(a, b), 2)
+                                                       : std::max(a, b);
 }
 
 /// A new array with the batch axes of `a`, and then the given extents.
 template <class T, class A, class... Extents>
 auto batch_like(const A& a, Extents... last) {
-  constexpr std::size_t batch_rank = std::max<std::size_t>(A::rank, 2) - 2;
-  extents<batch_rank + sizeof...(last)> shape{};
-  auto next = std::copy_n(a.shape().begin(), batch_rank, shape.begin());
-  ((*next++ = last), ...);
-  return result_array<T, batch_rank + sizeof...(last), A>::from_shape(shape);
+  extents<> shape = int_span(a.shape()).first(a.dimension() - 2);
+  (shape.push_back(last), ...);
+  return result_array<T, rank_plus(rank_minus(A::rank, 2), sizeof...(last)), A>::from_shape(shape);
 }
 
 }  // namespace ndcuda::detail::algebra

@@ -34,8 +34,11 @@ concept terms = ((term<A> || scalar<A>) && ...) && (term<A> || ...);
 template <class... A>
 concept masked_terms = terms<A...> && (is_masked<A> || ...);
 
-/// Throws unless the mask broadcasts to `shape`.
+/// Throws unless the mask has the rank of `shape`, and broadcasts to it.
 void check_mask_shape(const char* operation, int_span shape, int_span mask);
+
+/// Throws unless a value that meets a masked view has the result's rank, or is a plain scalar.
+void check_beside_mask(int_span result, int_span value, bool is_under_mask);
 
 /// The mask of two views that meet. Throws unless they have the same. The first may be null.
 node_ptr shared_mask(const node_ptr& first, const node_ptr& second);
@@ -70,11 +73,14 @@ const auto& unmasked(const A& value) {
 template <class E, class... A>
 auto masked_like(const E& result, const A&... sources) {
   if constexpr (masked_terms<A...>) {
-    static_assert(((rank_of<A> == E::rank || (rank_of<A> == 0 && !is_masked<A>)) && ...),
-                  "beside a masked view, a value must be a scalar or have the array's rank, since "
-                  "elements pair up by their places: use nd::expand_dims or nd::keep_dims");
+    static_assert(
+        ((ranks_may_match(rank_of<A>, E::rank) || (rank_of<A> == 0 && !is_masked<A>)) && ...),
+        "beside a masked view, a value must be a scalar or have the array's rank, since "
+        "elements pair up by their places: use nd::expand_dims or nd::keep_dims");
     node_ptr mask;
     const auto add = [&]<class S>(const S& source) {
+      if constexpr (term<S> && greatest(E::rank, rank_of<S>) == dynamic_rank)
+        check_beside_mask(result.shape(), source.shape(), is_masked<S>);
       if constexpr (is_masked<S>) mask = shared_mask(mask, access::node(masking::mask_of(source)));
     };
     (add(sources), ...);

@@ -35,8 +35,8 @@ int check_topk(int_span shape, std::int64_t k, std::int64_t axis);
 void find_unique(const sort_operand& input, sort_axis axis,
                  const std::function<array_ref(std::int64_t)>& make_result);
 
-/// Throws unless the shapes agree on every axis but `axis`.
-void check_searchsorted(int_span sorted, int_span values, std::int64_t axis);
+/// No axis for a sorted vector. Otherwise it throws unless the shapes agree on all the others.
+sort_axis searched_axis(int_span sorted, int_span values, std::int64_t axis);
 
 /// The operands have one type. With no axis, `sorted` is one row for all the values.
 void search_into(const sort_operand& sorted, const sort_operand& values, sort_axis axis,

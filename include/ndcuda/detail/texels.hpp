@@ -35,7 +35,9 @@ template <class T, std::size_t N, int Channels, bool IsLayered>
 constexpr texel_format checked_format() {
   static_assert(element<T> && sizeof(T) <= 4 && !is_one_of<T, bool, bfloat16>,
                 "texels must be integers of 8 to 32 bits, nd::half or float");
-  static_assert(N >= 1 && N <= 3, "CUDA arrays have 1, 2 or 3 dimensions");
+  static_assert(
+      N >= 1 && N <= 3,
+      "CUDA arrays have 1, 2 or 3 dimensions, as part of their type: write nd::cuda_array<T, 2>");
   static_assert(N != 3 || !IsLayered, "layers have 1 or 2 dimensions");
   static_assert(Channels == 1 || Channels == 2 || Channels == 4,
                 "texels have 1, 2 or 4 channels: pad three to four");

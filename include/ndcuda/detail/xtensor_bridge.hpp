@@ -73,9 +73,7 @@ template <class A, class B>
 concept one_from_each_library =
     (operand<A> && xt_expression<B>) || (xt_expression<A> && operand<B>);
 
-inline constexpr std::size_t unknown_rank = SIZE_MAX;
-
-/// The rank in the type, or `unknown_rank`, which is xtensor's -1.
+/// The rank in the type, or `dynamic_rank`, which is xtensor's -1.
 template <class X>
 inline constexpr auto xt_rank = static_cast<std::size_t>(
     xt::static_dimension<typename std::remove_cvref_t<X>::shape_type>::value);
@@ -83,23 +81,23 @@ inline constexpr auto xt_rank = static_cast<std::size_t>(
 /// The rank of the ndcuda handle for `X`, where the caller asked for `Given`.
 template <std::size_t Given, class X>
 constexpr std::size_t chosen_rank() {
-  constexpr std::size_t own = xt_rank<X>;
-  static_assert(Given != unknown_rank || own != unknown_rank,
-                "this xtensor expression's rank is not part of its type: give it, as in "
-                "nd::to_device<2>(x), nd::to<Space, 2>(x) or nd::from_xtensor<2>(x)");
-  static_assert(Given == unknown_rank || own == unknown_rank || Given == own,
+  static_assert(ranks_may_match(Given, xt_rank<X>),
                 "the rank given is not the xtensor expression's own: leave it out");
-  if (Given != unknown_rank) return Given;
-  return own == unknown_rank ? 0 : own;
+  return least(Given, xt_rank<X>);
 }
+
+template <class T, std::size_t N>
+struct xt_container_of {
+  using type = xt::xtensor<T, N, xt::layout_type::row_major>;
+};
+template <class T>
+struct xt_container_of<T, dynamic_rank> {
+  using type = xt::xarray<T, xt::layout_type::row_major>;
+};
 
 /// The container into which xtensor evaluates `X`.
 template <class X>
-using xt_container =
-    std::conditional_t<xt_rank<X> == unknown_rank,
-                       xt::xarray<xt_value<X>, xt::layout_type::row_major>,
-                       xt::xtensor<xt_value<X>, xt_rank<X> == unknown_rank ? 0 : xt_rank<X>,
-                                   xt::layout_type::row_major>>;
+using xt_container = typename xt_container_of<xt_value<X>, xt_rank<X>>::type;
 
 /// `x` itself if it is strided, and otherwise its values in a new container.
 template <xt_expression X>
@@ -117,7 +115,8 @@ auto* xt_first_element(X& x) {
   return x.size() == 0 ? x.data() : x.data() + static_cast<std::ptrdiff_t>(x.data_offset());
 }
 
-template <xt_strided X>
+/// Throws unless the rank is N.
+template <std::size_t N, xt_strided X>
 layout xt_layout(const char* operation, const X& x) {
   if (x.dimension() > std::size_t{max_rank}) {
     throw shape_error(std::string(operation) + ": the xtensor expression has " +
@@ -129,68 +128,36 @@ layout xt_layout(const char* operation, const X& x) {
   for (const auto extent : x.shape()) {
     elements.append(integer(extent).value, static_cast<std::int64_t>(*stride++));
   }
+  if constexpr (N != dynamic_rank) check_rank(operation, elements.extents(), N);
   return elements;
 }
 
-/// A strided xtensor expression's elements, as the compiled library takes them: at run-time rank.
-template <class T>
-class xt_elements {
-  static_assert(check_parameters<std::remove_const_t<T>, 0, space::host>());
-
- public:
-  template <xt_strided X>
-  xt_elements(const char* operation, X& x, std::shared_ptr<const void> owner = nullptr)
-      : operation_(operation),
-        first_(xt_first_element(x)),
-        layout_(xt_layout(operation, x)),
-        storage_(borrow(kind_of<xt_space<X>>, first_, layout_, dtype_of<T>, std::move(owner))) {}
-
-  array_ref ref() const {
-    return {&storage_, const_cast<std::remove_const_t<T>*>(first_), dtype_of<T>, layout_.extents(),
-            layout_.steps()};
-  }
-
-  template <std::size_t N, class Space = space::host>
-  ndview<T, N, Space> view() const {
-    check_rank(operation_, layout_.extents(), N);
-    return access::make_view<ndview<T, N, Space>>(storage_, first_, layout_);
-  }
-
- private:
-  const char* operation_;
-  T* first_;
-  layout layout_;
-  storage_ptr storage_;
-};
-
-template <class X, class... Owner>
-xt_elements(const char*, X& x, Owner...) -> xt_elements<std::remove_pointer_t<decltype(x.data())>>;
-
-/// What `copy_into` does, where one side's rank may be known only at run time.
-template <class ToSpace, class FromSpace>
-void copy_at_any_rank(const assignment& copy) {
-  const std::size_t source_rank = shape_of(*copy.value).size();
-  if (source_rank > copy.destination.shape.size()) {
-    throw shape_error("copy: the source has " + std::to_string(source_rank) +
-                      " axes, and the destination only " +
-                      std::to_string(copy.destination.shape.size()));
-  }
-  if constexpr (same_processor<ToSpace, FromSpace>) {
-    execute({&copy, 1}, kind_of<ToSpace>);
-  } else {
-    transfer(copy, kind_of<ToSpace>, kind_of<FromSpace>);
-  }
+/// A view of a strided xtensor expression's elements.
+template <std::size_t N = dynamic_rank, class Space = space::host, xt_strided X>
+auto xt_elements(const char* operation, X& x, std::shared_ptr<const void> owner = nullptr) {
+  using T = std::remove_pointer_t<decltype(x.data())>;
+  static_assert(check_parameters<std::remove_const_t<T>, N, Space>());
+  T* const first = xt_first_element(x);
+  const layout elements = xt_layout<N>(operation, x);
+  return access::make_view<ndview<T, N, Space>>(
+      borrow(kind_of<xt_space<X>>, first, elements, dtype_of<T>, std::move(owner)), first,
+      elements);
 }
+
+/// xtensor's type for one number on each axis.
+template <class I, std::size_t N>
+using xt_list =
+    std::conditional_t<N == dynamic_rank, xt::svector<I>, std::array<I, N == dynamic_rank ? 0 : N>>;
 
 /// A strided view over a flat adaptor that spans the elements. An adaptor with the strides itself
 /// would be simpler, but assigning to one in xtensor 0.24 writes densely, over the gaps.
 template <class T, std::size_t N, class Space>
 auto xt_view_of(const ndview<T, N, Space>& elements) {
-  std::array<std::size_t, N> shape{};
-  std::array<std::ptrdiff_t, N> strides{};
+  auto shape = xtl::make_sequence<xt_list<std::size_t, N>>(elements.dimension(), 0);
+  auto strides = xtl::make_sequence<xt_list<std::ptrdiff_t, N>>(elements.dimension(), 0);
   std::int64_t before_first = 0;
   std::int64_t span = elements.size() == 0 ? 0 : 1;
-  for (std::size_t axis = 0; axis != N; ++axis) {
+  for (std::size_t axis = 0; axis != elements.dimension(); ++axis) {
     const std::int64_t extent = elements.shape()[axis];
     shape[axis] = static_cast<std::size_t>(extent);
     // xtensor broadcasts an axis of extent 1 only if its stride is 0.
