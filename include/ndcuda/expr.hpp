@@ -4,9 +4,10 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
-#include "ndcuda/detail/handles.hpp"
+#include "ndcuda/detail/operand_base.hpp"
 
 namespace ndcuda {
 
@@ -16,7 +17,7 @@ namespace ndcuda {
 /// Writing to one saves what it needs, unless a statement has used it already and it is no
 /// reduction. Then using it again throws `stale_error`.
 template <class T, std::size_t N, class Space>
-class NDCUDA_NODISCARD expr {
+class NDCUDA_NODISCARD expr : public detail::bases::operand_base<expr<T, N, Space>> {
   static_assert(detail::check_parameters<T, N, detail::home_space<Space>>());
 
   template <class E>
@@ -25,10 +26,6 @@ class NDCUDA_NODISCARD expr {
       detail::space_converts_to<detail::space_of<E>, Space>;
 
  public:
-  using value_type = T;
-  using space_type = Space;
-  static constexpr std::size_t rank = N;
-
   /// Arrays and views convert with no copy.
   template <operand E>
     requires converts_from<E>
@@ -57,45 +54,21 @@ class NDCUDA_NODISCARD expr {
                   "an expression has no elements to assign to: assign to an array or a view");
   }
 
-  /// The extent of each axis, or of one. A negative axis counts from the end.
+  /// The extent of each axis.
   const extents<N>& shape() const noexcept { return shape_; }
-  std::int64_t shape(detail::integer axis) const {
-    return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
-  }
-  /// The number of axes.
-  static constexpr std::size_t dimension() noexcept
-    requires(N != dynamic_rank)
-  {
-    return N;
-  }
-  std::size_t dimension() const noexcept
-    requires(N == dynamic_rank)
-  {
-    return shape().size();
-  }
-  /// The number of elements.
-  std::int64_t size() const noexcept { return detail::element_count(shape_); }
+  using detail::bases::operand_base<expr>::shape;
 
-  /// Computes the only element and waits for it. Throws `shape_error` if the size is not 1.
-  T item() const { return detail::item_of(*this); }
-  /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
-  explicit operator bool() const
-    requires(detail::ranks_may_match(N, 0) && std::same_as<T, bool>)
-  {
-    return detail::truth_of(*this);
+  /// The same values under another shape, with at most one -1. This expression keeps its own.
+  template <detail::integer_range R>
+  expr<T, detail::length_of<R>, Space> reshape(const R& shape) const {
+    auto wanted = detail::to_extents(shape);
+    detail::resolve_reshape(shape_, wanted);
+    return detail::access::make_expr<expr<T, detail::length_of<R>, Space>>(
+        detail::reshaped_node(detail::access::node(*this), wanted));
   }
-
-  explicit operator bool() const  // use nd::all(e) or nd::any(e)
-    requires(!detail::ranks_may_match(N, 0))
-  = delete;
-
-  // xtensor reads a sum as `sum(a)()`, and computes single elements as `e(i, j)`.
-  template <class Self = expr>
-  T operator()(detail::whole_number auto...) const {
-    static_assert(!operand<Self>,
-                  "an expression has no elements to read: use e.item(), nd::view(e, i, j).item() "
-                  "or nd::to_host(e)");
-    return {};
+  template <std::size_t K>
+  expr<T, K, Space> reshape(const detail::braced<K>& shape) const {
+    return reshape(detail::to_extents(shape));
   }
 
  private:
@@ -103,6 +76,14 @@ class NDCUDA_NODISCARD expr {
 
   explicit expr(detail::node_ptr value) : node_(std::move(value), detail::kind_of<Space>) {
     detail::copy_axes(detail::shape_of(node_.original()), shape_);
+  }
+
+  template <detail::use>
+  T element_at(std::int64_t position) const {
+    using where = std::conditional_t<std::same_as<Space, space::any>, space::host, Space>;
+    T item{};
+    detail::read_element(node_, detail::kind_of<where>, position, &item);
+    return item;
   }
 
   detail::held_node node_;

@@ -51,17 +51,11 @@ constexpr bool check_is_shape() {
 /// Assigning the same shape keeps the storage that a view, export or graph shares. Swapping and
 /// assigning another shape rebind the array, and leave its views with the old storage.
 template <class T, std::size_t N, class Space>
-class NDCUDA_NODISCARD ndarray {
+class NDCUDA_NODISCARD ndarray : public detail::bases::operand_base<ndarray<T, N, Space>> {
   static_assert(detail::check_parameters<T, N, Space>());
   using braces = typename detail::braces_of<T, N>::type;
 
  public:
-  using value_type = T;
-  using space_type = Space;
-  using iterator = detail::strided_iterator<T, N>;
-  using const_iterator = detail::strided_iterator<const T, N>;
-  static constexpr std::size_t rank = N;
-
   /// Holds no storage.
   ndarray() = default;
   ~ndarray() = default;
@@ -69,15 +63,7 @@ class NDCUDA_NODISCARD ndarray {
   /// Allocates uninitialised elements.
   static ndarray from_shape(const detail::integer_list<N>& shape, order kind = order::row_major) {
     detail::check_shape("from_shape", shape.values);
-    const auto elements = detail::dense_layout(shape.values, kind, sizeof(T));
-    auto [owner, data] =
-        detail::allocate_array(detail::kind_of<Space>, elements, detail::dtype_of<T>);
-    ndarray result;
-    result.order_ = kind;
-    auto made =
-        detail::access::make_view<view_type>(std::move(owner), static_cast<T*>(data), elements);
-    detail::access::exchange(result.elements_, made);
-    return result;
+    return allocated(detail::dense_layout(shape.values, kind, sizeof(T)), kind);
   }
 
   /// Takes the shape and values in the braces.
@@ -120,12 +106,18 @@ class NDCUDA_NODISCARD ndarray {
 
   /// Evaluates into a new row-major array, converting the elements.
   template <operand E>
+    requires(!std::is_base_of_v<ndarray, E>)
   explicit(!detail::ranks_may_match(E::rank, N)) ndarray(const E& value) {
     *this = value;
   }
 
-  /// A copy has the same order, and elements of its own.
-  ndarray(const ndarray& other) : order_(other.order_) { *this = other; }
+  /// A copy has the same order and strides, and elements of its own.
+  ndarray(const ndarray& other) : order_(other.order_) {
+    if (!detail::access::owner(other)) return;
+    ndarray fresh = allocated(detail::layout_of(other), order_);
+    detail::copy_into(fresh, other);
+    swap(*this, fresh);
+  }
   ndarray(ndarray&& other) noexcept { swap(*this, other); }
 
   ndarray& operator=(const ndarray& other) & {
@@ -154,6 +146,7 @@ class NDCUDA_NODISCARD ndarray {
 
   /// Evaluates into this array, converting the elements. It takes the shape of the value.
   template <operand E>
+    requires(!std::is_base_of_v<ndarray, E>)
   ndarray& operator=(const E& value) & {
     detail::check_same_processor<Space, detail::space_of<E>>();
     if constexpr (detail::check_owner_rank<ndarray, E>())
@@ -202,24 +195,38 @@ class NDCUDA_NODISCARD ndarray {
     std::swap(a.order_, b.order_);
   }
 
-  /// The members from here on are those of `ndview`, but a const array gives const elements.
+  /// Takes a shape, and an order if one is given. If the array is not pitched and the number of
+  /// elements stays, they keep their places in memory. Otherwise they are new and uninitialised.
+  void resize(const detail::integer_list<N>& shape) & { resize(shape, order_); }
+  void resize(const detail::integer_list<N>& shape, order kind) & {
+    if (holds(shape.values) && kind == order_) return;
+    detail::check_shape("resize", shape.values);
+    lay_out(detail::dense_layout(shape.values, kind, sizeof(T)), kind);
+  }
+
+  /// Takes another shape of as many elements, with at most one -1. They keep their places in
+  /// memory, except that a pitched array moves them to new storage, in row-major order.
+  ndarray& reshape(const detail::integer_list<N>& shape) & {
+    extents<N> wanted = shape.values;
+    detail::resolve_reshape(this->shape(), wanted);
+    if (order_ == order::pitched && detail::access::owner(*this)) {
+      using reshaped = expr<T, N, Space>;
+      assign(reshaped(*this).reshape(wanted), wanted);
+    } else {
+      if (detail::element_count(wanted) != 0)
+        detail::check_has_storage("reshape", detail::access::owner(*this));
+      resize(wanted);
+    }
+    return *this;
+  }
+  ndarray reshape(const detail::integer_list<N>& shape) && { return std::move(reshape(shape)); }
+
+  /// These are as for `ndview`, but a const array gives const elements.
   const extents<N>& shape() const noexcept { return elements_.shape(); }
-  std::int64_t shape(detail::integer axis) const { return elements_.shape(axis); }
+  using detail::bases::operand_base<ndarray>::shape;
   const extents<N>& strides() const noexcept { return elements_.strides(); }
-  static constexpr std::size_t dimension() noexcept
-    requires(N != dynamic_rank)
-  {
-    return N;
-  }
-  std::size_t dimension() const noexcept
-    requires(N == dynamic_rank)
-  {
-    return shape().size();
-  }
-  std::int64_t size() const noexcept { return elements_.size(); }
   T* data() noexcept { return elements_.data(); }
   const T* data() const noexcept { return elements_.data(); }
-  bool is_contiguous(order kind = order::row_major) const { return elements_.is_contiguous(kind); }
 
   template <detail::scalar S>
   void fill(S value) & {
@@ -230,40 +237,36 @@ class NDCUDA_NODISCARD ndarray {
     detail::check_not_temporary<ndarray>();
   }
 
-  T item() const { return elements_.item(); }
-  explicit operator bool() const
-    requires(detail::ranks_may_match(N, 0) && std::same_as<T, bool>)
-  {
-    return detail::truth_of(*this);
-  }
-
-  template <detail::whole_number... I>
-  T& operator()(I... index) {
-    return elements_(index...);
-  }
-  template <detail::whole_number... I>
-  const T& operator()(I... index) const {
-    return elements_.template element<detail::use::read>(index...);
-  }
-  template <detail::whole_number... I>
-  T& at(I... index) {
-    return elements_.at(index...);
-  }
-  template <detail::whole_number... I>
-  const T& at(I... index) const {
-    return elements_.template checked_element<detail::use::read>(index...);
-  }
-
-  iterator begin() { return elements_.begin(); }
-  iterator end() { return elements_.end(); }
-  const_iterator begin() const { return elements_.cbegin(); }
-  const_iterator end() const { return elements_.cend(); }
-  const_iterator cbegin() const { return begin(); }
-  const_iterator cend() const { return end(); }
-
  private:
   friend struct detail::access;
   using view_type = ndview<T, N, Space>;
+
+  static ndarray allocated(const detail::layout& elements, order kind) {
+    auto [owner, data] =
+        detail::allocate_array(detail::kind_of<Space>, elements, detail::dtype_of<T>);
+    ndarray result;
+    result.bind(std::move(owner), static_cast<T*>(data), elements, kind);
+    return result;
+  }
+
+  void bind(detail::storage_ptr owner, T* first, const detail::layout& elements, order kind) {
+    auto made = detail::access::make_view<view_type>(std::move(owner), first, elements);
+    detail::access::exchange(elements_, made);
+    order_ = kind;
+  }
+
+  /// As `resize`. Unless `kind` is pitched, the strides must leave no gaps, in any order of axes.
+  void lay_out(const detail::layout& elements, order kind) {
+    const detail::storage_ptr& owner = detail::access::owner(*this);
+    if (owner && this->size() == detail::element_count(elements.extents()) &&
+        order_ != order::pitched && kind != order::pitched) {
+      note_rebinding();
+      bind(owner, data(), elements, kind);
+    } else {
+      ndarray fresh = allocated(elements, kind);
+      replace_with(fresh);
+    }
+  }
 
   bool holds(const extents<N>& wanted) const {
     return detail::access::owner(*this) && shape() == wanted;

@@ -8,21 +8,15 @@
 #include <type_traits>
 #include <utility>
 
-#include "ndcuda/detail/iterator.hpp"
-#include "ndcuda/detail/write.hpp"
+#include "ndcuda/detail/operand_base.hpp"
 #include "ndcuda/expr.hpp"
 
 namespace ndcuda {
-namespace detail {
-
-[[noreturn]] void refuse_index_count(std::size_t count, int_span shape);
-
-}  // namespace detail
 
 /// A window on an array's storage, which it keeps alive. `const T` makes it read-only; as with
 /// `std::span`, a const view of non-const elements can still write.
 template <class T, std::size_t N, class Space>
-class NDCUDA_NODISCARD ndview {
+class NDCUDA_NODISCARD ndview : public detail::bases::operand_base<ndview<T, N, Space>> {
   static_assert(detail::check_parameters<std::remove_const_t<T>, N, Space>());
 
   template <class A>
@@ -32,12 +26,6 @@ class NDCUDA_NODISCARD ndview {
       (std::is_const_v<T> || detail::is_writable<std::remove_reference_t<A>>);
 
  public:
-  using value_type = std::remove_const_t<T>;
-  using space_type = Space;
-  using iterator = detail::strided_iterator<T, N>;
-  using const_iterator = detail::strided_iterator<const T, N>;
-  static constexpr std::size_t rank = N;
-
   /// A view of nothing, for `rebind` to set later.
   ndview() = default;
   ndview(const ndview&) = default;
@@ -80,107 +68,27 @@ class NDCUDA_NODISCARD ndview {
     detail::access::exchange(a, b);
   }
 
-  /// The extent of each axis, or of one. A negative axis counts from the end.
-  const extents<N>& shape() const noexcept { return shape_; }
-  std::int64_t shape(detail::integer axis) const {
-    return shape_.begin()[detail::checked_axis("shape", axis.value, shape_)];
+  /// Gives this view another shape, with at most one -1, over the same elements in row-major order.
+  /// Throws `shape_error` if strides cannot express that.
+  ndview& reshape(const detail::integer_list<N>& shape) & {
+    extents<N> wanted = shape.values;
+    detail::resolve_reshape(shape_, wanted);
+    rebind(detail::access::make_view<ndview>(owner_, data_,
+                                             detail::reshaped(detail::layout_of(*this), wanted)));
+    return *this;
   }
+
+  /// The extent of each axis.
+  const extents<N>& shape() const noexcept { return shape_; }
+  using detail::bases::operand_base<ndview>::shape;
   /// In elements.
   const extents<N>& strides() const noexcept { return strides_; }
-  /// The number of axes.
-  static constexpr std::size_t dimension() noexcept
-    requires(N != dynamic_rank)
-  {
-    return N;
-  }
-  std::size_t dimension() const noexcept
-    requires(N == dynamic_rank)
-  {
-    return shape().size();
-  }
-  /// The number of elements.
-  std::int64_t size() const noexcept { return owner_ ? detail::element_count(shape_) : 0; }
 
   /// The element at index (0, ..., 0). This never waits for the GPU.
   T* data() const noexcept { return data_; }
 
-  /// Whether the elements are packed in that order. Axes of extent 1 do not count.
-  bool is_contiguous(order kind = order::row_major) const {
-    return detail::is_contiguous(detail::layout_of(*this), kind);
-  }
-
-  /// Sets every element.
-  template <detail::scalar S>
-  void fill(S value) const {
-    detail::write_through(*this, value);
-  }
-
-  /// Waits for the only element. Throws `shape_error` if the size is not 1.
-  value_type item() const { return detail::item_of(*this); }
-  /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
-  explicit operator bool() const
-    requires(detail::ranks_may_match(N, 0) && std::same_as<value_type, bool>)
-  {
-    return detail::truth_of(*this);
-  }
-
-  /// Unchecked access from the CPU.
-  template <detail::whole_number... I>
-  T& operator()(I... index) const {
-    return element<cpu_use>(index...);
-  }
-
-  /// As `operator()`, but throws `index_error` for an index that is negative or too large.
-  template <detail::whole_number... I>
-  T& at(I... index) const {
-    return checked_element<cpu_use>(index...);
-  }
-
-  /// Iterators visit the elements in row-major order, whatever the strides.
-  iterator begin() const { return {cpu_data<cpu_use>(), shape_, strides_, 0}; }
-  iterator end() const { return {cpu_data<cpu_use>(), shape_, strides_, size()}; }
-  const_iterator cbegin() const { return {cpu_data<detail::use::read>(), shape_, strides_, 0}; }
-  const_iterator cend() const { return {cpu_data<detail::use::read>(), shape_, strides_, size()}; }
-
  private:
   friend struct detail::access;
-  template <class, std::size_t, class>
-  friend class ndarray;
-
-  static constexpr auto cpu_use = std::is_const_v<T> ? detail::use::read : detail::use::write;
-
-  template <detail::use What>
-  T* cpu_data() const {
-    detail::check_cpu_reachable<Space>();
-    // A host view may have been converted from a pinned one.
-    const bool must_wait =
-        What == detail::use::write
-            ? detail::must_prepare_element_writes(owner_) && detail::prepare_element_writes(owner_)
-            : detail::must_ask_before_access() && detail::may_be_busy(owner_, What);
-    if (must_wait) [[unlikely]]
-      detail::wait_for_cpu(detail::access::ref(*this), What);
-    return data_;
-  }
-
-  template <detail::use What, class... I>
-  T& element(I... index) const {
-    static_assert(detail::ranks_may_match(sizeof...(I), N),
-                  "give one index for each axis, or slice with nd::view");
-    if (sizeof...(I) != shape_.size()) [[unlikely]]
-      detail::refuse_index_count(sizeof...(I), shape_);
-    if constexpr (sizeof...(I) == 0) detail::check_has_storage("element access", owner_);
-    [[maybe_unused]] auto stride = strides_.begin();
-    std::int64_t offset = 0;
-    ((offset += static_cast<std::int64_t>(index) * *stride++), ...);
-    return cpu_data<What>()[offset];
-  }
-
-  template <detail::use What, class... I>
-  T& checked_element(I... index) const {
-    detail::check_index(extents<sizeof...(I)>{detail::integer(index).value...}, shape_);
-    detail::check_has_storage("at", owner_);
-    return element<What>(index...);
-  }
 
   detail::storage_ptr owner_;
   T* data_ = nullptr;

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "ndcuda/rank.hpp"
@@ -26,25 +27,37 @@ class expr;
 
 namespace detail {
 
+enum class handle_kind : std::uint8_t { none, array, view, indirect, expression };
+
+/// A class that is derived from a handle is of its kind.
 template <class E>
-inline constexpr bool is_array = false;
-template <class T, std::size_t N, class Space>
-inline constexpr bool is_array<ndarray<T, N, Space>> = true;
+constexpr handle_kind inherited_kind() {
+  if constexpr (requires { E::kind_of_handle; }) {
+    return E::kind_of_handle;
+  } else {
+    return handle_kind::none;
+  }
+}
 
 template <class E>
-inline constexpr bool is_view = false;
+inline constexpr handle_kind handle_kind_of = inherited_kind<E>();
 template <class T, std::size_t N, class Space>
-inline constexpr bool is_view<ndview<T, N, Space>> = true;
+inline constexpr handle_kind handle_kind_of<ndarray<T, N, Space>> = handle_kind::array;
+template <class T, std::size_t N, class Space>
+inline constexpr handle_kind handle_kind_of<ndview<T, N, Space>> = handle_kind::view;
+template <class T, std::size_t N, class Space>
+inline constexpr handle_kind handle_kind_of<indirect_view<T, N, Space>> = handle_kind::indirect;
+template <class T, std::size_t N, class Space>
+inline constexpr handle_kind handle_kind_of<expr<T, N, Space>> = handle_kind::expression;
 
 template <class E>
-inline constexpr bool is_indirect = false;
-template <class T, std::size_t N, class Space>
-inline constexpr bool is_indirect<indirect_view<T, N, Space>> = true;
-
+inline constexpr bool is_array = handle_kind_of<E> == handle_kind::array;
 template <class E>
-inline constexpr bool is_expr = false;
-template <class T, std::size_t N, class Space>
-inline constexpr bool is_expr<expr<T, N, Space>> = true;
+inline constexpr bool is_view = handle_kind_of<E> == handle_kind::view;
+template <class E>
+inline constexpr bool is_indirect = handle_kind_of<E> == handle_kind::indirect;
+template <class E>
+inline constexpr bool is_expr = handle_kind_of<E> == handle_kind::expression;
 
 /// An array or view: an operand whose elements are at a known address.
 template <class E>

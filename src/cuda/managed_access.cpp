@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/access_epoch.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 
@@ -24,6 +25,7 @@ bool shares_managed_memory(int device) {
 
 void note_queued_work(int device) noexcept {
   if (device < device_count()) ++state_of<gpu_activity>(device).queued;
+  unsettle_storages();
 }
 
 bool may_any_gpu_be_busy() noexcept {

@@ -1,4 +1,5 @@
 // Makes storage: for new arrays, for borrowed memory, and for the standard allocators.
+#include <atomic>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -84,6 +85,7 @@ class container_blocks {
  public:
   void add(const storage_ptr& memory) {
     const std::scoped_lock lock(mutex_);
+    is_used_ = true;
     by_address_.emplace(memory->bytes().data(), memory);
   }
 
@@ -95,6 +97,7 @@ class container_blocks {
   }
 
   storage_ptr find(memory_kind kind, std::span<const std::byte> part) {
+    if (!is_used_) return nullptr;
     const std::scoped_lock lock(mutex_);
     const auto after = by_address_.upper_bound(part.data());
     if (after == by_address_.begin()) return nullptr;
@@ -106,6 +109,7 @@ class container_blocks {
  private:
   std::mutex& mutex_ = fork_safe_mutex<container_blocks>();
   std::map<const void*, storage_ptr> by_address_;
+  std::atomic<bool> is_used_ = false;  // spares most programs the lock
 };
 
 // Never destroyed, since containers in statics may outlive it.
@@ -158,7 +162,7 @@ storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, d
                             reach_of(elements.extents(), elements.strides).lowest * size_of(type);
   const std::span spanned(lowest, static_cast<std::size_t>(bytes));
   if (kind != memory_kind::host) release_some_finished();
-  storage_ptr known = must_ask_before_access() ? containers().find(kind, spanned) : nullptr;
+  storage_ptr known = containers().find(kind, spanned);
   // The container's own storage already knows its queued work, and outlasts it.
   if (known && !owner) return known;
   const pointer_place place =

@@ -23,8 +23,6 @@ std::size_t block_bytes(std::int64_t bytes) {
 
 }  // namespace
 
-constinit std::atomic<std::uint64_t> cpu_access_state = 0;
-
 storage::storage(memory_kind kind, int device, std::int64_t bytes, aliasing aliases)
     : kind_(kind), device_(device) {
   if (bytes == 0) {
@@ -60,9 +58,6 @@ storage::storage(memory_kind kind, int device, borrowed_block block, aliasing al
 }
 
 void storage::start_ledger(aliasing aliases) {
-  if (kind_ == memory_kind::pinned || kind_ == memory_kind::managed) {
-    [[maybe_unused]] static const std::uint64_t once = ++cpu_access_state;
-  }
   const bool needs_idle_gpu =
       kind_ == memory_kind::managed && !bytes_.empty() && !shares_managed_memory(device_);
   is_in_region_ = aliases == aliasing::possible && !bytes_.empty();

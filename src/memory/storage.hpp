@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "ndcuda/detail/core.hpp"
+#include "base/access_epoch.hpp"
 #include "ordering/ledger.hpp"
 
 namespace ndcuda {
@@ -80,7 +80,9 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
     work_->order_before(line, part, what);
   }
   void remember(timeline& line, std::uint64_t tick, byte_range part, use what, bool is_ordered) {
-    if (!is_manual() && !part.is_empty()) work_->remember(line, tick, part, what, is_ordered);
+    if (is_manual() || part.is_empty()) return;
+    work_->remember(line, tick, part, what, is_ordered);
+    unsettle_storages();
   }
 
   /// Whether `wait_on_cpu` may have anything to do.

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/access_epoch.hpp"
 #include "layout/strides.hpp"
 #include "named/shelves.hpp"
 #include "named/writes.hpp"
@@ -65,6 +66,7 @@ held_node::~held_node() {
   // Declared before the lock, so that they are released after it.
   node_ptr self;
   std::unique_ptr<const held_node> saved;
+  storage_ptr room;
   name_state& named = node_->named;
   shelf& place = shelf_of(*node_);
   const std::scoped_lock lock(place);
@@ -72,6 +74,8 @@ held_node::~held_node() {
   place.remove(*node_);
   self = std::move(named.self);
   saved = std::move(named.saved);
+  room = std::move(named.room_for_elements);
+  named.elements.store(nullptr, std::memory_order_relaxed);
   named.is_reduction.store(false, std::memory_order_relaxed);
   named.is_affected.store(false, std::memory_order_relaxed);
   named.first_use.store(0, std::memory_order_relaxed);
@@ -111,7 +115,7 @@ void full_expression::watch(const held_node& reduction) const noexcept {
 full_expression::~full_expression() {
   if (reduction_ && reduction_->named.holders.load(std::memory_order_relaxed) != 0) {
     reduction_->named.is_reduction = true;
-    if (reduction_->reads_cpu_memory) note_new_expression();
+    if (reduction_->reads_cpu_memory) unsettle_storages();
   }
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "ndcuda/detail/core.hpp"
 #include "ndcuda/detail/held_node.hpp"
 
 namespace ndcuda::detail {
@@ -49,6 +50,11 @@ struct name_state {
   const node* overwritten = nullptr;       ///< That operand.
   std::uint64_t overwritten_in = 0;  ///< The recording that holds the write, if it is still to run.
   node_ptr result;                   ///< A fold's, once it has been kept.
+
+  // See named/expression_elements.cpp.
+  storage_ptr room_for_elements;
+  std::atomic<const std::byte*> elements = nullptr;  ///< While that room holds its values.
+  std::atomic<std::int64_t> element_reads = 0;
 
   /// The held nodes that it was sliced or otherwise rewritten from. Using it uses them.
   std::vector<std::weak_ptr<const node>> origins;

@@ -6,6 +6,8 @@
 #include <array>
 #include <thread>
 
+#include "base/access_epoch.hpp"
+
 namespace ndcuda::detail {
 namespace {
 
@@ -19,10 +21,6 @@ void number_this_thread() noexcept {
   constexpr auto unlock_all = [] { std::ranges::for_each(all_shelves, &shelf::unlock); };
   [[maybe_unused]] static const int handlers = pthread_atfork(lock_all, unlock_all, unlock_all);
   while (last_own_walk == 0) last_own_walk = ++threads_seen << bits_of_own_walks;
-}
-
-void note_new_expression() noexcept {
-  if ((cpu_access_state.load() & has_new_expressions) == 0) cpu_access_state |= has_new_expressions;
 }
 
 shelf& shelf_of(const node& value) { return all_shelves[value.named.shelf]; }
@@ -52,7 +50,7 @@ void shelf::add(const node& held) noexcept {
   if (held.reads.is_empty()) return;
   if (held.reads.begin < begin_.load(std::memory_order_relaxed)) begin_ = held.reads.begin;
   if (held.reads.end > end_.load(std::memory_order_relaxed)) end_ = held.reads.end;
-  if (held.reads_cpu_memory) note_new_expression();
+  if (held.reads_cpu_memory) unsettle_storages();
 }
 
 void shelf::remove(const node& held) noexcept {

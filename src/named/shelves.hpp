@@ -40,9 +40,6 @@ class shelf {
   const node* first_ = nullptr;
 };
 
-/// Makes element access look for expressions to save again.
-void note_new_expression() noexcept;
-
 shelf& shelf_of(const node& value);
 std::span<shelf> shelves_in_use();
 

@@ -100,27 +100,6 @@ void with_all_bytes(storage& memory, const Use& use_them) {
   use_them(array_ref{&unowned, memory.bytes().data(), dtype::uint8, {&count, 1}, {&step, 1}});
 }
 
-bool minds_element_access(shelf& place) {
-  if (!place.may_read({0, UINTPTR_MAX})) return false;
-  const std::scoped_lock lock(place);
-  for (const node* held = place.first(); held != nullptr; held = held->named.next) {
-    if (held->reads_cpu_memory && outlives_writes(*held)) return true;
-  }
-  return false;
-}
-
-/// Clears `has_new_expressions`, and gives a state that no storage was settled in before it was
-/// set.
-std::uint64_t start_settling() {
-  static constinit std::atomic<std::uint64_t> rounds = 0;
-  std::uint64_t state = cpu_access_state.load();
-  while ((state & has_new_expressions) != 0) {
-    const std::uint64_t next = ++rounds * 2 * has_new_expressions | (state & reasons_to_ask);
-    if (cpu_access_state.compare_exchange_weak(state, next)) return next;
-  }
-  return state;
-}
-
 }  // namespace
 
 bool outlives_writes(const node& held) {
@@ -185,21 +164,10 @@ void save_before_recording(const node_ptr& held) {
 void before_unseen_writes(const array_ref& array) {
   const write_set written(array);
   overlap_search search(written);
-  save_readers(search);
+  if (!save_readers(search)) return;
+  for_each_reader(search, [](const node& held, const node&) { held.named.elements = nullptr; });
 }
 
-bool prepare_element_writes(const storage_ptr& memory) {
-  std::uint64_t state = start_settling();
-  const std::uint64_t round = state & ~reasons_to_ask;
-  const bool is_refused = memory->kind() != memory_kind::host && is_capturing();
-  if (round != 0 && round != memory->settled_in.load(std::memory_order_acquire) && !is_refused) {
-    with_all_bytes(*memory, before_unseen_writes);
-    memory->settled_in.store(round, std::memory_order_release);
-    if (std::ranges::none_of(shelves_in_use(), minds_element_access)) {
-      cpu_access_state.compare_exchange_strong(state, state & reasons_to_ask);
-    }
-  }
-  return may_be_busy(memory, use::write);
-}
+void before_unseen_writes_to_all(storage& memory) { with_all_bytes(memory, before_unseen_writes); }
 
 }  // namespace ndcuda::detail

@@ -26,6 +26,9 @@ void before_writing(const write_set& written);
 inline void before_writing(const array_ref& array) { before_writing(write_set(array)); }
 void before_writing_all(storage& memory);
 
+/// See `before_unseen_writes`.
+void before_unseen_writes_to_all(storage& memory);
+
 /// Saves a held node on the stream that runs, for a write in this thread's recording.
 void save_before_recording(const node_ptr& held);
 

@@ -56,11 +56,6 @@ void wait_on_cpu(const storage_use& wanted, const char* operation) {
   wanted.memory->wait_on_cpu(wanted.range, wanted.what);
 }
 
-bool may_be_busy(const storage_ptr& memory, use what) noexcept {
-  return memory && (memory->may_be_busy(what) || this_thread_target.watch != nullptr ||
-                    (memory->kind() != memory_kind::host && this_thread_target.capture != nullptr));
-}
-
 void wait_for_cpu(const array_ref& array, use what) {
   if (what == use::write) before_unseen_writes(array);
   if (*array.owner) wait_on_cpu(use_of(array, what), "element access");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/access_epoch.hpp"
 #include "base/text.hpp"
 #include "cuda/device.hpp"
 #include "graph/schedule.hpp"
@@ -39,9 +40,13 @@ recording::recording(int device, timeline* to_capture)
     : device_(device), captured_line_(to_capture), permit_(device) {
   if (to_capture != nullptr) graph_.emplace(to_capture->handle());
   this_thread_target.capture = this;
+  start_hearing_element_access();
 }
 
-recording::~recording() { close(); }
+recording::~recording() {
+  close();
+  stop_hearing_element_access();
+}
 
 void recording::close() noexcept {
   if (is_open()) this_thread_target.capture = nullptr;

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/access_epoch.hpp"
 #include "base/integers.hpp"
 #include "base/text.hpp"
 #include "recording/recording.hpp"
@@ -54,11 +55,11 @@ bool reads_kept_values(const step_summary& last, const step_summary& next) {
 
 step_watch::step_watch(options chosen)
     : options_(std::move(chosen)), outer_(std::exchange(this_thread_target.watch, this)) {
-  ++cpu_access_state;  // so that it hears of element access
+  start_hearing_element_access();
 }
 
 step_watch::~step_watch() {
-  --cpu_access_state;
+  stop_hearing_element_access();
   this_thread_target.watch = outer_;
 }
 

@@ -40,8 +40,8 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   nd::copy_async(device, host);
 #elif defined(CASE_shape_or_values)        // expect: from_shape.range. for a shape, or nd::adapt
   nd::host_ndarray<int> sized(std::vector{3, 4});
-#elif defined(CASE_element_of_expression)  // expect: no elements to read: use e.item
-  nd::sum(host)();
+#elif defined(CASE_element_of_expression)  // expect: cannot reach device memory.*a.item
+  nd::sum(device)();
 #elif defined(CASE_matrix_as_condition)    // expect: deleted
   if (host == host) return;
 #elif defined(CASE_squeeze_without_axes)   // expect: name the axes: nd::squeeze

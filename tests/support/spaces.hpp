@@ -38,8 +38,10 @@ class InSpace
 #ifdef __clang_analyzer__
 using BothProcessors = testing::Types<nd::space::device>;
 using AllSpaces = testing::Types<nd::space::host>;
+using SpacesWithElements = testing::Types<nd::space::managed>;
 #else
 using BothProcessors = testing::Types<nd::space::host, nd::space::device>;
 using AllSpaces =
     testing::Types<nd::space::host, nd::space::device, nd::space::pinned, nd::space::managed>;
+using SpacesWithElements = testing::Types<nd::space::host, nd::space::managed>;
 #endif

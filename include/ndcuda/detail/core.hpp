@@ -1,7 +1,6 @@
 // The boundary between the typed headers and the compiled library.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -49,41 +48,8 @@ void check_has_storage(const char* operation, const storage_ptr& memory);
 
 enum class use : std::uint8_t { read, write };
 
-/// While it is 0, element access has nothing to wait for and nothing to save. Its low bits count
-/// the reasons to ask `may_be_busy`. Above one flag, the rest number a stretch of time in which no
-/// expression over the CPU's memory has been made.
-extern std::atomic<std::uint64_t> cpu_access_state;
-inline constexpr std::uint64_t has_new_expressions = 1 << 16;
-inline constexpr std::uint64_t reasons_to_ask = has_new_expressions - 1;
-
-/// One reason, which lasts, is that a host view could be of memory that the GPU uses.
-inline bool must_ask_before_access() noexcept {
-  return (cpu_access_state.load(std::memory_order_relaxed) & reasons_to_ask) != 0;
-}
-
-/// The first base of `storage`, which inline code may read.
-struct storage_head {
-  /// The stretch of time in which its expressions were last saved.
-  std::atomic<std::uint64_t> settled_in = 0;
-};
-
-/// Whether `prepare_element_writes` may have anything to do.
-inline bool must_prepare_element_writes(const storage_ptr& memory) noexcept {
-  const std::uint64_t state = cpu_access_state.load(std::memory_order_acquire);
-  if (state == 0) [[likely]]
-    return false;
-  const auto* const head = reinterpret_cast<const storage_head*>(memory.get());
-  return head != nullptr && head->settled_in.load(std::memory_order_acquire) != state;
-}
-
-/// As `before_unseen_writes` for all of the storage. It gives `may_be_busy`.
-bool prepare_element_writes(const storage_ptr& memory);
-
 /// Saves the expressions that outlive a write, for code that may make one. None becomes stale.
 void before_unseen_writes(const array_ref& array);
-
-/// Whether `wait_for_cpu` may have anything to do. It is cheap enough to ask for each element.
-bool may_be_busy(const storage_ptr& memory, use what) noexcept;
 
 /// Waits until the CPU may use the elements. A write counts as an unseen one.
 void wait_for_cpu(const array_ref& array, use what);

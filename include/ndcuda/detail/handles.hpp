@@ -134,6 +134,17 @@ struct access {
     array.replace_with(fresh);
   }
 
+  /// See `ndarray::lay_out`.
+  template <class Array>
+  static void lay_out(Array& array, const layout& elements, order kind = order::row_major) {
+    array.lay_out(elements, kind);
+  }
+
+  template <use What, class Handle>
+  static decltype(auto) element_at(const Handle& handle, std::int64_t position) {
+    return handle.template element_at<What>(position);
+  }
+
   template <class Array>
   static order order_of(const Array& array) {
     return array.order_;

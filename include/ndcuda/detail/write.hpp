@@ -47,9 +47,9 @@ void write_through(A& destination, const E& value) {
 
 template <class Space>
 constexpr void check_cpu_reachable() {
-  static_assert(
-      cpu_reachable<Space>,
-      "the CPU cannot reach device memory: use nd::to_host(a), or nd::view(a, i, j).item()");
+  static_assert(!std::is_same_v<Space, space::device>,
+                "the CPU cannot reach device memory: use nd::to_host(a), a.item() or "
+                "nd::view(a, i, j).item()");
 }
 
 }  // namespace ndcuda::detail
