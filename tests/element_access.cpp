@@ -87,6 +87,17 @@ TYPED_TEST(ElementAccess, SavesEachNewExpressionBeforeAWrite) {
   }
 }
 
+TYPED_TEST(ElementAccess, AnAccessorWaitsAndSavesOnce) {
+  nd::ndarray<int, nd::dynamic_rank, TypeParam> a = counting<TypeParam>({2, 3}) + 1;
+  const auto before = a + 0;
+  const auto turned = nd::accessor<2>(nd::transpose(a));
+  turned(2, 0) += turned(0, 1);
+  EXPECT_TRUE(holds(a, {1, 2, 7, 4, 5, 6}));
+  EXPECT_TRUE(holds(before, {1, 2, 3, 4, 5, 6}));
+  EXPECT_TRUE(throws<nd::shape_error>([&] { nd::accessor<3>(a); }, {"accessor", "rank 3"}));
+  static_assert(std::is_same_v<decltype(nd::accessor<2>(std::as_const(a))(0, 0)), const int&>);
+}
+
 TEST(ElementForms, FlatFollowsAColumnMajorArraysMemory) {
   nd::host_ndarray<int, 2> a({2, 3}, nd::order::column_major);
   nd::copy(a, counting<nd::space::host>({2, 3}));

@@ -54,6 +54,16 @@ TYPED_TEST(Resizing, ResizeKeepsTheElementsOnlyIfTheyAreAsMany) {
   EXPECT_TRUE(holds(a, {2, 2}, {9, 9, 9, 9}));
 }
 
+TYPED_TEST(Resizing, EmptyMakesAnArrayToFill) {
+  auto a = nd::empty<float, TypeParam>({2, 3}, nd::order::column_major);
+  auto b = nd::empty_like(a);
+  static_assert(std::is_same_v<decltype(b), nd::ndarray<float, 2, TypeParam>>);
+  EXPECT_EQ(b.strides(), (std::vector{1, 2}));
+  EXPECT_NE(b.data(), a.data());
+  EXPECT_EQ(nd::empty_like(nd::transpose(a) > 0).shape(), (std::vector{3, 2}));
+  EXPECT_EQ((nd::empty<int, TypeParam>(std::vector<std::size_t>{4, 1, 2}).size()), 8);
+}
+
 TEST(ResizingOnHost, AViewReshapesWhereStridesAllow) {
   auto a = counting<nd::space::host>({2, 4});
   nd::host_view<int> even = nd::view(a, nd::all(), nd::range(0, 4, 2));

@@ -5,12 +5,15 @@
 #if __cplusplus < 202002L
 #error "ndcuda needs C++20: compile with -std=c++20"
 #else
+#include "ndcuda/accessor.hpp"
 #include "ndcuda/adapt.hpp"
 #include "ndcuda/assign.hpp"
+#include "ndcuda/axis_iterator.hpp"
 #include "ndcuda/convolve.hpp"
 #include "ndcuda/copy.hpp"
 #include "ndcuda/device.hpp"
 #include "ndcuda/element.hpp"
+#include "ndcuda/empty.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/expr.hpp"
 #include "ndcuda/extents.hpp"

@@ -32,14 +32,7 @@ template <class Vector>
 auto from_vector(Vector&& elements) {
   static_assert(!std::is_same_v<typename std::remove_cvref_t<Vector>::value_type, bool>,
                 "std::vector<bool> holds bits, not elements: use std::vector<std::uint8_t>");
-  using where =
-      typename detail::allocator_space<typename std::remove_cvref_t<Vector>::allocator_type>::type;
-  if constexpr (std::is_lvalue_reference_v<Vector>) {
-    return from_span<where>(std::span(elements));
-  } else {
-    const auto owner = std::make_shared<Vector>(std::forward<Vector>(elements));
-    return adapt<where>(owner->data(), {owner->size()}, {1}, owner);
-  }
+  return adapt(std::forward<Vector>(elements));
 }
 
 /// The elements of a host, pinned or managed array or view, once the GPU has finished with them.
