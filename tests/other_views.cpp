@@ -166,6 +166,11 @@ template <class Space>
 using ToVector = InSpace<Space>;
 TYPED_TEST_SUITE(ToVector, BothProcessors);
 
+TYPED_TEST(ToVector, TakesARunTimeRank) {
+  const nd::ndarray<int, nd::dynamic_rank, TypeParam> a = counting<TypeParam>({2, 2});
+  EXPECT_EQ(nd::to_vector(nd::transpose(a)), (std::vector{0, 2, 1, 3}));
+}
+
 TYPED_TEST(ToVector, GivesRowMajorValues) {
   const auto a = counting<TypeParam>({2, 2});
   EXPECT_EQ(nd::to_vector(nd::transpose(a) + 1), (std::vector{1, 3, 2, 4}));
