@@ -109,6 +109,16 @@ ndcuda_add_test_executable(ndcuda_fake_gpu_tests ${sources})
 target_link_libraries(ndcuda_fake_gpu_tests PRIVATE GTest::gtest_main)
 ndcuda_add_googletest_suites(ndcuda_fake_gpu_tests)
 
+# Including port.hpp changes how the whole program prints, and treats named expressions.
+file(GLOB sources CONFIGURE_DEPENDS port/*.cpp)
+if(NOT TARGET ndcuda::sort)
+  list(FILTER sources EXCLUDE REGEX "/sorting\\.cpp$")
+endif()
+ndcuda_add_test_executable(ndcuda_port_tests ${sources})
+target_link_libraries(ndcuda_port_tests PRIVATE
+  $<TARGET_NAME_IF_EXISTS:ndcuda::sort> GTest::gmock GTest::gtest_main)
+ndcuda_add_googletest_suites(ndcuda_port_tests)
+
 if(NDCUDA_BUILD_BENCHMARKS AND NOT NDCUDA_TEST_SOURCES)
   ndcuda_add_test_executable(ndcuda_layout_tools_tests bench/calibration.cpp bench/layout_tools.cpp)
   target_link_libraries(ndcuda_layout_tools_tests PRIVATE

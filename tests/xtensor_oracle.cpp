@@ -91,7 +91,7 @@ TEST(BothLibraries, EachKeepsItsOwnOperators) {
   static_assert(std::is_same_v<decltype(x == x), bool>);
   static_assert(nd::operand_of<decltype(a == a), bool>);
   const xt::xtensor<float, 1> sum = x + eval(x);
-  EXPECT_TRUE(matches(eval(a + a), sum));
+  EXPECT_TRUE(matches(nd::eval(a + a), sum));
 
   xt::xtensor<float, 1> target = xt::zeros<float>({3});
   copy(target, a);

@@ -9,6 +9,7 @@
 #include "memory/storage.hpp"
 #include "named/saving.hpp"
 #include "named/shelves.hpp"
+#include "ndcuda/detail/binding.hpp"
 #include "ndcuda/detail/conventions.hpp"
 #include "recording/step_watch.hpp"
 
@@ -152,6 +153,15 @@ void before_writing(const write_set& written) {
 
 void before_writing_all(storage& memory) {
   with_all_bytes(memory, [](const array_ref& bytes) { before_writing(bytes); });
+}
+
+void before_rebinding(const storage_ptr& memory) {
+  if (!memory || saves_named_expressions()) return;
+  with_all_bytes(*memory, [](const array_ref& bytes) {
+    const write_set written(bytes);
+    overlap_search search(written);
+    expire_readers(search);
+  });
 }
 
 void save_before_recording(const node_ptr& held) {

@@ -140,13 +140,17 @@ void note_destruction(const storage_ptr* owner) noexcept {
   rebinding_log::for_each([&](rebinding_log& log) { log.note_destruction(owner); });
 }
 
+bool has_views(const storage_ptr& memory) noexcept {
+  return memory.use_count() - logged_copies_of(memory) > 1;
+}
+
 bool must_copy_to_move(const storage_ptr& destination, const storage_ptr& source) {
   const recording* const open = this_thread_target.capture;
   const auto is_shared = [&](const storage_ptr& memory) {
     bool must_stay = open != nullptr && !open->is_of_loop() && open->memory.uses_earlier(*memory);
     step_watch::for_each(
         [&](const step_watch& each) { must_stay = must_stay || each.copies_moves_into(*memory); });
-    return must_stay || memory.use_count() - logged_copies_of(memory) > 1;
+    return must_stay || has_views(memory);
   };
   return source && is_shared(destination) && !is_shared(source) &&
          (!runs_on_gpu(source->kind()) || source->device() == destination->device());

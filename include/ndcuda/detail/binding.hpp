@@ -28,6 +28,13 @@ struct binding {
 void note_rebinding(const binding& handle) noexcept;
 void note_destruction(const storage_ptr* owner) noexcept;
 
+/// Whether a view or export shares an array's storage.
+bool has_views(const storage_ptr& memory) noexcept;
+
+/// Makes the expressions that read the storage stale, unless named expressions are saved. Null is
+/// ignored.
+void before_rebinding(const storage_ptr& memory);
+
 /// Whether a move between two arrays of one shape must copy: they are on one GPU, and a view,
 /// export or graph shares the destination but not the source.
 bool must_copy_to_move(const storage_ptr& destination, const storage_ptr& source);

@@ -45,7 +45,8 @@ template <class T, std::size_t N, class Space>
 constexpr bool check_parameters() {
   static_assert(element<T>,
                 "elements must be bool, an integer, nd::half, nd::bfloat16, float, double or "
-                "std::complex of float or double");
+                "std::complex of float or double: use double for long double, and for a struct an "
+                "array for each member");
   static_assert(rank_may_fit(N, max_rank), "the rank must be at most 16");
   static_assert(memory_space<Space>,
                 "the space must be nd::space::device, host, pinned or managed");

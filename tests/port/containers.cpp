@@ -1,0 +1,152 @@
+// xarray, xtensor, xtensor_fixed and the adaptors, and what names mean in a port.
+#include <gmock/gmock.h>
+
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "holds.hpp"
+
+namespace {
+
+namespace xt = nd::port::host;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using xt::layout_type;
+
+template <class T, std::size_t N, layout_type L>
+std::size_t rank_of(const xt::xtensor<T, N, L>&) {
+  return N;
+}
+
+template <class E>
+auto doubled(const xt::xexpression<E>& e) {
+  return xt::eval(2 * e.derived_cast());
+}
+
+TEST(PortArrays, AreNdarraysWhoseParametersDeduce) {
+  xt::xtensor<int, 2> a({2, 3}, 1);
+  [](nd::host_ndarray<int, 2>& native) { native += 1; }(a);
+  EXPECT_EQ(rank_of(a), 2U);
+  EXPECT_TRUE(holds(doubled(a), {{4, 4, 4}, {4, 4, 4}}));
+  EXPECT_EQ(&xt::eval(a), &a);
+}
+
+TEST(PortArrays, StartAndGrowAsXtensorsDo) {
+  xt::xarray<int> total;
+  EXPECT_TRUE(holds(total, 0));
+  total += xt::xarray<int>{1, 2};
+  xt::noalias(total) += xt::xarray<int>{{10}, {20}};
+  EXPECT_TRUE(holds(total, {{11, 12}, {21, 22}}));
+  total = 5;
+  EXPECT_TRUE(holds(total, 5));
+
+  xt::xtensor<int, 1> joined;
+  joined = xt::concatenate(xt::xtuple(joined, xt::arange(2)));
+  EXPECT_TRUE(holds(joined, {0, 1}));
+}
+
+TEST(PortArrays, KeepTheirLayout) {
+  xt::xarray<int, layout_type::column_major> a = {{1, 2, 3}, {4, 5, 6}};
+  EXPECT_THAT(a.storage(), ElementsAre(1, 4, 2, 5, 3, 6));
+  a.reshape({3, -1});
+  EXPECT_TRUE(holds(a, {{1, 5}, {4, 3}, {2, 6}}));
+  a = xt::xarray<int>{{1, 2}, {3, 4}};
+  EXPECT_THAT(a.storage(), ElementsAre(1, 3, 2, 4));
+  EXPECT_THROW(a.resize({4}, layout_type::row_major), nd::shape_error);
+}
+
+TEST(PortArrays, TakeAnyPackedStrides) {
+  xt::xarray<int, layout_type::dynamic> a({2, 2, 2}, {4, 1, 2});
+  a = xt::reshape_view(xt::arange(8), {2, 2, 2});
+  const auto copy = a;
+  EXPECT_THAT(copy.storage(), ElementsAre(0, 2, 1, 3, 4, 6, 5, 7));
+  EXPECT_EQ(copy.layout(), layout_type::dynamic);
+  EXPECT_THROW(a.resize({2, 2}, {3, 1}), nd::shape_error);
+  EXPECT_THROW(a.resize({2, 2}, {1, 1}), nd::shape_error);
+  EXPECT_THAT(a.shape(), ElementsAre(2, 2, 2));
+}
+
+TEST(PortArrays, AFixedShapeStays) {
+  xt::xtensor_fixed<int, xt::xshape<2>> a = {1, 2};
+  const auto moved = std::move(a);
+  a += moved;  // NOLINT(bugprone-use-after-move): xtensor's keeps its elements
+  EXPECT_THROW(a = xt::arange(3), nd::shape_error);
+  EXPECT_THROW((a = {1, 2, 3}), nd::shape_error);
+  EXPECT_TRUE(holds(a, {2, 4}));
+}
+
+TEST(PortArrays, ViewsFollowTheVariableThroughASwap) {
+  xt::xtensor<int, 1> a = {1, 2};
+  xt::xtensor<int, 1> b = {3, 4};
+  {
+    const auto of_a = xt::view(a, xt::all());
+    const auto of_b = xt::view(b, xt::all());
+    std::swap(a, b);
+    EXPECT_TRUE(holds(of_a, {3, 4}));
+    EXPECT_TRUE(holds(of_b, {1, 2}));
+  }
+  const int* const first = a.data();
+  std::swap(a, b);
+  EXPECT_EQ(b.data(), first);
+}
+
+TEST(PortAdaptors, ResizeTheirContainer) {
+  std::vector<int> items = {1, 2};
+  xt::xarray_adaptor<std::vector<int>> a(items, {2});
+  a = xt::stack(xt::xtuple(a, a * 10));
+  EXPECT_THAT(items, ElementsAre(1, 2, 10, 20));
+
+  std::array<int, 2> pair = {5, 6};
+  xt::xtensor_adaptor<std::array<int, 2>, 1> b(pair, {2});
+  EXPECT_THROW(b = xt::arange(3), nd::shape_error);
+  EXPECT_TRUE(holds(b, {5, 6}));
+}
+
+TEST(PortNames, AStatementMakesThemStale) {
+  xt::xarray<double> a = {1, 3};
+  const auto unused = a + 1;
+  const auto total = xt::sum(a);
+  EXPECT_EQ(total(), 4);
+  a *= 2;
+  EXPECT_THAT([&] { xt::eval(unused); },
+              ThrowsMessage<nd::stale_error>(HasSubstr("save_named_expressions")));
+  EXPECT_THROW(total(), nd::stale_error);
+}
+
+TEST(PortNames, SoDoesRebindingTheirOperand) {
+  xt::xarray<double> a = {1, 3};
+  xt::xarray<double> b = {5, 7};
+  const auto before_swap = a + 1;
+  std::swap(a, b);
+  EXPECT_THROW(xt::eval(before_swap), nd::stale_error);
+  const auto before_growth = a + 1;
+  a = xt::arange(3.0);
+  EXPECT_THROW(xt::eval(before_growth), nd::stale_error);
+}
+
+TEST(PortNames, ElementWritesGiveTheNewValues) {
+  xt::xarray<double> a = {1, 3};
+  const auto next = a + 1;
+  const auto total = xt::sum(a);
+  for (int repeat = 0; repeat < 100; ++repeat) ASSERT_EQ(next(0) + total(), 6);
+  EXPECT_EQ(a(0), 1);
+  EXPECT_TRUE(holds(next, {2, 4}));
+  a(0) = 10;
+  EXPECT_EQ(next(0), 11);
+  EXPECT_EQ(total(), 13);
+  a.data()[1] = 20;
+  EXPECT_EQ(next(1), 21);
+}
+
+TEST(PortNames, AProgramMayAskForSavedValues) {
+  xt::xarray<double> a = {1, 3};
+  nd::port::save_named_expressions();
+  const auto next = a + 1;
+  a *= 2;
+  nd::port::save_named_expressions(false);
+  EXPECT_TRUE(holds(next, {2, 4}));
+}
+
+}  // namespace
