@@ -45,6 +45,8 @@ ndcuda_enable_warnings(ndcuda -Wpedantic -Wshadow -Wconversion)
 # Its results are the documented ones whatever flags the enclosing project has.
 set(ndcuda_exact_math -fno-fast-math -ffp-contract=off)
 target_compile_options(ndcuda PRIVATE ${ndcuda_exact_math})
+# Otherwise g++ inlines no public function of position-independent code.
+target_compile_options(ndcuda PRIVATE -fno-semantic-interposition)
 target_compile_features(ndcuda PUBLIC cxx_std_20)
 # For a user's .cu files. Not cuda_std_20, which CMake knows for nvcc only from 3.25.2.
 target_compile_options(ndcuda INTERFACE

@@ -57,6 +57,16 @@ TEST(UseList, OrdersEveryConflictHoweverMuchItMerges) {
   }
 }
 
+TEST(UseList, JoinsNeighboursButLeavesGaps) {
+  const auto line = std::make_shared<timeline>(nullptr, 0, timeline::tenure::borrowed);
+  nd::detail::use_list list;
+  for (std::uintptr_t row = 0; row < 100; ++row)
+    list.add_ordered({10 * row, 10 * row + 10}, use::write, *line, line->advance());
+  EXPECT_EQ(list.size(), 1U);
+  list.add_ordered({1001, 1010}, use::write, *line, line->advance());
+  EXPECT_EQ(list.size(), 2U);
+}
+
 constexpr int thread_count = 8;
 constexpr int size = 96;
 

@@ -21,10 +21,10 @@ enum class dtype : u8 {
 };
 // clang-format on
 
-constexpr int size_of(dtype type) {
-  constexpr int sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16};
-  return sizes[static_cast<int>(type)];
-}
+// As a local constant, it would be copied at each call.
+inline constexpr std::uint8_t element_sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16};
+
+constexpr int size_of(dtype type) { return element_sizes[static_cast<int>(type)]; }
 
 template <class T>
 concept element =

@@ -68,8 +68,9 @@ auto relayout(E& source, const Map& map) {
     return access::make_indirect(relayout<Rank>(access::view(source), map),
                                  access::indices(source));
   } else {
+    constexpr auto mapped = runs_on_gpu(kind_of<space_of<E>>) ? deferred_slice : mapped_node;
     return access::make_expr<expr<value_of<E>, Rank, space_of<E>>>(
-        mapped_node(access::node(source), layout_map(map)));
+        mapped(access::node<slicing::deferred>(source), layout_map(map)));
   }
 }
 

@@ -1,12 +1,11 @@
-// A list of plain values that starts in place, and moves to an arena if it outgrows that.
+// A list of plain values that starts in place, and moves to the heap if it outgrows that.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <memory_resource>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 namespace ndcuda::detail {
 
@@ -15,11 +14,10 @@ class small_list {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:
-  /// The arena must free what it gives by itself.
-  explicit small_list(std::pmr::memory_resource* arena) : arena_(arena) {}
+  small_list() {}  // NOLINT(modernize-use-equals-default): the union's items stay uninitialised
   small_list(const small_list&) = delete;
   small_list& operator=(const small_list&) = delete;
-  ~small_list() = default;
+  ~small_list() { free_items(); }
 
   /// Appends a default-initialised item.
   T& extend() {
@@ -28,10 +26,16 @@ class small_list {
     return *new (static_cast<void*>(end_++)) T;
   }
   void push_back(T item) { extend() = item; }
+  T pop_back() { return *--end_; }
 
+  /// Appends uninitialised items, and gives the first.
+  T* extend(std::size_t count) {
+    while (count > static_cast<std::size_t>(limit_ - end_)) [[unlikely]]
+      grow();
+    return std::exchange(end_, end_ + count);
+  }
   void append(std::span<const T> items) {
-    while (std::ssize(items) > limit_ - end_) grow();
-    end_ = std::uninitialized_copy(items.begin(), items.end(), end_);
+    std::uninitialized_copy(items.begin(), items.end(), extend(items.size()));
   }
 
   std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
@@ -44,21 +48,28 @@ class small_list {
   const T* end() const { return end_; }
 
  private:
-  [[gnu::noinline]] void grow() {
-    const std::size_t capacity = 4 * static_cast<std::size_t>(limit_ - begin_);
-    T* const larger = std::pmr::polymorphic_allocator<T>(arena_).allocate(capacity);
-    end_ = std::uninitialized_copy(begin_, end_, larger);
-    begin_ = larger;
-    limit_ = larger + capacity;
+  std::size_t capacity() const { return static_cast<std::size_t>(limit_ - begin_); }
+
+  void free_items() {
+    if (begin_ != in_place_) [[unlikely]]
+      std::allocator<T>().deallocate(begin_, capacity());
   }
 
-  union {
-    T in_place_[InPlace];
-  };
+  [[gnu::noinline]] void grow() {
+    const std::size_t room = 4 * capacity();
+    T* const larger = std::allocator<T>().allocate(room);
+    end_ = std::uninitialized_copy(begin_, end_, larger);
+    free_items();
+    begin_ = larger;
+    limit_ = larger + room;
+  }
+
   T* begin_ = in_place_;
   T* end_ = in_place_;
   T* limit_ = in_place_ + InPlace;
-  std::pmr::memory_resource* arena_;
+  union {
+    T in_place_[InPlace];
+  };
 };
 
 }  // namespace ndcuda::detail

@@ -35,8 +35,13 @@ const census& take_census() noexcept {
                                                   : cudaGetDeviceCount(&result.devices);
     ignore_cuda_error(result.status);
     if (result.status != cudaSuccess) result.devices = 0;
-    if (result.devices > 0)
-      pthread_atfork(nullptr, nullptr, [] { is_forked_from_gpu_user = true; });
+    known_device_count = result.devices;
+    if (result.devices > 0) {
+      pthread_atfork(nullptr, nullptr, [] {
+        is_forked_from_gpu_user = true;
+        known_device_count = 0;
+      });
+    }
     return result;
   }();
   return found;
@@ -134,7 +139,7 @@ void throw_cuda_error(cudaError_t status, const char* operation) {
                    static_cast<int>(status));
 }
 
-int device_count() noexcept { return has_lost_gpu_to_fork() ? 0 : take_census().devices; }
+int count_devices() noexcept { return take_census().devices; }
 
 int current_device() {
   sync_setting();

@@ -32,7 +32,14 @@ inline bool found_room(cudaError_t status, const char* operation) {
 /// Throws `cuda_error` if there is no GPU.
 int current_device();
 
-int device_count() noexcept;
+/// Negative until CUDA has been asked.
+inline constinit std::atomic<int> known_device_count = -1;
+int count_devices() noexcept;
+
+inline int device_count() noexcept {
+  const int known = known_device_count.load(std::memory_order_relaxed);
+  return known >= 0 ? known : count_devices();
+}
 
 /// Major times ten plus minor, as in sm_90.
 int architecture_of(int device);

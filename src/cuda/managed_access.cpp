@@ -23,8 +23,18 @@ bool shares_managed_memory(int device) {
   return device_count() == 0 || attribute_of(device, cudaDevAttrConcurrentManagedAccess) != 0;
 }
 
+bool is_managed_memory_ever_exclusive() {
+  static const bool is_exclusive = [] {
+    for (int device = 0; device < device_count(); ++device) {
+      if (!shares_managed_memory(device)) return true;
+    }
+    return false;
+  }();
+  return is_exclusive;
+}
+
 void note_queued_work(int device) noexcept {
-  if (device < device_count()) ++state_of<gpu_activity>(device).queued;
+  ++state_of<gpu_activity>(device).queued;
   unsettle_storages();
 }
 

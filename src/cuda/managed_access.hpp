@@ -7,7 +7,10 @@ namespace ndcuda::detail {
 /// False on such a system.
 bool shares_managed_memory(int device);
 
-/// Called once work has been queued.
+/// Whether any GPU is of that kind.
+bool is_managed_memory_ever_exclusive();
+
+/// Called once work has been queued, on such a system.
 void note_queued_work(int device) noexcept;
 
 /// Whether work has been queued since the last `wait_for_every_gpu`.

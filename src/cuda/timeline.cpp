@@ -18,6 +18,7 @@ constexpr std::size_t max_marks = 64;
 struct legacy_slot {
   std::once_flag created;
   std::shared_ptr<timeline> line;
+  std::atomic<bool> is_ready = false;  // quicker to ask
 };
 
 constinit std::atomic<std::uint64_t> timelines_made = 0;
@@ -46,7 +47,11 @@ unique_event make_event(unsigned flags) {
 }
 
 timeline::timeline(cudaStream_t handle, int device, tenure held)
-    : handle_(handle), device_(device), tenure_(held), id_(++timelines_made) {}
+    : handle_(handle),
+      device_(device),
+      tenure_(held),
+      keeps_cpu_from_managed_(device < device_count() && is_managed_memory_ever_exclusive()),
+      id_(++timelines_made) {}
 
 const void* timeline::borrowed_identity() const {
   static constinit thread_local char this_thread = 0;
@@ -97,16 +102,18 @@ std::shared_ptr<timeline> timeline::borrow(cudaStream_t handle, int device) {
 
 timeline& timeline::legacy(int device) {
   auto& slot = state_of<legacy_slot>(device);
+  if (slot.is_ready.load(std::memory_order_acquire)) return *slot.line;
   std::call_once(slot.created, [&] {
     // Named explicitly, since stream 0 means different things in different translation units.
     slot.line = std::make_shared<timeline>(cudaStreamLegacy, device, tenure::legacy);
+    slot.is_ready = true;
   });
   return *slot.line;
 }
 
 std::uint64_t timeline::advance() noexcept {
   const std::uint64_t tick = queued_.fetch_add(1, std::memory_order_acq_rel) + 1;
-  note_queued_work(device_);
+  if (keeps_cpu_from_managed_) note_queued_work(device_);
   // On another thread this handle names another stream, so the event cannot be left until needed.
   if (handle_ == cudaStreamPerThread) cover(tick);
   return tick;
@@ -128,6 +135,7 @@ timeline::mark timeline::mark_covering(std::uint64_t tick) {
     marks_.emplace_back().tick = queued;
     marks_.back().event = fresh.release();
   }
+  marked_.store(queued, std::memory_order_relaxed);
   counters.events.add();
   return marks_.back();
 }

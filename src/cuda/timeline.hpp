@@ -45,6 +45,12 @@ class timeline : public std::enable_shared_from_this<timeline> {
   int device() const { return device_; }
   bool is_borrowed() const { return tenure_ == tenure::borrowed; }
 
+  /// As `shared_from_this`, but with no count for the legacy stream, which lasts for ever.
+  std::shared_ptr<timeline> share() {
+    return tenure_ == tenure::legacy ? std::shared_ptr<timeline>(std::shared_ptr<timeline>(), this)
+                                     : shared_from_this();
+  }
+
   /// Gives a tick to the work that has just been queued.
   std::uint64_t advance() noexcept;
 
@@ -82,6 +88,11 @@ class timeline : public std::enable_shared_from_this<timeline> {
     return tick <= finished_.load(std::memory_order_acquire);
   }
 
+  /// Whether a wait for the tick would now have to be one for all that is queued.
+  bool is_among_latest(std::uint64_t tick) const {
+    return tick > marked_.load(std::memory_order_relaxed) && !is_known_finished(tick);
+  }
+
  private:
   struct mark {
     std::uint64_t tick;
@@ -107,8 +118,10 @@ class timeline : public std::enable_shared_from_this<timeline> {
   cudaStream_t handle_;
   int device_;
   tenure tenure_;
+  bool keeps_cpu_from_managed_;
   std::uint64_t id_;
   std::atomic<std::uint64_t> queued_ = 0;
+  std::atomic<std::uint64_t> marked_ = 0;  // the newest mark's tick
   std::atomic<std::uint64_t> finished_ = 0;
   std::atomic<fault_set> leased_faults_ = 0;
   std::atomic<fault_set> awaited_faults_ = 0;

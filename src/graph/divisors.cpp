@@ -57,7 +57,7 @@ node_ptr divided(bool wants_remainder, node_ptr dividend, const node& scalar) {
 
 node_ptr divided_by_scalar(const operation& op, const node_ptr& dividend, const node& divisor) {
   const bool is_number = divisor.what == node::kind::scalar && divisor.shape().empty();
-  if (!is_number || op.result > dtype::uint64 || op.custom != nullptr) return nullptr;
+  if (!is_number || op.custom != nullptr) return nullptr;
   const std::string_view name = op.name;
   const bool wants_remainder = name == ops::modulo::name;
   if (!wants_remainder && name != ops::divide::name) return nullptr;

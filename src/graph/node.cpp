@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
-#include <string_view>
-#include <unordered_set>
+#include <string>
 #include <utility>
-#include <vector>
 
 #include "base/text.hpp"
+#include "graph/deferred_slices.hpp"
 #include "graph/divisors.hpp"
 #include "graph/job.hpp"
 #include "memory/storage.hpp"
@@ -31,62 +30,64 @@ void set_shape(layout& elements, int_span shape) {
       text(public_name(*result.op), ": shapes ", shapes, " do not broadcast together"));
 }
 
-void broadcast_inputs(node& result) {
+[[gnu::noinline]] void broadcast_inputs(node& result) {
   layout& joint = result.elements;
+  joint.rank = 0;
   for (const node_ptr& input : result.inputs) {
     if (!input) break;
     while (joint.rank < input->elements.rank) joint.append(1, 0);
   }
-  bool has_grown = false;
   for (const node_ptr& input : result.inputs) {
     if (!input) break;
-    result.depth = std::max(result.depth, input->depth + 1);
-    result.level = std::max(result.level, input->level);
-    result.inherit(*input);
     std::int64_t* extent = joint.shape + joint.rank - input->elements.rank;
     for (const std::int64_t own : input->shape()) {
       if (own != 1 && own != *extent) {
         if (*extent != 1) throw_mismatch(result);
         *extent = own;
-        has_grown = has_grown || &input != result.inputs.data();
       }
       ++extent;
     }
   }
-  if (has_grown) check_shape("broadcast", joint.extents());
+  check_shape("broadcast", joint.extents());
+}
+
+/// False if the inputs so far differ in shape, single elements aside.
+bool take_shape(layout& joint, const layout& own) {
+  if (joint.rank == 0) {
+    while (joint.rank < own.rank) joint.append(own.shape[joint.rank], 0);
+    return true;
+  }
+  if (own.rank != joint.rank) return own.rank == 0;
+  for (int axis = 0; axis < own.rank; ++axis) {
+    if (own.shape[axis] != joint.shape[axis]) return false;
+  }
+  return true;
+}
+
+/// Makes an operation of a node that has only its inputs.
+node_ptr as_operation(fresh_node made, const operation& op) {
+  node& result = *made;
+  result.op = &op;
+  int tree_size = 1;
+  bool has_one_shape = true;
+  for (const node_ptr& input : result.inputs) {
+    if (!input) break;
+    const node& operand = *input;
+    result.depth = std::max(result.depth, operand.depth + 1);
+    result.level = std::max(result.level, operand.level);
+    result.inherit(operand);
+    result.has_slices |= operand.has_slices;
+    tree_size += operand.tree_size;
+    has_one_shape &= take_shape(result.elements, operand.elements);
+  }
+  if (!has_one_shape) broadcast_inputs(result);
+  result.tree_size = std::min(tree_size, result.tree_size);
+  if (result.has_slices && !result.is_plain()) [[unlikely]]
+    return with_slices_applied(made);
+  return made;
 }
 
 }  // namespace
-
-node_ptr::node_ptr(const node_ptr& other) noexcept : shared_(other.shared_) {}
-
-void node_ptr::release() noexcept { std::destroy_at(&shared_); }
-
-node_ptr node_ptr::of(const std::weak_ptr<const node>& weak) noexcept {
-  return std::const_pointer_cast<node>(weak.lock());
-}
-
-// A deep graph would overflow the stack, so the outermost destructor releases all of it in a loop.
-node::~node() {
-  if (depth < recursion_limit) return;
-  static thread_local std::vector<node_ptr>* released = nullptr;
-  std::vector<node_ptr> own;
-  const bool is_outermost = released == nullptr;
-  if (is_outermost) released = &own;
-  try {
-    for (node_ptr& input : inputs) {
-      if (input) released->push_back(std::move(input));
-    }
-  } catch (const std::bad_alloc&) {
-    // Ignore it: the inputs that remain are released by recursion.
-  }
-  if (!is_outermost) return;
-  while (!own.empty()) {
-    const node_ptr next = std::move(own.back());
-    own.pop_back();
-  }
-  released = nullptr;
-}
 
 void node::set_memory(storage_ptr owner) {
   reads = owner->range();
@@ -94,7 +95,7 @@ void node::set_memory(storage_ptr owner) {
   memory = std::move(owner);
 }
 
-std::shared_ptr<node> copy_of(const node& original) {
+fresh_node copy_of(const node& original) {
   auto result = new_node(original.what, original.type);
   result->inherit(original);
   result->depth = original.depth;
@@ -111,7 +112,7 @@ std::shared_ptr<node> copy_of(const node& original) {
 }
 
 node_ptr with_inputs(const node& original, std::array<node_ptr, max_arity> inputs) {
-  const std::shared_ptr<node> result = copy_of(original);
+  fresh_node result = copy_of(original);
   result->inputs = std::move(inputs);
   result->reads = {};
   result->reads_cpu_memory = result->checks_indices = false;
@@ -143,6 +144,7 @@ node_ptr stored_node(const array_ref& array) {
     result->set_memory(memory->shared_from_this());  // not the handle, which would count as a view
   }
   result->data = static_cast<std::byte*>(array.data);
+  result->tree_size = 1;
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
     result->elements.append(array.shape[axis], array.strides[axis]);
   }
@@ -154,23 +156,31 @@ node_ptr scalar_node(dtype type, const void* value, int_span shape) {
   auto result = new_node(node::kind::scalar, type);
   std::memcpy(result->value.data(), value, static_cast<std::size_t>(size_of(type)));
   set_shape(result->elements, shape);
+  if (shape.empty()) result->tree_size = 1;  // slicing would copy and merge any other
   return result;
 }
 
 node_ptr index_node(const layout& positions) {
   auto result = new_node(node::kind::index, dtype::int64);
   result->elements = positions;
+  result->tree_size = 1;
   return result;
 }
 
 node_ptr operation_node(const operation& op, node_ptr first) {
-  return operation_node(op, std::span(&first, 1));
+  auto result = new_node(node::kind::operation, op.result);
+  result->inputs[0] = std::move(first);
+  return as_operation(std::move(result), op);
 }
 
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second) {
-  if (node_ptr quicker = divided_by_scalar(op, first, *second)) return quicker;
-  node_ptr inputs[] = {std::move(first), std::move(second)};
-  return operation_node(op, inputs);
+  if (op.result <= dtype::uint64) {
+    if (node_ptr quicker = divided_by_scalar(op, first, *second)) return quicker;
+  }
+  auto result = new_node(node::kind::operation, op.result);
+  result->inputs[0] = std::move(first);
+  result->inputs[1] = std::move(second);
+  return as_operation(std::move(result), op);
 }
 
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, node_ptr third) {
@@ -180,10 +190,8 @@ node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, no
 
 node_ptr operation_node(const operation& op, std::span<node_ptr> inputs) {
   auto result = new_node(node::kind::operation, op.result);
-  result->op = &op;
   std::ranges::move(inputs, result->inputs.begin());
-  broadcast_inputs(*result);
-  return result;
+  return as_operation(std::move(result), op);
 }
 
 node_ptr staged_node(node_ptr source, const layout& elements) {
@@ -209,20 +217,6 @@ node_ptr address_node(node::kind what, node_ptr elements) {
   result->inherit(*elements);
   result->inputs[0] = std::move(elements);
   return result;
-}
-
-const node* find_node(const node& root, const std::function<bool(const node&)>& test) {
-  std::vector<const node*> pending = {&root};
-  std::unordered_set<const node*> seen;
-  while (!pending.empty()) {
-    const node& next = *pending.back();
-    pending.pop_back();
-    if (test(next)) return &next;
-    for (const node_ptr& input : next.inputs) {
-      if (input && seen.insert(input.get()).second) pending.push_back(input.get());
-    }
-  }
-  return nullptr;
 }
 
 int_span shape_of(const node& value) { return value.shape(); }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "graph/displacement.hpp"
+#include "graph/reference_count.hpp"
 #include "layout/overlap.hpp"
 #include "named/name_state.hpp"
 #include "ndcuda/detail/core.hpp"
@@ -29,6 +30,9 @@ struct custom_code {
 /// Walks over graphs recurse no deeper than this.
 inline constexpr int recursion_limit = 64;
 
+/// The most nodes of a plain graph, where one that is shared counts each time.
+inline constexpr int max_plain_size = 1024;
+
 struct node {
   enum class kind : std::uint8_t {
     array,      ///< The elements at `data`, through `elements`.
@@ -36,6 +40,7 @@ struct node {
     scalar,     ///< `value` everywhere.
     index,      ///< The positions that `elements` gives.
     operation,  ///< `op` on the broadcast inputs.
+    slice,      ///< Input 0 at some row-major positions. See graph/deferred_slices.hpp.
     staged,     ///< Input 0, computed into a row-major temporary and read through `elements`.
     // These are single uint64 values that are not known until a statement runs.
     source,  ///< The lowest address of input 0, an array or staged node that is read by offset.
@@ -47,10 +52,14 @@ struct node {
     scan,       ///< The running fold along the one axis in `axes`.
   };
 
-  node(kind of_kind, dtype of_type) : what(of_kind), type(of_type) {}
+  node(kind of_kind, dtype of_type, std::uint8_t shelf)
+      : what(of_kind), type(of_type), named(shelf) {}
   node(const node&) = delete;
   node& operator=(const node&) = delete;
-  ~node();
+  ~node() {
+    for (node_ptr* input = inputs.data(); input != inputs.data() + max_arity && *input; ++input)
+      input->~node_ptr();
+  }
 
   int_span shape() const { return elements.extents(); }
   bool is_fold() const { return what >= kind::reduction; }
@@ -60,6 +69,12 @@ struct node {
 
   /// Whether it is one value everywhere, which a kernel gets as an argument.
   bool is_uniform() const { return what == kind::scalar || (what >= kind::source && !is_fold()); }
+
+  /// Whether it is a little elementwise math on arrays, positions and single scalars.
+  bool is_plain() const { return tree_size <= max_plain_size && depth < recursion_limit; }
+
+  /// If not, a walk comes to it only once.
+  bool is_shared() const { return owners.references() > 1; }
 
   /// A texture is a scalar: its handle, which `memory` keeps alive. Input 0 is the array that it
   /// shows. Input 1, if there is one, is where that must be copied for the hardware to read it.
@@ -75,17 +90,20 @@ struct node {
   void set_memory(storage_ptr owner);
   void inherit(const node& operand) {
     // No `where` guards a view's index, so that check is left out.
-    checks_indices = checks_indices || (operand.checks_indices && what != kind::displaced);
-    reads_cpu_memory = reads_cpu_memory || operand.reads_cpu_memory;
+    if (operand.checks_indices && what != kind::displaced) checks_indices = true;
+    reads_cpu_memory |= operand.reads_cpu_memory;
     reads = reads.joined(operand.reads);
-    if (lost == nullptr) lost = operand.lost;
+    if (operand.lost != nullptr && lost == nullptr) lost = operand.lost;
   }
 
+  mutable reference_count owners;
   kind what;
   dtype type;
   std::int64_t depth = 0;  ///< The longest path to a node with no inputs.
   std::int64_t level = 0;  ///< As `depth`, counting only staged nodes and folds.
   std::uint32_t axes = 0;
+  int tree_size = max_plain_size + 1;  ///< That is its value for whatever cannot be plain.
+  bool has_slices = false;
   bool checks_indices = false;    ///< Whether the fault record is among the nodes below.
   bool reads_cpu_memory = false;  ///< Whether element access can reach any of `reads`.
   byte_range reads;               ///< It spans the storage of every array below, but for saves.
@@ -95,8 +113,16 @@ struct node {
   std::byte* data = nullptr;
   scalar_bits value{};
   const operation* op = nullptr;
-  mutable std::array<node_ptr, max_arity> inputs;  // only the destructor changes them
-  layout elements;                                 ///< Scalars and operations use only its shape.
+  union {  // so that the destructor can stop at the first null
+    std::array<node_ptr, max_arity> inputs{};
+  };
+  layout elements;  ///< Scalars and operations use only its shape.
+};
+
+/// A node that its maker may still change.
+struct fresh_node : node_ptr {
+  node* operator->() const noexcept { return const_cast<node*>(get()); }
+  node& operator*() const noexcept { return *operator->(); }
 };
 
 inline array_ref ref_of(const node& array) {
@@ -114,7 +140,7 @@ inline footprint footprint_of(const array_ref& array) {
   return result;
 }
 
-std::shared_ptr<node> new_node(node::kind what, dtype type);
+fresh_node new_node(node::kind what, dtype type);
 
 node_ptr fault_record_node();
 
@@ -124,8 +150,8 @@ node_ptr fold_like(const node& model, const operation& op, node_ptr value, node_
 /// Reads `source` from a temporary, through a layout over its row-major positions.
 node_ptr staged_node(node_ptr source, const layout& elements);
 
-/// A node like this one, for its maker to change. No expression holds it.
-std::shared_ptr<node> copy_of(const node& original);
+/// A node like this one, which has no slices. No expression holds it.
+fresh_node copy_of(const node& original);
 
 /// A node like this one, on other inputs of the same shapes and types.
 node_ptr with_inputs(const node& original, std::array<node_ptr, max_arity> inputs);

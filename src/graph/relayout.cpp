@@ -8,6 +8,7 @@
 
 #include "base/hash_table.hpp"
 #include "base/integers.hpp"
+#include "graph/deferred_slices.hpp"
 #include "graph/node.hpp"
 #include "layout/strides.hpp"
 
@@ -87,7 +88,8 @@ class leaf_rewriter {
     const auto is_own = [&](const shared_result& each) { return each.original == &next; };
     if (next.is_uniform() && next.shape().empty() && !shape_.empty()) {
       results_.push_back(original);  // kept, so that it is not merged with an equal scalar
-    } else if (const shared_result* const known = shared_.find(hash_of(&next), is_own)) {
+    } else if (const shared_result* const known =
+                   next.is_shared() ? shared_.find(hash_of(&next), is_own) : nullptr) {
       results_.push_back(known->made);
     } else if (next.what == node::kind::operation) {
       pending_.push_back({&original, 0});
@@ -112,7 +114,7 @@ class leaf_rewriter {
       distinct_.add(hash, made);
     }
     note_rewriting(*original, *made);
-    if (original.use_count() > 1) shared_.add(hash_of(original.get()), {original.get(), made});
+    if (original->is_shared()) shared_.add(hash_of(original.get()), {original.get(), made});
     results_.push_back(std::move(made));
   }
 
@@ -127,13 +129,14 @@ class leaf_rewriter {
 }  // namespace
 
 node_ptr with_layout(const node& leaf, const layout& elements) {
-  std::shared_ptr<node> result = copy_of(leaf);
+  fresh_node result = copy_of(leaf);
   result->elements = elements;
+  if (leaf.what == node::kind::array || leaf.what == node::kind::index) result->tree_size = 1;
   return result;
 }
 
 node_ptr with_displacement(const node& leaf, const layout& elements, node_ptr bytes) {
-  const std::shared_ptr<node> result = copy_of(leaf);
+  fresh_node result = copy_of(leaf);
   result->what = node::kind::displaced;
   result->elements = elements;
   result->depth = bytes->depth + 1;
@@ -146,7 +149,7 @@ node_ptr with_leaves_replaced(const node_ptr& root, const leaf_replacer& replace
   std::array<std::byte, 8192> first_block;
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
-  return leaf_rewriter(root->shape(), replace, &arena).rewritten(root);
+  return leaf_rewriter(root->shape(), replace, &arena).rewritten(with_slices_applied(root));
 }
 
 node_ptr mapped_node(const node_ptr& root, layout_map map) {

@@ -1,10 +1,9 @@
 #include "indexed/index_map.hpp"
 
 #include <algorithm>
-#include <unordered_set>
-#include <vector>
 
 #include "base/with_type.hpp"
+#include "graph/node_walk.hpp"
 #include "indexed/formulas.hpp"
 #include "layout/strides.hpp"
 
@@ -15,26 +14,20 @@ namespace {
 // also keeps a loop such as e = roll(e, 1) + roll(e, -1) from doubling the graph at each turn.
 constexpr double max_fused_operations = 64;
 
-bool is_worth_recomputing(const node& source, const index_map& map) {
+bool is_worth_recomputing(const node_ptr& source, const index_map& map) {
   const double repeats = std::max(1.0, static_cast<double>(element_count(map.shape())) /
-                                           static_cast<double>(element_count(source.shape())));
-  std::unordered_set<const node*> seen;
-  std::vector<const node*> pending = {&source};
-  while (!pending.empty()) {
-    const node& next = *pending.back();
-    pending.pop_back();
-    if (next.what != node::kind::operation || !seen.insert(&next).second) continue;
+                                           static_cast<double>(element_count(source->shape())));
+  double operations = 0;
+  bool is_worth_it = true;
+  node_walk().search(source, [&](const node_ptr& each) {
+    if (each->what != node::kind::operation) return false;
     // An element that is not wanted is computed from arbitrary values.
-    const bool minds_its_values = next.op->has_effect || next.op->custom != nullptr;
-    if ((map.wanted && minds_its_values) ||
-        static_cast<double>(seen.size()) * repeats > max_fused_operations) {
-      return false;
-    }
-    for (const node_ptr& input : next.inputs) {
-      if (input) pending.push_back(input.get());
-    }
-  }
-  return true;
+    const bool minds_its_values = each->op->has_effect || each->op->custom != nullptr;
+    operations += repeats;
+    if ((map.wanted && minds_its_values) || operations > max_fused_operations) is_worth_it = false;
+    return is_worth_it;
+  });
+  return is_worth_it;
 }
 
 node_ptr gathered_leaf(const node& leaf, const layout& elements, const index_map& map) {
@@ -109,7 +102,7 @@ node_ptr gathered(const node_ptr& source, const index_map& map) {
   if (element_count(map.shape()) == 0) return zeros_node(source->type, map.shape());
   bool uses_coordinates = false;
   node_ptr result =
-      with_leaves_replaced(is_worth_recomputing(*source, map) ? source : packed_node(source),
+      with_leaves_replaced(is_worth_recomputing(source, map) ? source : packed_node(source),
                            [&](const node& leaf, const layout& elements) {
                              uses_coordinates = uses_coordinates || map.needs_loads(elements);
                              return gathered_leaf(leaf, elements, map);

@@ -31,7 +31,8 @@ selection select_across(const char* name, int_span shape, const node_ptr& indice
     for (int later = axis + 1; later < std::ssize(shape); ++later) from.append(1, 0);
     return from;
   };
-  result.indices = mapped_node(indices, layout_map(add_later_axes));
+  const bool is_last = axis + 1 == std::ssize(shape);
+  result.indices = is_last ? indices : mapped_node(indices, layout_map(add_later_axes));
   return result;
 }
 

@@ -180,6 +180,11 @@ bool may_overlap(const footprint& a, const footprint& b) {
   return may_meet(a, bytes_of(a), b, bytes_of(b), {});
 }
 
+bool is_same_footprint(const footprint& a, const footprint& b) {
+  return a.first == b.first && a.item_size == b.item_size && std::ranges::equal(a.shape, b.shape) &&
+         same_strides(a.shape, a.strides, b.strides) && a.moves.empty() && b.moves.empty();
+}
+
 bool may_overlap_itself(const footprint& array) {
   bounded_vector<std::pair<std::int64_t, std::int64_t>, max_rank> axes;  // stride, last index
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {

@@ -29,6 +29,9 @@ struct footprint {
 /// Whether they do for some values of their unknowns.
 bool may_overlap(const footprint& a, const footprint& b);
 
+/// Whether they are sure to have the same elements, in the same order.
+bool is_same_footprint(const footprint& a, const footprint& b);
+
 /// Whether two indices may name one element.
 bool may_overlap_itself(const footprint& array);
 

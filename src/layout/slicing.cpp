@@ -19,7 +19,20 @@ void keep_axis(layout& result, const layout& from, int axis) {
   result.append(from.shape[axis], from.strides[axis]);
 }
 
-void keep_range(layout& result, const layout& from, int axis, const slice_item& range) {
+// Nearly every range has a step of 1, which needs no division.
+void keep_run(layout& result, const layout& from, int axis, const slice_item& range) {
+  const std::int64_t extent = from.shape[axis];
+  const auto resolve = [extent](std::int64_t bound) {
+    return bound < 0 ? std::max<std::int64_t>(bound + extent, 0) : std::min(bound, extent);
+  };
+  const std::int64_t start = range.start ? resolve(*range.start) : 0;
+  const std::int64_t count = (range.stop ? resolve(*range.stop) : extent) - start;
+  if (count > 0) result.offset += start * from.strides[axis];
+  result.append(std::max<std::int64_t>(count, 0), from.strides[axis]);
+}
+
+[[gnu::noinline]] void keep_range(layout& result, const layout& from, int axis,
+                                  const slice_item& range) {
   if (range.step == 0) throw index_error(text("view: the step on axis ", axis, " is zero"));
   const std::int64_t extent = from.shape[axis];
   const bool forwards = range.step > 0;
@@ -47,14 +60,24 @@ void check_room(const char* operation, const layout& from, std::int64_t added) {
 
 int checked_slice_count(const layout& from, std::span<const slice_item> items) {
   using kind = slice_item::kind;
-  const auto count = [&](kind what) { return std::ranges::count(items, what, &slice_item::what); };
-  const auto dropped = count(kind::index);
-  const auto named = dropped + count(kind::range);
+  int named = 0;
+  int added = 0;
+  int ellipses = 0;
+  for (const slice_item& item : items) {
+    if (item.what == kind::range) {
+      ++named;
+    } else if (item.what == kind::index) {
+      ++named;
+      --added;
+    } else {
+      ++(item.what == kind::new_axis ? added : ellipses);
+    }
+  }
   if (named > from.rank)
     throw index_error(text("view: ", named, " slices are too many for shape ", from.extents()));
-  if (count(kind::ellipsis) > 1) throw index_error("view: an ellipsis may appear only once");
-  check_room("view", from, count(kind::new_axis) - dropped);
-  return static_cast<int>(named);
+  if (ellipses > 1) throw index_error("view: an ellipsis may appear only once");
+  if (added > 0) check_room("view", from, added);
+  return named;
 }
 
 layout sliced(const layout& from, std::span<const slice_item> items) {
@@ -72,7 +95,8 @@ layout sliced(const layout& from, std::span<const slice_item> items) {
       }
       result.offset += (index < 0 ? index + extent : index) * from.strides[axis++];
     } else if (item.what == kind::range) {
-      keep_range(result, from, axis++, item);
+      item.step == 1 ? keep_run(result, from, axis++, item)
+                     : keep_range(result, from, axis++, item);
     } else if (item.what == kind::new_axis) {
       result.append(1, 0);
     } else {

@@ -101,10 +101,12 @@ void check_index(int_span index, int_span shape) {
 }
 
 layout dense_layout(int_span shape, order kind, int item_size) {
-  layout result(shape, shape);
+  layout result;
+  result.rank = static_cast<int>(shape.size());
   std::int64_t stride = 1;
   for (int step = 0; step < result.rank; ++step) {
     const int axis = kind == order::column_major ? step : result.rank - 1 - step;
+    result.shape[axis] = shape.begin()[axis];
     result.strides[axis] = stride;
     std::int64_t extent = std::max<std::int64_t>(result.shape[axis], 1);
     const bool is_padded = kind == order::pitched && step == 0 && result.rank > 1;

@@ -130,7 +130,7 @@ void evict(pool_state& state, int device, const cached_block& block) {
 }
 
 void keep_for_reuse(pool_state& state, const device_block& block, timeline& line) {
-  cached_block kept = {block.data, block.bytes, {line.shared_from_this(), line.advance()}};
+  cached_block kept = {block.data, block.bytes, {line.share(), line.advance()}};
   std::optional<cached_block> oldest;
   {
     const std::scoped_lock lock(state.mutex);

@@ -128,7 +128,7 @@ void storage::wait_on_cpu(byte_range part, use what) {
 storage_ptr make_token(int device, std::shared_ptr<const void> resource) {
   // These bytes are never touched. They only give uses a range that no array shares.
   struct holder {
-    std::array<std::byte, 4> bytes;
+    std::array<std::byte, token_bytes> bytes;
     std::shared_ptr<const void> resource;
   };
   const auto owner = std::make_shared<holder>(holder{{}, std::move(resource)});

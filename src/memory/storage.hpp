@@ -107,6 +107,8 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
   std::atomic<bool> is_manual_ = false;
 };
 
+inline constexpr std::int64_t token_bytes = 4;
+
 /// Storage of a few bytes that stands for a resource, and releases it after its last use.
 storage_ptr make_token(int device, std::shared_ptr<const void> resource);
 

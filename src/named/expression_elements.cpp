@@ -7,6 +7,7 @@
 
 #include "base/access_epoch.hpp"
 #include "base/text.hpp"
+#include "graph/deferred_slices.hpp"
 #include "graph/node.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
@@ -148,8 +149,9 @@ void keep_elements(const node_ptr& value, memory_kind where) {
   if (const std::scoped_lock lock(shelf_of(*value)); true) room = named.room_for_elements;
   if (!room) room = allocate(memory_kind::host, packed, value->type).owner;
   std::byte* const data = room->bytes().data();
-  transfer({{&room, data, value->type, packed.extents(), packed.steps()}, value}, memory_kind::host,
-           where);
+  transfer(
+      {{&room, data, value->type, packed.extents(), packed.steps()}, with_slices_applied(value)},
+      memory_kind::host, where);
   const std::scoped_lock lock(shelf_of(*value));
   if (!named.room_for_elements) named.room_for_elements = room;
   if (named.room_for_elements == room) named.elements.store(data, std::memory_order_release);
@@ -183,7 +185,8 @@ void read_by_statement(const node_ptr& value, memory_kind where, std::int64_t po
     const int size = size_of(value->type);
     std::memcpy(item, kept + position * size, static_cast<std::size_t>(size));
   } else {
-    read_item(value->shape().empty() ? value : one_element_of(value, position), where, item);
+    read_item(value->shape().empty() ? with_slices_applied(value) : one_element_of(value, position),
+              where, item);
   }
 }
 
@@ -220,7 +223,7 @@ void read_element(const held_node& value, memory_kind where, std::int64_t positi
   if (root.level == 0 && work_out(root, {position, root.shape()}, result, nodes_left)) {
     std::memcpy(item, &result, size);
   } else {
-    read_by_statement(held.current(), where, position, item);
+    read_by_statement(held.deferred(), where, position, item);
   }
 }
 

@@ -1,10 +1,12 @@
 #include "ndcuda/detail/held_node.hpp"
 
-#include <algorithm>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "base/access_epoch.hpp"
+#include "cuda/current.hpp"
+#include "graph/deferred_slices.hpp"
 #include "layout/strides.hpp"
 #include "named/shelves.hpp"
 #include "named/writes.hpp"
@@ -19,22 +21,48 @@ int add_holders(name_state& named, int added) {
   return count;
 }
 
-node_ptr stale_node(const node_ptr& value, const node& operand) {
-  const std::shared_ptr<node> result = copy_of(*staged_node(value, dense_layout(value->shape())));
+node_ptr stale_node(const node& value, const node& operand) {
+  fresh_node result =
+      copy_of(*staged_node(with_slices_applied(node_ptr(value)), dense_layout(value.shape())));
   result->lost = &operand;
   return result;
 }
 
-node_ptr as_written(name_state& named) {
-  if (named.is_reduction.load(std::memory_order_relaxed) && is_capturing()) {
-    named.read_in = recording_for(memory_kind::device);
+node_ptr as_written(const node& value) {
+  if (value.named.is_reduction.load(std::memory_order_relaxed) && is_capturing()) {
+    value.named.read_in = recording_for(memory_kind::device);
   }
-  return named.self;
+  value.owners.add();
+  return node_ptr::adopt(&value);
 }
 
 bool awaits_use(const node& value) {
   return value.named.holders.load(std::memory_order_relaxed) != 0 &&
          value.named.first_use.load(std::memory_order_relaxed) == 0;
+}
+
+/// The graph for a held node whose operands some write has reached.
+[[gnu::noinline]] node_ptr after_writes(const node& held) {
+  const name_state& named = held.named;
+  std::unique_lock lock(shelf_of(held));
+  const held_node* const saved = named.saved.get();
+  const node& operand = *named.overwritten;
+  const std::uint64_t overwritten_in = named.is_listed ? named.overwritten_in : 0;
+  lock.unlock();
+
+  const std::uint64_t recording = recording_for(memory_kind::device);
+  if (saved != nullptr) {
+    // A recorded save holds nothing until a replay, and then that replay's values.
+    const std::uint64_t saved_in = saved->original().named.made_in;
+    return saved_in == 0 || saved_in == recording ? saved->current() : stale_node(held, operand);
+  }
+  if (overwritten_in == 0) return stale_node(held, operand);
+  if (overwritten_in != recording) return as_written(held);
+  // A use that was recorded before the write reads each replay's values, which no save would match.
+  const bool is_recorded = named.read_in == recording && !awaits_use(held);
+  if (named.made_in != 0 || is_recorded || !outlives_writes(held)) return stale_node(held, operand);
+  save_before_recording(node_ptr(held));
+  return after_writes(held);
 }
 
 }  // namespace
@@ -44,9 +72,9 @@ held_node::held_node(node_ptr value, memory_kind where) noexcept : node_(value.g
   shelf& place = shelf_of(*node_);
   const std::scoped_lock lock(place);
   if (add_holders(named, 1) > 1) return;
-  named.self = std::move(value);
+  value.detach()->owners.hold();
   named.where = where;
-  named.made_in = recording_for(where);
+  named.made_in = this_thread_target.capture != nullptr ? recording_for(where) : 0;
   // A reduction of saved values is out of every write's reach, but may still keep its result.
   if ((!node_->reads.is_empty() || node_->level > 0) && node_->lost == nullptr) place.add(*node_);
 }
@@ -72,7 +100,8 @@ held_node::~held_node() {
   const std::scoped_lock lock(place);
   if (add_holders(named, -1) > 0) return;
   place.remove(*node_);
-  self = std::move(named.self);
+  node_->owners.end_hold();
+  self = node_ptr::adopt(node_);
   saved = std::move(named.saved);
   room = std::move(named.room_for_elements);
   named.elements.store(nullptr, std::memory_order_relaxed);
@@ -81,35 +110,19 @@ held_node::~held_node() {
   named.first_use.store(0, std::memory_order_relaxed);
 }
 
-node_ptr held_node::current() const {
-  name_state& named = node_->named;
-  if (!named.is_affected.load(std::memory_order_acquire)) return as_written(named);
-  std::unique_lock lock(shelf_of(*node_));
-  const held_node* const saved = named.saved.get();
-  const node& operand = *named.overwritten;
-  const std::uint64_t overwritten_in = named.is_listed ? named.overwritten_in : 0;
-  lock.unlock();
+node_ptr held_node::deferred() const {
+  return node_->named.is_affected.load(std::memory_order_acquire) ? after_writes(*node_)
+                                                                  : as_written(*node_);
+}
 
-  const std::uint64_t recording = recording_for(memory_kind::device);
-  if (saved != nullptr) {
-    // A recorded save holds nothing until a replay, and then that replay's values.
-    const std::uint64_t saved_in = saved->original().named.made_in;
-    return saved_in == 0 || saved_in == recording ? saved->current()
-                                                  : stale_node(named.self, operand);
-  }
-  if (overwritten_in == 0) return stale_node(named.self, operand);
-  if (overwritten_in != recording) return as_written(named);
-  // A use that was recorded before the write reads each replay's values, which no save would match.
-  const bool is_recorded = named.read_in == recording && !awaits_use(*node_);
-  if (named.made_in != 0 || is_recorded || !outlives_writes(*node_)) {
-    return stale_node(named.self, operand);
-  }
-  save_before_recording(named.self);
-  return current();
+node_ptr held_node::current() const {
+  node_ptr value = deferred();
+  if (value->has_slices) value = with_slices_applied(value);
+  return value;
 }
 
 void full_expression::watch(const held_node& reduction) const noexcept {
-  reduction_ = reduction.original().named.self;
+  reduction_ = node_ptr(reduction.original());
 }
 
 full_expression::~full_expression() {
@@ -122,20 +135,19 @@ full_expression::~full_expression() {
 void note_rewriting(const node& original, const node& rewritten) {
   const name_state& from = original.named;
   if (&original == &rewritten || (!awaits_use(original) && !from.has_origins.load())) return;
-  std::vector<std::weak_ptr<const node>> origins;
-  {
+  std::vector<node_ptr> earlier;  // released without a lock
+  if (from.has_origins.load()) {
     const std::scoped_lock lock(shelf_of(original));
-    origins = from.origins;
-    if (awaits_use(original)) origins.push_back(from.self.weak());
+    earlier.reserve(from.origins.size());
+    for (const weak_node& each : from.origins) earlier.push_back(each.lock());
   }
-  std::erase_if(origins, [](const std::weak_ptr<const node>& each) {
-    const std::shared_ptr<const node> origin = each.lock();
-    return !origin || !awaits_use(*origin);
-  });
-  if (origins.empty()) return;
   const std::scoped_lock lock(shelf_of(rewritten));
-  std::ranges::move(origins, std::back_inserter(rewritten.named.origins));
-  rewritten.named.has_origins = true;
+  std::vector<weak_node>& origins = rewritten.named.origins;
+  for (const node_ptr& each : earlier) {
+    if (each && awaits_use(*each)) origins.emplace_back(*each);
+  }
+  if (awaits_use(original)) origins.emplace_back(original);
+  rewritten.named.has_origins.store(!origins.empty(), std::memory_order_release);
 }
 
 }  // namespace ndcuda::detail

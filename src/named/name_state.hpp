@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "graph/reference_count.hpp"
 #include "ndcuda/detail/core.hpp"
 #include "ndcuda/detail/held_node.hpp"
 
@@ -33,14 +34,15 @@ inline std::uint8_t own_shelf() noexcept {
 
 /// The lock of its shelf guards every change, but for those of `first_use` and what follows it.
 struct name_state {
-  const std::uint8_t shelf = own_shelf();
+  explicit name_state(std::uint8_t own) : shelf(own) {}
+
+  const std::uint8_t shelf;
   memory_kind where = memory_kind::host;
   bool is_listed = false;
   std::atomic<bool> is_reduction = false;  ///< And no temporary.
   std::atomic<bool> is_affected = false;   ///< Whether any write has reached its operands.
   std::atomic<bool> has_origins = false;
   std::atomic<int> holders = 0;
-  node_ptr self;  ///< While there are holders.
   const node* previous = nullptr;
   const node* next = nullptr;
 
@@ -49,7 +51,7 @@ struct name_state {
   std::unique_ptr<const held_node> saved;  ///< What stands for it, since an operand was written.
   const node* overwritten = nullptr;       ///< That operand.
   std::uint64_t overwritten_in = 0;  ///< The recording that holds the write, if it is still to run.
-  node_ptr result;                   ///< A fold's, once it has been kept.
+  node_ptr result;  ///< A fold's once it is kept, or the graph with slices applied.
 
   // See named/expression_elements.cpp.
   storage_ptr room_for_elements;
@@ -57,13 +59,13 @@ struct name_state {
   std::atomic<std::int64_t> element_reads = 0;
 
   /// The held nodes that it was sliced or otherwise rewritten from. Using it uses them.
-  std::vector<std::weak_ptr<const node>> origins;
+  std::vector<weak_node> origins;
 
   std::atomic<std::uint64_t> first_use = 0;  ///< The walk of the statement that made it, or 0.
   std::atomic<std::uint64_t> read_in = 0;  ///< The last recording that took a reduction as it was.
   std::atomic<bool> is_being_saved = false;
 
-  // Walks note here what they have found. Another thread's note only makes them look again.
+  // Searches note here what they have found. Another thread's note only makes them look again.
   std::atomic<std::uint64_t> last_walk = 0;
   std::atomic<const node*> found = nullptr;
 };

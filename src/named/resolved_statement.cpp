@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "graph/fusion.hpp"
+#include "graph/node_walk.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
 #include "named/saving.hpp"
@@ -24,49 +25,39 @@ namespace {
 constexpr double min_shrinkage_to_keep = 16;
 constexpr std::int64_t max_elements_always_kept = 1024;
 
-/// Visits each node of some graphs once, and what they were rewritten from.
+/// A walk that goes on into what nodes were rewritten from.
 template <class Visit>
 class use_walk {
  public:
   /// `visit` says whether to go on below a node.
   explicit use_walk(Visit visit) : visit_(std::move(visit)) {}
 
-  void operator()(const node& root) {
-    descend(root, recursion_limit);
-    while (!postponed_.empty()) {
-      const node_ptr next = std::move(postponed_.back());
-      postponed_.pop_back();
-      descend(*next, recursion_limit);
-    }
+  void operator()(const node_ptr& root) {
+    std::size_t done = origins_.size();
+    search(root);
+    // Each is copied, since the list may grow.
+    for (; done < origins_.size(); ++done) search(node_ptr(origins_[done]));
   }
 
  private:
-  void descend(const node& value, int levels_left) {
-    name_state& named = value.named;
-    if (named.last_walk.load(std::memory_order_relaxed) == walk_) return;
-    named.last_walk.store(walk_, std::memory_order_relaxed);
-    if (!visit_(value)) return;
-    if (named.has_origins.load(std::memory_order_relaxed)) postpone_origins(value);
-    for (const node_ptr& input : value.inputs) {
-      if (!input) break;
-      if (levels_left > 0) {
-        descend(*input, levels_left - 1);
-      } else {
-        postponed_.push_back(input);
-      }
-    }
+  void search(const node_ptr& root) {
+    walk_.search(root, [this](const node_ptr& each) {
+      if (!visit_(*each)) return false;
+      if (each->named.has_origins.load(std::memory_order_relaxed)) add_origins(*each);
+      return true;
+    });
   }
 
-  void postpone_origins(const node& value) {
+  [[gnu::noinline]] void add_origins(const node& value) {
     const std::scoped_lock lock(shelf_of(value));
-    for (const std::weak_ptr<const node>& each : value.named.origins) {
-      if (node_ptr origin = node_ptr::of(each)) postponed_.push_back(std::move(origin));
+    for (const weak_node& each : value.named.origins) {
+      if (node_ptr origin = each.lock()) origins_.push_back(std::move(origin));
     }
   }
 
   Visit visit_;
-  std::uint64_t walk_ = new_walk();
-  std::vector<node_ptr> postponed_;
+  std::vector<node_ptr> origins_;
+  node_walk walk_;
 };
 
 /// The node, if it is still held, and is a reduction that should keep its result in this statement.
@@ -74,7 +65,7 @@ node_ptr if_keeping(const node& held, memory_kind where) {
   if (!outlives_writes(held) || held.checks_indices) return nullptr;
   const std::scoped_lock lock(shelf_of(held));
   const name_state& named = held.named;
-  return named.is_listed && named.made_in == recording_for(where) ? named.self : nullptr;
+  return named.is_listed && named.made_in == recording_for(where) ? node_ptr(held) : nullptr;
 }
 
 bool is_worth_keeping(const node& fold, overlap_search& overwritten) {
@@ -112,13 +103,13 @@ void note_use(const node& read) {
   use_walk([walk = new_walk()](const node& value) {
     if (value.named.holders.load(std::memory_order_relaxed) != 0) value.named.first_use = walk;
     return true;
-  })(read);
+  })(node_ptr(read));
 }
 
 template <class Visit>
 void resolved_statement::for_each_root(const Visit& visit) const {
   if (effect_ != nullptr) visit(*effect_);
-  for (const assignment& part : given_) visit(*part.value);
+  for (const assignment& part : given_) visit(part.value);
 }
 
 // They delegate, so that the destructor runs if they throw.
@@ -131,7 +122,7 @@ resolved_statement::resolved_statement(std::span<const assignment> written, memo
 
 resolved_statement::resolved_statement(const node_ptr& effect, memory_kind where)
     : resolved_statement(where) {
-  effect_ = effect.get();
+  effect_ = &effect;
   for (const node_ptr& input : effect->inputs) {
     if (input && input->what == node::kind::target) writes_.add(ref_of(*input->inputs[0]));
   }
@@ -140,23 +131,45 @@ resolved_statement::resolved_statement(const node_ptr& effect, memory_kind where
 
 void resolved_statement::prepare() {
   if (is_save(given_)) return;
-  for_each_root(refuse_if_stale);
+  bool has_folds = false;
+  for_each_root([&](const node_ptr& root) {
+    if (root->lost != nullptr) refuse_if_stale(*root);
+    has_folds = has_folds || root->level > 0;
+  });
   walk_ = new_walk();
+  if (has_folds) {
+    use_reductions();
+  } else {
+    use_walk mark_used([&](const node& value) {
+      return value.named.holders.load(std::memory_order_relaxed) == 0 || mark_first_use(value);
+    });
+    for_each_root([&](const node_ptr& root) { mark_used(root); });
+    has_readers_ = save_readers(overwritten_);
+  }
+  submissions_before_ = submissions_of_this_thread;
+}
+
+/// False if the held node has been used before.
+bool resolved_statement::mark_first_use(const node& value) const {
+  if (value.named.first_use.load(std::memory_order_relaxed) != 0) return false;
+  value.named.first_use.store(walk_, std::memory_order_relaxed);
+  return true;
+}
+
+void resolved_statement::use_reductions() {
   std::vector<node_ptr> reductions;
   replacement_table results;
   use_walk mark_used([&](const node& value) {
-    name_state& named = value.named;
     if (node_ptr kept = value.is_fold() ? result_to_reuse(value) : nullptr) {
       results.emplace(&value, std::move(kept));
       return false;
     }
-    if (named.holders.load(std::memory_order_relaxed) == 0) return true;
-    if (named.first_use.load(std::memory_order_relaxed) != 0) return value.level > 0;
-    named.first_use.store(walk_, std::memory_order_relaxed);
+    if (value.named.holders.load(std::memory_order_relaxed) == 0) return true;
+    if (!mark_first_use(value)) return value.level > 0;
     if (node_ptr reduction = if_keeping(value, where_)) reductions.push_back(std::move(reduction));
     return true;
   });
-  for_each_root([&](const node& root) { mark_used(root); });
+  for_each_root([&](const node_ptr& root) { mark_used(root); });
   if (effect_ == nullptr && !(reductions.empty() && results.empty())) {
     rewritten_.assign(given_.begin(), given_.end());
     if (!reductions.empty()) keep_results(reductions, results);
@@ -167,7 +180,6 @@ void resolved_statement::prepare() {
   reductions.clear();
   for (const keeper& each : fused_) reductions.push_back(each.reduction);
   has_readers_ = save_readers(overwritten_, reductions);
-  submissions_before_ = submissions_of_this_thread;
 }
 
 // A fold that shares the statement's kernel gets an output there. Any other would go through a
@@ -235,7 +247,7 @@ resolved_statement::~resolved_statement() {
       value.named.first_use.compare_exchange_strong(own, 0);
       return true;
     });
-    for_each_root([&](const node& root) { unmark(root); });
+    for_each_root([&](const node_ptr& root) { unmark(root); });
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "graph/deferred_slices.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
 #include "named/shelves.hpp"
@@ -74,7 +75,7 @@ node_ptr new_array(dtype type, int_span shape, const storage& beside, memory_kin
   const layout packed = dense_layout(shape);
   const allocation block =
       allocate(runs_on_gpu(where) ? memory_kind::device : memory_kind::host, packed, type);
-  const std::shared_ptr<node> array =
+  fresh_node array =
       copy_of(*stored_node({&block.owner, block.data, type, packed.extents(), packed.steps()}));
   // Nobody has its elements, so only a graph's launch could write them again.
   array->reads_cpu_memory = false;
@@ -190,7 +191,7 @@ double shrinkage_of(const node& value) {
 
 node_ptr saver::out_of_reach(const node_ptr& held) {
   const memory_kind where = held->named.where;
-  node_ptr value = with_kept_results(held);
+  node_ptr value = with_kept_results(with_slices_applied(held));
   const auto is_written = [&](const node& each) { return search_.find_in(each) != nullptr; };
   std::vector arrays =
       nodes_where(*value, [&](const node& each) { return has_elements(each) && is_written(each); });
@@ -221,7 +222,7 @@ node_ptr saver::out_of_reach(const node_ptr& held) {
     if (result_of(*fold) || !is_written(*fold)) continue;
     set_result(*fold, computed(with_kept_results(all_of_fold(fold)), where), where);
   }
-  const node_ptr kept = with_kept_results(held);
+  const node_ptr kept = with_kept_results(with_slices_applied(held));
   return is_written(*kept) ? computed(kept, where) : kept;
 }
 
@@ -271,7 +272,7 @@ node_ptr saver::with_old_elements(const node_ptr& value, std::span<const node* c
         needed, [&](const stretch& each) { return each.range.contains(bytes_under(*array)); });
     const auto moved = reinterpret_cast<std::uintptr_t>(ref_of(*holder.copy).data);
     const auto data = reinterpret_cast<std::uintptr_t>(array->data) - holder.range.begin + moved;
-    const std::shared_ptr<node> leaf = copy_of(*array);
+    const fresh_node leaf = copy_of(*array);
     leaf->memory = holder.copy->memory;
     leaf->reads = holder.copy->reads;
     leaf->reads_cpu_memory = false;

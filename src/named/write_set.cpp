@@ -1,21 +1,14 @@
 #include "named/write_set.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cuda/current.hpp"
+#include "graph/deferred_slices.hpp"
 #include "memory/storage.hpp"
 #include "recording/recording.hpp"
 
 namespace ndcuda::detail {
-namespace {
-
-bool is_same_footprint(const footprint& a, const footprint& b) {
-  return a.first == b.first && a.item_size == b.item_size && std::ranges::equal(a.shape, b.shape) &&
-         std::equal(a.strides, a.strides + a.shape.size(), b.strides) && a.moves.empty() &&
-         b.moves.empty();
-}
-
-}  // namespace
 
 void write_set::add(const array_ref& array) {
   if (array.owner == nullptr || !*array.owner || element_count(array.shape) == 0) return;
@@ -24,14 +17,15 @@ void write_set::add(const array_ref& array) {
   add({footprint_of(array), memory.range()});
 }
 
-void write_set::add(const part& added) {
-  if (bounds_.is_empty()) {
-    first_ = added;
+void write_set::add(part&& added) {
+  const bool is_first = bounds_.is_empty();
+  bounds_ = bounds_.joined(added.within);
+  if (is_first) {
+    first_ = std::move(added);
   } else {
     if (several_.empty()) several_.push_back(first_);
-    several_.push_back(added);
+    several_.push_back(std::move(added));
   }
-  bounds_ = bounds_.joined(added.within);
 }
 
 void recorded_writes::add(const write_set& written) {
@@ -49,8 +43,8 @@ void recorded_writes::add(const write_set& written) {
         layouts_.emplace_front(elements.shape, int_span(elements.strides, elements.shape.size()));
     elements.shape = kept.extents();
     elements.strides = kept.strides;
-    all_.add(added);
-    by_address_.emplace(elements.first, all_.parts().size() - 1);
+    all_.add(std::move(added));
+    by_address_.emplace(all_.parts().back().elements.first, all_.parts().size() - 1);
   }
 }
 
@@ -87,19 +81,42 @@ const node* overlap_search::descend(const node& value, int levels_left) {
     postponed_.push_back(&value);
     return nullptr;
   }
-  const node* found = value.is_array() && is_written(value) ? &value : nullptr;
-  for (const node_ptr& input : value.operands()) {
-    if (found != nullptr || !input) break;
-    found = descend(*input, levels_left - 1);
+  const node* found = nullptr;
+  if (value.what == node::kind::slice) {
+    found = find_in_slices(value, nullptr);
+  } else {
+    if (value.is_array() && is_written(value, footprint_of(ref_of(value)))) found = &value;
+    for (const node_ptr& input : value.operands()) {
+      if (found != nullptr || !input) break;
+      found = descend(*input, levels_left - 1);
+    }
   }
   if (found != nullptr) notes.found.store(found, std::memory_order_relaxed);
   notes.last_walk.store(found != nullptr ? walk_ + 1 : walk_, std::memory_order_release);
   return found;
 }
 
-bool overlap_search::is_written(const node& array) const {
-  if (element_count(array.shape()) == 0) return false;
-  const footprint read = footprint_of(ref_of(array));
+// The graph is plain, so nothing is postponed.
+const node* overlap_search::find_in_slices(const node& value, const slice_chain* slices) {
+  if (value.is_array()) {
+    layout seen = value.elements;
+    for (; slices != nullptr; slices = slices->outer) seen = seen_through(slices->slice, seen);
+    const int size = size_of(value.type);
+    const footprint read = {value.data + seen.offset * size, size, seen.extents(), seen.strides};
+    return is_written(value, read) ? &value : nullptr;
+  }
+  const slice_chain with_own = {value, slices};
+  if (value.what == node::kind::slice) slices = &with_own;
+  for (const node_ptr& input : value.inputs) {
+    if (!input) break;
+    if (descend(*input, recursion_limit) == nullptr) continue;
+    if (const node* const found = find_in_slices(*input, slices)) return found;
+  }
+  return nullptr;
+}
+
+bool overlap_search::is_written(const node& array, const footprint& read) const {
+  if (element_count(read.shape) == 0) return false;
   return std::ranges::any_of(written_.parts(), [&](const write_set::part& each) {
     return each.within.overlaps(array.reads) &&
            ((each.elements.first == read.first && read.moves.empty() &&

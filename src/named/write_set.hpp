@@ -36,7 +36,7 @@ class write_set {
  private:
   friend class recorded_writes;
 
-  void add(const part& added);
+  void add(part&& added);
 
   part first_{};
   std::vector<part> several_;
@@ -80,8 +80,14 @@ class overlap_search {
   const node* find_in(const node& root);
 
  private:
+  struct slice_chain {
+    const node& slice;
+    const slice_chain* outer;
+  };
+
   const node* descend(const node& value, int levels_left);
-  bool is_written(const node& array) const;
+  const node* find_in_slices(const node& value, const slice_chain* slices);
+  bool is_written(const node& array, const footprint& read) const;
 
   const write_set& written_;
   std::uint64_t walk_ = new_walk();

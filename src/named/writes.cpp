@@ -28,6 +28,7 @@ void for_each_reader(overlap_search& search, const Visit& visit) {
     const std::scoped_lock lock(each);
     for (const node* next = each.first(); next != nullptr;) {
       const node& held = *std::exchange(next, next->named.next);
+      if (!held.reads.overlaps(search.written().bounds())) continue;
       if (const node* const operand = search.find_in(held)) visit(held, *operand);
     }
     if (&each != &shelves_in_use()[own_shelf()]) each.tighten();
@@ -117,8 +118,8 @@ bool save_readers(overlap_search& search, std::span<const node_ptr> spared) {
     std::vector<node_ptr> to_save;
     for_each_reader(search, [&](const node& held, const node&) {
       if (outlives_writes(held) && can_save(held, search.written()) &&
-          std::ranges::find(spared, held.named.self) == spared.end()) {
-        to_save.push_back(held.named.self);
+          std::ranges::find(spared, &held, &node_ptr::get) == spared.end()) {
+        to_save.emplace_back(held);
       } else {
         has_others = true;
       }
@@ -142,7 +143,8 @@ void expire_readers(overlap_search& search) {
 }
 
 void record_writes(const write_set& written) {
-  if (recording_of(written) != 0) open_recorded_writes()->add(written);
+  if (this_thread_target.capture != nullptr && recording_of(written) != 0)
+    open_recorded_writes()->add(written);
 }
 
 void before_writing(const write_set& written) {

@@ -2,14 +2,6 @@
 
 namespace ndcuda::detail {
 
-std::pair<ledger&, std::unique_lock<std::mutex>> ledger::locked() {
-  for (;;) {
-    ledger& found = current();
-    std::unique_lock lock(found.mutex_);
-    if (!found.survivor_) return {found, std::move(lock)};
-  }
-}
-
 void ledger::wait_on_stream(timeline& line, byte_range part, use what) {
   const auto [self, lock] = locked();
   self.uses_.for_each_conflict(part, what,
@@ -20,6 +12,7 @@ void ledger::remember(timeline& line, std::uint64_t tick, byte_range part, use w
                       bool is_ordered) {
   const auto [self, lock] = locked();
   if (is_ordered) {
+    if (self.uses_.renew(part, what, line, tick)) return;
     self.uses_.add_ordered(part, what, line, tick);
   } else {
     self.uses_.add(part, what, line, tick);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/spin_lock.hpp"
 #include "ordering/use_list.hpp"
 
 namespace ndcuda::detail {
@@ -63,12 +64,18 @@ class ledger {
   }
 
   /// The current ledger, which stays so while the lock is held.
-  std::pair<ledger&, std::unique_lock<std::mutex>> locked();
+  std::pair<ledger&, std::unique_lock<spin_lock>> locked() {
+    for (;;) {
+      ledger& found = current();
+      std::unique_lock lock(found.mutex_);
+      if (!found.survivor_) return {found, std::move(lock)};
+    }
+  }
 
   void wait_on_stream(timeline& line, byte_range part, use what);
   void summarise_uses();
 
-  std::mutex mutex_;
+  spin_lock mutex_;
   use_list uses_;
   std::shared_ptr<ledger> survivor_;  // keeps `merged_into_` alive
   std::atomic<ledger*> merged_into_ = nullptr;

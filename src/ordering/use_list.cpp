@@ -14,32 +14,36 @@ byte_range range_of(const void* first, dtype type, int_span shape, const std::in
           static_cast<std::uintptr_t>(address + (reach.highest + 1) * size_of(type))};
 }
 
+/// Whether joining a later use of the same kind, on the same stream, makes little wait for longer.
+bool use_list::entry::can_take(byte_range added) const {
+  if (added.begin > range.end || range.begin > added.end) return false;
+  if (when.line->is_among_latest(when.tick)) return true;  // as in a loop over rows
+  // A loop over columns uses nearly the same bytes at each step.
+  const std::uintptr_t size = added.end - added.begin;
+  const byte_range both = range.joined(added);
+  return both.end - both.begin <= size + size / 16;
+}
+
 void use_list::add_ordered(byte_range range, use what, timeline& line, std::uint64_t tick) {
-  // A loop repeats the same use, which then costs no more than this.
-  if (!entries_.empty()) {
-    entry& last = entries_.back();
-    if (last.when.line.get() == &line && last.range == range && last.what == what) {
-      last.when.tick = std::max(last.when.tick, tick);
-      return;
-    }
-  }
-  std::erase_if(entries_, [&](const entry& each) {
-    // Threads that share a stream may report out of order.
-    const bool is_on_line = each.when.line.get() == &line;
-    const bool is_before = is_on_line ? each.when.tick <= tick : what == use::write;
-    return is_before && range.contains(each.range) && (what == use::write || each.what == what);
-  });
-  // A loop over columns uses nearly the same bytes at each step, so one entry serves them all.
-  const std::uintptr_t size = range.end - range.begin;
+  bool is_added = false;
+  auto kept = entries_.begin();
   for (entry& each : entries_) {
-    if (each.what != what || !each.range.overlaps(range) || each.when.line.get() != &line) continue;
-    const byte_range both = each.range.joined(range);
-    if (both.end - both.begin > size + size / 16) continue;
-    each.range = both;
-    each.when.tick = std::max(each.when.tick, tick);
-    return;
+    const bool is_on_line = each.when.line.get() == &line;
+    // Threads that share a stream may report out of order.
+    const bool is_before = is_on_line ? each.when.tick <= tick : what == use::write;
+    if (!is_added && is_on_line && each.what == what && each.can_take(range)) {
+      each.range = each.range.joined(range);
+      each.when.tick = std::max(each.when.tick, tick);
+      is_added = true;
+    } else if (is_before && range.contains(each.range) &&
+               (what == use::write || each.what == what)) {
+      continue;
+    }
+    if (&*kept != &each) *kept = std::move(each);
+    ++kept;
   }
-  add(range, what, line, tick);
+  entries_.erase(kept, entries_.end());
+  if (!is_added) add(range, what, line, tick);
 }
 
 void use_list::add(byte_range range, use what, timeline& line, std::uint64_t tick) {
@@ -49,7 +53,7 @@ void use_list::add(byte_range range, use what, timeline& line, std::uint64_t tic
     std::erase_if(entries_,
                   [](const entry& each) { return each.when.line->has_finished(each.when.tick); });
   }
-  entries_.push_back({range, what, {line.shared_from_this(), tick}});
+  entries_.push_back({range, what, {line.share(), tick}});
 }
 
 // The oldest, because work tends to move on through an array and not to come back.

@@ -49,6 +49,15 @@ class use_list {
     }
   }
 
+  /// Does what `add_ordered` would, if the use only repeats the last, as in most loops.
+  bool renew(byte_range range, use what, const timeline& line, std::uint64_t tick) {
+    if (entries_.empty()) return false;
+    entry& last = entries_.back();
+    if (last.when.line.get() != &line || last.range != range || last.what != what) return false;
+    last.when.tick = std::max(last.when.tick, tick);
+    return true;
+  }
+
   /// Adds a use that follows its conflicts, and so can stand for the uses that it covers.
   void add_ordered(byte_range range, use what, timeline& line, std::uint64_t tick);
 
@@ -74,6 +83,8 @@ class use_list {
     byte_range range;
     use what;
     moment when;
+
+    bool can_take(byte_range added) const;
   };
 
   bool merge_oldest_pair();

@@ -8,6 +8,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "graph/deferred_slices.hpp"
 #include "profile/formulas.hpp"
 #include "profile/gpu_clock.hpp"
 #include "profile/table.hpp"
@@ -34,6 +35,8 @@ nvtxDomainHandle_t trace_domain() noexcept {
   return handle;
 }
 
+bool has_nvtx_tool() noexcept { return trace_domain() != nullptr; }
+
 void push_nvtx_range(const char* name) noexcept {
   nvtxEventAttributes_t attributes{};
   attributes.version = NVTX_VERSION;
@@ -47,6 +50,7 @@ void pop_nvtx_range() noexcept { nvtxDomainRangePop(trace_domain()); }
 
 #else  // NVTX is an optional part of the toolkit.
 
+bool has_nvtx_tool() noexcept { return false; }
 void push_nvtx_range(const char* /*name*/) noexcept {}
 void pop_nvtx_range() noexcept {}
 
@@ -103,7 +107,12 @@ void describe_math(const std::string& prefix, std::span<const assignment> statem
 
 }  // namespace
 
-trace_range::trace_range(const char* name, kind what) : what_(what) {
+void trace_range::open(const char* name) {
+  if (!is_profiling() && !has_nvtx_tool()) {
+    may_be_traced = false;
+    return;
+  }
+  const kind what = what_;
   if (is_profiling() && what != kind::no_row) [[unlikely]] {
     is_outermost_ = this_thread_call == nullptr;
     if (is_outermost_) begin_call(name);
@@ -113,9 +122,10 @@ trace_range::trace_range(const char* name, kind what) : what_(what) {
     start_ = profile_clock::now();
   }
   push_nvtx_range(name);
+  is_open_ = true;
 }
 
-trace_range::~trace_range() {
+void trace_range::close() noexcept {
   pop_nvtx_range();
   if (this_thread_call == nullptr) [[likely]]
     return;
@@ -128,7 +138,8 @@ trace_range::~trace_range() {
 }
 
 void trace_range::describe_call(std::span<const assignment> statement, memory_kind where) {
-  if (!statement.empty()) describe_math(runs_on_gpu(where) ? "" : "host: ", statement, true);
+  if (statement.empty()) return;
+  describe_math(runs_on_gpu(where) ? "" : "host: ", with_slices_applied(statement), true);
 }
 
 void trace_range::describe_call(const node_ptr& effect, memory_kind where) {

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,9 @@ struct profiled_call;
 /// Null unless NDCUDA_PROFILE is on and the thread is inside a range.
 inline constinit thread_local profiled_call* this_thread_call = nullptr;
 
+/// Until the first range finds that neither NDCUDA_PROFILE nor any tool is listening.
+inline constinit std::atomic<bool> may_be_traced = true;
+
 /// The outermost range of a thread is one call in a row of the profile. What happens inside it,
 /// other ranges included, is added to that row.
 class trace_range {
@@ -30,10 +34,16 @@ class trace_range {
   };
 
   /// Throws `error` if NDCUDA_PROFILE cannot be understood.
-  explicit trace_range(const char* name, kind what = kind::work);
+  explicit trace_range(const char* name, kind what = kind::work) : what_(what) {
+    if (may_be_traced.load(std::memory_order_relaxed)) [[unlikely]]
+      open(name);
+  }
   trace_range(const trace_range&) = delete;
   trace_range& operator=(const trace_range&) = delete;
-  ~trace_range();
+  ~trace_range() {
+    if (is_open_) [[unlikely]]
+      close();
+  }
 
   /// These say what the call works on, if the range is the outermost.
   template <class... Subject>
@@ -43,6 +53,9 @@ class trace_range {
   }
 
  private:
+  void open(const char* name);
+  void close() noexcept;
+
   static void describe_call(std::span<const assignment> statement, memory_kind where);
   static void describe_call(const node_ptr& effect, memory_kind where);
   static void describe_call(const node_ptr& value);
@@ -50,6 +63,7 @@ class trace_range {
   static void describe_call(std::string_view subject);
 
   kind what_;
+  bool is_open_ = false;
   bool is_outermost_ = false;
   std::chrono::steady_clock::time_point start_;  // if it has something to time
 };

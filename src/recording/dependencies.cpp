@@ -24,10 +24,7 @@ bool may_meet(const element_use& a, const element_use& b) {
 /// Whether all that meets `old` also meets `later`.
 bool covers(const element_use& later, const element_use& old) {
   if (!later.bytes.range.contains(old.bytes.range)) return false;
-  return later.first == nullptr ||
-         (later.first == old.first && later.item_size == old.item_size &&
-          std::ranges::equal(later.elements.extents(), old.elements.extents()) &&
-          std::ranges::equal(later.elements.steps(), old.elements.steps()));
+  return later.first == nullptr || is_same_footprint(elements_of(later), elements_of(old));
 }
 
 }  // namespace

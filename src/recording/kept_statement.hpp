@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "graph/node.hpp"
+#include "graph/node_walk.hpp"
 #include "memory/storage.hpp"
-#include "recording/node_walk.hpp"
 
 namespace ndcuda::detail {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "recording/node_walk.hpp"
+#include "graph/node_walk.hpp"
 
 namespace ndcuda::detail {
 namespace {

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "cuda/current.hpp"
+#include "graph/node_walk.hpp"
 #include "recording/bindings.hpp"
-#include "recording/node_walk.hpp"
 
 namespace ndcuda::detail {
 

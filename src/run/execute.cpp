@@ -7,6 +7,7 @@
 #include "base/fault_tags.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
+#include "graph/deferred_slices.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
 #include "named/resolved_statement.hpp"
@@ -42,25 +43,46 @@ void run_on_cpu(schedule& planned) {
   if (fault.tag != 0) throw index_error(fault_message(fault.index, fault.tag));
 }
 
+/// It is remembered under `key`, unless that is null.
 template <class Statement>
-void run_statement(const Statement& statement, memory_kind where) {
-  if (keep_statement(statement, where)) return;
+[[gnu::noinline]] void schedule_and_run(const Statement& statement, memory_kind where,
+                                        const statement_key* key) {
   std::array<std::byte, 16384> first_block;  // enough that a small statement needs no heap
   std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource());
-  if (!runs_on_gpu(where)) {
-    schedule planned = make_schedule(statement, where, &arena);
-    if (!planned.jobs.empty()) run_on_cpu(planned);
-    return;
-  }
-  const statement_key key(statement, &arena);
-  if (const auto known = recall(key); known && known->launch(key, &arena)) return;
   assumptions assumed(&arena);
   schedule planned = make_schedule(statement, where, &arena);
   if (planned.jobs.empty()) return;
+  if (!runs_on_gpu(where)) return run_on_cpu(planned);
   gpu_statement fresh(planned, current_timeline(device_of(planned)));
-  remember(key, fresh, assumed);
+  if (key != nullptr) remember(*key, fresh, assumed);
   fresh.launch();
+}
+
+bool launch_if_remembered(const statement_key& key) {
+  const auto known = recall(key);
+  return known && known->launch(key);
+}
+
+template <class Statement>
+void run_statement(const Statement& statement, memory_kind where) {
+  if (!runs_on_gpu(where)) return schedule_and_run(statement, where, nullptr);
+  if (keep_statement(statement, where)) return;
+  const statement_key key(statement);
+  if (launch_if_remembered(key)) return;
+  schedule_and_run(statement, where, has_come_before(key) ? &key : nullptr);
+}
+
+// Where the slices keep moving, the statement may still be remembered with them applied.
+void run_with_slices(std::span<const assignment> statement, memory_kind where) {
+  using parts = std::span<const assignment>;
+  if (runs_on_gpu(where) && !is_capturing()) {
+    const statement_key key(statement);
+    if (launch_if_remembered(key)) return;
+    if (has_come_before(key))
+      return schedule_and_run<parts>(with_slices_applied(statement), where, &key);
+  }
+  run_statement<parts>(with_slices_applied(statement), where);
 }
 
 }  // namespace
@@ -70,7 +92,12 @@ void execute(std::span<const assignment> statement, memory_kind where) {
   const described_call call(statement);
   resolved_statement current(statement, where);
   traced.describe(statement, where);
-  run_statement(current.parts(), where);
+  const std::span<const assignment> parts = current.parts();
+  if (parts.size() == 1 && parts[0].value->has_slices) {
+    run_with_slices(parts, where);
+  } else {
+    run_statement(parts, where);
+  }
   current.finish();
   release_some_finished();
 }

@@ -211,17 +211,46 @@ bool remembered_statement::serves(const statement_key& key) const {
          std::ranges::all_of(tested_ranges_, has_result);
 }
 
-bool remembered_statement::launch(const statement_key& key,
-                                  std::pmr::memory_resource* arena) const {
+/// A kept pass with one statement's addresses and scalars.
+class remembered_statement::patched_pass {
+ public:
+  patched_pass(const pass& kept, const patch_values& values) : kept_(kept) {
+    arguments_.append(kept.arguments);
+    std::uint64_t* const words = arguments_.begin();
+    for (const patch& each : kept.patches) {
+      words[each.word] += each.what == source_kind::address ? values.address_of(each.source)
+                                                            : values(each.what, each.source);
+    }
+    for (const anchored_use& each : kept.uses) {
+      const std::uintptr_t address = values.address_of(each.anchor);
+      storage_use& added = uses_.extend();
+      added.memory = values.memory_of(each.anchor);
+      added.range.begin = each.distances.begin + address;
+      added.range.end = each.distances.end + address;
+      added.what = each.what;
+    }
+  }
+
+  gpu_pass get() { return {kept_.kernel, kept_.parts, arguments_, uses_}; }
+
+ private:
+  const pass& kept_;
+  small_list<std::uint64_t, 256> arguments_;
+  small_list<storage_use, 32> uses_;
+};
+
+bool remembered_statement::launch(const statement_key& key) const {
   const device_guard on(key.device());
   timeline& line = current_timeline(key.device());
-  list<allocation> temporaries(arena);
+  std::vector<allocation> temporaries;
+  if (!temporary_bytes_.empty()) temporaries.reserve(temporary_bytes_.size());
   for (const std::int64_t& size : temporary_bytes_) {
     temporaries.push_back(
         allocate_temporary(memory_kind::device, dense_layout({&size, 1}), dtype::uint8));
     if (!starts_a_cache_line(temporaries.back())) return false;
   }
-  for_each_pass(key, temporaries, arena, [&line](const gpu_pass& each) { each.launch(line); });
+  const patch_values values(key, temporaries);
+  for (const pass& kept : passes_) patched_pass(kept, values).get().launch(line);
   counters.cache_hits.add(std::ssize(passes_));
   if (checks_indices_) report_indices_if_asked(line);
   return true;
@@ -229,24 +258,9 @@ bool remembered_statement::launch(const statement_key& key,
 
 void remembered_statement::for_each_pass(const statement_key& key,
                                          std::span<const allocation> temporaries,
-                                         std::pmr::memory_resource* arena,
                                          const std::function<void(const gpu_pass&)>& visit) const {
   const patch_values values(key, temporaries);
-  for (const pass& kept : passes_) {
-    small_list<std::uint64_t, 256> arguments(arena);
-    arguments.append(kept.arguments);
-    for (const patch& each : kept.patches) arguments[each.word] += values(each.what, each.source);
-    small_list<storage_use, 32> uses(arena);
-    for (const anchored_use& each : kept.uses) {
-      const std::uintptr_t address = values.address_of(each.anchor);
-      storage_use& added = uses.extend();
-      added.memory = values.memory_of(each.anchor);
-      added.range.begin = each.distances.begin + address;
-      added.range.end = each.distances.end + address;
-      added.what = each.what;
-    }
-    visit({kept.kernel, kept.parts, arguments, uses});
-  }
+  for (const pass& kept : passes_) visit(patched_pass(kept, values).get());
 }
 
 std::size_t remembered_statement::bytes() const {

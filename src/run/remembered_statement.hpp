@@ -26,20 +26,20 @@ class remembered_statement {
 
   /// False, with nothing launched, if a temporary is less aligned than the plans assume, as a
   /// user's allocator may leave it.
-  bool launch(const statement_key& key, std::pmr::memory_resource* arena) const;
+  bool launch(const statement_key& key) const;
 
   std::span<const std::int64_t> temporary_bytes() const { return temporary_bytes_; }
   bool checks_indices() const { return checks_indices_; }
 
   /// A pass lasts only for its visit.
   void for_each_pass(const statement_key& key, std::span<const allocation> temporaries,
-                     std::pmr::memory_resource* arena,
                      const std::function<void(const gpu_pass&)>& visit) const;
 
   std::size_t bytes() const;
 
  private:
   class builder;
+  class patched_pass;
 
   // An anchor is one of the key's views, or after those a temporary. A distance counts from its
   // lowest byte, and wraps round if it is negative.

@@ -1,7 +1,6 @@
 #include "run/statement_key.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
 #include "base/integers.hpp"
@@ -16,9 +15,10 @@
 namespace ndcuda::detail {
 namespace {
 
-constexpr std::int64_t max_key_depth = 512;  // the walk is recursive
+constexpr std::int64_t max_key_depth = 512;  // a deeper graph has mostly grown in a loop
 
 // The low byte of a node's first word is its kind, or one of these.
+constexpr std::uint64_t single_scalar_mark = 0xfd;
 constexpr std::uint64_t reference_mark = 0xfe;
 constexpr std::uint64_t view_mark = 0xff;
 
@@ -36,13 +36,30 @@ footprint footprint_of(const key_view& view) {
   return {view.first, size_of(view.type), {view.shape, view.rank}, view.strides};
 }
 
-bool has_layout_of(const key_view& view, const array_ref& array) {
-  if (view.rank != array.shape.size() || view.type != array.type) return false;
-  for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-    if (view.shape[axis] != array.shape[axis] || view.strides[axis] != array.strides[axis])
-      return false;
+bool has_layout(const key_view& view, dtype type, int_span shape, const std::int64_t* strides) {
+  if (view.rank != shape.size() || view.type != type) return false;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (view.shape[axis] != shape[axis] || view.strides[axis] != strides[axis]) return false;
   }
   return true;
+}
+
+/// Four polynomials take the words in turn, so that their multiplications overlap.
+std::uint64_t hash_of(std::span<const std::uint64_t> words) {
+  constexpr std::uint64_t factor = 0x9e3779b97f4a7c15;
+  std::uint64_t a = 0;
+  std::uint64_t b = 0;
+  std::uint64_t c = 0;
+  std::uint64_t d = 0;
+  std::size_t i = 0;
+  for (; i + 4 <= words.size(); i += 4) {
+    a = (a + words[i]) * factor;
+    b = (b + words[i + 1]) * factor;
+    c = (c + words[i + 2]) * factor;
+    d = (d + words[i + 3]) * factor;
+  }
+  for (; i < words.size(); ++i) a = (a + words[i]) * factor;
+  return mix_hash(mix_hash(mix_hash(mix_hash(a >> 32, a), b), c), d);
 }
 
 struct walk_summary {
@@ -64,170 +81,185 @@ walk_summary walk_of(const key_view& view) {
 /// those have the same strides, in some order.
 bool may_share_loads(const key_view& a, const key_view& b) {
   const walk_summary walk = walk_of(a);
-  if (walk.stride_sum != walk_of(b).stride_sum) return false;
+  if (a.strides != b.strides && walk.stride_sum != walk_of(b).stride_sum) return false;
   return walk.has_runs || std::abs(a.first - b.first) <= max_record_step * size_of(a.type) ||
          may_overlap(footprint_of(a), footprint_of(b));
 }
 
 }  // namespace
 
-statement_key::statement_key(std::pmr::memory_resource* arena)
-    : arena_(arena),
-      words_(arena),
-      views_(arena),
-      scalars_(arena),
-      storages_(arena),
-      shared_(arena) {}
-
-statement_key::statement_key(std::span<const assignment> statement,
-                             std::pmr::memory_resource* arena)
-    : statement_key(arena) {
+statement_key::statement_key(std::span<const assignment> statement) {
   add(statement.size());
+  node_walk walk;
   for (const assignment& part : statement) {
-    if (!add_view(part.destination, true) || !add_root(part.value)) return;
+    add_destination(part.destination);
+    add_root(walk, part.value);
   }
   finish();
 }
 
-statement_key::statement_key(const node_ptr& effect, std::pmr::memory_resource* arena)
-    : statement_key(arena) {
+statement_key::statement_key(const node_ptr& effect) {
   add(0);
-  if (add_root(effect)) finish();
+  node_walk walk;
+  add_root(walk, effect);
+  finish();
 }
 
-bool statement_key::add_root(const node_ptr& value) {
-  return value->depth <= max_key_depth && add_value(value);
+void statement_key::add_root(node_walk& walk, const node_ptr& value) {
+  if (value->depth > max_key_depth) is_complete_ = false;
+  const auto meet = [this](const node_ptr& each) {
+    add_node(*each);
+    return is_complete_;
+  };
+  walk.search(value, meet, [this](const node_ptr&, std::size_t number) {
+    add(reference_mark | field(number, 8));
+  });
 }
 
-bool statement_key::add_value(const node_ptr& value) {
-  const node& next = *value;
-  if (value.use_count() > 1 && add_reference(next)) return true;
-  ++node_count_;
-  if (next.what == node::kind::array) return add_view(ref_of(next), false);
-  add(field(next.what) | field(next.type, 8) | field(next.axes, 32));
-  switch (next.what) {
+inline void statement_key::add_node(const node& value) {
+  if (value.what == node::kind::operation) {  // its shape follows from its inputs'
+    std::uint64_t* const words = words_.extend(2);
+    words[0] = field(value.what) | field(value.type, 8);
+    words[1] = value.op->id;
+  } else if (value.what == node::kind::array) {
+    add_view(value.memory.get(), value.data + value.elements.offset * size_of(value.type),
+             value.type, value.shape(), value.elements.strides);
+  } else if (value.what == node::kind::scalar && value.is_plain()) {
+    add(single_scalar_mark | field(value.type, 8));
+    scalars_.push_back(&value);
+  } else {
+    add_rare_node(value);
+  }
+}
+
+void statement_key::add_rare_node(const node& value) {
+  add(field(value.what) | field(value.type, 8) | field(value.axes, 32));
+  switch (value.what) {
     case node::kind::reduction:
     case node::kind::scan:
-    case node::kind::operation:  // their shapes follow from their inputs'
-      add(next.op->id);
-      break;
+      return add(value.op->id);
     case node::kind::replayed:
     case node::kind::scalar:
-      scalars_.push_back(&next);
-      words_.back() |= field(bool{next.inputs[0]}, 16) | field(bool{next.inputs[1]}, 17);
-      add_layout(next.elements);
+      scalars_.push_back(&value);
+      words_.back() |= field(bool{value.inputs[0]}, 16) | field(bool{value.inputs[1]}, 17);
       break;
+    case node::kind::slice:
     case node::kind::staged:
     case node::kind::source:
     case node::kind::target:
       is_elementwise_ = false;
-      [[fallthrough]];
+      break;
     case node::kind::index:
     case node::kind::fault_record:
-      add_layout(next.elements);
       break;
     default:
-      return false;
+      is_complete_ = false;
   }
-  if (next.is_texture()) {
-    is_elementwise_ = false;
-    const std::span<std::byte> token = next.memory->bytes();
-    static constexpr std::int64_t step = 1;
-    auto* const length =
-        std::pmr::polymorphic_allocator<>(arena_).new_object<std::int64_t>(std::ssize(token));
-    if (!add_view({&next.memory, token.data(), dtype::uint8, {length, 1}, {&step, 1}}, false))
-      return false;
-  }
-  for (const node_ptr& input : next.inputs) {
-    if (!input) break;
-    if (!add_value(input)) return false;
-  }
-  return true;
+  add_layout(value.elements);
+  if (!value.is_texture()) return;
+  is_elementwise_ = false;
+  static constexpr std::int64_t step = 1;
+  const std::span<std::byte> token = value.memory->bytes();
+  add_view(value.memory.get(), token.data(), dtype::uint8, {&token_bytes, 1}, &step);
 }
 
-/// Gives false the first time, and notes the number that the node is about to get.
-bool statement_key::add_reference(const node& shared) {
-  const std::uint64_t hash = mix_hash(0, reinterpret_cast<std::uintptr_t>(&shared));
-  const shared_node* const known =
-      shared_.find(hash, [&](const shared_node& each) { return each.address == &shared; });
-  if (known != nullptr) {
-    add(reference_mark | field(known->number, 8));
-  } else {
-    shared_.add(hash, {&shared, node_count_});
-  }
-  return known != nullptr;
+void statement_key::add_destination(const array_ref& array) {
+  add_view(array.owner == nullptr || array.displacement ? nullptr : array.owner->get(),
+           static_cast<const std::byte*>(array.data), array.type, array.shape,
+           array.strides.data());
+  if (is_complete_) views_.back().is_written = true;
 }
 
-bool statement_key::add_view(const array_ref& array, bool is_written) {
-  storage* const memory = array.owner == nullptr ? nullptr : array.owner->get();
-  if (memory == nullptr || array.displacement) return false;
-  const auto number = std::ranges::find(storages_, memory) - storages_.begin();
-  if (number == std::ssize(storages_)) {
-    storages_.push_back(memory);
-    if (runs_on_gpu(memory->kind())) {
-      if (device_ >= 0 && device_ != memory->device()) return false;
-      device_ = memory->device();
-    }
+inline std::size_t statement_key::number_of(const storage& memory) {
+  for (std::size_t number = 0; number < storages_.size(); ++number) {
+    if (storages_[number] == &memory) return number;
+  }
+  storages_.push_back(&memory);
+  if (runs_on_gpu(memory.kind())) {
+    if (device_ >= 0 && device_ != memory.device()) is_complete_ = false;
+    device_ = memory.device();
+  }
+  return storages_.size() - 1;
+}
+
+void statement_key::add_view(storage* memory, const std::byte* first, dtype type, int_span shape,
+                             const std::int64_t* strides) {
+  if (memory == nullptr) {
+    is_complete_ = false;
+    return;
   }
   // Most views are laid out as the one before them.
-  const bool repeats = !views_.empty() && has_layout_of(views_.back(), array);
-  add(view_mark | field(array.type, 8) | field(array.shape.size(), 16) |
-      field(memory->is_borrowed(), 24) | field(repeats, 25) | field(number, 32));
-  byte_range range;
+  const bool repeats = !views_.empty() && has_layout(views_.back(), type, shape, strides);
+  add(view_mark | field(type, 8) | field(shape.size(), 16) | field(memory->is_borrowed(), 24) |
+      field(repeats, 25) | field(number_of(*memory), 32));
+  std::int64_t lowest = 0;
+  std::int64_t bytes = 0;
   if (repeats) {
-    const auto shift = reinterpret_cast<std::uintptr_t>(array.data) -
-                       reinterpret_cast<std::uintptr_t>(views_.back().first);
-    range = {views_.back().range.begin + shift, views_.back().range.end + shift};
+    const key_view& last = views_.back();
+    lowest =
+        static_cast<std::int64_t>(last.range.begin - reinterpret_cast<std::uintptr_t>(last.first));
+    bytes = static_cast<std::int64_t>(last.range.end - last.range.begin);
+    strides = last.strides;
   } else {
-    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-      add(field(array.shape[axis]));
-      add(field(array.strides[axis]));
+    std::uint64_t* const words = words_.extend(2 * shape.size());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      words[2 * axis] = field(shape[axis]);
+      words[2 * axis + 1] = field(strides[axis]);
+      if (shape[axis] == 0) {
+        is_complete_ = false;
+        return;
+      }
+      const std::int64_t reach = (shape[axis] - 1) * strides[axis];
+      lowest += std::min<std::int64_t>(reach, 0);
+      bytes += std::abs(reach);
     }
-    range = range_of(array.data, array.type, array.shape, array.strides.data());
+    lowest *= size_of(type);
+    bytes = (bytes + 1) * size_of(type);
   }
   // Field by field: copying a temporary would read it back wider than it was stored.
   key_view& added = views_.extend();
   added.memory = memory;
-  added.range.begin = range.begin;
-  added.range.end = range.end;
-  added.first = static_cast<const std::byte*>(array.data);
-  added.shape = array.shape.data();
-  added.strides = array.strides.data();
-  added.rank = static_cast<std::uint8_t>(array.shape.size());
-  added.type = array.type;
-  added.is_written = is_written;
-  return !range.is_empty();
+  added.range.begin = reinterpret_cast<std::uintptr_t>(first) + field(lowest);
+  added.range.end = added.range.begin + field(bytes);
+  added.first = first;
+  added.shape = shape.data();
+  added.strides = strides;
+  added.rank = static_cast<std::uint8_t>(shape.size());
+  added.type = type;
+  added.is_written = false;
 }
 
 void statement_key::add_layout(const layout& elements) {
   words_.back() |= field(elements.rank, 24);
-  add(field(elements.offset));
+  std::uint64_t* word = words_.extend(2 * elements.extents().size() + 1);
+  *word = field(elements.offset);
   for (int axis = 0; axis < elements.rank; ++axis) {
-    add(field(elements.shape[axis]));
-    add(field(elements.strides[axis]));
+    *++word = field(elements.shape[axis]);
+    *++word = field(elements.strides[axis]);
   }
 }
 
 void statement_key::finish() {
-  if (is_steered()) return;
+  if (is_steered()) is_complete_ = false;
+  if (!is_complete_) return;
   if (device_ < 0) device_ = current_device();
   group_views();
   for (const key_view& view : views_) {
     const key_view& leader = item(views_, view.group);
-    add(field(view.group));
-    add(&view == &leader ? view.range.begin % cache_line_bytes
-                         : view.range.begin - leader.range.begin);
+    if (&view == &leader) {
+      add(view.range.begin % cache_line_bytes);
+    } else {
+      add(cache_line_bytes + field(view.group));
+      add(view.range.begin - leader.range.begin);
+    }
   }
   add(field(device_) | field(loaded_kernels_generation(), 32));
-  std::uint64_t hash = 0;
-  for (const std::uint64_t word : words_) hash = std::rotl(hash, 23) ^ (word * 0x9e3779b97f4a7c15);
-  hash_ = mix_hash(hash >> 32, hash);
-  is_complete_ = true;
+  hash_ = hash_of(words_);
 }
 
 // Views whose ranges are apart never meet in a hazard, a window or a record, at any distance.
 void statement_key::group_views() {
-  small_list<view_group, 32> groups(arena_);
+  small_list<view_group, 32> groups;
   for (int number = 0; number < std::ssize(views_); ++number) {
     key_view& view = item(views_, number);
     view_group* own = nullptr;

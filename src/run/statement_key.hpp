@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <span>
 
-#include "base/hash_table.hpp"
 #include "base/small_list.hpp"
 #include "graph/job.hpp"
+#include "graph/node_walk.hpp"
 #include "ordering/use_list.hpp"
 
 namespace ndcuda::detail {
@@ -30,8 +30,8 @@ struct key_view {
 /// within it, and which views of different groups overlap a destination.
 class statement_key {
  public:
-  statement_key(std::span<const assignment> statement, std::pmr::memory_resource* arena);
-  statement_key(const node_ptr& effect, std::pmr::memory_resource* arena);
+  explicit statement_key(std::span<const assignment> statement);
+  explicit statement_key(const node_ptr& effect);
 
   /// False for what is never remembered: a very deep graph, an empty array, arrays on two GPUs, or
   /// any statement while a test steers the planner.
@@ -46,39 +46,33 @@ class statement_key {
   std::span<const node* const> scalars() const { return scalars_; }
 
  private:
-  struct shared_node {
-    const node* address;
-    std::uint64_t number;
-  };
   struct view_group {
     int first;
     byte_range range;
   };
 
-  explicit statement_key(std::pmr::memory_resource* arena);
-
   void add(std::uint64_t word) { words_.push_back(word); }
-  bool add_root(const node_ptr& value);
-  bool add_value(const node_ptr& value);
-  bool add_reference(const node& shared);
-  bool add_view(const array_ref& array, bool is_written);
+  void add_root(node_walk& walk, const node_ptr& value);
+  void add_node(const node& value);
+  void add_rare_node(const node& value);
+  void add_destination(const array_ref& array);
+  void add_view(storage* memory, const std::byte* first, dtype type, int_span shape,
+                const std::int64_t* strides);
+  std::size_t number_of(const storage& memory);
   void add_layout(const layout& elements);
 
   void finish();
   void group_views();
   bool is_tied(int view, int group);
 
-  std::pmr::memory_resource* arena_;
+  std::uint64_t hash_ = 0;
+  int device_ = -1;
+  bool is_elementwise_ = true;  // and so each operand of each job is a whole view
+  bool is_complete_ = true;
   small_list<std::uint64_t, 384> words_;
   small_list<key_view, 64> views_;
   small_list<const node*, 32> scalars_;
   small_list<const storage*, 32> storages_;
-  hash_table<shared_node> shared_;
-  std::uint64_t node_count_ = 0;
-  std::uint64_t hash_ = 0;
-  int device_ = -1;
-  bool is_elementwise_ = true;  // and so each operand of each job is a whole view
-  bool is_complete_ = false;
 };
 
 }  // namespace ndcuda::detail

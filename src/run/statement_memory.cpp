@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/integers.hpp"
+#include "base/spin_lock.hpp"
 #include "cuda/device.hpp"
 
 namespace ndcuda::detail {
@@ -30,8 +31,6 @@ struct statement_table {
   // Forgetting the oldest would make a loop of one statement too many miss every time.
   std::uint64_t random() { return mix_hash(0, ++draws); }
 
-  /// Whether the key has probably come before. Most that have not never come again, as when a loop
-  /// changes shapes, and remembering one takes about as long as planning it.
   bool repeats(const statement_key& key) {
     auto is_seen = seen[(key.hash() >> 32) % seen.size()];
     if (is_seen) return true;
@@ -40,7 +39,7 @@ struct statement_table {
     return false;
   }
 
-  std::mutex mutex;
+  spin_lock mutex;
   std::bitset<std::size_t{1} << 18> seen;
   std::size_t seen_count = 0;
   std::array<statement_set, remembered_sets> sets;
@@ -69,10 +68,14 @@ std::shared_ptr<const remembered_statement> recall(const statement_key& key) {
   return nullptr;
 }
 
+bool has_come_before(const statement_key& key) {
+  if (!key.is_complete()) return false;
+  const std::scoped_lock lock(remembered().mutex);
+  return remembered().repeats(key);
+}
+
 void remember(const statement_key& key, const gpu_statement& planned, const assumptions& assumed) {
-  if (!key.is_complete()) return;
   statement_table& table = remembered();
-  if (const std::scoped_lock lock(table.mutex); !table.repeats(key)) return;
   auto added = remembered_statement::make(key, planned, assumed);
   if (!added || added->bytes() > max_remembered_bytes / 16) return;
   const std::scoped_lock lock(table.mutex);

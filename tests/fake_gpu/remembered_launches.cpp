@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cuda/current.hpp"
+#include "graph/deferred_slices.hpp"
 #include "indexed/formulas.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "run/statement_memory.hpp"
@@ -46,12 +47,12 @@ auto bytes_used_by(const core::gpu_pass& pass) {
 }
 
 void expect_same_launches(const core::remembered_statement& known, const core::statement_key& key,
-                          const core::gpu_statement& fresh, std::pmr::memory_resource* arena) {
+                          const core::gpu_statement& fresh) {
   const auto size = [](const core::allocation& block) { return std::ssize(block.owner->bytes()); };
   ASSERT_TRUE(std::ranges::equal(known.temporary_bytes(), fresh.temporaries, {}, {}, size));
   EXPECT_EQ(known.checks_indices(), fresh.checks_indices);
   std::size_t count = 0;
-  known.for_each_pass(key, fresh.temporaries, arena, [&](const core::gpu_pass& pass) {
+  known.for_each_pass(key, fresh.temporaries, [&](const core::gpu_pass& pass) {
     const core::gpu_pass& wanted = fresh.passes.at(count++);
     EXPECT_EQ(launches_of(pass), launches_of(wanted)) << "pass " << count;
     EXPECT_EQ(bytes_used_by(pass), bytes_used_by(wanted)) << "pass " << count;
@@ -61,25 +62,31 @@ void expect_same_launches(const core::remembered_statement& known, const core::s
 
 /// Whether the statement was remembered. Either way, it is afterwards.
 template <class Statement>
-bool is_recalled(const Statement& statement) {
+bool is_recalled_by(const core::statement_key& key, const Statement& statement) {
   std::pmr::monotonic_buffer_resource arena;
-  const core::statement_key key(statement, &arena);
   core::assumptions assumed(&arena);
   core::schedule planned = core::make_schedule(statement, core::memory_kind::device, &arena);
   core::gpu_statement fresh(planned, core::current_timeline(0));
   if (const auto known = core::recall(key)) {
-    expect_same_launches(*known, key, fresh, &arena);
+    expect_same_launches(*known, key, fresh);
     return true;
   }
-  for (int time = 0; time < 2 && !core::recall(key); ++time) core::remember(key, fresh, assumed);
+  core::remember(key, fresh, assumed);
   EXPECT_TRUE(core::recall(key));
   return false;
 }
 
+template <class Statement>
+bool is_recalled(const Statement& statement) {
+  return is_recalled_by(core::statement_key(statement), statement);
+}
+
 template <class A, class E>
 bool is_recalled(A&& destination, const E& value) {
-  const core::assignment statement = core::assignment_into(destination, value);
-  return is_recalled(std::span(&statement, 1));
+  const core::assignment statement =
+      core::assignment_into<core::slicing::deferred>(destination, value);
+  const std::vector applied = core::with_slices_applied({&statement, 1});
+  return is_recalled_by(core::statement_key(std::span(&statement, 1)), std::span(applied));
 }
 
 template <class T>
@@ -172,6 +179,28 @@ TEST(RememberedLaunches, TakeOtherOffsets) {
               return is_recalled(nd::view(d, nd::all(), k + 1), nd::view(d, nd::all(), k) * 2);
             }),
             32);
+}
+
+TEST(RememberedLaunches, TakeSlicesOfExpressionsAsTheyAre) {
+  const auto low = nd::range(0, -1);
+  const auto high = nd::range(1, nd::none);
+  for (const std::int64_t side : {64, 2048}) {
+    const auto plans_of = [&](const auto& factor) {
+      return plans_for([&](int k) {
+        const matrix a = new_matrix(side);
+        const auto slope = (nd::view(a, high) - nd::view(a, low)) * factor(k, 1);
+        const auto flux = nd::transpose(slope) + factor(k, 2);
+        return is_recalled(nd::view(new_matrix(side), low, low),
+                           nd::view(flux, high) - nd::view(flux, low));
+      });
+    };
+    EXPECT_EQ(plans_of([](int k, int power) { return k * (power == 1 ? 1 : k); }), 1);
+    // Slicing copies a scalar that has a shape, and merges it with an equal one.
+    EXPECT_LE(plans_of([](int k, int power) {
+                return nd::full<float>({1, 1}, static_cast<float>(k * (power == 1 ? 1 : k)));
+              }),
+              2);
+  }
 }
 
 TEST(RememberedLaunches, TellASharedScalarFromTwoEqualOnes) {

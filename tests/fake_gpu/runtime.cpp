@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
+#include <string_view>
 
 #include "plan/target.hpp"
 
@@ -53,6 +54,11 @@ int attribute(cudaDeviceAttr which) {
   }
 }
 
+int launch_nothing(const void* /*config*/, void* /*kernel*/, void** /*parameters*/,
+                   void** /*extra*/) {
+  return 0;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name,
@@ -63,7 +69,6 @@ SUCCEEDS(cudaDeviceSynchronize)
 SUCCEEDS(cudaFreeAsync, void*, cudaStream_t)
 SUCCEEDS(cudaFuncGetAttributes, cudaFuncAttributes*, const void*)
 SUCCEEDS(cudaKernelSetAttributeForDevice, cudaKernel_t, cudaFuncAttribute, int, int)
-SUCCEEDS(cudaLaunchKernelExC, const cudaLaunchConfig_t*, const void*, void**)
 SUCCEEDS(cudaLibraryLoadData, cudaLibrary_t*, const void*, cudaJitOption*, void**, unsigned,
          cudaLibraryOption*, void**, unsigned)
 SUCCEEDS(cudaMemPoolSetAttribute, cudaMemPool_t, cudaMemPoolAttr, void*)
@@ -72,6 +77,13 @@ SUCCEEDS(cudaStreamSynchronize, cudaStream_t)
 
 cudaError_t cudaDriverGetVersion(int* version) {
   *version = CUDART_VERSION;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** found, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+  const bool is_launch = std::string_view(name) == "cuLaunchKernelEx";
+  *found = is_launch ? reinterpret_cast<void*>(&launch_nothing) : nullptr;
   return cudaSuccess;
 }
 

@@ -91,7 +91,7 @@ auto apply_at(const A&... values) {
     using result = decltype(Functor{}(entering_t<A, Precision>{}...));
     node_ptr made =
         operation_node(in_current_mode(operation_for<Functor, result, entering_t<A, Precision>...>),
-                       node_as<public_t<entering_t<A, Precision>>>(values)...);
+                       node_as<public_t<entering_t<A, Precision>>, slicing::deferred>(values)...);
     if constexpr (is_one_of<Functor, ops::where, ops::logical_and, ops::logical_or>) {
       made = with_guarded_indices(made);
     }

@@ -180,6 +180,8 @@ class layout_map {
 };
 
 node_ptr mapped_node(const node_ptr& root, layout_map map);
+/// The same, in a form that only these two, `operation_node`, `held_node` and `execute` take.
+node_ptr deferred_slice(const node_ptr& root, layout_map map);
 node_ptr reshaped_node(const node_ptr& root, int_span shape);
 int_span shape_of(const node& value);
 
@@ -189,7 +191,8 @@ struct assignment {
   node_ptr value;
 };
 
-/// Runs the assignments as one statement, on the processor that `where` belongs to.
+/// Runs the assignments as one statement, on the processor that `where` belongs to. Only a
+/// single one may have deferred slices.
 void execute(std::span<const assignment> statement, memory_kind where);
 
 /// Computes a value for its indexed writes alone.

@@ -53,6 +53,9 @@ constexpr bool check_parameters() {
   return true;
 }
 
+/// Whether a node may have a `deferred_slice` in it.
+enum class slicing : bool { applied, deferred };
+
 /// The one friend of the handle classes.
 struct access {
   template <class A>
@@ -80,12 +83,12 @@ struct access {
     return result;
   }
 
-  template <class A>
+  template <slicing Form = slicing::applied, class A>
   static node_ptr node(const A& value) {
     if constexpr (array_or_view<A>) {
       return array_node(ref(value));
     } else if constexpr (is_expr<A>) {
-      return value.node_.current();
+      return Form == slicing::deferred ? value.node_.deferred() : value.node_.current();
     } else {
       return scalar_node(dtype_of<A>, &value, {});
     }
@@ -181,12 +184,12 @@ node_ptr scalar_node_as(S value, int_span shape = {}) {
 }
 
 /// The node for an argument, converted to T.
-template <class T, argument A>
+template <class T, slicing Form = slicing::applied, argument A>
 node_ptr node_as(const A& value) {
   if constexpr (scalar<A>) {
     return scalar_node_as<T>(value);
   } else {
-    return converted_node<T, value_of<A>>(access::node(value));
+    return converted_node<T, value_of<A>>(access::node<Form>(value));
   }
 }
 

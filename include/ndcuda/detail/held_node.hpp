@@ -17,6 +17,8 @@ class held_node {
   /// A graph for the values that the operands had at first. If those are gone, a statement
   /// refuses it, and whatever is built on it.
   node_ptr current() const;
+  /// The same, but its slices may still be deferred. See `deferred_slice`.
+  node_ptr deferred() const;
 
   const node& original() const noexcept { return *node_; }
 

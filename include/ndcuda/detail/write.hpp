@@ -29,19 +29,19 @@ constexpr void check_not_temporary() {
 }
 
 /// Pairs a destination, which keeps its shape, with the value to broadcast into it.
-template <array_or_view A, argument E>
+template <slicing Form = slicing::applied, array_or_view A, argument E>
 assignment assignment_into(A& destination, const E& value) {
   static_assert(is_writable<A>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
   static_assert(rank_may_fit(rank_of<E>, rank_of<A>),
                 "the value has more axes than the destination: index or reduce it first");
-  return {access::ref(destination), node_as<value_of<A>>(value)};
+  return {access::ref(destination), node_as<value_of<A>, Form>(value)};
 }
 
 template <array_or_view A, argument E>
 void write_through(A& destination, const E& value) {
   check_same_processor<space_of<A>, space_of<E>>();
-  const assignment statement = assignment_into(destination, value);
+  const assignment statement = assignment_into<slicing::deferred>(destination, value);
   execute({&statement, 1}, kind_of<space_of<A>>);
 }
 
