@@ -46,6 +46,14 @@ target_compile_definitions(ndcuda_bench PRIVATE
 target_link_libraries(ndcuda_bench PRIVATE
   ndcuda_bench_cases ndcuda_layout_tools ndcuda::xtensor ndcuda::dlpack benchmark::benchmark)
 
+# The element loops again, without vectorisation.
+add_library(ndcuda_bench_scalar_loops OBJECT element_loops.cpp)
+ndcuda_enable_warnings(ndcuda_bench_scalar_loops)
+target_compile_options(ndcuda_bench_scalar_loops PRIVATE -O2 -fno-tree-vectorize)
+target_compile_definitions(ndcuda_bench_scalar_loops PRIVATE NDCUDA_BENCH_SCALAR)
+target_link_libraries(ndcuda_bench_scalar_loops PRIVATE ndcuda::ndcuda ndcuda::xtensor)
+target_link_libraries(ndcuda_bench PRIVATE ndcuda_bench_scalar_loops)
+
 if(linalg IN_LIST ndcuda_components)
   # The tests link the programs too.
   file(GLOB program_sources CONFIGURE_DEPENDS npbench/*.cpp)

@@ -75,6 +75,8 @@ if(sources)
   if(sources)
     ndcuda_batch_tests(ndcuda_tests)
   endif()
+  set_source_files_properties(optimised_loops.cpp PROPERTIES
+    COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)
   if(sweeps)
     add_library(ndcuda_test_sweeps OBJECT ${sweeps})
     ndcuda_compile_as_test(ndcuda_test_sweeps -O1)

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <utility>
+#include <iterator>
 
 #include "ndcuda/detail/element_access.hpp"
 #include "ndcuda/detail/integer_list.hpp"
@@ -57,13 +57,11 @@ extents<N> full_index(const extents<K>& index, const extents<N>& shape) {
 /// The stride for the index that is `back` places from the end of its list. It has no branch, so a
 /// compiler can move it out of a loop.
 template <std::size_t N>
-inline std::int64_t stride_from_end(const extents<N>& strides, std::size_t back) {
-  if constexpr (N == 0) {
-    return 0;
-  } else {
-    const std::size_t mask = back <= strides.size() ? ~std::size_t{0} : 0;
-    return strides[(strides.size() - back) & mask] & static_cast<std::int64_t>(mask);
-  }
+inline std::uint64_t stride_from_end(const extents<N>& strides, std::int64_t back) {
+  const std::int64_t axis = std::ssize(strides) - back;
+  const std::int64_t is_present = ~(axis >> 63);
+  return static_cast<std::uint64_t>(strides[static_cast<std::size_t>(axis & is_present)] &
+                                    is_present);
 }
 
 template <std::size_t N>

@@ -22,7 +22,7 @@ NDCUDA_LOOP_FRIENDLY decoy* settle_view(const View& elements, std::size_t index_
 
 /// Makes the elements of a view ready for the CPU.
 template <use What, class View>
-inline void prepare_access(const View& elements, std::size_t index_count) {
+[[gnu::always_inline]] inline void prepare_access(const View& elements, std::size_t index_count) {
   // The compiler takes `settle_view` to change nothing. These stores tell it what may have changed
   // all the same: the elements, and whether any storage is settled. It keeps the rest in registers.
   decoy* const written = settle_view<What>(elements, index_count);
@@ -284,11 +284,13 @@ class operand_base<Kind<T, N, Space>> {
     check_cpu_reachable<Space>();
     if constexpr (stored<handle>) {
       const auto& view = access::view(derived_cast());
+      // Only what is loaded before the test moves out of a loop that tests several times.
+      const elements<What> data = view.data();
       storage* const memory = access::owner(view).get();
       if (MayBeEmpty && memory == nullptr) return nullptr;
-      if (index_count != dimension() || !is_settled(*memory, What)) [[unlikely]]
+      if (index_count != view.strides().size() || !is_settled(*memory, What)) [[unlikely]]
         prepare_access<What>(view, index_count);
-      return view.data();
+      return data;
     } else {
       return {&derived_cast()};
     }
@@ -299,11 +301,11 @@ class operand_base<Kind<T, N, Space>> {
     constexpr std::size_t count = sizeof...(I);
     if constexpr (stored<handle> && count > 0 && N > 0) {
       check_index_length<count, N>();
-      const elements<What> data = first<What, false>(N == dynamic_rank ? count : N);
-      std::size_t back = count;
-      std::int64_t offset = 0;
-      ((offset += static_cast<std::int64_t>(index) * stride_from_end(steps(), back--)), ...);
-      return data[offset];
+      std::int64_t back = count;
+      // In unsigned numbers, g++ turns the products into steps for any type of index.
+      std::uint64_t offset = 0;
+      ((offset += static_cast<std::uint64_t>(index) * stride_from_end(steps(), back--)), ...);
+      return first<What, false>(N == dynamic_rank ? count : N)[static_cast<std::int64_t>(offset)];
     } else {
       return find<What>(given(index...));
     }
