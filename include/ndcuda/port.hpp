@@ -9,6 +9,7 @@
 
 #include "ndcuda/detail/conventions.hpp"
 #include "ndcuda/ndcuda.hpp"
+#include "ndcuda/port/adapt.hpp"
 #include "ndcuda/port/adaptor.hpp"
 #include "ndcuda/port/constants.hpp"
 #include "ndcuda/port/container.hpp"
