@@ -41,7 +41,7 @@ std::optional<status_codes::failure> status_codes::first_failure(const char* ope
 }
 
 matrix_addresses::matrix_addresses(const void* first, std::int64_t count, std::int64_t bytes_apart)
-    : addresses_(positions<1>("linalg", {count}, {1}) * bytes_apart +
+    : addresses_(positions_along("linalg", extents<1>(count), 0) * bytes_apart +
                  reinterpret_cast<std::intptr_t>(first)) {}
 
 node_ptr stacked_node(const node_ptr& matrices) {

@@ -194,7 +194,7 @@ device_view<T, 3> result_stack(const array_ref& result) {
 
 /// Column minus row: positive above the diagonal, and negative below it.
 inline auto diagonal_numbers(std::int64_t rows, std::int64_t columns) {
-  return positions<2>("linalg", {rows, columns}, {-1, 1});
+  return detail::diagonal_numbers("linalg", extents<2>(rows, columns));
 }
 
 /// The largest magnitude in each row, on the CPU. Fails for a row that is not finite.
