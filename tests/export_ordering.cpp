@@ -102,7 +102,7 @@ TEST_F(ExportOrder, ACallEndsWithItsWorkDoneForAProducerOnTheCpu) {
   rehearsed([&] {
     const vector source = filled(7);
     auto in_pinned = filled<nd::space::pinned>(0);
-    auto in_managed = filled<nd::space::managed>(0);
+    auto in_managed = filled<nd::space::managed>(0, 1 << 16);
     EXPECT_EQ(after_call(in_pinned, [&] { nd::copy_async(in_pinned, source); }), 7);
     EXPECT_EQ(after_call(in_managed, [&] { in_managed = 8; }), 8);
   });

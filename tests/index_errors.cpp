@@ -57,7 +57,7 @@ TEST_F(IndexErrors, ComeFromAnyKindOfWait) {
   EXPECT_TRUE(reports([] { nd::stream::current().synchronize(); }));
   EXPECT_TRUE(reports([] { nd::event().synchronize(); }));
   EXPECT_TRUE(reports([] { nd::to_host(nd::eval(nd::arange(3))); }));
-  EXPECT_TRUE(reports([] { return nd::eval<nd::space::managed>(nd::arange(3))(0); }));
+  EXPECT_TRUE(reports([] { return nd::eval<nd::space::managed>(nd::arange(1 << 16))(0); }));
   EXPECT_NO_THROW(nd::synchronize());
 }
 

@@ -273,7 +273,7 @@ TEST_F(Streams, DroppingABusyArrayWaitsForNothing) {
 TEST_F(Streams, TheCpuSeesLateWrites) {
   rehearsed([&] {
     vector a = filled(0);
-    auto in_managed = filled<managed>(0);
+    auto in_managed = filled<managed>(0, 1 << 16);
     auto in_pinned = filled<pinned>(0);
     const nd::host_view<const int, 1> as_host = in_pinned;
     const auto download = [&](int value) { late([&] { nd::copy_async(in_pinned, a = value); }); };

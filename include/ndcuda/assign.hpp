@@ -84,7 +84,8 @@ auto with_pending(Run run, const output_list<A...>& outputs, const E&... values)
   if constexpr (sizeof...(A) == sizeof...(E)) {
     return std::apply(
         [&](auto&... destinations) {
-          return run(kind_of<joint_space<space_of<A>...>>, pending_output(destinations, values)...);
+          return run(kind_of<joint_space<space_of<A>..., space_of<E>...>>,
+                     pending_output(destinations, values)...);
         },
         outputs.destinations);
   }

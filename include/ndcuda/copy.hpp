@@ -10,7 +10,8 @@ namespace detail {
 template <stored A, argument E>
 void copy_anywhere(A& destination, const E& source) {
   if constexpr (gpu_space<space_of<A>> && gpu_space<space_of<E>>) {
-    copy_on_gpus(assignment_into(destination, source));
+    copy_on_gpus(assignment_into(destination, source),
+                 kind_of<joint_space<space_of<A>, space_of<E>>>);
   } else {
     copy_into(destination, source);
   }
@@ -28,7 +29,7 @@ void copy(A&& destination, const E& source) {
   check_not_temporary<A>();
   if constexpr (stored<A>) {
     copy_anywhere(destination, source);
-  } else if constexpr (same_processor<space_of<A>, space_of<E>>) {
+  } else if constexpr (same_side<space_of<A>, space_of<E>>) {
     write_through(destination, source);
   } else {  // a transfer needs an address
     auto moved = ndarray<value_of<E>, rank_of<E>, space_of<A>>::from_shape(source.shape());

@@ -66,7 +66,7 @@ void scatter_into(indexer call, A&& destination, const Given& given, const V& va
   static_assert(rank_may_fit(rank_of<V>, rank),
                 "the values have more axes than the chosen elements");
   scatter(access::ref(destination), choice(call, indices, axis), node_as<value_of<A>>(values),
-          kind_of<space_of<A>>);
+          kind_of<joint_space<space_of<A>, space_of<I>, space_of<V>>>);
 }
 
 }  // namespace detail

@@ -18,7 +18,7 @@ namespace detail {
 /// As `write_through`, but also between the CPU and the GPU.
 template <stored A, argument E>
 void copy_into(A& destination, const E& source) {
-  if constexpr (same_processor<space_of<A>, space_of<E>>) {
+  if constexpr (same_side<space_of<A>, space_of<E>>) {
     write_through(destination, source);
   } else {
     transfer(assignment_into(destination, source), kind_of<space_of<A>>, kind_of<space_of<E>>);
@@ -312,7 +312,7 @@ using host_ndarray = ndarray<T, N, space::host>;
 /// In page-locked memory, for quick transfers. Work on it runs on the CPU.
 template <class T, std::size_t N = dynamic_rank>
 using pinned_ndarray = ndarray<T, N, space::pinned>;
-/// In unified memory. Work on it runs on the GPU, and the CPU can reach its elements.
+/// In unified memory. Work on it mostly runs on the GPU, and the CPU can reach its elements.
 template <class T, std::size_t N = dynamic_rank>
 using managed_ndarray = ndarray<T, N, space::managed>;
 

@@ -11,7 +11,7 @@ namespace space {
 struct device {};   ///< GPU memory. Work runs on the GPU.
 struct host {};     ///< Ordinary memory. Work runs on the CPU, and needs no GPU or driver.
 struct pinned {};   ///< Page-locked memory, which is quick to transfer. Work runs on the CPU.
-struct managed {};  ///< Memory that both can reach. Work runs on the GPU.
+struct managed {};  ///< Memory that both can reach. Work mostly runs on the GPU.
 struct any {};      ///< An expression with no arrays in it, which adopts the space around it.
 }  // namespace space
 
@@ -33,7 +33,15 @@ template <class S>
 concept cpu_reachable = cpu_space<S> || std::same_as<S, space::managed>;
 
 template <class... S>
-concept same_processor = !((gpu_space<S> || ...) && (cpu_space<S> || ...));
+inline constexpr bool any_on_device = (std::same_as<S, space::device> || ...);
+
+/// Whether one processor can reach them all.
+template <class... S>
+concept same_processor = !(any_on_device<S...> && (cpu_space<S> || ...));
+
+/// Whether a copy between them needs no transfer.
+template <class To, class From>
+concept same_side = !(gpu_space<To> && cpu_space<From>) && !(cpu_space<To> && gpu_space<From>);
 
 template <class From, class To>
 concept space_converts_to = std::same_as<From, To> || std::same_as<From, space::any> ||
@@ -44,17 +52,14 @@ template <class S, class... Operands>
 inline constexpr bool all_in =
     ((std::same_as<Operands, S> || std::same_as<Operands, space::any>) && ...);
 
-template <class... S>
-inline constexpr bool any_on_gpu = (gpu_space<S> || ...);
-
-/// The space of an expression whose operands are in `S...`.
+/// The space of an expression whose operands are in `S...`. Managed ones go with any others.
 template <class... S>
 using joint_space = std::conditional_t<
     all_in<space::any, S...>, space::any,
     std::conditional_t<
         all_in<space::managed, S...>, space::managed,
         std::conditional_t<all_in<space::pinned, S...>, space::pinned,
-                           std::conditional_t<any_on_gpu<S...>, space::device, space::host>>>>;
+                           std::conditional_t<any_on_device<S...>, space::device, space::host>>>>;
 
 /// Where an expression's result goes when nothing else decides.
 template <class S>

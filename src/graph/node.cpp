@@ -92,6 +92,7 @@ node_ptr as_operation(fresh_node made, const operation& op) {
 void node::set_memory(storage_ptr owner) {
   reads = owner->range();
   reads_cpu_memory = owner->kind() != memory_kind::device;
+  memories.add(owner->kind());
   memory = std::move(owner);
 }
 
@@ -115,6 +116,7 @@ node_ptr with_inputs(const node& original, std::array<node_ptr, max_arity> input
   fresh_node result = copy_of(original);
   result->inputs = std::move(inputs);
   result->reads = {};
+  result->memories = {};
   result->reads_cpu_memory = result->checks_indices = false;
   result->level = 0;
   if (original.is_array()) result->set_memory(original.memory);

@@ -27,6 +27,25 @@ struct custom_code {
   scalar_bits identity{};              ///< A fold's.
 };
 
+/// False for a function that is only CUDA source.
+inline bool can_run_on_cpu(const operation& op) {
+  return op.run_on_host != nullptr || (op.fold != nullptr && op.fold->locate != nullptr);
+}
+
+class memory_set {
+ public:
+  void add(memory_kind kind) { bits_ |= bit_of(kind); }
+  void add(memory_set more) { bits_ |= more.bits_; }
+  bool has(memory_kind kind) const { return (bits_ & bit_of(kind)) != 0; }
+
+ private:
+  static std::uint8_t bit_of(memory_kind kind) {
+    return static_cast<std::uint8_t>(1U << static_cast<unsigned>(kind));
+  }
+
+  std::uint8_t bits_ = 0;
+};
+
 /// Walks over graphs recurse no deeper than this.
 inline constexpr int recursion_limit = 64;
 
@@ -92,6 +111,7 @@ struct node {
     // No `where` guards a view's index, so that check is left out.
     if (operand.checks_indices && what != kind::displaced) checks_indices = true;
     reads_cpu_memory |= operand.reads_cpu_memory;
+    memories.add(operand.memories);
     reads = reads.joined(operand.reads);
     if (operand.lost != nullptr && lost == nullptr) lost = operand.lost;
   }
@@ -106,6 +126,7 @@ struct node {
   bool has_slices = false;
   bool checks_indices = false;    ///< Whether the fault record is among the nodes below.
   bool reads_cpu_memory = false;  ///< Whether element access can reach any of `reads`.
+  memory_set memories;            ///< The kinds of the arrays below.
   byte_range reads;               ///< It spans the storage of every array below, but for saves.
   const node* lost = nullptr;     ///< An array below whose values have gone, which makes it stale.
   mutable name_state named;

@@ -4,7 +4,10 @@
 #include <numeric>
 
 #include "base/integers.hpp"
+#include "base/text.hpp"
 #include "base/threads.hpp"
+#include "graph/node.hpp"
+#include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -15,6 +18,16 @@ constexpr std::int64_t block_bytes = 4096;
 
 // Elements times instructions. Below this, waking a thread costs more than it saves.
 constexpr std::int64_t work_per_thread = 1 << 17;
+
+// Its operands' types allow it, if those are all managed.
+void check_cpu_can_run(const list<instruction>& steps) {
+  for (const instruction& step : steps) {
+    if (step.op == nullptr || can_run_on_cpu(*step.op)) continue;
+    throw error(text(public_name(*step.op),
+                     ": a statement with host operands runs on the CPU, which cannot run CUDA "
+                     "source; nd::eval that part first, or define it with NDCUDA_FUNCTION"));
+  }
+}
 
 // `bytes = a + b` would otherwise pass through a buffer of ints, a quarter as many to a vector.
 void merge_truncations(list<instruction>& steps) {
@@ -39,6 +52,7 @@ block_program::block_program(const job& source)
       steps(source.program, source.program.get_allocator()),
       needs(source.program.get_allocator()),
       buffer_of(source.program.get_allocator()) {
+  check_cpu_can_run(steps);
   merge_truncations(steps);
   find_needs(false);
   if (nest.rank > 1) return;
@@ -145,10 +159,8 @@ block_worker::block_worker(const block_program& program, std::byte* scratch)
     const instruction& step = item(program_.steps, value);
     values_[value] = buffer(value);
     if (step.what != instruction::kind::scalar) continue;
-    const auto* const bits =
-        reinterpret_cast<const std::byte*>(&item(work_.scalars, step.arguments[0]));
-    copy_block(buffer(value), {1, 0}, bits, {0, 0}, {program.block.width * program.block.height, 1},
-               size_of(step.type));
+    fill_items(buffer(value), &item(work_.scalars, step.arguments[0]),
+               program.block.width * program.block.height, size_of(step.type));
   }
 }
 

@@ -11,6 +11,12 @@ namespace {
 // Rows shorter than this are walked down the block, so that the inner loop is the long one.
 constexpr std::int64_t short_row = 8;
 
+// Packed, because std::complex is aligned only to its parts.
+template <class Word, int Words>
+struct [[gnu::packed, gnu::may_alias]] packed_item {
+  Word words[Words];
+};
+
 // The strides are template arguments where knowing them lets the compiler vectorise.
 template <class Item, int FromStride>
 void gather_row(Item* __restrict to, const Item* __restrict from, std::int64_t count) {
@@ -90,10 +96,7 @@ bool copy_turned(std::byte* to, std::int64_t to_down, const std::byte* from,
 template <class Word, int Words = 1>
 void copy_items(std::byte* to, block_strides to_strides, const std::byte* from,
                 block_strides from_strides, block_shape shape) {
-  // Packed, because std::complex is aligned only to its parts.
-  struct [[gnu::packed, gnu::may_alias]] item {
-    Word words[Words];
-  };
+  using item = packed_item<Word, Words>;
   if (Words == 1 && to_strides.across == 1 && from_strides.down == 1 &&
       std::abs(from_strides.across) > 1 &&
       copy_turned<Word>(to, to_strides.down, from, from_strides.across, shape)) {
@@ -111,7 +114,22 @@ void copy_items(std::byte* to, block_strides to_strides, const std::byte* from,
   }
 }
 
+template <class Word, int Words = 1>
+void fill_with(std::byte* to, const void* from, std::int64_t count) {
+  using item = packed_item<Word, Words>;
+  std::fill_n(reinterpret_cast<item*>(to), count, item(*static_cast<const item*>(from)));
+}
+
 }  // namespace
+
+void fill_items(std::byte* to, const void* item, std::int64_t count, int element_size) {
+  const auto fill = element_size == 1   ? fill_with<std::uint8_t>
+                    : element_size == 2 ? fill_with<std::uint16_t>
+                    : element_size == 4 ? fill_with<std::uint32_t>
+                    : element_size == 8 ? fill_with<std::uint64_t>
+                                        : fill_with<std::uint64_t, 2>;
+  fill(to, item, count);
+}
 
 void copy_block(std::byte* to, block_strides to_strides, const std::byte* from,
                 block_strides from_strides, block_shape shape, int element_size) {

@@ -24,6 +24,9 @@ struct block_strides {
 void copy_block(std::byte* to, block_strides to_strides, const std::byte* from,
                 block_strides from_strides, block_shape shape, int element_size);
 
+/// Writes `count` copies of one element.
+void fill_items(std::byte* to, const void* item, std::int64_t count, int element_size);
+
 /// Writes the values of an index operand, densely.
 void fill_positions(std::int64_t* to, std::int64_t first, block_strides strides, block_shape shape);
 

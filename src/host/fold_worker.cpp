@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/integers.hpp"
+#include "host/fold_tree.hpp"
 #include "layout/strides.hpp"
 
 namespace ndcuda::detail {
@@ -42,12 +43,6 @@ std::int64_t positions_bytes(const block_program& program) {
 void copy_bytes(std::byte* to, const void* from, std::int64_t bytes) {
   std::memmove(to, from, static_cast<std::size_t>(bytes));
 }
-
-const std::byte* row_of(const host_rows& rows, std::int64_t number, int element_size) {
-  return static_cast<const std::byte*>(rows.first) + number * rows.pitch * element_size;
-}
-
-bool is_dense(const host_rows& rows) { return rows.pitch == rows.width || rows.height == 1; }
 
 }  // namespace
 
@@ -92,32 +87,6 @@ std::int64_t fold_worker::split_begin(std::int64_t split) const {
   return std::min(split * divide_up(blocks_.folded, blocks_.splits), blocks_.folded);
 }
 
-std::int64_t fold_worker::lift(const fold& each, std::byte* states, const host_rows& elements) {
-  const std::int64_t joined = is_dense(elements) ? elements.height : 1;
-  for (std::int64_t row = 0; row < elements.height; row += joined) {
-    const void* const from = row_of(elements, row, each.element_size);
-    each.step->op->run_on_host(states + row * elements.width * each.loops->state_size, &from,
-                               joined * elements.width);
-  }
-  return elements.height;
-}
-
-std::int64_t fold_worker::lift_by_fours(const fold& each, std::byte* states,
-                                        const host_rows& elements) {
-  const auto [first, pitch, width, height] = elements;
-  const std::int64_t fours = height / 4;
-  const std::int64_t joined = is_dense(elements) ? fours : 1;
-  const auto at = [&](std::int64_t row) { return row_of(elements, row, each.element_size); };
-  for (std::int64_t row = 0; row < 4 * fours; row += 4 * joined) {
-    const void* const from[] = {at(row), at(row + joined), at(row + 2 * joined),
-                                at(row + 3 * joined)};
-    each.loops->lift_four(states, from, joined * width);
-    states += joined * width * each.loops->state_size;
-  }
-  return height % 4 == 0 ? fours
-                         : fours + lift(each, states, {at(4 * fours), pitch, width, height % 4});
-}
-
 std::int64_t fold_worker::locate(const fold& each, std::byte* states,
                                  const host_rows& elements) const {
   const auto [first, strides] = worker_.positions_of(*each.step);
@@ -148,15 +117,11 @@ void fold_worker::fold_block(std::int64_t folded, std::byte* totals) {
   worker_.run_before();
   for (const fold& each : folds_) {
     const host_rows elements = worker_.elements_of(*each.step);
-    const std::int64_t pitch = elements.width * each.loops->state_size;
-    std::byte* const total = totals + each.offset;
-    std::int64_t height = each.loops->locate != nullptr ? locate(each, states_, elements)
-                                                        : lift_by_fours(each, states_, elements);
-    if (height == 1) copy_bytes(total, states_, pitch);
-    for (; height > 1; height -= height / 2) {
-      each.combine(height == 2 ? total : states_, states_, states_ + (height - height / 2) * pitch,
-                   height / 2 * elements.width);
-    }
+    const std::int64_t height =
+        each.loops->locate != nullptr
+            ? locate(each, states_, elements)
+            : lift_rows_by_fours(*each.step->op, states_, elements, each.element_size);
+    combine_rows(*each.loops, totals + each.offset, states_, elements.width, height);
   }
 }
 
@@ -211,7 +176,7 @@ bool fold_worker::scan_block(const fold& each, std::int64_t rows_before, bool is
   const std::int64_t width = states.width;
   const int size = each.loops->state_size;
   if (item(program_.steps, each.step->arguments[0]).type != each.step->type) {
-    states = {states_, width, width, lift(each, states_, states)};
+    states = {states_, width, width, lift_rows(*each.step->op, states_, states, each.element_size)};
   }
   const bool is_wide = width >= vector_group;
   std::byte* const output = pass == scan_pass::total ? nullptr : worker_.output_rows(each.value);

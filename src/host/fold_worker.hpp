@@ -52,9 +52,7 @@ class fold_worker {
   std::int64_t split_begin(std::int64_t split) const;
   std::byte* row(std::int64_t number) const { return rows_ + number * row_bytes_; }
 
-  // These leave rows of states, and return how many.
-  static std::int64_t lift(const fold& each, std::byte* states, const host_rows& elements);
-  static std::int64_t lift_by_fours(const fold& each, std::byte* states, const host_rows& elements);
+  /// Leaves rows of states, and returns how many.
   std::int64_t locate(const fold& each, std::byte* states, const host_rows& elements) const;
 
   void fold_block(std::int64_t folded, std::byte* totals);

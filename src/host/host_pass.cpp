@@ -1,15 +1,13 @@
 #include "host/host_pass.hpp"
 
 #include <algorithm>
-#include <cfenv>
-#include <limits>
 #include <numeric>
-#include <optional>
 
 #include "base/integers.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
 #include "host/fold_worker.hpp"
+#include "host/subnormal_scope.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -23,25 +21,6 @@ constexpr std::int64_t min_task_blocks = 16;
 
 // Columns are folded in blocks at least this tall, which makes up for keeping their totals.
 constexpr std::int64_t min_fold_height = 8;
-
-/// Keeps subnormal numbers, which a program that was linked with -ffast-math takes for zero.
-class subnormal_scope {
- public:
-  subnormal_scope() {
-    const volatile float least = std::numeric_limits<float>::denorm_min();
-    if (least != 0) return;
-    std::fegetenv(&previous_.emplace());
-    std::fesetenv(FE_DFL_ENV);
-  }
-  subnormal_scope(const subnormal_scope&) = delete;
-  subnormal_scope& operator=(const subnormal_scope&) = delete;
-  ~subnormal_scope() {
-    if (previous_) std::fesetenv(&*previous_);
-  }
-
- private:
-  std::optional<std::fenv_t> previous_;
-};
 
 }  // namespace
 

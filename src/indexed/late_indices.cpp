@@ -71,7 +71,8 @@ bool serves_as_it_is(const node& index, const array_ref& array) {
 node_ptr evaluated_index(const node_ptr& index, const array_ref& array, memory_kind where) {
   std::optional<device_guard> on;
   if (runs_on_gpu(where)) on.emplace((*array.owner)->device());
-  const allocation block = allocate_temporary(where, {}, index->type);
+  const allocation block = allocate(kind_beside(where), {}, index->type);
+  count_temporary();
   const assignment statement = {{&block.owner, block.data, index->type, {}, {}}, index};
   execute({&statement, 1}, where);
   return stored_node(statement.destination);

@@ -118,6 +118,14 @@ bool storage::may_be_busy(use what) const {
   return work_->may_be_busy(what) || (work_->has(ledger::needs_idle_gpu) && may_any_gpu_be_busy());
 }
 
+// Other code's kernels may be ordered with ours by their stream alone. Where they keep the CPU from
+// all managed memory, they need not even use this storage.
+bool storage::is_ready_for_cpu(use what) const {
+  return kind_ == memory_kind::managed && !is_manual() && !is_exposed() &&
+         !work_->has(ledger::needs_idle_gpu) && !work_->may_be_busy(what) &&
+         !has_lost_gpu_to_fork();
+}
+
 void storage::wait_on_cpu(byte_range part, use what) {
   if (!may_be_busy(what)) return;
   refuse_after_fork();

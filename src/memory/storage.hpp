@@ -89,6 +89,9 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
   bool may_be_busy(use what) const;
   void wait_on_cpu(byte_range part, use what);
 
+  /// Whether it is managed memory that the CPU could use at once, in place of the GPU.
+  bool is_ready_for_cpu(use what) const;
+
  private:
   void start_ledger(aliasing aliases);
   void release();

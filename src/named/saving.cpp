@@ -11,6 +11,7 @@
 #include "graph/deferred_slices.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
+#include "memory/temporary.hpp"
 #include "named/shelves.hpp"
 #include "ordering/submit.hpp"
 #include "recording/recording.hpp"
@@ -71,10 +72,9 @@ void wait_if_unordered(std::span<const assignment> statement) {
 
 node_ptr new_array(dtype type, int_span shape, const storage& beside, memory_kind where) {
   std::optional<device_guard> on;
-  if (runs_on_gpu(where)) on.emplace(beside.device());
+  if (runs_on_gpu(beside.kind())) on.emplace(beside.device());
   const layout packed = dense_layout(shape);
-  const allocation block =
-      allocate(runs_on_gpu(where) ? memory_kind::device : memory_kind::host, packed, type);
+  const allocation block = allocate(kind_beside(beside.kind()), packed, type);
   fresh_node array =
       copy_of(*stored_node({&block.owner, block.data, type, packed.extents(), packed.steps()}));
   // Nobody has its elements, so only a graph's launch could write them again.

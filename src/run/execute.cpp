@@ -10,6 +10,8 @@
 #include "graph/deferred_slices.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
+#include "host/placement.hpp"
+#include "host/small_statement.hpp"
 #include "named/resolved_statement.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
@@ -66,7 +68,12 @@ bool launch_if_remembered(const statement_key& key) {
 
 template <class Statement>
 void run_statement(const Statement& statement, memory_kind where) {
-  if (!runs_on_gpu(where)) return schedule_and_run(statement, where, nullptr);
+  if (!runs_on_gpu(where)) {
+    if constexpr (!std::is_same_v<Statement, node_ptr>) {
+      if (statement.size() == 1 && try_small_statement(statement[0])) return;
+    }
+    return schedule_and_run(statement, where, nullptr);
+  }
   if (keep_statement(statement, where)) return;
   const statement_key key(statement);
   if (launch_if_remembered(key)) return;
@@ -90,6 +97,7 @@ void run_with_slices(std::span<const assignment> statement, memory_kind where) {
 void execute(std::span<const assignment> statement, memory_kind where) {
   const trace_range traced("statement");
   const described_call call(statement);
+  where = place_statement(statement, where);
   resolved_statement current(statement, where);
   traced.describe(statement, where);
   const std::span<const assignment> parts = current.parts();
@@ -105,6 +113,7 @@ void execute(std::span<const assignment> statement, memory_kind where) {
 void execute_effect(const node_ptr& effect, memory_kind where) {
   const trace_range traced("statement");
   const described_call call(effect);
+  where = place_value(*effect, where);
   resolved_statement current(effect, where);
   traced.describe(effect, where);
   run_statement(effect, where);

@@ -6,6 +6,7 @@
 #include "cuda/target.hpp"
 #include "graph/schedule.hpp"
 #include "host/host_pass.hpp"
+#include "host/placement.hpp"
 #include "named/resolved_statement.hpp"
 #include "plan/plan.hpp"
 
@@ -39,6 +40,7 @@ void add_scratch(schedule& planned) {
 std::string describe(std::span<const assignment> statement, memory_kind where) {
   std::pmr::monotonic_buffer_resource arena(std::pmr::new_delete_resource());
   for (const assignment& part : statement) refuse_if_stale(*part.value);
+  if (where == memory_kind::managed) where = place_statement(statement, where);
   schedule planned = make_schedule(statement, where, &arena);
   if (runs_on_gpu(where)) add_scratch(planned);
   std::string out =

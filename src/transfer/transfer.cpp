@@ -9,8 +9,10 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "cuda/faults.hpp"
+#include "cuda/managed_access.hpp"
 #include "cuda/pointers.hpp"
 #include "graph/schedule.hpp"
+#include "host/placement.hpp"
 #include "layout/strides.hpp"
 #include "memory/temporary.hpp"
 #include "named/resolved_statement.hpp"
@@ -176,6 +178,26 @@ void download(const assignment& copy, completion until) {
        [&](const block& target) { cross(target, source, false, until); });
 }
 
+void read_item_on_cpu(const node_ptr& value, void* item) {
+  if (value->what != node::kind::array) {
+    return assign({nullptr, item, value->type, value->shape(), value->elements.steps()}, value,
+                  memory_kind::host);
+  }
+  note_use(*value);
+  const array_ref element = ref_of(*value);
+  const storage_use read = use_of(element, use::read);
+  run_now({&read, 1}, "item",
+          [&] { std::memcpy(item, element.data, static_cast<std::size_t>(size_of(value->type))); });
+}
+
+/// Whether the CPU had better reach the managed side of a copy itself.
+bool is_for_cpu(const assignment& copy, memory_kind to, memory_kind from) {
+  if (from == memory_kind::managed) return !runs_on_gpu(place_value(*copy.value, from));
+  const storage_ptr& owner = *copy.destination.owner;
+  if (to != memory_kind::managed || !owner || !shares_managed_memory(owner->device())) return false;
+  return !is_large(*copy.value) || copy.value->what != node::kind::array;
+}
+
 /// Whether the copy needs no pass on the CPU, which would have to wait.
 bool is_plain_copy(const assignment& copy, const array_ref& pinned, bool is_upload) {
   if (!block_of(pinned).is_laid_out_as(dense_like(pinned.shape, pinned.strides.data())))
@@ -213,6 +235,10 @@ void copy_by_kernel(const assignment& copy, const array_ref& pinned, bool is_upl
 
 void transfer(const assignment& copy, memory_kind to, memory_kind from) {
   if (runs_on_gpu(to) == runs_on_gpu(from)) return execute({&copy, 1}, to);
+  if (is_for_cpu(copy, to, from)) {
+    refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
+    return execute({&copy, 1}, memory_kind::host);
+  }
   check_assignment(copy);
   if (element_count(copy.destination.shape) == 0) return;
   refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
@@ -244,11 +270,11 @@ void transfer_async(const assignment& copy, const array_ref& pinned, bool is_upl
       .add(element_count(pinned.shape) * item_size);
 }
 
-void copy_on_gpus(const assignment& copy) {
+void copy_on_gpus(const assignment& copy, memory_kind where) {
   const storage_ptr& owner = *copy.destination.owner;
   const int from = device_count() > 1 && owner ? device_under(*copy.value) : -1;
   if (from < 0 || from == owner->device() || element_count(copy.destination.shape) == 0) {
-    execute({&copy, 1}, memory_kind::device);
+    execute({&copy, 1}, where);
     return;
   }
   check_assignment(copy);
@@ -274,14 +300,8 @@ void read_item(const node_ptr& value, memory_kind from, void* item) {
   if (element_count(value->shape()) != 1) {
     throw shape_error(text("item: shape ", value->shape(), " does not have exactly one element"));
   }
+  if (!runs_on_gpu(place_value(*value, from))) return read_item_on_cpu(value, item);
   const layout packed = dense_layout(value->shape());
-  if (!runs_on_gpu(from)) {
-    const block source = packed_source(value, packed, from);
-    const storage_use read = use_of(source.ref(), use::read);
-    run_now({&read, 1}, "item",
-            [&] { std::memcpy(item, source.data, static_cast<std::size_t>(source.bytes())); });
-    return;
-  }
   refuse_in_capture("item");
   const trace_range traced("item");
   traced.describe(value);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "host/small_statement.hpp"
 #include "ndcuda/ndcuda.hpp"
 
 namespace nd = ndcuda;
@@ -29,10 +30,12 @@ class OnGpu : public testing::Test {
   }
 };
 
-/// As `OnGpu` for every space but host.
+/// As `OnGpu` for every space but host. Small statements are scheduled too, as the GPU's are.
 template <class Space>
 class InSpace
-    : public std::conditional_t<std::is_same_v<Space, nd::space::host>, testing::Test, OnGpu> {};
+    : public std::conditional_t<std::is_same_v<Space, nd::space::host>, testing::Test, OnGpu> {
+  nd::detail::scheduled_scope scheduled_;
+};
 
 // The linter would read the same lines again for each space.
 #ifdef __clang_analyzer__

@@ -191,7 +191,7 @@ struct assignment {
   node_ptr value;
 };
 
-/// Runs the assignments as one statement, on the processor that `where` belongs to. Only a
+/// Runs the assignments as one statement, for operands whose joint space is `where`. Only a
 /// single one may have deferred slices.
 void execute(std::span<const assignment> statement, memory_kind where);
 
@@ -208,7 +208,7 @@ void transfer(const assignment& copy, memory_kind to, memory_kind from);
 void transfer_async(const assignment& copy, const array_ref& pinned, bool is_upload);
 
 /// Runs an assignment whose value may be on another GPU than its destination.
-void copy_on_gpus(const assignment& copy);
+void copy_on_gpus(const assignment& copy, memory_kind where);
 
 /// Reads the only element of an array or expression in `from`.
 void read_item(const node_ptr& value, memory_kind from, void* item);

@@ -212,8 +212,8 @@ bool truth_of(const E& value) {
 template <class... Spaces>
 constexpr void check_same_processor() {
   static_assert(same_processor<Spaces...>,
-                "GPU operands (device, managed) and CPU operands (host, pinned) do not mix: move "
-                "one with nd::copy, nd::to_device or nd::to_host");
+                "device operands and CPU operands (host, pinned) do not mix: move one with "
+                "nd::copy, nd::to_device or nd::to_host");
 }
 
 }  // namespace ndcuda::detail

@@ -42,7 +42,7 @@ template <array_or_view A, argument E>
 void write_through(A& destination, const E& value) {
   check_same_processor<space_of<A>, space_of<E>>();
   const assignment statement = assignment_into<slicing::deferred>(destination, value);
-  execute({&statement, 1}, kind_of<space_of<A>>);
+  execute({&statement, 1}, kind_of<joint_space<space_of<A>, space_of<E>>>);
 }
 
 template <class Space>

@@ -1,0 +1,27 @@
+// Runs a small statement straight from its graph, since scheduling it would take longer.
+#pragma once
+
+#include "ndcuda/detail/core.hpp"
+
+namespace ndcuda::detail {
+
+/// While one lives, every statement is scheduled, so that tests can reach jobs with small arrays.
+/// No statement may be running when it begins or ends.
+class scheduled_scope {
+ public:
+  scheduled_scope() { ++count_; }
+  scheduled_scope(const scheduled_scope&) = delete;
+  scheduled_scope& operator=(const scheduled_scope&) = delete;
+  ~scheduled_scope() { --count_; }
+
+  static bool is_open() { return count_ > 0; }
+
+ private:
+  static inline constinit int count_ = 0;
+};
+
+/// Gives the bits that the statement's jobs would. If the result is false, nothing has happened:
+/// the statement is too large, must wait, is to be refused, or has a part that only jobs can do.
+bool try_small_statement(const assignment& statement);
+
+}  // namespace ndcuda::detail
