@@ -92,9 +92,9 @@ void expect_slicing_errors(const E& five_by_seven) {
 TEST(Errors, SlicingAnArray) { expect_slicing_errors(counting<host>({5, 7})); }
 TEST(Errors, SlicingAnExpression) { expect_slicing_errors(counting<host>({5, 7}) + 1); }
 
-TEST(Errors, AViewCannotTakeAShapeThatNeedsACopy) {
+TEST(Errors, AReshapeThatStridesCannotExpressHasNoAddress) {
   const auto a = counting<host>({5, 7});
-  EXPECT_REFUSED(nd::flatten(nd::transpose(a)), shape_error, "(7, 5)", "nd::eval");
+  EXPECT_REFUSED(nd::flatten(nd::transpose(a)).data(), shape_error, "(7, 5)", "nd::eval");
 }
 
 TEST(Errors, AdaptChecksItsArguments) {

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "support/effects.hpp"
+#include "support/kernel_cases.hpp"
 #include "support/loops.hpp"
 #include "support/values.hpp"
 

@@ -236,7 +236,7 @@ TYPED_TEST(Properties, TwoOutputsCanExchangeTheirElements) {
   }
 }
 
-TEST(ViewProperties, AReshapeIsRefusedOnlyWhenNoStridesFit) {
+TEST(ViewProperties, AReshapeHasStridesWheneverAnyFit) {
   for (unsigned seed = 0; seed < 2000; ++seed) {
     random_source random(seed);
     const window from = random.readable(
@@ -259,10 +259,9 @@ TEST(ViewProperties, AReshapeIsRefusedOnlyWhenNoStridesFit) {
     for (const auto& index : indices_of(to.shape)) reached.emplace_back(to.position(index));
 
     const auto buffer = counting<nd::space::host>({from.buffer_size});
-    const auto reshape = [&] { return nd::reshape_view(from.on(buffer), to.shape); };
-    ASSERT_TRUE(reached == positions ? holds(reshape(), positions)
-                                     : throws<nd::shape_error>(reshape))
-        << from << " as " << to;
+    const auto reshaped = nd::reshape_view(from.on(buffer), to.shape);
+    ASSERT_TRUE(holds(reshaped, positions)) << from << " as " << to;
+    ASSERT_EQ(reshaped.has_strides(), reached == positions) << from << " as " << to;
   }
 }
 

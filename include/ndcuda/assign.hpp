@@ -20,10 +20,13 @@ struct output_list {
 };
 
 /// An output of a statement that has not run yet. An array that must change shape is rebound only
-/// by `commit`, so a refused statement leaves it as it was.
+/// by `commit`, so a refused statement leaves it as it was. A view with no strides also gets its
+/// value then, from a temporary.
 template <class A, class E>
 class pending_output {
   static constexpr bool may_rebind = is_array<A>;
+  static constexpr bool may_scatter = is_indirect<std::remove_const_t<A>>;
+  using array = ndarray<value_of<A>, rank_of<A>, space_of<A>>;
 
  public:
   pending_output(A& destination, const E& value) : destination_(destination), value_(value) {}
@@ -34,6 +37,11 @@ class pending_output {
         fresh_ = A::from_shape(wanted_shape(), access::order_of(destination_));
         return assignment_into(fresh_, value_);
       }
+    } else if constexpr (may_scatter) {
+      if (!has_strides(destination_)) {
+        fresh_ = array::from_shape(destination_.shape());
+        return assignment_into(fresh_, value_);
+      }
     }
     return assignment_into(destination_, value_);
   }
@@ -41,25 +49,30 @@ class pending_output {
   /// As `prepare`, but with no allocation.
   assignment preview() {
     if constexpr (is_array<std::remove_const_t<A>>) {
-      if (!access::holds(destination_, wanted_shape())) {
-        imagined_ =
-            dense_layout(wanted_shape(), access::order_of(destination_), sizeof(value_of<A>));
-        return {{nullptr, nullptr, dtype_of<value_of<A>>, imagined_.extents(), imagined_.steps()},
-                node_as<value_of<A>>(value_)};
-      }
+      if (!access::holds(destination_, wanted_shape()))
+        return imagined(wanted_shape(), access::order_of(destination_));
       return assignment_into(access::view(destination_), value_);
     } else {
+      if (!has_strides(destination_)) return imagined(destination_.shape(), order::row_major);
       return assignment_into(destination_, value_);
     }
   }
 
-  void commit() noexcept {
+  void commit() noexcept(!may_scatter) {
     if constexpr (may_rebind) {
       if (access::owner(fresh_)) access::replace(destination_, fresh_);
+    } else if constexpr (may_scatter) {
+      if (access::owner(fresh_)) write_through(destination_, fresh_);
     }
   }
 
  private:
+  assignment imagined(int_span shape, order kind) {
+    imagined_ = dense_layout(shape, kind, sizeof(value_of<A>));
+    return {{nullptr, nullptr, dtype_of<value_of<A>>, imagined_.extents(), imagined_.steps()},
+            node_as<value_of<A>>(value_)};
+  }
+
   extents<A::rank> wanted_shape() const {
     if constexpr (scalar<E>) {
       return destination_.shape();
@@ -72,7 +85,7 @@ class pending_output {
 
   A& destination_;
   const E& value_;
-  choose_t<may_rebind, A, std::nullptr_t> fresh_{};
+  choose_t<may_rebind, A, choose_t<may_scatter, array, std::nullptr_t>> fresh_{};
   layout imagined_;
 };
 

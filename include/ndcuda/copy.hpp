@@ -27,8 +27,10 @@ template <detail::array_or_view A, detail::argument E>
 void copy(A&& destination, const E& source) {
   using namespace detail;
   check_not_temporary<A>();
-  if constexpr (stored<A>) {
+  if constexpr (!is_indirect<std::remove_cvref_t<A>>) {
     copy_anywhere(destination, source);
+  } else if (access::placement_of(destination).is_plain()) {
+    copy_anywhere(access::view(destination), source);
   } else if constexpr (same_side<space_of<A>, space_of<E>>) {
     write_through(destination, source);
   } else {  // a transfer needs an address

@@ -115,7 +115,9 @@ template <class T, std::size_t N, int Channels, layering Layers, class E>
 void copy(cuda_array<T, N, Channels, Layers>& destination, const E& source) {
   const detail::texel_block& block = detail::texel_access::block("copy", destination);
   if constexpr (detail::stored<E> && detail::gpu_space<detail::space_of<E>>) {
-    if (detail::try_copy_texels(block, detail::use::write, detail::access::ref(source))) return;
+    if (detail::has_strides(source) &&
+        detail::try_copy_texels(block, detail::use::write, detail::access::ref(source)))
+      return;
   }
   const auto staged = detail::staging_for<cuda_array<T, N, Channels, Layers>>(block);
   copy(staged, source);  // unqualified, to find the overloads of headers that come later
@@ -130,7 +132,9 @@ void copy(A&& destination, const cuda_array<T, N, Channels, Layers>& source) {
   detail::check_not_temporary<A>();
   const detail::texel_block& block = detail::texel_access::block("copy", source);
   if constexpr (detail::stored<A> && detail::gpu_space<detail::space_of<A>>) {
-    if (detail::try_copy_texels(block, detail::use::read, detail::access::ref(destination))) return;
+    if (detail::has_strides(destination) &&
+        detail::try_copy_texels(block, detail::use::read, detail::access::ref(destination)))
+      return;
   }
   const auto staged = detail::staging_for<cuda_array<T, N, Channels, Layers>>(block);
   detail::try_copy_texels(block, detail::use::read, detail::access::ref(staged));

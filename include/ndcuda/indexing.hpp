@@ -1,4 +1,4 @@
-// Choosing elements by arrays of indices, and by masks.
+// Choosing elements by arrays of indices.
 //
 // A negative index counts from the end. One that is out of range touches no other memory: it reads
 // the first element, or writes nothing. `index_error` then comes from the statement on the CPU, and
@@ -14,9 +14,7 @@
 #include "ndcuda/assign.hpp"
 #include "ndcuda/detail/index_lists.hpp"
 #include "ndcuda/detail/indexed.hpp"
-#include "ndcuda/generators.hpp"
-#include "ndcuda/masked.hpp"
-#include "ndcuda/reductions.hpp"
+#include "ndcuda/filter.hpp"
 
 namespace ndcuda {
 namespace detail {
@@ -65,7 +63,9 @@ void scatter_into(indexer call, A&& destination, const Given& given, const V& va
   static_assert(rank_may_fit(rank, max_rank), "the chosen elements may have at most 16 axes");
   static_assert(rank_may_fit(rank_of<V>, rank),
                 "the values have more axes than the chosen elements");
-  scatter(access::ref(destination), choice(call, indices, axis), node_as<value_of<A>>(values),
+  const array_ref first = access::ref(access::view(destination));
+  scatter(first, erase_view(destination).place, choice(call, indices, axis),
+          node_as<value_of<A>>(values),
           kind_of<joint_space<space_of<A>, space_of<I>, space_of<V>>>);
 }
 
@@ -164,64 +164,5 @@ template <detail::array_or_view A, std::size_t K, detail::argument V>
 void scatter_add(A&& destination, const detail::braced<K>& indices, const V& values) {
   ndcuda::scatter_add(std::forward<A>(destination), detail::to_extents(indices), values);
 }
-
-namespace native {
-
-/// A new vector of the elements where the mask is non-zero, in row-major order. It waits for the
-/// GPU, to learn their number. There, the vector may hold up to three times the memory that it
-/// needs.
-template <operand E, operand Mask>
-auto filter(const E& source, const Mask& mask) {
-  using namespace detail;
-  check_mask<E, Mask>();
-  check_mask_shape("filter", source.shape(), mask.shape());
-  using home = home_space<joint_space<space_of<E>, space_of<Mask>>>;
-  ndarray<value_of<E>, 1, home> result;
-  if constexpr (runs_on_gpu(kind_of<home>)) {
-    auto [block, count] = filtered_on_gpu(access::node(source), node_as<bool>(mask), kind_of<home>);
-    auto elements = access::make_view<ndview<value_of<E>, 1, home>>(
-        std::move(block.owner), static_cast<value_of<E>*>(block.data), dense_layout({&count, 1}));
-    access::exchange(access::view(result), elements);
-  } else {
-    const expr<bool, 1, home> chosen = flatten(broadcast(cast<bool>(mask), source.shape()));
-    result = decltype(result)::from_shape({count_nonzero(chosen).item()});
-    scatter_inside(access::ref(result), access::node(where(chosen, cumsum(chosen) - 1, -1)),
-                   access::node(flatten(expr(source))), combining::replace, kind_of<home>);
-  }
-  return result;
-}
-
-/// The same for a masked view, or math on one.
-template <class Values>
-auto filter(const masked<Values>& source) {
-  return ndcuda::filter(source.values(), detail::masking::mask_of(source));
-}
-
-/// A new vector of the row-major positions of the non-zero elements. It waits for the GPU.
-template <operand E>
-auto flatnonzero(const E& source) {
-  using namespace detail;
-  const node_ptr positions = index_node(dense_layout(source.shape()));
-  return ndcuda::filter(access::make_expr<generated<std::int64_t, E::rank>>(positions), source);
-}
-
-/// The same as one vector of indices for each axis: `auto [rows, columns] = nonzero(a)`. They are
-/// in a `std::array`, or at run-time rank a `std::vector`.
-template <operand E>
-auto nonzero(const E& source) {
-  static_assert(E::rank > 0, "a rank-0 operand has no axis to index");
-  detail::check_least_rank("nonzero", source.shape(), 1);
-  using vector = decltype(ndcuda::flatnonzero(source));
-  auto result = detail::one_for_each_axis(source.shape(), [&](std::size_t axis) {
-    return axis == 0 ? ndcuda::flatnonzero(source) : vector();
-  });
-  for (std::size_t axis = result.size() - 1; axis > 0; --axis) {
-    const std::int64_t extent = source.shape()[axis];
-    assign(outputs(result[0], result[axis]), result[0] / extent, result[0] % extent);
-  }
-  return result;
-}
-
-}  // namespace native
 
 }  // namespace ndcuda

@@ -1,51 +1,60 @@
-// Views whose position is an array's or an expression's value, which the CPU need never see.
+// Views whose elements need not lie at strides from an address that the CPU knows.
 #pragma once
 
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <memory>
+#include <type_traits>
 #include <utility>
-#include <vector>
 
+#include "ndcuda/detail/placement.hpp"
 #include "ndcuda/ndview.hpp"
 
 namespace ndcuda {
 namespace detail {
 
-/// An index along an axis that a view has dropped.
-struct late_index {
-  held_node value;  ///< An int64 or uint64.
-  std::int64_t extent;
-  std::int64_t step;  ///< In bytes.
+/// Stands for a pointer to an indirect view's elements, which its strides subscript.
+template <class T>
+struct placed_elements {
+  /// Makes them ready for the CPU.
+  template <use What, class View>
+  static placed_elements of(const View& view) {
+    if (view.size() == 0) return {};
+    const auto& first = access::view(view);
+    const placement& place = access::placement_of(view);
+    const std::int64_t shift = place.indices.empty() ? 0 : late_offset(access::ref(first), place);
+    if (!is_settled(*access::owner(first), What)) {
+      const array_ref all = underlying_ref(access::ref(first), place);
+      settle(all, What, all.shape.size());
+    }
+    return {first.data() + shift, place.map};
+  }
+
+  T& operator[](std::int64_t place) const { return data[map ? offset_at(*map, place) : place]; }
+  operator placed_elements<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data, map};
+  }
+
+  T* data = nullptr;
+  std::shared_ptr<const element_map> map;
 };
-
-/// As `sliced`, where an item's index may instead be the int64 or uint64 value at the same place in
-/// `values`. Those that are not constants count as 0, and are added to `indices`.
-layout sliced_late(const array_ref& array, memory_kind where, std::span<slice_item> items,
-                   std::span<node_ptr> values, std::vector<late_index>& indices);
-
-/// The same for an expression.
-node_ptr sliced_node(node_ptr source, std::span<slice_item> items, std::span<node_ptr> values);
-
-/// See `array_ref::displacement`.
-node_ptr displacement_node(std::span<const late_index> indices);
 
 }  // namespace detail
 
-/// What `view` gives for an array or view when an index is a rank-0 array or expression, such as a
-/// loop's `k`. It is read, written and sliced as an `ndview` is, but has no address.
+/// A view of elements that indices choose: by `keep`, `drop` or `index_view`, or by an index that
+/// is a rank-0 array or expression, such as a loop's `k`. It is read, written and sliced as an
+/// `ndview` is, but has no `data()` or `strides()`.
 template <class T, std::size_t N, class Space>
-class NDCUDA_NODISCARD indirect_view {
+class NDCUDA_NODISCARD indirect_view
+    : public detail::bases::operand_base<indirect_view<T, N, Space>> {
  public:
-  using value_type = std::remove_const_t<T>;
-  using space_type = Space;
-  static constexpr std::size_t rank = N;
-
   indirect_view(const indirect_view&) = default;
   ~indirect_view() = default;
 
-  /// Writes through, broadcasting. A scalar fills.
+  /// Writes through, broadcasting. A scalar fills. Where indices repeat, any one value stays.
   template <detail::argument E>
     requires(!std::same_as<E, indirect_view>)
   // NOLINTNEXTLINE(misc-unconventional-assign-operator)
@@ -63,48 +72,85 @@ class NDCUDA_NODISCARD indirect_view {
   // With this, std::swap and vector::erase would overwrite elements.
   indirect_view& operator=(const indirect_view&) const& = delete;  // use nd::copy(v, w)
 
-  /// The extent of each axis, or of one. A negative axis counts from the end.
+  /// The extent of each axis.
   const extents<N>& shape() const noexcept { return first_.shape(); }
-  std::int64_t shape(detail::integer axis) const { return first_.shape(axis); }
-  /// The number of axes.
-  static constexpr std::size_t dimension() noexcept
-    requires(N != dynamic_rank)
-  {
-    return N;
-  }
-  std::size_t dimension() const noexcept
-    requires(N == dynamic_rank)
-  {
-    return shape().size();
-  }
-  /// The number of elements.
-  std::int64_t size() const noexcept { return first_.size(); }
+  using detail::bases::operand_base<indirect_view>::shape;
 
-  /// Sets every element.
-  template <detail::scalar S>
-  void fill(S value) const {
+ private:
+  friend struct detail::access;
+  friend class reshaped_view<T, N, Space>;
+
+  indirect_view() = default;
+  indirect_view(const ndview<T, N, Space>& first, detail::placement place)
+      : first_(first), place_(std::move(place)) {}
+
+  ndview<T, N, Space> first_;  // what it would view with no placement
+  detail::placement place_;
+};
+
+/// What `reshape_view` and `flatten` give. Where strides can express the new shape, it also serves
+/// as an `ndview`, and converts to one. Elsewhere, whatever needs those throws `shape_error`.
+template <class T, std::size_t N, class Space>
+class NDCUDA_NODISCARD reshaped_view : public indirect_view<T, N, Space> {
+  using base = indirect_view<T, N, Space>;
+
+ public:
+  static constexpr auto kind_of_handle = detail::handle_kind::reshaped;
+
+  /// A view of nothing, for `rebind` to set later.
+  reshaped_view() = default;
+  reshaped_view(const reshaped_view&) = default;
+  ~reshaped_view() = default;
+
+  template <detail::argument E>
+    requires(!std::same_as<E, reshaped_view>)
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  const reshaped_view& operator=(const E& value) const {
     detail::write_through(*this, value);
+    return *this;
   }
 
-  /// Waits for the only element. Throws `shape_error` if the size is not 1.
-  value_type item() const { return detail::item_of(*this); }
-  /// Lets a rank-0 `bool` stand in an `if`. It waits, as `item` does.
-  explicit operator bool() const
-    requires(detail::ranks_may_match(N, 0) && std::same_as<value_type, bool>)
-  {
-    return detail::truth_of(*this);
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
+  const reshaped_view& operator=(const reshaped_view& value) const&& {
+    detail::write_through(*this, value);
+    return *this;
   }
+
+  reshaped_view& operator=(const reshaped_view&) const& = delete;  // use nd::copy(v, w)
+
+  reshaped_view& derived_cast() & noexcept { return *this; }
+  const reshaped_view& derived_cast() const& noexcept { return *this; }
+  reshaped_view derived_cast() && { return *this; }
+
+  /// Whether strides express it.
+  bool has_strides() const noexcept { return detail::has_strides(*this); }
+
+  /// These are as for `ndview`. Only `is_contiguous` and `layout` work without strides.
+  T* data() const { return strided(*this).data(); }
+  const extents<N>& strides() const { return strided(*this).strides(); }
+  static constexpr std::size_t data_offset() noexcept { return 0; }
+  bool is_contiguous(order kind = order::row_major) const {
+    return has_strides() && this->first_.is_contiguous(kind);
+  }
+  detail::layout_type layout() const {
+    return has_strides() ? this->first_.layout() : detail::layout_type::dynamic;
+  }
+  void rebind(const ndview<T, N, Space>& other) { strided(*this).rebind(other); }
+  friend void swap(reshaped_view& a, reshaped_view& b) { swap(strided(a), strided(b)); }
+  friend void swap(reshaped_view& a, ndview<T, N, Space>& b) { swap(strided(a), b); }
+  friend void swap(ndview<T, N, Space>& a, reshaped_view& b) { swap(a, strided(b)); }
 
  private:
   friend struct detail::access;
 
-  indirect_view(const ndview<T, N, Space>& first, std::vector<detail::late_index> indices)
-      : first_(first), indices_(std::move(indices)) {}
+  reshaped_view(const ndview<T, N, Space>& first, detail::placement place)
+      : base(first, std::move(place)) {}
 
-  detail::node_ptr displacement() const { return detail::displacement_node(indices_); }
-
-  ndview<T, N, Space> first_;  // what it views if every index is 0
-  std::vector<detail::late_index> indices_;
+  template <class Self>
+  static auto& strided(Self& self) {
+    if (!self.has_strides()) detail::refuse_strides(*self.place_.map, self.shape());
+    return self.first_;
+  }
 };
 
 }  // namespace ndcuda

@@ -136,6 +136,12 @@ auto masked_view(E&& source, const Mask& mask) {
   }
 }
 
+/// xtensor's name for one that is only written: `filtration(a, a < 0) += 1`.
+template <operand E, operand Mask>
+auto filtration(E&& source, const Mask& mask) {
+  return ndcuda::masked_view(std::forward<E>(source), mask);
+}
+
 /// Chooses again among the chosen: `masked_view(v, v > mean(v))`.
 template <class Values, detail::term Mask>
 auto masked_view(const masked<Values>& source, const Mask& mask) {

@@ -143,6 +143,12 @@ struct type_caster<ndcuda::ndarray<T, N, Space>>
     : ndcuda::detail::python::result_only_caster<ndcuda::ndarray<T, N, Space>> {};
 
 template <class T, std::size_t N, class Space>
+struct type_caster<ndcuda::reshaped_view<T, N, Space>>
+    : ndcuda::detail::python::result_only_caster<ndcuda::reshaped_view<T, N, Space>> {
+  static constexpr auto Name = ndcuda::detail::python::array_label<T, N, Space>();
+};
+
+template <class T, std::size_t N, class Space>
 struct type_caster<ndcuda::expr<T, N, Space>>
     : ndcuda::detail::python::result_only_caster<ndcuda::expr<T, N, Space>> {};
 

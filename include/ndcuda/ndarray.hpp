@@ -181,10 +181,10 @@ class NDCUDA_NODISCARD ndarray : public detail::bases::operand_base<ndarray<T, N
     return *this;
   }
 
-  // Otherwise xtensor's `filter(a, mask) = 0` would compile, and change nothing.
+  /// The only temporary that may be written is `filter(a, mask)`, which passes that on to `a`.
   template <detail::argument E>
-  void operator=(const E&) && {  // NOLINT(misc-unconventional-assign-operator)
-    detail::check_not_temporary<ndarray>();
+  void operator=(const E& value) && {  // NOLINT(misc-unconventional-assign-operator)
+    detail::write_temporary(*this, value);
   }
 
   /// Exchanges the storage. No element moves.
@@ -233,8 +233,8 @@ class NDCUDA_NODISCARD ndarray : public detail::bases::operand_base<ndarray<T, N
     *this = value;
   }
   template <detail::scalar S>
-  void fill(S) && {
-    detail::check_not_temporary<ndarray>();
+  void fill(S value) && {
+    detail::write_temporary(*this, value);
   }
 
  private:

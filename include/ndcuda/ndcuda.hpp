@@ -17,6 +17,7 @@
 #include "ndcuda/error.hpp"
 #include "ndcuda/expr.hpp"
 #include "ndcuda/extents.hpp"
+#include "ndcuda/filter.hpp"
 #include "ndcuda/generators.hpp"
 #include "ndcuda/graph.hpp"
 #include "ndcuda/histogram.hpp"

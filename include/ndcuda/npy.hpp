@@ -57,7 +57,7 @@ npy_source npy_source_of(const E& value) {
   static_assert(!std::is_same_v<value_of<E>, bfloat16>,
                 ".npy has no bfloat16: save nd::cast<float>(a), which loses nothing");
   constexpr memory_kind where = gpu_space<space_of<E>> ? kind_of<space_of<E>> : memory_kind::host;
-  if constexpr (stored<E>) {
+  if constexpr (stored<E> && !is_indirect<E>) {
     return {stored_node(access::ref(value)), where};
   } else {
     return {access::node(value), where};

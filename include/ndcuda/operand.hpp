@@ -23,11 +23,13 @@ class ndview;
 template <class T, std::size_t N, class Space>
 class indirect_view;
 template <class T, std::size_t N = dynamic_rank, class Space = space::device>
+class reshaped_view;
+template <class T, std::size_t N = dynamic_rank, class Space = space::device>
 class expr;
 
 namespace detail {
 
-enum class handle_kind : std::uint8_t { none, array, view, indirect, expression };
+enum class handle_kind : std::uint8_t { none, array, view, indirect, reshaped, expression };
 
 /// A class that is derived from a handle is of its kind.
 template <class E>
@@ -48,14 +50,19 @@ inline constexpr handle_kind handle_kind_of<ndview<T, N, Space>> = handle_kind::
 template <class T, std::size_t N, class Space>
 inline constexpr handle_kind handle_kind_of<indirect_view<T, N, Space>> = handle_kind::indirect;
 template <class T, std::size_t N, class Space>
+inline constexpr handle_kind handle_kind_of<reshaped_view<T, N, Space>> = handle_kind::reshaped;
+template <class T, std::size_t N, class Space>
 inline constexpr handle_kind handle_kind_of<expr<T, N, Space>> = handle_kind::expression;
 
 template <class E>
 inline constexpr bool is_array = handle_kind_of<E> == handle_kind::array;
+/// A reshaped view is both a view and indirect. What needs its address throws if it has none.
 template <class E>
-inline constexpr bool is_view = handle_kind_of<E> == handle_kind::view;
+inline constexpr bool is_reshaped = handle_kind_of<E> == handle_kind::reshaped;
 template <class E>
-inline constexpr bool is_indirect = handle_kind_of<E> == handle_kind::indirect;
+inline constexpr bool is_view = handle_kind_of<E> == handle_kind::view || is_reshaped<E>;
+template <class E>
+inline constexpr bool is_indirect = handle_kind_of<E> == handle_kind::indirect || is_reshaped<E>;
 template <class E>
 inline constexpr bool is_expr = handle_kind_of<E> == handle_kind::expression;
 

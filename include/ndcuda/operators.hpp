@@ -14,11 +14,13 @@ namespace detail {
 /// `A` is a reference unless the destination is a temporary.
 template <class Functor, class A, class B>
 void update(A& destination, const B& value) {
-  check_not_temporary<A>();
   static_assert(array_or_view<A>,
                 "an expression has no elements to update: write e = e + x, or use an array");
-  if constexpr (array_or_view<A>)
+  if constexpr (is_array<A>) {
+    write_temporary(destination, elementwise<Functor>(destination, value));
+  } else if constexpr (array_or_view<A>) {
     write_through(destination, elementwise<Functor>(destination, value));
+  }
 }
 
 }  // namespace detail

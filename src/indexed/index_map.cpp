@@ -36,15 +36,23 @@ node_ptr gathered_leaf(const node& leaf, const layout& elements, const index_map
   if (!map.wanted && !map.needs_loads(elements)) {
     return with_layout(leaf, map.strided_part(elements));
   }
+  return loaded(leaf, elements, map.offsets_and_span(elements));
+}
+
+}  // namespace
+
+node_ptr span_of(const layout& elements) {
+  const offset_range reach = reach_of(elements.extents(), elements.strides);
+  return constant(reach.highest - reach.lowest + 1);
+}
+
+node_ptr loaded(const node& leaf, const layout& elements, const std::array<node_ptr, 2>& place) {
   const node_ptr first = address_node(node::kind::source, with_layout(leaf, elements));
-  const std::array place = map.offsets_and_span(elements);
   return with_kernel_type(leaf.type, [&]<class T>(T zero) {
     return applied<ops::load_at, u64, i64, i64, T>(
         {first, place[0], place[1], scalar_node(leaf.type, &zero, {})});
   });
 }
-
-}  // namespace
 
 index_map::index_map(int_span result_shape) {
   for (const std::int64_t extent : result_shape) extents.append(extent, 0);
@@ -91,10 +99,9 @@ node_ptr index_map::offsets(const layout& elements) const {
 }
 
 std::array<node_ptr, 2> index_map::offsets_and_span(const layout& elements) const {
-  const offset_range reach = reach_of(elements.extents(), elements.strides);
   layout from_lowest = elements;
-  from_lowest.offset = -reach.lowest;
-  const node_ptr span = constant(reach.highest - reach.lowest + 1);
+  from_lowest.offset = -reach_of(elements.extents(), elements.strides).lowest;
+  const node_ptr span = span_of(elements);
   return {offsets(from_lowest), wanted ? selected(wanted, span, constant(i64{0})) : span};
 }
 

@@ -46,6 +46,12 @@ struct index_map {
   node_ptr checks;  ///< An int64 value that must be computed even if no offset needs it.
 };
 
+/// From a layout's lowest element to its highest, counting both.
+node_ptr span_of(const layout& elements);
+
+/// Reads a leaf in memory, under a layout, at what `offsets_and_span` gives.
+node_ptr loaded(const node& leaf, const layout& elements, const std::array<node_ptr, 2>& place);
+
 /// The source's elements that the map names. The source must have some, unless the result has none.
 ///
 /// The source's own math is done on the chosen elements if that is cheap, and otherwise once

@@ -1,4 +1,5 @@
-// Slices by indices that are rank-0 arrays or expressions.
+#include "indexed/late_indices.hpp"
+
 #include <algorithm>
 #include <limits>
 
@@ -11,43 +12,9 @@
 #include "named/resolved_statement.hpp"
 #include "ndcuda/detail/indexed.hpp"
 #include "ndcuda/detail/ops/functions.hpp"
-#include "ndcuda/indirect_view.hpp"
 
 namespace ndcuda::detail {
 namespace {
-
-/// The source's axis that an item indexes.
-int axis_of_item(std::span<const slice_item> items, std::size_t number, int rank) {
-  const auto named_in = [](std::span<const slice_item> some) {
-    return static_cast<int>(std::ranges::count_if(some, [](const slice_item& each) {
-      return each.what == slice_item::kind::index || each.what == slice_item::kind::range;
-    }));
-  };
-  const auto before = items.first(number);
-  return std::ranges::count(before, slice_item::kind::ellipsis, &slice_item::what) == 0
-             ? named_in(before)
-             : rank - named_in(items.subspan(number));
-}
-
-/// Moves the values that are constants into their items, and leaves 0 in the others'. Throws as
-/// `sliced` does, also for a loop index whose value the CPU has.
-void take_constants(const layout& from, std::span<slice_item> items, std::span<node_ptr> values) {
-  checked_slice_count(from, items);
-  const auto is_real_step = [](const node& leaf) {
-    return leaf.what == node::kind::replayed && leaf.inputs[0]->what == node::kind::scalar;
-  };
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (!values[i] || !is_simple_index(*values[i])) continue;
-    const std::int64_t index = value_of_index(*values[i], is_real_step).value_or(0);
-    const bool is_huge = index < 0 && values[i]->type == dtype::uint64;
-    items[i].start = is_huge ? std::numeric_limits<std::int64_t>::max() : index;
-    if (value_of_index(*values[i], [](const node&) { return false; })) values[i] = nullptr;
-  }
-  sliced(from, items);
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (values[i]) items[i].start = 0;
-  }
-}
 
 node_ptr position_from(const node_ptr& index, std::int64_t extent) {
   return applied<ops::maximum, i64, i64>(
@@ -61,16 +28,14 @@ node_ptr moved_on(const node_ptr& earlier, const node_ptr& position, std::int64_
 }
 
 /// Whether kernels can compute an index for themselves, even those that write to the array.
-bool serves_as_it_is(const node& index, const array_ref& array) {
-  const auto is_in_array = [&](const node& each) {
-    return each.memory.get() == array.owner->get();
-  };
+bool serves_as_it_is(const node& index, const storage_ptr& array) {
+  const auto is_in_array = [&](const node& each) { return each.memory.get() == array.get(); };
   return is_simple_index(index) && find_node(index, is_in_array) == nullptr;
 }
 
-node_ptr evaluated_index(const node_ptr& index, const array_ref& array, memory_kind where) {
+node_ptr evaluated_index(const node_ptr& index, const storage_ptr& array, memory_kind where) {
   std::optional<device_guard> on;
-  if (runs_on_gpu(where)) on.emplace((*array.owner)->device());
+  if (runs_on_gpu(where)) on.emplace(array->device());
   const allocation block = allocate(kind_beside(where), {}, index->type);
   count_temporary();
   const assignment statement = {{&block.owner, block.data, index->type, {}, {}}, index};
@@ -97,36 +62,53 @@ node_ptr with_arrays_displaced(const node_ptr& source, int axis, const node_ptr&
 
 }  // namespace
 
-layout sliced_late(const array_ref& array, memory_kind where, std::span<slice_item> items,
-                   std::span<node_ptr> values, std::vector<late_index>& indices) {
-  const layout from(array.shape, array.strides);
-  take_constants(from, items, values);
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    node_ptr& value = values[i];
-    if (!value) continue;
-    if (!serves_as_it_is(*value, array)) value = evaluated_index(value, array, where);
-    const int axis = axis_of_item(items, i, from.rank);
-    indices.push_back(
-        {{copy_of(*value), where}, from.shape[axis], from.strides[axis] * size_of(array.type)});
-  }
-  return sliced(from, items);
+int axis_of_item(std::span<const slice_item> items, std::size_t number, int rank) {
+  const auto named_in = [](std::span<const slice_item> some) {
+    return static_cast<int>(std::ranges::count_if(some, [](const slice_item& each) {
+      return each.what == slice_item::kind::index || each.what == slice_item::kind::range;
+    }));
+  };
+  const auto before = items.first(number);
+  return std::ranges::count(before, slice_item::kind::ellipsis, &slice_item::what) == 0
+             ? named_in(before)
+             : rank - named_in(items.subspan(number));
 }
 
-node_ptr sliced_node(node_ptr source, std::span<slice_item> items, std::span<node_ptr> values) {
-  take_constants(source->elements, items, values);
-  const auto add_axis = [](const layout& from) { return expanded(from, 0); };
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const node_ptr& value = values[i];
-    if (!value) continue;
-    const int axis = axis_of_item(items, i, source->elements.rank);
-    const node_ptr moved =
-        is_simple_index(*value) ? with_arrays_displaced(source, axis, value) : nullptr;
-    source =
-        moved ? moved
-              : taken_node(source, {indexer::view, mapped_node(value, layout_map(add_axis)), axis});
+void take_constants(const layout& from, const slice_list& slices) {
+  const auto& [items, values, lists] = slices;
+  checked_slice_count(from, items);
+  const auto is_real_step = [](const node& leaf) {
+    return leaf.what == node::kind::replayed && leaf.inputs[0]->what == node::kind::scalar;
+  };
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!values[i] || !is_simple_index(*values[i])) continue;
+    const std::int64_t index = value_of_index(*values[i], is_real_step).value_or(0);
+    const bool is_huge = index < 0 && values[i]->type == dtype::uint64;
+    items[i].start = is_huge ? std::numeric_limits<std::int64_t>::max() : index;
+    if (value_of_index(*values[i], [](const node&) { return false; })) values[i] = nullptr;
   }
-  const auto slice = [&](const layout& from) { return sliced(from, items); };
-  return mapped_node(source, layout_map(slice));
+  sliced(from, items);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i]) items[i].start = 0;
+  }
+}
+
+void add_late_index(erased_view& view, int axis, node_ptr index) {
+  if (!serves_as_it_is(*index, view.owner)) index = evaluated_index(index, view.owner, view.where);
+  view.place.indices.push_back({{copy_of(*index), view.where},
+                                view.elements.shape[axis],
+                                view.elements.strides[axis] * size_of(view.type)});
+}
+
+index_choice choice_of_one(int axis, const node_ptr& index) {
+  const auto add_axis = [](const layout& from) { return expanded(from, 0); };
+  return {indexer::view, mapped_node(index, layout_map(add_axis)), axis};
+}
+
+node_ptr at_late_index(const node_ptr& source, int axis, const node_ptr& index) {
+  const node_ptr moved =
+      is_simple_index(*index) ? with_arrays_displaced(source, axis, index) : nullptr;
+  return moved ? moved : taken_node(source, choice_of_one(axis, index));
 }
 
 node_ptr displacement_node(std::span<const late_index> indices) {

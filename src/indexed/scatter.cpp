@@ -4,6 +4,7 @@
 #include "base/fault_tags.hpp"
 #include "base/text.hpp"
 #include "base/with_type.hpp"
+#include "indexed/element_map.hpp"
 #include "indexed/formulas.hpp"
 #include "indexed/selection.hpp"
 #include "layout/overlap.hpp"
@@ -46,26 +47,46 @@ void write_chosen(const node_ptr& target, const index_map& map, const node_ptr& 
            how, where);
 }
 
+void check_destination(const char* name, const array_ref& destination) {
+  if (element_count(destination.shape) != 0 && may_overlap_itself(footprint_of(destination))) {
+    throw shape_error(text(name, ": the destination, of shape ", destination.shape, " and strides ",
+                           destination.strides, ", overlaps itself"));
+  }
+}
+
+void check_values(const char* name, int_span values, int_span chosen) {
+  if (!broadcasts_to(values, chosen)) {
+    throw shape_error(text(name, ": values of shape ", values,
+                           " do not broadcast to the chosen elements, of shape ", chosen));
+  }
+}
+
 }  // namespace
 
 void scatter(const array_ref& destination, const index_choice& chosen, const node_ptr& values,
              memory_kind where) {
   const char* const name = name_of(chosen.call);
-  if (element_count(destination.shape) != 0 && may_overlap_itself(footprint_of(destination))) {
-    throw shape_error(text(name, ": the destination, of shape ", destination.shape, " and strides ",
-                           destination.strides, ", overlaps itself"));
-  }
+  check_destination(name, destination);
   const node_ptr target =
       chosen.axis ? stored_node(destination) : flat_if_free(stored_node(destination));
   const index_map map =
       map_for(target->shape(), {chosen.call, apart_from(destination, chosen.indices), chosen.axis},
               direction::writing);
-  if (!broadcasts_to(values->shape(), map.shape())) {
-    throw shape_error(text(name, ": values of shape ", values->shape(),
-                           " do not broadcast to the chosen elements, of shape ", map.shape()));
-  }
+  check_values(name, values->shape(), map.shape());
   write_chosen(target, map, apart_from(destination, values),
                chosen.call == indexer::scatter_add ? combining::add : combining::replace, where);
+}
+
+void scatter_to(const char* operation, const array_ref& array, const chosen_elements& chosen,
+                const node_ptr& values, combining how, memory_kind where) {
+  check_destination(operation, array);
+  check_values(operation, values->shape(), chosen.offsets->shape());
+  if (element_count(chosen.offsets->shape()) == 0) return;
+  const node_ptr target = stored_node(array);
+  node_ptr span = span_of(target->elements);
+  if (chosen.wanted) span = selected(apart_from(array, chosen.wanted), span, constant(i64{0}));
+  write_at(target, {apart_from(array, chosen.offsets), span}, apart_from(array, values), how,
+           where);
 }
 
 void scatter_inside(const array_ref& destination, const node_ptr& positions, const node_ptr& values,

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "layout/strides.hpp"
+#include "ndcuda/detail/conventions.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -104,6 +105,11 @@ layout sliced(const layout& from, std::span<const slice_item> items) {
     }
   }
   while (axis < from.rank) keep_axis(result, from, axis++);
+  if (follows_xtensor.load(std::memory_order_relaxed)) {
+    for (axis = 0; axis < result.rank; ++axis) {
+      if (result.shape[axis] == 1) result.strides[axis] = 0;
+    }
+  }
   return result;
 }
 

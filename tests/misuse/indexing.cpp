@@ -11,12 +11,12 @@ void misuse(nd::device_ndarray<float, 2>& a, const nd::device_ndarray<int, 1>& p
   nd::put(a, on_host, 1);
 #elif defined(CASE_mask_of_rows)          // expect: as many axes as the operand
   nd::filter(a, picks > 0);
-#elif defined(CASE_assigning_filter)      // expect: temporary array is lost.*nd::masked_view
-  nd::filter(a, a > 0) = 0;
-#elif defined(CASE_updating_filter)       // expect: temporary array is lost.*nd::masked_view
-  nd::filter(a, a > 0) += 1;
-#elif defined(CASE_filling_filter)        // expect: temporary array is lost
-  nd::filter(a, a > 0).fill(0);
+#elif defined(CASE_assigning_temporary)   // expect: temporary array is lost.*nd::masked_view
+  nd::eval(a) = 0;
+#elif defined(CASE_updating_temporary)    // expect: temporary array is lost.*nd::masked_view
+  nd::eval(a) += 1;
+#elif defined(CASE_filling_temporary)     // expect: temporary array is lost
+  nd::eval(a).fill(0);
 #elif defined(CASE_copying_into_filter)   // expect: temporary array is lost
   nd::copy(nd::filter(a, a > 0), 1);
 #elif defined(CASE_putting_into_filter)   // expect: temporary array is lost

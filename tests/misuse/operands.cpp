@@ -44,8 +44,6 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   nd::sum(device)();
 #elif defined(CASE_matrix_as_condition)    // expect: deleted
   if (host == host) return;
-#elif defined(CASE_squeeze_without_axes)   // expect: name the axes: nd::squeeze
-  nd::squeeze(host);
 #else
   nd::copy(host, device + nd::abs(z));
 #endif

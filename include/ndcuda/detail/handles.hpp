@@ -76,16 +76,20 @@ struct access {
 
   template <class A>
   static array_ref ref(const A& array) {
-    const auto& elements = view(array);
-    array_ref result = {&elements.owner_, const_cast<value_of<A>*>(elements.data_),
-                        dtype_of<value_of<A>>, elements.shape_, elements.strides_};
-    if constexpr (is_indirect<A>) result.displacement = array.displacement();
-    return result;
+    if constexpr (is_indirect<A>) {
+      return strided_ref(ref(array.first_), array.place_);
+    } else {
+      const auto& elements = view(array);
+      return {&elements.owner_, const_cast<value_of<A>*>(elements.data_), dtype_of<value_of<A>>,
+              elements.shape_, elements.strides_};
+    }
   }
 
   template <slicing Form = slicing::applied, class A>
   static node_ptr node(const A& value) {
-    if constexpr (array_or_view<A>) {
+    if constexpr (is_indirect<A>) {
+      return placed_node(ref(value.first_), value.place_);
+    } else if constexpr (stored<A>) {
       return array_node(ref(value));
     } else if constexpr (is_expr<A>) {
       return Form == slicing::deferred ? value.node_.deferred() : value.node_.current();
@@ -106,13 +110,13 @@ struct access {
   }
 
   template <class A>
-  static const auto& indices(const A& indirect) {
-    return indirect.indices_;
+  static const auto& placement_of(const A& indirect) {
+    return indirect.place_;
   }
 
-  template <class T, std::size_t N, class Space, class Indices>
-  static indirect_view<T, N, Space> make_indirect(const ndview<T, N, Space>& first, Indices late) {
-    return {first, std::move(late)};
+  template <class View, class First, class Placement>
+  static View make_indirect(const First& first, Placement place) {
+    return View(first, std::move(place));
   }
 
   template <class View>
@@ -169,6 +173,16 @@ struct access {
     caller.watch(reduction.node_);
   }
 };
+
+/// Whether `access::ref` can describe it.
+template <array_or_view A>
+bool has_strides([[maybe_unused]] const A& array) {
+  if constexpr (is_indirect<A>) {
+    return !access::placement_of(array).map;
+  } else {
+    return true;
+  }
+}
 
 template <stored A>
 layout layout_of(const A& array) {

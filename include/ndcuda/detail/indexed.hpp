@@ -7,6 +7,7 @@
 
 #include "ndcuda/detail/apply.hpp"
 #include "ndcuda/detail/indexer.hpp"
+#include "ndcuda/detail/placement.hpp"
 #include "ndcuda/expr.hpp"
 
 namespace ndcuda {
@@ -38,6 +39,10 @@ node_ptr taken_node(const node_ptr& source, const index_choice& chosen);
 /// `values` have the destination's type.
 void scatter(const array_ref& destination, const index_choice& chosen, const node_ptr& values,
              memory_kind where);
+
+/// The same into an indirect view.
+void scatter(const array_ref& first, const placement& place, const index_choice& chosen,
+             const node_ptr& values, memory_kind where);
 
 enum class combining : std::uint8_t { replace, add };
 

@@ -30,20 +30,19 @@ template <use What, class View>
   ::new (static_cast<void*>(&written->settled)) settled_epoch();
 }
 
-/// Stands for a pointer to the elements of a handle that has no strides.
-template <class Handle, class Reference, use What>
+/// Stands for a pointer to the elements of an expression.
+template <class Handle>
 struct elements_by_position {
-  Reference operator[](std::int64_t position) const {
-    return access::element_at<What>(*handle, position);
-  }
-  template <class Other>
-    requires std::is_convertible_v<Reference, Other>
-  operator elements_by_position<Handle, Other, use::read>() const {
-    return {handle};
+  auto operator[](std::int64_t position) const {
+    return access::element_at<use::read>(*handle, position);
   }
 
   const Handle* handle = nullptr;
 };
+
+/// The same for an indirect view.
+template <class T>
+struct placed_elements;
 
 // A namespace of its own keeps the rest of `detail` from argument-dependent lookup.
 namespace bases {
@@ -51,8 +50,8 @@ namespace bases {
 template <class Handle>
 class operand_base;
 
-/// The handle gives `shape()`. An array or view also gives `data()` and `strides()`, and any other
-/// `element_at<use>(row-major position)`.
+/// The handle gives `shape()`. An array or view also gives `data()` and `strides()`, and an
+/// expression `element_at<use>(row-major position)`.
 ///
 /// Elements are for the CPU, which waits for the GPU first. A const array gives const ones, and an
 /// expression computes them.
@@ -69,7 +68,8 @@ class operand_base<Kind<T, N, Space>> {
   using result = std::conditional_t<is_lazy, T, element_for<What>&>;
   template <use What>
   using elements = std::conditional_t<stored<handle>, element_for<What>*,
-                                      elements_by_position<handle, result<What>, What>>;
+                                      std::conditional_t<is_lazy, elements_by_position<handle>,
+                                                         placed_elements<element_for<What>>>>;
   template <use What, std::size_t K = N>
   using iterator_for = strided_iterator<elements<What>, K>;
 
@@ -119,7 +119,7 @@ class operand_base<Kind<T, N, Space>> {
 
   /// The number of elements.
   std::int64_t size() const noexcept {
-    if constexpr (stored<handle>) {
+    if constexpr (!is_lazy) {
       if (!access::owner(derived_cast())) return 0;
     }
     return element_count(lengths());
@@ -266,8 +266,8 @@ class operand_base<Kind<T, N, Space>> {
 
   /// What `first` is subscripted by.
   decltype(auto) steps() const {
-    if constexpr (stored<handle>) {
-      return derived_cast().strides();
+    if constexpr (!is_lazy) {
+      return access::view(derived_cast()).strides();
     } else {
       return position_strides(lengths());
     }
@@ -291,8 +291,10 @@ class operand_base<Kind<T, N, Space>> {
       if (index_count != view.strides().size() || !is_settled(*memory, What)) [[unlikely]]
         prepare_access<What>(view, index_count);
       return data;
-    } else {
+    } else if constexpr (is_lazy) {
       return {&derived_cast()};
+    } else {
+      return elements<What>::template of<What>(derived_cast());
     }
   }
 
@@ -307,13 +309,17 @@ class operand_base<Kind<T, N, Space>> {
       ((offset += static_cast<std::uint64_t>(index) * stride_from_end(steps(), back--)), ...);
       return first<What, false>(N == dynamic_rank ? count : N)[static_cast<std::int64_t>(offset)];
     } else {
+      if constexpr (is_indirect<handle>) {
+        if (access::placement_of(derived_cast()).is_plain())
+          return access::view(derived_cast())(index...);
+      }
       return find<What>(given(index...));
     }
   }
 
   template <use What>
   result<What> find(const extents<N>& index) const {
-    if constexpr (stored<handle>) {
+    if constexpr (!is_lazy) {
       const storage_ptr& memory = access::owner(derived_cast());
       if (!memory) check_has_storage("element access", memory);
     }
@@ -332,7 +338,7 @@ class operand_base<Kind<T, N, Space>> {
     if constexpr (is_array<handle>) {
       if (access::order_of(derived_cast()) == order::pitched)
         position = offset_at(position, lengths(), steps());
-    } else if constexpr (is_view<handle>) {
+    } else if constexpr (!is_lazy) {
       position = offset_at(position, lengths(), steps());
     }
     return first<What>(dimension())[position];

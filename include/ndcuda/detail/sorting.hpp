@@ -56,11 +56,11 @@ sort_operand erased(const char* operation, const E& value) {
   check_sortable<E>();
   if constexpr (stored<E>) {
     check_has_storage(operation, access::owner(value));
-    return {operation, kind_of<Space>, access::node(value), access::ref(value)};
-  } else {
-    const array_ref described = {nullptr, nullptr, dtype_of<value_of<E>>, value.shape(), {}};
-    return {operation, kind_of<Space>, access::node(value), described};
+    if (has_strides(value))
+      return {operation, kind_of<Space>, access::node(value), access::ref(value)};
   }
+  const array_ref described = {nullptr, nullptr, dtype_of<value_of<E>>, value.shape(), {}};
+  return {operation, kind_of<Space>, access::node(value), described};
 }
 
 /// An operand of element type T, which is the argument itself if it is one already.

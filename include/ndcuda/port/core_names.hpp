@@ -1,5 +1,6 @@
 // The names that the ports take from the core as they are. A new one goes here, or if xtensor's
-// differs, into `ndcuda::native` with its own version in `common`. A test finds any that is missing.
+// differs, into `ndcuda::native` with its own version in `common`. A test finds any that is
+// missing.
 //
 // A using-directive would not do: `using namespace xt` would then see both versions of a name.
 #pragma once
@@ -15,6 +16,7 @@ namespace ndcuda::port::common {
 
 namespace convolve_mode = ndcuda::convolve_mode;
 namespace linalg = ndcuda::linalg;
+namespace placeholders = ndcuda::placeholders;
 namespace space = ndcuda::space;
 
 // clang-format off
@@ -58,6 +60,10 @@ using ndcuda::broadcast, ndcuda::diagonal, ndcuda::ellipsis, ndcuda::expand_dims
 using ndcuda::flatten, ndcuda::flip, ndcuda::masked_view, ndcuda::moveaxis, ndcuda::newaxis;
 using ndcuda::none, ndcuda::range, ndcuda::reshape_view, ndcuda::sliding_window_view;
 using ndcuda::squeeze, ndcuda::swapaxes, ndcuda::transpose, ndcuda::view;
+using ndcuda::col, ndcuda::drop, ndcuda::dynamic_view, ndcuda::filtration, ndcuda::index_view;
+using ndcuda::keep, ndcuda::list_slice, ndcuda::range_slice, ndcuda::ravel, ndcuda::reshaped_view;
+using ndcuda::row, ndcuda::strided_view, ndcuda::xdynamic_slice, ndcuda::xdynamic_slice_vector;
+using ndcuda::xnone, ndcuda::xstrided_slice, ndcuda::xstrided_slice_vector;
 
 // Elements, and memory from elsewhere
 using ndcuda::accessor, ndcuda::acquire_ownership, ndcuda::adapt, ndcuda::axis_begin;

@@ -83,9 +83,9 @@ auto filter(E&& source, const Mask& mask) {
   const auto positions =
       ndcuda::flatnonzero(detail::in_traversal_order<L>(ndcuda::broadcast(mask, source.shape())));
   if constexpr (L == layout_type::column_major) {
-    return ndcuda::take(ndcuda::transpose(source), positions);
+    return ndcuda::index_view(ndcuda::transpose(source), positions);
   } else {
-    return ndcuda::take(source, positions);
+    return ndcuda::index_view(source, positions);
   }
 }
 

@@ -1,0 +1,65 @@
+// Reads and writes a view that has a placement.
+#include "base/fault_tags.hpp"
+#include "base/text.hpp"
+#include "graph/deferred_slices.hpp"
+#include "indexed/element_map.hpp"
+#include "indexed/index_map.hpp"
+#include "indexed/late_indices.hpp"
+#include "ndcuda/error.hpp"
+
+namespace ndcuda::detail {
+
+array_ref underlying_ref(const array_ref& first, const placement& place) {
+  array_ref result = first;
+  result.displacement = displacement_node(place.indices);
+  if (place.map) {
+    result.shape = place.map->array().extents();
+    result.strides = place.map->array().steps();
+  }
+  return result;
+}
+
+void refuse_strides(const element_map& map, int_span shape) {
+  throw shape_error(text("reshape_view: a view of shape ", shape, " on shape ",
+                         map.array().extents(), " with strides ", map.array().steps(),
+                         " has no strides of its own, which this use needs; copy it first with "
+                         "nd::eval"));
+}
+
+array_ref strided_ref(const array_ref& first, const placement& place) {
+  if (place.map) refuse_strides(*place.map, first.shape);
+  return underlying_ref(first, place);
+}
+
+node_ptr placed_node(const array_ref& first, const placement& place) {
+  node_ptr array = array_node(underlying_ref(first, place));
+  if (!place.map) return array;
+  const node_ptr offsets = place.map->chosen().offsets;
+  return with_leaves_replaced(array, [&](const node& leaf, const layout& elements) {
+    return loaded(leaf, elements, {offsets, span_of(elements)});
+  });
+}
+
+void write_placed(const array_ref& first, const placement& place, const node_ptr& value,
+                  memory_kind where) {
+  const assignment statement = {underlying_ref(first, place), value};
+  if (!place.map) return execute({&statement, 1}, where);
+  scatter_to("assign", statement.destination, place.map->chosen(), with_slices_applied(value),
+             combining::replace, where);
+}
+
+void scatter(const array_ref& first, const placement& place, const index_choice& chosen,
+             const node_ptr& values, memory_kind where) {
+  const array_ref array = underlying_ref(first, place);
+  if (!place.map) return scatter(array, chosen, values, where);
+  scatter_to(name_of(chosen.call), array, place.map->chosen().taken(chosen), values,
+             chosen.call == indexer::scatter_add ? combining::add : combining::replace, where);
+}
+
+std::int64_t late_offset(const array_ref& first, const placement& place) {
+  std::int64_t bytes = 0;
+  compute_on_cpu(displacement_node(place.indices), &bytes);
+  return bytes / size_of(first.type);
+}
+
+}  // namespace ndcuda::detail
