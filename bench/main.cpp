@@ -39,6 +39,7 @@ int main(int argc, char** argv) {
   bench::add_transfer_rows();
   bench::add_first_use_rows();
   bench::add_host_rows();
+  bench::add_cpu_statement_rows();
   bench::add_element_loop_rows();
   bench::add_compile_time_rows();
 

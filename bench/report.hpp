@@ -61,6 +61,7 @@ void add_program_rows();
 void add_transfer_rows();
 void add_first_use_rows();
 void add_host_rows();
+void add_cpu_statement_rows();
 void add_element_loop_rows();
 void add_scalar_element_loop_rows();
 void add_compile_time_rows();

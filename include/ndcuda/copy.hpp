@@ -67,7 +67,8 @@ void copy_async(A&& destination, const E& source) {
 /// A new row-major array in `Space` with the values of `source`, wherever that is.
 template <detail::memory_space Space, operand E>
 auto to(const E& source) {
-  auto result = ndarray<typename E::value_type, E::rank, Space>::from_shape(source.shape());
+  auto result =
+      detail::access::for_result<ndarray<typename E::value_type, E::rank, Space>>(source.shape());
   detail::copy_anywhere(result, source);
   return result;
 }

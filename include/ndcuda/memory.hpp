@@ -20,12 +20,13 @@ struct pool_usage {
 struct pool_statistics {
   pool_usage device;  ///< On the current GPU.
   pool_usage pinned;
+  pool_usage managed;  ///< For the current GPU.
 };
 
 /// What the pools hold now. All zeros without a GPU.
 pool_statistics pool_stats();
 
-/// Waits for the current GPU, and returns unused device and pinned memory to CUDA.
+/// Waits for the current GPU, and returns unused device, pinned and managed memory to CUDA.
 void trim();
 
 /// A source of device memory in place of ndcuda's pool. Any thread may call it, with the memory's
@@ -115,7 +116,8 @@ void prefetch(const A& array) {
   detail::prefetch_elements(detail::access::ref(array), std::same_as<Space, space::device>);
 }
 
-/// Applies to the pages from the lowest element to the highest. It changes no value.
+/// Applies to the pages from the lowest element to the highest. It changes no value, and is
+/// ignored for an array of up to 32 KiB, which shares its pages.
 template <detail::stored A>
 void advise(const A& array, advice hint) {
   detail::check_managed<detail::space_of<A>>();

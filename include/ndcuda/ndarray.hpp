@@ -114,7 +114,7 @@ class NDCUDA_NODISCARD ndarray : public detail::bases::operand_base<ndarray<T, N
   /// A copy has the same order and strides, and elements of its own.
   ndarray(const ndarray& other) : order_(other.order_) {
     if (!detail::access::owner(other)) return;
-    ndarray fresh = allocated(detail::layout_of(other), order_);
+    ndarray fresh = allocated(detail::layout_of(other), order_, detail::allocate_result);
     detail::copy_into(fresh, other);
     swap(*this, fresh);
   }
@@ -241,12 +241,17 @@ class NDCUDA_NODISCARD ndarray : public detail::bases::operand_base<ndarray<T, N
   friend struct detail::access;
   using view_type = ndview<T, N, Space>;
 
-  static ndarray allocated(const detail::layout& elements, order kind) {
-    auto [owner, data] =
-        detail::allocate_array(detail::kind_of<Space>, elements, detail::dtype_of<T>);
+  static ndarray allocated(const detail::layout& elements, order kind,
+                           decltype(detail::allocate_array)& source = detail::allocate_array) {
+    auto [owner, data] = source(detail::kind_of<Space>, elements, detail::dtype_of<T>);
     ndarray result;
     result.bind(std::move(owner), static_cast<T*>(data), elements, kind);
     return result;
+  }
+
+  /// For a statement or copy that fills it at once. The shape is some operand's.
+  static ndarray for_result(detail::int_span shape, order kind) {
+    return allocated(detail::dense_layout(shape, kind, sizeof(T)), kind, detail::allocate_result);
   }
 
   void bind(detail::storage_ptr owner, T* first, const detail::layout& elements, order kind) {
@@ -278,7 +283,7 @@ class NDCUDA_NODISCARD ndarray : public detail::bases::operand_base<ndarray<T, N
       detail::copy_into(*this, value);
       return;
     }
-    ndarray fresh = from_shape(wanted, order_);
+    ndarray fresh = for_result(wanted, order_);
     detail::copy_into(fresh, value);
     replace_with(fresh);
   }

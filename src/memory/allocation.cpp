@@ -12,6 +12,7 @@
 #include "cuda/pointers.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
+#include "ndcuda/detail/write.hpp"
 #include "ndcuda/error.hpp"
 #include "ndcuda/memory.hpp"
 #include "ordering/retirement.hpp"
@@ -57,14 +58,15 @@ pointer_place checked_place(memory_kind kind, const void* data) {
   return found;
 }
 
-storage_ptr new_storage(memory_kind kind, std::int64_t bytes, storage::aliasing aliases) {
+storage_ptr new_storage(memory_kind kind, std::int64_t bytes, storage::aliasing aliases,
+                        storage::first_use first) {
   if (kind == memory_kind::host) return std::make_shared<storage>(kind, 0, bytes, aliases);
   const int device = current_device();
   if (recording* const capture = this_thread_target.capture) {
     return capture->memory.allocate(kind, device, bytes);
   }
   release_some_finished();
-  return std::make_shared<storage>(kind, device, bytes, aliases);
+  return std::make_shared<storage>(kind, device, bytes, aliases, first);
 }
 
 std::int64_t bytes_to_allocate(memory_kind kind, const layout& elements, dtype type) {
@@ -78,6 +80,16 @@ std::int64_t bytes_to_allocate(memory_kind kind, const layout& elements, dtype t
   return elements.rank == 0
              ? bytes
              : std::max(bytes, elements.shape[0] * elements.strides[0] * size_of(type));
+}
+
+allocation new_array_storage(memory_kind kind, std::int64_t bytes, storage::first_use first) {
+  const bool is_in_loop = this_thread_target.watch != nullptr;
+  storage_ptr memory = is_in_loop ? take_spare_storage(kind, bytes) : nullptr;
+  const storage_origin origin = memory ? storage_origin::spare : storage_origin::array;
+  if (!memory) memory = new_storage(kind, bytes, storage::aliasing::possible, first);
+  if (is_in_loop) note_new_storage(memory, origin);
+  void* const data = memory->bytes().data();
+  return {storage::new_handle(std::move(memory)), data};
 }
 
 /// The storage behind each block that a standard allocator has handed out.
@@ -121,19 +133,21 @@ container_blocks& containers() {
 }  // namespace
 
 allocation allocate(memory_kind kind, const layout& elements, dtype type) {
-  storage_ptr owner =
-      new_storage(kind, bytes_to_allocate(kind, elements, type), storage::aliasing::impossible);
+  storage_ptr owner = new_storage(kind, bytes_to_allocate(kind, elements, type),
+                                  storage::aliasing::impossible, storage::first_use::ordered);
   note_new_storage(owner, storage_origin::library);
   void* const data = owner->bytes().data();
   return {std::move(owner), data};
 }
 
 allocation allocate_array(memory_kind kind, const layout& elements, dtype type) {
-  const std::int64_t bytes = bytes_to_allocate(kind, elements, type);
-  const storage_ptr spare = take_spare_storage(kind, bytes);
-  const storage_ptr memory = spare ? spare : new_storage(kind, bytes, storage::aliasing::possible);
-  note_new_storage(memory, spare ? storage_origin::spare : storage_origin::array);
-  return {memory->new_handle(), memory->bytes().data()};
+  return new_array_storage(kind, bytes_to_allocate(kind, elements, type),
+                           storage::first_use::unknown);
+}
+
+allocation allocate_result(memory_kind kind, const layout& elements, dtype type) {
+  return new_array_storage(kind, bytes_to_allocate(kind, elements, type),
+                           storage::first_use::ordered);
 }
 
 storage_ptr borrow(memory_kind kind, const void* data, const layout& elements, dtype type,
@@ -184,8 +198,8 @@ void* allocate_elements(memory_kind kind, std::size_t count, std::size_t item_si
                             " bytes are too many for ", kind, " memory"));
   }
   if (count == 0) return nullptr;
-  const storage_ptr memory =
-      new_storage(kind, static_cast<std::int64_t>(count * item_size), storage::aliasing::possible);
+  const storage_ptr memory = new_storage(kind, static_cast<std::int64_t>(count * item_size),
+                                         storage::aliasing::possible, storage::first_use::unknown);
   memory->expose();
   // The container is about to construct its elements, and will not wait for anything.
   if (!is_capturing()) memory->wait_on_cpu(memory->range(), use::write);

@@ -9,7 +9,6 @@
 #include <map>
 #include <mutex>
 
-#include "base/integers.hpp"
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
@@ -42,7 +41,7 @@ std::int64_t physical_bytes() {
 class pinned_pool {
  public:
   void* allocate(std::size_t bytes) {
-    const std::int64_t size = size_class(bytes);
+    const std::int64_t size = size_of_block(bytes);
     if (void* const block = take_spare(size)) return block;
     release_all_finished();
     if (void* const block = take_spare(size)) return block;
@@ -56,12 +55,12 @@ class pinned_pool {
   }
 
   void free(void* block, std::size_t bytes) {
-    const std::int64_t size = size_class(bytes);
+    const std::int64_t size = size_of_block(bytes);
     {
       const std::scoped_lock lock(mutex_);
       usage_.bytes_in_use -= size;
       // What is pinned cannot be paged out, so the pool must leave most memory to others.
-      if (usage_.bytes_held - usage_.bytes_in_use <= physical_bytes() / 8) {
+      if (usage_.bytes_held - usage_.bytes_in_use <= max_spare_bytes()) {
         spare_.emplace(size, block);
         return;
       }
@@ -86,10 +85,8 @@ class pinned_pool {
   }
 
  private:
-  /// Eight sizes to each doubling, so at most an eighth is wasted.
-  static std::int64_t size_class(std::size_t bytes) {
-    const std::size_t step = std::max(pitch_alignment, std::bit_floor(bytes) / 8);
-    return round_up(static_cast<std::int64_t>(bytes), static_cast<std::int64_t>(step));
+  static std::int64_t size_of_block(std::size_t bytes) {
+    return static_cast<std::int64_t>(size_class(bytes, pitch_alignment));
   }
 
   void* take_spare(std::int64_t size) {
@@ -125,15 +122,8 @@ pinned_pool& pinned() {
 }  // namespace
 
 void* allocate_for_cpu(memory_kind kind, std::size_t bytes) {
-  void* block = nullptr;
-  if (kind == memory_kind::host) {
-    block = allocate_pageable(bytes);
-  } else if (kind == memory_kind::pinned) {
-    block = pinned().allocate(bytes);
-  } else {
-    const cudaError_t status = cudaMallocManaged(&block, bytes, cudaMemAttachGlobal);
-    if (!found_room(status, "allocating an array")) block = nullptr;
-  }
+  void* const block =
+      kind == memory_kind::host ? allocate_pageable(bytes) : pinned().allocate(bytes);
   if (block != nullptr) return block;
   std::string message = text("allocate: out of ", kind, " memory for ", bytes, " bytes");
   if (kind == memory_kind::pinned) {
@@ -146,12 +136,17 @@ void* allocate_for_cpu(memory_kind kind, std::size_t bytes) {
 void free_for_cpu(memory_kind kind, void* block, std::size_t bytes) noexcept {
   if (kind == memory_kind::host) {
     std::free(block);
-  } else if (kind == memory_kind::pinned) {
-    pinned().free(block, bytes);
   } else {
-    ignore_cuda_error(cudaFree(block));
+    pinned().free(block, bytes);
   }
 }
+
+std::size_t size_class(std::size_t bytes, std::size_t min_step) {
+  const std::size_t step = std::max(min_step, std::bit_floor(bytes) / 8);
+  return (bytes + step - 1) / step * step;
+}
+
+std::int64_t max_spare_bytes() { return physical_bytes() / 8; }
 
 void trim_pinned_pool() noexcept { pinned().trim(); }
 

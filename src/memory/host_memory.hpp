@@ -1,7 +1,8 @@
-// Raw memory that the CPU can reach: host, pinned and managed. Pinned memory is pooled.
+// Raw host and pinned memory. Pinned memory is pooled.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "ndcuda/memory.hpp"
 
@@ -12,6 +13,12 @@ void* allocate_for_cpu(memory_kind kind, std::size_t bytes);
 
 /// The block must be idle.
 void free_for_cpu(memory_kind kind, void* block, std::size_t bytes) noexcept;
+
+/// Eight sizes to each doubling, so at most an eighth is wasted.
+std::size_t size_class(std::size_t bytes, std::size_t min_step);
+
+/// What a pool may keep unused of the machine's memory.
+std::int64_t max_spare_bytes();
 
 void trim_pinned_pool() noexcept;
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/access_epoch.hpp"
+#include "memory/managed_pages.hpp"
 #include "ordering/ledger.hpp"
 
 namespace ndcuda {
@@ -32,8 +33,13 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
   /// Whether another storage may come to have some of the same bytes, and must be ordered with it.
   enum class aliasing : bool { impossible, possible };
 
+  /// Whether its first use is sure to be ordered, as a pointer's would not be. Then managed memory
+  /// may come with its last owner's work on the current stream.
+  enum class first_use : bool { unknown, ordered };
+
   /// Allocates.
-  storage(memory_kind kind, int device, std::int64_t bytes, aliasing aliases);
+  storage(memory_kind kind, int device, std::int64_t bytes, aliasing aliases,
+          first_use first = first_use::unknown);
 
   storage(memory_kind kind, int device, borrowed_block block, aliasing aliases);
 
@@ -61,7 +67,7 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
 
   /// A pointer for the array that owns it, with a count of its own. Views, exports and graphs copy
   /// that one, and whatever else keeps the storage alive takes `shared_from_this`.
-  storage_ptr new_handle();
+  static storage_ptr new_handle(storage_ptr memory);
 
   /// That pointer, or `shared_from_this` if no copy is left.
   storage_ptr handle();
@@ -92,6 +98,8 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
   /// Whether it is managed memory that the CPU could use at once, in place of the GPU.
   bool is_ready_for_cpu(use what) const;
 
+  managed_pages& pages() { return pages_; }
+
  private:
   void start_ledger(aliasing aliases);
   void release();
@@ -106,6 +114,7 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
   std::shared_ptr<device_allocator> source_;
   std::shared_ptr<ledger> work_;
   std::weak_ptr<storage> handle_;
+  managed_pages pages_;
   std::atomic<int> replacements_ = 0;
   std::atomic<bool> is_manual_ = false;
 };

@@ -30,6 +30,10 @@ void ledger::wait_on_cpu(byte_range part, use what) {
   }
   // Unlocked, so that other threads may go on queueing work on other parts.
   for (const moment& when : conflicts) when.line->wait_on_cpu(when.tick);
+  forget_finished();
+}
+
+void ledger::forget_finished() {
   const auto [self, lock] = locked();
   self.uses_.forget_finished();
   self.summarise_uses();

@@ -34,6 +34,17 @@ class ledger {
 
   void wait_on_cpu(byte_range part, use what);
 
+  /// Drops the uses that are known to have finished, without asking CUDA.
+  void forget_finished();
+
+  /// Whether one storage has it, and it knows nothing.
+  bool is_as_new() {
+    const ledger& self = current();
+    return self.members_.load(std::memory_order_relaxed) == 1 &&
+           self.traits_.load(std::memory_order_relaxed) == 0 &&
+           !self.has_uses_.load(std::memory_order_acquire);
+  }
+
   /// The last unfinished use of these bytes on each stream.
   std::vector<moment> last_uses(byte_range part);
 

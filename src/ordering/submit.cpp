@@ -35,7 +35,10 @@ storage_use use_of(const array_ref& array, use what) {
 void order_before(timeline& line, std::span<const storage_use> uses) {
   // Each replay is ordered instead.
   if (recording* const capture = this_thread_target.capture) return capture->begin_work();
-  for (const storage_use& each : uses) each.memory->order_before(line, each.range, each.what);
+  for (const storage_use& each : uses) {
+    each.memory->order_before(line, each.range, each.what);
+    if (!each.memory->is_manual()) each.memory->pages().send_to_gpu(line, each.range);
+  }
 }
 
 void remember_queued(timeline& line, std::span<const storage_use> uses) {

@@ -91,13 +91,12 @@ texel_block_ptr allocate_texels(const texel_format& format, int_span shape) {
   }
   check_cuda(status, "cuda_array");
   counters.bytes_in_use.add(bytes);
-  block->token = make_token(device, {block->handle,
-                                     [device, bytes](cudaArray_t handle) {
-                                       const device_guard on(device);
-                                       ignore_cuda_error(cudaFreeArray(handle));
-                                       counters.bytes_in_use.add(-bytes);
-                                     }})
-                     ->new_handle();
+  const auto free_array = [device, bytes](cudaArray_t handle) {
+    const device_guard on(device);
+    ignore_cuda_error(cudaFreeArray(handle));
+    counters.bytes_in_use.add(-bytes);
+  };
+  block->token = storage::new_handle(make_token(device, {block->handle, free_array}));
   if (recording* const capture = this_thread_target.capture) capture->memory.add_new(*block->token);
   return {block, block->token.get()};
 }

@@ -192,7 +192,13 @@ void read_item_on_cpu(const node_ptr& value, void* item) {
 
 /// Whether the CPU had better reach the managed side of a copy itself.
 bool is_for_cpu(const assignment& copy, memory_kind to, memory_kind from) {
-  if (from == memory_kind::managed) return !runs_on_gpu(place_value(*copy.value, from));
+  if (from == memory_kind::managed) {
+    const node& value = *copy.value;
+    const bool has_stayed = value.what == node::kind::array && value.memory &&
+                            value.memory->pages().are_all_on_cpu() &&
+                            value.memory->is_ready_for_cpu(use::read);
+    return has_stayed || !runs_on_gpu(place_value(value, from));
+  }
   const storage_ptr& owner = *copy.destination.owner;
   if (to != memory_kind::managed || !owner || !shares_managed_memory(owner->device())) return false;
   return !is_large(*copy.value) || copy.value->what != node::kind::array;

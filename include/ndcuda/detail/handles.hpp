@@ -154,6 +154,11 @@ struct access {
   }
 
   template <class Array>
+  static Array for_result(int_span shape, order kind = order::row_major) {
+    return Array::for_result(shape, kind);
+  }
+
+  template <class Array>
   static order order_of(const Array& array) {
     return array.order_;
   }

@@ -28,6 +28,10 @@ constexpr void check_not_temporary() {
                 "writing to a temporary array is lost: name it, or use nd::masked_view or nd::put");
 }
 
+/// As `allocate_array`, for elements that a statement or copy writes before anyone has their
+/// address.
+allocation allocate_result(memory_kind kind, const layout& elements, dtype type);
+
 template <slicing Form, array_or_view A, argument E>
 node_ptr value_for(const E& value) {
   static_assert(is_writable<A>,
