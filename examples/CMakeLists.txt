@@ -16,6 +16,19 @@ if(TARGET ndcuda::fft)
   target_link_libraries(ndcuda_example_radar PRIVATE ndcuda::fft)
 endif()
 
+# One source, built against each library.
+foreach(library IN ITEMS xtensor ndcuda)
+  add_library(ndcuda_example_ported_${library} OBJECT ported/plate.cpp)
+  ndcuda_enable_warnings(ndcuda_example_ported_${library})
+  target_link_libraries(ndcuda_example_ported_${library} PRIVATE ndcuda::${library})
+endforeach()
+target_compile_definitions(ndcuda_example_ported_ndcuda PRIVATE WITH_NDCUDA)
+add_executable(ndcuda_example_ported ported/main.cpp)
+set_target_properties(ndcuda_example_ported PROPERTIES OUTPUT_NAME ported_plate)
+ndcuda_enable_warnings(ndcuda_example_ported)
+target_link_libraries(ndcuda_example_ported PRIVATE
+  ndcuda::ndcuda ndcuda_example_ported_xtensor ndcuda_example_ported_ndcuda)
+
 if(NDCUDA_BUILD_PYTHON)
   ndcuda_add_python_module(ndcuda_example_python image_ops python/image_ops.cpp)
 endif()
@@ -36,7 +49,7 @@ endif()
 
 include("${PROJECT_SOURCE_DIR}/cmake/testing/environment.cmake")
 foreach(name IN ITEMS demo any_tensor own_functions pipeline warp with_cub with_nvcc tune_transpose
-                       wave black_scholes kmeans image_prep conjugate_gradient radar)
+                       wave black_scholes kmeans image_prep conjugate_gradient radar ported)
   if(TARGET ndcuda_test_binaries AND TARGET ndcuda_example_${name})
     add_dependencies(ndcuda_test_binaries ndcuda_example_${name})
     add_test(NAME example.${name} COMMAND ndcuda_example_${name})
