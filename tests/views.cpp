@@ -39,7 +39,6 @@ static_assert(!std::is_convertible_v<device_array&, nd::managed_view<int, 2>>);
 static_assert(!std::is_convertible_v<device_array&, nd::host_view<int, 2>>);
 static_assert(!std::is_convertible_v<nd::host_ndarray<int, 2>&, nd::expr<int, 2>>);
 static_assert(!std::is_convertible_v<nd::expr<bool, 0>, bool>);
-static_assert(!std::is_constructible_v<bool, nd::expr<bool, 1>>);
 
 static_assert(std::is_same_v<decltype(nd::transpose(std::declval<device_array&>())), writable>);
 static_assert(

@@ -64,7 +64,8 @@ struct real_notation {
     const int other_digits = exponent_digits > 0
                                  ? 3 + exponent_digits
                                  : 1 + static_cast<int>(std::log10(std::floor(largest)));
-    width = static_cast<std::size_t>(1 + other_digits + (decimals > 0 ? 1 + decimals : 0));
+    width = 1 + static_cast<std::size_t>(other_digits);
+    if (decimals > 0) width += 1 + static_cast<std::size_t>(decimals);
   }
 
   static bool is_whole(double value) { return std::floor(value) == value; }

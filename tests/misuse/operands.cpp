@@ -42,7 +42,7 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   nd::host_ndarray<int> sized(std::vector{3, 4});
 #elif defined(CASE_element_of_expression)  // expect: cannot reach device memory.*a.item
   nd::sum(device)();
-#elif defined(CASE_matrix_as_condition)    // expect: deleted
+#elif defined(CASE_matrix_as_condition)    // expect: not one truth: use all
   if (host == host) return;
 #else
   nd::copy(host, device + nd::abs(z));

@@ -9,9 +9,9 @@ struct point {
 
 void misuse(xt::xtensor<float, 2>& a, xt::xtensor<float, 2>& b,
             ndcuda::port::device::xarray<float>& device) {
-#if defined(CASE_arrays_in_an_if)  // expect: all\(a == b\)
+#if defined(CASE_arrays_in_an_if)  // expect: not one truth: use all
   if (a == b) return;
-#elif defined(CASE_named_view_assigned)  // expect: nd::copy\(v, w\)
+#elif defined(CASE_named_view_assigned)  // expect: deleted.*operator ?=|deleted operator '='
   auto first = xt::view(a, 0);
   first = xt::view(b, 0);
 #elif defined(CASE_device_element)       // expect: cannot reach device memory: use nd::to_host

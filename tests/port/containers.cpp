@@ -92,6 +92,32 @@ TEST(PortArrays, ViewsFollowTheVariableThroughASwap) {
   EXPECT_EQ(b.data(), first);
 }
 
+TEST(PortArrays, NoaliasWritesThroughANamedView) {
+  xt::xarray<int> a = {{1, 2}, {3, 4}};
+  auto first = xt::row(a, 0);
+  const auto second = xt::row(a, 1);
+  xt::noalias(first) = second;
+  EXPECT_TRUE(holds(a, {{3, 4}, {3, 4}}));
+}
+
+TEST(PortArrays, SharingTakesTheElements) {
+  xt::xarray<int> a = {1, 2};
+  const auto shared = xt::make_xshared(std::move(a));
+  a = {3, 4};
+  EXPECT_TRUE(holds(shared, {1, 2}));
+}
+
+TEST(PortShapes, AreComparedAndMeasured) {
+  const xt::xarray<int> a({2, 1, 3}, 0);
+  EXPECT_TRUE(xt::has_shape(a, {2, 1, 3}));
+  EXPECT_FALSE(xt::same_shape(a.shape(), std::vector{2, 1}));
+  EXPECT_TRUE(xt::broadcastable(a.shape(), {4, 2, 5, 3}));
+  EXPECT_FALSE(xt::broadcastable({2, 5, 3}, a.shape()));
+  EXPECT_THAT(a.strides(), ElementsAre(3, 0, 1));
+  EXPECT_THAT(a.backstrides(), ElementsAre(3, 0, 2));
+  EXPECT_THAT(xt::strides(a, xt::stride_type::bytes), ElementsAre(12, 12, 4));
+}
+
 TEST(PortAdaptors, ResizeTheirContainer) {
   std::vector<int> items = {1, 2};
   xt::xarray_adaptor<std::vector<int>> a(items, {2});

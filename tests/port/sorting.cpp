@@ -8,7 +8,7 @@ namespace xt = nd::port::host;
 TEST(PortSorting, TakesXtensorsArguments) {
   const xt::xarray<int> a = {{3, 1}, {2, 2}};
   static_assert(std::is_same_v<decltype(xt::argsort(a)), xt::xarray<std::size_t>>);
-  EXPECT_TRUE(holds(xt::sort(a, xt::none), {1, 2, 2, 3}));
+  EXPECT_TRUE(holds(xt::sort(a, xt::xnone()), {1, 2, 2, 3}));
   EXPECT_TRUE(holds(xt::argsort(a, 0, xt::sorting_method::stable), {{1, 0}, {0, 1}}));
   EXPECT_EQ(xt::median(xt::xarray<int>{1, 2}), 1.5);
 

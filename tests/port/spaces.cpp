@@ -26,6 +26,9 @@ TEST_F(PortOnManaged, DataWaitsForTheGpu) {
   EXPECT_EQ(a.data()[a.size() - 1], 50);
 }
 
+static_assert(std::is_same_v<decltype(fft::fft(xarray<float>(), 0)),
+                             decltype(fft::fft(xarray<float>(), {.axis = 0}))>);
+
 TEST_F(PortOnManaged, StandardEnginesAreRefusedInACapture) {
   xtensor<double, 1> a = zeros<double>({4});
   EXPECT_THROW(capture([&] { a = random::rand<double>({4}); }), capture_error);

@@ -39,6 +39,15 @@ TEST_F(SUITE, WhatXtensorComputesAtOnceIsAnArray) {
   EXPECT_TRUE(holds(blank, {7, 0, 0}));
 }
 
+TEST_F(SUITE, FilterIsAView) {
+  xarray<int> a = {{1, 5, 2}, {7, 3, 4}};
+  auto large = filter(a, a > 3);
+  large -= 4;
+  large *= 10;
+  EXPECT_TRUE(holds(a, {{1, 10, 2}, {30, 3, 0}}));
+  EXPECT_EQ(nonzero(a > 9), (std::vector<std::vector<std::size_t>>{{0, 1}, {1, 0}}));
+}
+
 TEST_F(SUITE, SeedsRepeatTheNumbers) {
   random::seed(4);
   const xarray<double> first = random::rand<double>({8});

@@ -163,9 +163,14 @@ class operand_base<Kind<T, N, Space>> {
   {
     return truth_of(derived_cast());
   }
-  explicit operator bool() const  // use nd::all(e) or nd::any(e)
+  explicit operator bool() const
     requires(!ranks_may_match(N, 0) && is_lazy)
-  = delete;
+  {
+    static_assert(N == 0,
+                  "many elements are not one truth: use all(a == b) or any(a != b), and for "
+                  "xtensor's == compare the shapes first");
+    return false;
+  }
 
   /// The element at an index. Only the number of indices is checked.
   own_result operator()(whole_number auto... index) { return get<own_use>(index...); }

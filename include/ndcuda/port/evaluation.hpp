@@ -123,7 +123,7 @@ auto share(E&& value) {
   return ndcuda::view(value);
 }
 template <operand E>
-auto make_xshared(E&& value) {
+auto make_xshared(E value) {
   return ndcuda::view(value);
 }
 

@@ -133,7 +133,11 @@ class resizable : public Handle {
   NDCUDA_GROWING(operator^=, ^)
 #undef NDCUDA_GROWING
 
- protected:
+ private:
+  friend Derived;
+  resizable() = default;
+  resizable(const resizable&) = default;
+
   Handle& handle() noexcept { return *this; }
 
   bool holds(detail::int_span shape) const {
@@ -162,9 +166,6 @@ class resizable : public Handle {
     if constexpr (detail::is_fixed_shape<Shape>) detail::check_fixed(extents<>(Shape()), shape);
   }
 
-  layout_type layout_ = layout_type::row_major;
-
- private:
   Derived& derived() noexcept { return static_cast<Derived&>(*this); }
 
   static layout_type checked(layout_type kind) {
@@ -189,6 +190,8 @@ class resizable : public Handle {
     detail::check_cpu_reachable<typename Handle::space_type>();
     return {first, static_cast<std::size_t>(this->size())};
   }
+
+  layout_type layout_ = layout_type::row_major;
 };
 
 }  // namespace ndcuda::port
