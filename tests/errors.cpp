@@ -105,7 +105,7 @@ TEST(Errors, AdaptChecksItsArguments) {
   EXPECT_REFUSED(nd::adapt<host>(odd, {2}), nd::interop_error, "adapt", "align");
   EXPECT_REFUSED(nd::adapt<host>(memory, {-2}), shape_error, "adapt", "-2");
   EXPECT_REFUSED(nd::adapt<host>(memory, {-2}, {1}), shape_error, "adapt", "-2");
-  EXPECT_REFUSED(nd::adapt<host>(memory, {9}, {INT64_MAX / 2}), nd::error, "adapt",
+  EXPECT_REFUSED(nd::adapt<host>(&memory[0], {9}, {INT64_MAX / 2}), nd::error, "adapt",
                  "address space");
   EXPECT_TRUE(holds(nd::adapt<host>(null, {0, 2}), {0, 2}, {}));
 }

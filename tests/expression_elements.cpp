@@ -35,6 +35,9 @@ TYPED_TEST(ExpressionElements, AreThoseOfTheResult) {
   expect_elements_as_evaluated([&] { return nd::cumsum(a, 1); });
   expect_elements_as_evaluated([&] { return nd::take(a, rows, 2); });
   expect_elements_as_evaluated([&] { return (nd::transpose(a) + 1).reshape({4, -1}); });
+  expect_elements_as_evaluated([&] { return nd::view(a * column, 1, nd::range(2, 0, -1)); });
+  expect_elements_as_evaluated([&] { return nd::roll(nd::flip(a, 2), 5, 2); });
+  expect_elements_as_evaluated([&] { return nd::concatenate(nd::xtuple(a, -a), 1); });
   EXPECT_EQ(nd::sum(a)(), 276);
   EXPECT_EQ(nd::mean(a + 1, {1})(1, 2), 19);
 }
@@ -61,6 +64,12 @@ TYPED_TEST(ExpressionElements, AgreeWithStatementsOnceUsed) {
   EXPECT_EQ(number(totals(1)), values_of(totals)[1]);
   a += 1;
   EXPECT_THROW(totals(1), nd::stale_error);
+}
+
+TYPED_TEST(ExpressionElements, ReportOnlyTheirOwnBadIndex) {
+  const auto taken = nd::take(counting<TypeParam>({3}), array_of<TypeParam>({2, 7}));
+  EXPECT_EQ(taken(0), 2);
+  EXPECT_THROW(taken(1), nd::index_error);
 }
 
 TEST(ElementCosts, PlainMathNeedsNoStatementAndNoGpu) {

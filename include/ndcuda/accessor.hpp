@@ -17,8 +17,8 @@ namespace ndcuda {
 template <std::size_t N = dynamic_rank, detail::stored A>
 auto accessor(A&& array) {
   using namespace detail;
-  constexpr std::size_t rank = N == dynamic_rank ? rank_of<A> : N;
-  static_assert(rank != dynamic_rank && ranks_may_match(rank, rank_of<A>),
+  constexpr std::size_t rank = least(N, rank_of<A>) == dynamic_rank ? 0 : least(N, rank_of<A>);
+  static_assert(least(N, rank_of<A>) != dynamic_rank && ranks_may_match(N, rank_of<A>),
                 "an accessor has a fixed rank, which is the array's: write nd::accessor<2>(a)");
   static_assert(std::is_lvalue_reference_v<A> || is_view<std::remove_cvref_t<A>>,
                 "the accessor would outlive this temporary array: name it first");

@@ -94,10 +94,11 @@ auto adapt(Source&& source, const R& shape,
   if constexpr (std::is_pointer_v<plain>) {
     return detail::borrowed_view<where, detail::length_of<R>>(
         source, strides.of(detail::to_extents(shape), sizeof(*source)), std::move(owner));
-  } else {
-    static_assert(std::contiguous_iterator<decltype(std::begin(source))>,
+  } else if constexpr (!std::contiguous_iterator<decltype(std::begin(source))>) {
+    static_assert(std::is_pointer_v<plain>,
                   "adapt needs contiguous elements: copy them into a std::vector, of std::uint8_t "
                   "for bool");
+  } else {
     detail::check_within_container(
         strides.of(detail::to_extents(shape), sizeof(*std::data(source))), std::size(source));
     if constexpr (std::is_lvalue_reference_v<Source>) {

@@ -1,11 +1,10 @@
-// Single elements of expressions. Plain math is worked out on the spot. Anything else takes a
+// Single elements of expressions. Math and indexed reads are worked out on the spot. A fold takes a
 // statement for each element, until that has cost as much as computing and keeping them all.
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <mutex>
 
-#include "base/access_epoch.hpp"
 #include "base/text.hpp"
 #include "graph/deferred_slices.hpp"
 #include "graph/node.hpp"
@@ -13,13 +12,16 @@
 #include "memory/storage.hpp"
 #include "named/resolved_statement.hpp"
 #include "named/shelves.hpp"
+#include "named/writes.hpp"
+#include "ndcuda/detail/element_access.hpp"
+#include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
 namespace {
 
 // Past this, sharing could make the walk exponential, and keeping the elements is quicker anyway.
-constexpr int max_nodes_walked = 64;
+constexpr int max_nodes_walked = 256;
 
 // A statement's fixed cost, in elements that it could have computed meanwhile.
 constexpr double cpu_statement_elements = 2048;
@@ -52,42 +54,93 @@ class element_index {
   std::array<std::int64_t, max_rank> numbers_;
 };
 
-/// Gives false for a graph that needs the scheduler or the GPU.
-bool work_out(const node& value, const element_index& index, scalar_bits& result, int& nodes_left) {
-  if (--nodes_left < 0) return false;
-  if (value.what == node::kind::array) {
-    if (!value.memory || value.memory->kind() == memory_kind::device) return false;
-    if (!is_settled(*value.memory, use::read))
-      settle(ref_of(value), use::read, value.shape().size());
-    const int size = size_of(value.type);
-    const std::byte* const element = value.data + index.offset_in(value.elements) * size;
-    switch (size) {  // copies of a known size need no call
-      case 4:
-        std::memcpy(result.data(), element, 4);
-        break;
-      case 8:
-        std::memcpy(result.data(), element, 8);
-        break;
-      default:
-        std::memcpy(result.data(), element, static_cast<std::size_t>(size));
+// A copy of a known size needs no call.
+void copy_item(void* to, const void* from, int size) {
+  if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else {
+    std::memcpy(to, from, static_cast<std::size_t>(size));
+  }
+}
+
+/// Works out an element from the few that it depends on.
+class element_walk {
+ public:
+  /// Gives false if that needs the scheduler or the GPU, or if a statement must report an index.
+  bool read(const node& value, std::int64_t position, void* item) {
+    alignas(16) scalar_bits result;
+    if (!visit(value, {position, value.shape()}, result) || fault_.tag != 0) return false;
+    copy_item(item, &result, size_of(value.type));
+    return true;
+  }
+
+ private:
+  static bool can_reach(const node& array) {
+    if (array.what != node::kind::array || !array.memory ||
+        array.memory->kind() == memory_kind::device) {
+      return false;
     }
-  } else if (value.what == node::kind::scalar && !value.is_texture()) {
-    result = value.value;
-  } else if (value.what == node::kind::index) {
-    result[0] = static_cast<std::uint64_t>(index.offset_in(value.elements));
-  } else if (value.what == node::kind::operation && value.op->custom == nullptr) {
+    if (!is_settled(*array.memory, use::read))
+      settle(ref_of(array), use::read, array.shape().size());
+    return true;
+  }
+
+  bool visit(const node& value, const element_index& index, scalar_bits& result) {
+    if (--nodes_left_ < 0) return false;
+    const node* const input = value.inputs[0].get();
+    switch (value.what) {
+      case node::kind::array: {
+        if (!can_reach(value)) return false;
+        const int size = size_of(value.type);
+        copy_item(&result, value.data + index.offset_in(value.elements) * size, size);
+        return true;
+      }
+      case node::kind::operation:
+        return apply(value, index, result);
+      case node::kind::scalar:
+        result = value.value;
+        return !value.is_texture();
+      case node::kind::index:
+        result[0] = static_cast<std::uint64_t>(index.offset_in(value.elements));
+        return true;
+      case node::kind::slice:
+      case node::kind::staged:
+        return !input->is_fold() &&
+               visit(*input, {index.offset_in(value.elements), input->shape()}, result);
+      case node::kind::source: {
+        if (!can_reach(*input)) return false;
+        const layout& elements = input->elements;
+        const std::int64_t lowest =
+            elements.offset + reach_of(input->shape(), elements.strides).lowest;
+        result[0] = reinterpret_cast<std::uintptr_t>(input->data + lowest * size_of(input->type));
+        return true;
+      }
+      case node::kind::fault_record:
+        result[0] = reinterpret_cast<std::uintptr_t>(&fault_);
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  bool apply(const node& value, const element_index& index, scalar_bits& result) {
+    const operation& op = *value.op;
+    if (op.run_on_host == nullptr) return false;
     alignas(16) std::array<scalar_bits, max_arity> inputs;
     std::array<const void*, max_arity> addresses;
-    for (std::size_t i = 0; i < static_cast<std::size_t>(value.op->arity); ++i) {
-      if (!work_out(*value.inputs[i], index, inputs[i], nodes_left)) return false;
+    for (std::size_t i = 0; i < static_cast<std::size_t>(op.arity); ++i) {
+      if (!visit(*value.inputs[i], index, inputs[i])) return false;
       addresses[i] = &inputs[i];
     }
-    value.op->run_on_host(&result, addresses.data(), 1);
-  } else {
-    return false;
+    op.run_on_host(&result, addresses.data(), 1);
+    return true;
   }
-  return true;
-}
+
+  int nodes_left_ = max_nodes_walked;
+  index_fault fault_{};
+};
 
 /// One result of a reduction, from only the elements that go into it.
 node_ptr one_result_of(const node& fold, std::int64_t position) {
@@ -141,21 +194,26 @@ std::int64_t reads_before_keeping(const node& value, memory_kind where) {
   return static_cast<std::int64_t>(all / one) + 1;
 }
 
+/// Whether other code can write an operand at any time, and the expression should then follow.
+bool follows_borrowed_memory(const node& value) {
+  const auto is_borrowed = [](const node& each) {
+    return each.memory && each.memory->is_borrowed();
+  };
+  return !outlives_writes(value) && find_node(value, is_borrowed) != nullptr;
+}
+
 /// The room stays until the expression goes, since other threads may be reading it.
 void keep_elements(const node_ptr& value, memory_kind where) {
-  name_state& named = value->named;
   const layout packed = dense_layout(value->shape());
-  storage_ptr room;
-  if (const std::scoped_lock lock(shelf_of(*value)); true) room = named.room_for_elements;
-  if (!room) room = allocate(memory_kind::host, packed, value->type).owner;
-  std::byte* const data = room->bytes().data();
-  transfer(
-      {{&room, data, value->type, packed.extents(), packed.steps()}, with_slices_applied(value)},
-      memory_kind::host, where);
+  const allocation room = allocate(memory_kind::host, packed, value->type);
+  transfer({{&room.owner, room.data, value->type, packed.extents(), packed.steps()},
+            with_slices_applied(value)},
+           memory_kind::host, where);
+  name_state& named = value->named;
   const std::scoped_lock lock(shelf_of(*value));
-  if (!named.room_for_elements) named.room_for_elements = room;
-  if (named.room_for_elements == room) named.elements.store(data, std::memory_order_release);
-  unsettle_storages();  // so that whatever may write an operand drops them
+  named.room_for_elements = room.owner;
+  if (!named.has_open_operand)
+    named.elements.store(static_cast<std::byte*>(room.data), std::memory_order_release);
 }
 
 /// Statements count an expression as used, and then a write would not save it.
@@ -173,21 +231,26 @@ class as_if_unused {
   bool was_unused_;
 };
 
+bool read_kept(const node& value, std::int64_t position, void* item) {
+  const std::byte* const kept = value.named.elements.load(std::memory_order_acquire);
+  if (kept == nullptr) return false;
+  const int size = size_of(value.type);
+  copy_item(item, kept + position * size, size);
+  return true;
+}
+
 void read_by_statement(const node_ptr& value, memory_kind where, std::int64_t position,
                        void* item) {
-  name_state& named = value->named;
-  const as_if_unused unused(named);
+  const as_if_unused unused(value->named);
   // The first read keeps nothing, since it is a temporary's only one.
-  const std::int64_t earlier = named.element_reads++;
-  if (earlier > 0 && earlier % reads_before_keeping(*value, where) == 0)
+  const std::int64_t earlier = value->named.element_reads++;
+  if (earlier > 0 && !value->named.has_open_operand &&
+      earlier == reads_before_keeping(*value, where) && !follows_borrowed_memory(*value)) {
     keep_elements(value, where);
-  if (const std::byte* const kept = named.elements.load(std::memory_order_acquire)) {
-    const int size = size_of(value->type);
-    std::memcpy(item, kept + position * size, static_cast<std::size_t>(size));
-  } else {
-    read_item(value->shape().empty() ? with_slices_applied(value) : one_element_of(value, position),
-              where, item);
   }
+  if (read_kept(*value, position, item)) return;
+  read_item(value->shape().empty() ? with_slices_applied(value) : one_element_of(value, position),
+            where, item);
 }
 
 /// The node that stands for an expression now: its own, or that of its latest save.
@@ -213,18 +276,8 @@ void read_element(const held_node& value, memory_kind where, std::int64_t positi
     refuse_if_stale(*now);
     return read_item(one_element_of(now, position), where, item);
   }
-  const auto size = static_cast<std::size_t>(size_of(root.type));
-  if (const std::byte* const kept = root.named.elements.load(std::memory_order_acquire)) {
-    std::memcpy(item, kept + static_cast<std::size_t>(position) * size, size);
-    return;
-  }
-  alignas(16) scalar_bits result;
-  int nodes_left = max_nodes_walked;
-  if (root.level == 0 && work_out(root, {position, root.shape()}, result, nodes_left)) {
-    std::memcpy(item, &result, size);
-  } else {
+  if (!read_kept(root, position, item) && !element_walk().read(root, position, item))
     read_by_statement(held.deferred(), where, position, item);
-  }
 }
 
 }  // namespace ndcuda::detail

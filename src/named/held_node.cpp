@@ -105,6 +105,8 @@ held_node::~held_node() {
   saved = std::move(named.saved);
   room = std::move(named.room_for_elements);
   named.elements.store(nullptr, std::memory_order_relaxed);
+  named.element_reads.store(0, std::memory_order_relaxed);
+  named.has_open_operand.store(false, std::memory_order_relaxed);
   named.is_reduction.store(false, std::memory_order_relaxed);
   named.is_affected.store(false, std::memory_order_relaxed);
   named.first_use.store(0, std::memory_order_relaxed);

@@ -42,6 +42,7 @@ struct name_state {
   std::atomic<bool> is_reduction = false;  ///< And no temporary.
   std::atomic<bool> is_affected = false;   ///< Whether any write has reached its operands.
   std::atomic<bool> has_origins = false;
+  std::atomic<bool> has_open_operand = false;  ///< One may be written through a reference.
   std::atomic<int> holders = 0;
   const node* previous = nullptr;
   const node* next = nullptr;

@@ -177,7 +177,10 @@ void before_unseen_writes(const array_ref& array) {
   const write_set written(array);
   overlap_search search(written);
   if (!save_readers(search)) return;
-  for_each_reader(search, [](const node& held, const node&) { held.named.elements = nullptr; });
+  for_each_reader(search, [](const node& held, const node&) {
+    held.named.has_open_operand = true;
+    held.named.elements = nullptr;
+  });
 }
 
 void before_unseen_writes_to_all(storage& memory) { with_all_bytes(memory, before_unseen_writes); }

@@ -42,6 +42,18 @@ void misuse(nd::device_ndarray<float, 2>& device, nd::host_ndarray<float, 2>& ho
   nd::host_ndarray<int> sized(std::vector{3, 4});
 #elif defined(CASE_element_of_expression)  // expect: cannot reach device memory.*a.item
   nd::sum(device)();
+#elif defined(CASE_loop_over_expression)   // expect: cannot reach device memory: use nd::to_host
+  for (const float x : device + 1) host(0, 0) += x;
+#elif defined(CASE_written_expression)     // expect: lvalue required|not assignable
+  (host + 1)(0, 0) = 1;
+#elif defined(CASE_short_index)            // expect: one index for each axis
+  host[{0}] = 1;
+#elif defined(CASE_accessor_without_rank)  // expect: write nd::accessor<2>
+  nd::accessor(nd::host_view<float>(host));
+#elif defined(CASE_accessor_of_temporary)  // expect: outlive this temporary array
+  nd::accessor(nd::eval(host));
+#elif defined(CASE_adapted_bits)           // expect: needs contiguous elements
+  nd::adapt(std::vector<bool>(8));
 #elif defined(CASE_matrix_as_condition)    // expect: not one truth: use all
   if (host == host) return;
 #else

@@ -39,6 +39,19 @@ TEST(PortElements, AnExpressionShowsWritesToElements) {
   }
 }
 
+TEST(PortElements, AReductionShowsWritesThatItCannotSee) {
+  std::vector<int> list = {1, 1, 1, 1};
+  xt::xarray<int> a = xt::adapt(list);
+  const auto of_list = xt::sum(xt::adapt(list));
+  const auto of_array = xt::sum(a);
+  int step = 0;
+  for (int& element : a) {
+    element = list[static_cast<std::size_t>(step++)] = 2;
+    EXPECT_EQ(of_list(), 4 + step);
+    EXPECT_EQ(of_array(), 4 + step);
+  }
+}
+
 TEST(PortElements, AdaptTakesALayoutOrASmartPointer) {
   const auto list = std::make_shared<std::vector<int>>(std::vector{0, 1, 2, 3});
   constexpr auto columns = xt::layout_type::column_major;
