@@ -138,6 +138,7 @@ TEST(Iterators, VisitInEitherOrderAndDirection) {
   const auto e = nd::view(a, 1) + 1;
   EXPECT_EQ(visited(e.begin({2, 3}), e.end({2, 3})), (numbers{4, 5, 6, 4, 5, 6}));
   EXPECT_THROW(e.begin({2, 2}), nd::shape_error);
+  EXPECT_TRUE(a.end() == a.data() + 6 && a.data() != a.end());
   EXPECT_EQ(decltype(a)::const_iterator(a.begin() + 4)[1], 5);
   static_assert(std::random_access_iterator<decltype(a.begin())>);
   static_assert(std::random_access_iterator<decltype(e.begin())>);

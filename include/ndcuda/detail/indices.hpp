@@ -35,23 +35,36 @@ constexpr void check_index_length() {
   __builtin_unreachable();
 }
 
-/// The indices belong to the last axes. Missing ones are 0, and extra ones are dropped.
-template <std::size_t N>
-extents<N> aligned_index(int_span index, const extents<N>& shape) {
-  extents<N> full = zero_extents<N>(shape.size());
-  for (std::size_t back = 1; back <= least(index.size(), shape.size()); ++back)
-    full[shape.size() - back] = index[index.size() - back];
-  return full;
-}
+// Indices belong to the last axes. Where a program follows xtensor, missing ones are 0, and extra
+// ones are dropped.
 
-/// The same, once their number has been checked.
+/// Throws unless the index may be used with the shape.
 template <std::size_t K, std::size_t N>
-extents<N> full_index(const extents<K>& index, const extents<N>& shape) {
+inline extents<K> counted(const extents<K>& index, const extents<N>& shape) {
   check_index_length<K, N>();
   if constexpr (K == dynamic_rank || N == dynamic_rank) {
     if (index.size() != shape.size()) check_index_count(index.size(), shape);
   }
-  return aligned_index(index, shape);
+  return index;
+}
+
+/// Replaces each number that has an axis by `change(number, extent)`.
+template <std::size_t K, std::size_t N, class Change>
+inline extents<K> with_each_changed(extents<K> index, const extents<N>& shape, Change change) {
+  for (std::size_t back = 1; back <= index.size() && back <= shape.size(); ++back) {
+    std::int64_t& number = index[index.size() - back];
+    number = change(number, shape[shape.size() - back]);
+  }
+  return index;
+}
+
+template <std::size_t K, std::size_t N>
+inline bool is_within(const extents<K>& index, const extents<N>& shape) {
+  for (std::size_t back = 1; back <= index.size() && back <= shape.size(); ++back) {
+    const std::int64_t number = index[index.size() - back];
+    if (number < 0 || number >= shape[shape.size() - back]) return false;
+  }
+  return index.size() >= shape.size() || element_count(shape) > 0;
 }
 
 /// The stride for the index that is `back` places from the end of its list. It has no branch, so a
@@ -64,10 +77,11 @@ inline std::uint64_t stride_from_end(const extents<N>& strides, std::int64_t bac
                                     is_present);
 }
 
-template <std::size_t N>
-std::int64_t offset_of(const extents<N>& index, const extents<N>& strides) {
+template <std::size_t K, std::size_t N>
+inline std::int64_t offset_of(const extents<K>& index, const extents<N>& strides) {
   std::int64_t offset = 0;
-  for (std::size_t axis = 0; axis != index.size(); ++axis) offset += index[axis] * strides[axis];
+  for (std::size_t back = 1; back <= index.size() && back <= strides.size(); ++back)
+    offset += index[index.size() - back] * strides[strides.size() - back];
   return offset;
 }
 
@@ -79,14 +93,6 @@ extents<N> position_strides(const extents<N>& shape) {
   for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis])
     strides[axis] = shape[axis] == 1 ? 0 : stride;
   return strides;
-}
-
-template <std::size_t N>
-bool is_within(const extents<N>& index, const extents<N>& shape) {
-  for (std::size_t axis = 0; axis != index.size(); ++axis) {
-    if (index[axis] < 0 || index[axis] >= shape[axis]) return false;
-  }
-  return true;
 }
 
 template <std::size_t N>

@@ -110,6 +110,12 @@ class strided_iterator {
   friend bool operator==(const strided_iterator& a, const strided_iterator& b) {
     return a.position_ == b.position_;
   }
+  // A container's iterators are pointers in xtensor.
+  friend bool operator==(const strided_iterator& a, const value_type* address)
+    requires std::is_pointer_v<Elements>
+  {
+    return a.first_ + a.offset_ == address;
+  }
   friend auto operator<=>(const strided_iterator& a, const strided_iterator& b) {
     return a.position_ <=> b.position_;
   }

@@ -190,10 +190,10 @@ class operand_base<Kind<T, N, Space>> {
     return (*this)[to_extents(index)];
   }
   own_result operator[](const integer_range auto& index) {
-    return find<own_use>(full_index(to_extents(index), lengths()));
+    return find<own_use>(counted(to_extents(index), lengths()));
   }
   const_result operator[](const integer_range auto& index) const {
-    return find<const_use>(full_index(to_extents(index), lengths()));
+    return find<const_use>(counted(to_extents(index), lengths()));
   }
 
   /// The element that broadcasting would put at an index of any length.
@@ -322,8 +322,8 @@ class operand_base<Kind<T, N, Space>> {
     }
   }
 
-  template <use What>
-  result<What> find(const extents<N>& index) const {
+  template <use What, std::size_t K>
+  result<What> find(const extents<K>& index) const {
     if constexpr (!is_lazy) {
       const storage_ptr& memory = access::owner(derived_cast());
       if (!memory) check_has_storage("element access", memory);
@@ -331,8 +331,8 @@ class operand_base<Kind<T, N, Space>> {
     return first<What>(dimension())[offset_of(index, steps())];
   }
 
-  template <use What>
-  result<What> checked(const extents<N>& index) const {
+  template <use What, std::size_t K>
+  result<What> checked(const extents<K>& index) const {
     if (!is_within(index, lengths())) refuse_index(index, lengths());
     return find<What>(index);
   }
@@ -359,33 +359,29 @@ class operand_base<Kind<T, N, Space>> {
     }
   }
 
-  extents<N> given(whole_number auto... index) const {
-    return full_index(extents<sizeof...(index)>(index...), lengths());
+  auto given(whole_number auto... index) const {
+    return counted(extents<sizeof...(index)>(index...), lengths());
   }
 
   /// Even xtensor's `at` refuses extra indices.
-  extents<N> exact(whole_number auto... index) const {
+  auto exact(whole_number auto... index) const {
     if (sizeof...(index) > dimension()) refuse_index_count(sizeof...(index), lengths());
     return given(index...);
   }
 
-  extents<N> wrapped(whole_number auto... index) const {
+  auto wrapped(whole_number auto... index) const {
     // `i - 1` wraps to -1 for an unsigned 0, too.
-    extents<N> full = given(static_cast<std::make_signed_t<decltype(+index)>>(index)...);
-    for (std::size_t axis = 0; axis != full.size(); ++axis) {
-      const std::int64_t extent = lengths()[axis];
-      if (extent > 0) full[axis] %= extent;
-      if (full[axis] < 0) full[axis] += extent;
-    }
-    return full;
+    return with_each_changed(given(static_cast<std::make_signed_t<decltype(+index)>>(index)...),
+                             lengths(), [](std::int64_t number, std::int64_t extent) {
+                               if (extent > 0 && (number < 0 || number >= extent)) number %= extent;
+                               return number < 0 ? number + extent : number;
+                             });
   }
 
-  extents<N> broadcast_index(const extents<>& index) const {
-    extents<N> full = aligned_index(index, lengths());
-    for (std::size_t axis = 0; axis != full.size(); ++axis) {
-      if (lengths()[axis] == 1) full[axis] = 0;
-    }
-    return full;
+  extents<> broadcast_index(const extents<>& index) const {
+    return with_each_changed(index, lengths(), [](std::int64_t number, std::int64_t extent) {
+      return extent == 1 ? 0 : number;
+    });
   }
 
   extents<N> last_index() const {
