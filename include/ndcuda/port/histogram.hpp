@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "ndcuda/histogram.hpp"
+#include "ndcuda/joining.hpp"
 #include "ndcuda/port/searching.hpp"
 
 namespace ndcuda::detail {

@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "ndcuda/error.hpp"
-#include "ndcuda/ndview.hpp"
+#include "ndcuda/ndarray.hpp"
 #include "ndcuda/operators.hpp"
 #include "ndcuda/port/shapes.hpp"
 
