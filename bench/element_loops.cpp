@@ -107,7 +107,7 @@ struct through_accessors {
 template <class M>
 struct loop_arrays {
   explicit loop_arrays(std::size_t n) : a(M::from_shape({n, n})), b(a), c(a) {
-    std::mt19937 random(18);
+    std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): the same data in every run
     for (M* each : {&a, &b, &c})
       std::generate(each->begin(), each->end(), [&] { return random() % 1000; });
   }

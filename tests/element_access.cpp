@@ -19,7 +19,7 @@ using ElementAccess = InSpace<Space>;
 TYPED_TEST_SUITE(ElementAccess, SpacesWithElements);
 
 template <class It>
-numbers visited(It first, It last) {
+numbers visited(const It& first, const It& last) {
   return {first, last};
 }
 

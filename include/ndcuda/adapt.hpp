@@ -62,6 +62,10 @@ class arrangement {
   extents<N> strides_;
 };
 
+/// A parameter of that type, from which N is not deduced.
+template <std::size_t N>
+using strides_or_order = std::type_identity_t<arrangement<N>>;
+
 /// Throws `shape_error` unless the layout stays within a container of that size.
 void check_within_container(const layout& elements, std::size_t size);
 
@@ -87,7 +91,7 @@ ndview<T, N, Space> borrowed_view(T* first, const layout& elements,
 /// misaligned or not in `Space`. A `bool` byte other than 0 is true.
 template <class Space = void, detail::adaptable Source, detail::integer_range R>
 auto adapt(Source&& source, const R& shape,
-           const detail::arrangement<detail::length_of<R>>& strides = order::row_major,
+           const detail::strides_or_order<detail::length_of<R>>& strides = order::row_major,
            std::shared_ptr<const void> owner = nullptr) {
   using plain = std::remove_cvref_t<Source>;
   using where = typename detail::adapted_space<Space, plain>::type;
@@ -113,7 +117,7 @@ auto adapt(Source&& source, const R& shape,
 
 template <class Space = void, detail::adaptable Source, std::size_t N>
 auto adapt(Source&& source, const detail::braced<N>& shape,
-           const std::type_identity_t<detail::arrangement<N>>& strides = order::row_major,
+           const detail::strides_or_order<N>& strides = order::row_major,
            std::shared_ptr<const void> owner = nullptr) {
   return ndcuda::adapt<Space>(std::forward<Source>(source), detail::to_extents(shape), strides,
                               std::move(owner));
@@ -130,7 +134,7 @@ auto adapt(Container&& container) {
 /// xtensor's form for a pointer to `size` elements. With no shape, they are a vector.
 template <class Space = space::host, class T, detail::ownership Tag, detail::integer_range R>
 auto adapt(T* pointer, std::size_t size, Tag, const R& shape,
-           const detail::arrangement<detail::length_of<R>>& strides = order::row_major) {
+           const detail::strides_or_order<detail::length_of<R>>& strides = order::row_major) {
   std::shared_ptr<const void> owner;
   if constexpr (std::same_as<Tag, acquire_ownership>) {
     static_assert(std::same_as<Space, space::host>,
@@ -147,7 +151,7 @@ auto adapt(T* pointer, std::size_t size, Tag, const R& shape,
 
 template <class Space = space::host, class T, detail::ownership Tag, std::size_t N>
 auto adapt(T* pointer, std::size_t size, Tag tag, const detail::braced<N>& shape,
-           const std::type_identity_t<detail::arrangement<N>>& strides = order::row_major) {
+           const detail::strides_or_order<N>& strides = order::row_major) {
   return ndcuda::adapt<Space>(pointer, size, tag, detail::to_extents(shape), strides);
 }
 
