@@ -21,6 +21,7 @@
 #include "ndcuda/port/manipulation.hpp"
 #include "ndcuda/port/norms.hpp"
 #include "ndcuda/port/printing.hpp"
+#include "ndcuda/port/ranges.hpp"
 #include "ndcuda/port/reductions.hpp"
 #include "ndcuda/port/searching.hpp"
 #include "ndcuda/port/shapes.hpp"

@@ -15,10 +15,11 @@
 #include <xtl/xplatform.hpp>
 #include <xtl/xtype_traits.hpp>
 
-// An alias would do for a program, but the tests add to the namespace.
-namespace xt {
-using namespace ndcuda::port::SUITE_SPACE;
+// The tests add helpers to `xt`, and find them by argument-dependent lookup from an array.
+namespace ndcuda::port::inline tests {
+using namespace SUITE_SPACE;
 }
+namespace xt = ndcuda::port::tests;
 
 namespace suite {
 

@@ -15,6 +15,7 @@ SCOPE = re.compile(r"namespace\b[^=;]*|TEST_SUITE\(.*\)\s*", re.DOTALL)
 CASE = re.compile(
     r"(TEST|TEST_F|TEST_CASE|TEST_CASE_TEMPLATE)\(\s*([^,)]*)(?:,\s*(\w+))?"
 )
+NAMESPACE = re.compile(r"\bnamespace xt(?=\s*\{)")
 TRUTH_ASSERTION = re.compile(r"\b(?:EXPECT|ASSERT)_(?:TRUE|FALSE)\(")
 
 
@@ -93,7 +94,8 @@ def case_name(declaration: str) -> str | None:
 class Source:
     def __init__(self, path: Path) -> None:
         self.name = path.name
-        self.text = compare_whole_arrays(path.read_text())
+        self.text = NAMESPACE.sub("namespace ndcuda::port::inline tests", path.read_text())
+        self.text = compare_whole_arrays(self.text)
         self.pieces = [
             Piece(
                 self.name,

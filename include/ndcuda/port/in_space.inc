@@ -9,6 +9,8 @@ template <class T, std::size_t N, layout_type L = layout_type::row_major, class 
 using xtensor = container<T, std::array<std::size_t, N>, L, array_space>;
 template <class T, class Shape, layout_type L = layout_type::row_major, bool Sharable = true>
 using xtensor_fixed = container<T, Shape, L, array_space>;
+template <class T>
+using xscalar = xtensor<T, 0>;
 
 template <class T, layout_type L = layout_type::row_major, detail::integer_range R>
 auto empty(const R& shape) {

@@ -128,6 +128,12 @@ inline bool broadcastable(const detail::number_list& from, const detail::number_
                     [](std::int64_t own, std::int64_t other) { return own == other || own == 1; });
 }
 
+/// Throws unless `source` can be assigned to a view like `destination`.
+template <operand D, operand S>
+void assert_compatible_shape(const D& destination, const S& source) {
+  detail::broadcast_to(detail::dense_layout(source.shape()), destination.shape());
+}
+
 /// `normal` strides are NumPy's in elements. `internal` ones are 0 on axes of extent 1.
 enum class stride_type : std::uint8_t { internal, normal, bytes };
 
