@@ -79,7 +79,19 @@ ndview<T, N, Space> borrowed_view(T* first, const layout& elements,
       borrow(kind_of<Space>, first, elements, dtype_of<T>, std::move(owner)), first, elements);
 }
 
+inline std::shared_ptr<const void> owner_under(no_ownership, const void*, std::size_t) {
+  return nullptr;
+}
+
+template <class T>
+std::shared_ptr<const void> owner_under(acquire_ownership, const T* pointer, std::size_t size) {
+  return {const_cast<T*>(pointer),
+          [size](T* block) { std::allocator<T>().deallocate(block, size); }};
+}
+
 }  // namespace detail
+
+namespace native {
 
 /// Views the elements of a vector, `std::array`, span or C array, or those at a pointer, which is
 /// the address of element (0, ..., 0). They are in `Space`: by default the host, or that of a
@@ -133,18 +145,12 @@ auto adapt(Container&& container) {
 
 /// xtensor's form for a pointer to `size` elements. With no shape, they are a vector.
 template <class Space = space::host, class T, detail::ownership Tag, detail::integer_range R>
-auto adapt(T* pointer, std::size_t size, Tag, const R& shape,
+auto adapt(T* pointer, std::size_t size, Tag tag, const R& shape,
            const detail::strides_or_order<detail::length_of<R>>& strides = order::row_major) {
-  std::shared_ptr<const void> owner;
-  if constexpr (std::same_as<Tag, acquire_ownership>) {
-    static_assert(std::same_as<Space, space::host>,
-                  "std::allocator frees only host memory: give adapt(pointer, shape, strides, "
-                  "owner) a shared_ptr with a deleter");
-    using plain = std::remove_const_t<T>;
-    owner = std::shared_ptr<plain>(const_cast<plain*>(pointer), [size](plain* block) {
-      std::allocator<plain>().deallocate(block, size);
-    });
-  }
+  static_assert(std::same_as<Tag, no_ownership> || std::same_as<Space, space::host>,
+                "std::allocator frees only host memory: give adapt(pointer, shape, strides, "
+                "owner) a shared_ptr with a deleter");
+  auto owner = detail::owner_under(tag, pointer, size);
   detail::check_enough_elements(strides.of(detail::to_extents(shape), sizeof(T)), size);
   return ndcuda::adapt<Space>(pointer, shape, strides, std::move(owner));
 }
@@ -160,4 +166,5 @@ auto adapt(T* pointer, std::size_t size, Tag tag) {
   return ndcuda::adapt<Space>(pointer, size, tag, extents<1>{size});
 }
 
+}  // namespace native
 }  // namespace ndcuda

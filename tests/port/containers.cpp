@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -120,14 +121,62 @@ TEST(PortShapes, AreComparedAndMeasured) {
 
 TEST(PortAdaptors, ResizeTheirContainer) {
   std::vector<int> items = {1, 2};
-  xt::xarray_adaptor<std::vector<int>> a(items, {2});
+  xt::xarray_adaptor<std::vector<int>&> a(items, {2});
   a = xt::stack(xt::xtuple(a, a * 10));
   EXPECT_THAT(items, ElementsAre(1, 2, 10, 20));
 
   std::array<int, 2> pair = {5, 6};
-  xt::xtensor_adaptor<std::array<int, 2>, 1> b(pair, {2});
+  xt::xtensor_adaptor<std::array<int, 2>&, 1> b(pair, {2});
   EXPECT_THROW(b = xt::arange(3), nd::shape_error);
   EXPECT_TRUE(holds(b, {5, 6}));
+}
+
+TEST(PortAdaptors, CopyAContainerThatIsNoReference) {
+  const std::vector<int> items = {1, 2};
+  xt::xarray_adaptor<std::vector<int>> a(items, {2});
+  auto b = a;
+  b += 10;
+  EXPECT_TRUE(holds(a, {1, 2}));
+  EXPECT_TRUE(holds(b, {11, 12}));
+
+  const auto outliving = [&] { return xt::view(xt::adapt(std::vector(items)), xt::range(1, 2)); }();
+  EXPECT_TRUE(holds(outliving, {2}));
+}
+
+TEST(PortAdaptors, AreWhatAdaptGives) {
+  std::vector<int> items = {1, 2, 3, 4};
+  auto a = xt::adapt(items, std::vector{4});
+  a.reshape({2, -1});
+  xt::adapt(items.data(), {2}) += 10;
+  EXPECT_TRUE(holds(a, {{11, 12}, {3, 4}}));
+  a = xt::sum(a, {0});
+  EXPECT_THAT(items, ElementsAre(14, 16));
+
+  std::array<int, 6> others = {0, 1, 2, 3, 4, 5};
+  auto window = xt::adapt(others.data(), 2, xt::no_ownership(), {2}, {2});
+  window.reset_buffer(&others[3], 2);
+  EXPECT_TRUE(holds(window, {3, 5}));
+  EXPECT_THROW(window.reset_buffer(others.data(), 1), nd::shape_error);
+  EXPECT_THROW(window = xt::arange(3), nd::shape_error);
+  EXPECT_THROW(xt::adapt(others, {2}, {6}), nd::shape_error);
+
+  const auto source = xt::adapt(others.data(), {2});
+  auto target = xt::adapt(&others[4], {2});
+  target = source;
+  EXPECT_THAT(others, ElementsAre(0, 1, 2, 3, 0, 1));
+}
+
+TEST(PortArrays, DescribeThemselves) {
+  const xt::xtensor<int, 3> a({3, 1, 4}, 0);
+  EXPECT_THAT(std::vector(a.backstrides().begin(), a.backstrides().end()), ElementsAre(8, 0, 3));
+  EXPECT_EQ(
+      xt::info(a),
+      "\nValue type: int\nLayout: row_major\nShape: (3, 1, 4)\nStrides: (4, 0, 1)\nSize: 12\n");
+  static_assert(nd::operand_of<decltype(xt::sum(xt::cast<long long>(a) + 1)), long long>);
+  static_assert(xt::has_rank_t<decltype(a), 3>::value);
+  static_assert(!xt::has_fixed_rank_t<decltype(a + 1)>::value);
+  EXPECT_THROW(xt::row(xt::xarray<int>(a), 0), std::invalid_argument);
+  EXPECT_THROW(xt::assert_compatible_shape(a, xt::arange(3)), xt::broadcast_error);
 }
 
 TEST(PortNames, AStatementMakesThemStale) {

@@ -1,4 +1,5 @@
 // Indices, elements of expressions and adapt, where a port follows xtensor.
+#include <complex>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -52,6 +53,25 @@ TEST(PortElements, AReductionShowsWritesThatItCannotSee) {
   }
 }
 
+TEST(PortElements, StoredRangesKnowTheirIndices) {
+  const xt::xarray<int> a = xt::arange(6);
+  const xt::xstepped_range<int> down(4, -1, -2);
+  EXPECT_EQ(down.size(), 3);
+  EXPECT_EQ(down(1), 2);
+  EXPECT_TRUE(holds(xt::view(a, down), {4, 2, 0}));
+  EXPECT_TRUE(holds(xt::view(a, xt::xrange<std::size_t>(1, 3)), {1, 2}));
+  EXPECT_EQ(xt::view(a, xt::xrange<std::size_t>(3, 1)).size(), 0);
+  EXPECT_THROW(xt::view(a, xt::xrange<int>(-2, 1)), nd::index_error);
+}
+
+TEST(PortElements, SingleNumbersHaveParts) {
+  double x = 1;
+  xt::real(x) = 2;
+  EXPECT_EQ(x, 2);
+  EXPECT_EQ(xt::imag(x), 0);
+  EXPECT_EQ(xt::imag(std::complex(3.0, 4.0)), 4);
+}
+
 TEST(PortElements, AdaptTakesALayoutOrASmartPointer) {
   const auto list = std::make_shared<std::vector<int>>(std::vector{0, 1, 2, 3});
   constexpr auto columns = xt::layout_type::column_major;
@@ -60,7 +80,7 @@ TEST(PortElements, AdaptTakesALayoutOrASmartPointer) {
                                                         std::vector{2, 2}, columns),
                     {{0, 2}, {1, 3}}));
   {
-    const xt::xarray_pointer<int> kept = xt::adapt_smart_ptr(list->data(), {2, 2}, list);
+    const xt::xtensor_pointer<int, 2> kept = xt::adapt_smart_ptr(list->data(), {2, 2}, list);
     EXPECT_EQ(list.use_count(), 2);
     EXPECT_EQ(kept(1, 0), 2);
   }

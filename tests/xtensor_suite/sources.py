@@ -94,7 +94,9 @@ def case_name(declaration: str) -> str | None:
 class Source:
     def __init__(self, path: Path) -> None:
         self.name = path.name
-        self.text = NAMESPACE.sub("namespace ndcuda::port::inline tests", path.read_text())
+        self.text = NAMESPACE.sub(
+            "namespace ndcuda::port::inline tests", path.read_text()
+        )
         self.text = compare_whole_arrays(self.text)
         self.pieces = [
             Piece(

@@ -82,6 +82,12 @@ constexpr bool check_domain() {
   return !needs_integers && !needs_reals;
 }
 
+/// The public type of a result. As in C++, it is `long long` and not `long` if an operand was.
+template <class K, class... T>
+using result_from = choose_t<is_same<K, i64> && is_one_of<long long, T...>, long long,
+                             choose_t<is_same<K, u64> && is_one_of<unsigned long long, T...>,
+                                      unsigned long long, public_t<K>>>;
+
 template <class Functor, class Precision, class... A>
 auto apply_at(const A&... values) {
   check_same_processor<space_of<A>...>();
@@ -95,7 +101,8 @@ auto apply_at(const A&... values) {
     if constexpr (is_one_of<Functor, ops::where, ops::logical_and, ops::logical_or>) {
       made = with_guarded_indices(made);
     }
-    return access::make_expr<expr<public_t<result>, rank, space>>(std::move(made));
+    using type = result_from<result, choose_t<operand<A>, value_of<A>, void>...>;
+    return access::make_expr<expr<type, rank, space>>(std::move(made));
   } else {
     return access::make_expr<expr<bool, rank, space>>(nullptr);  // only quietens further errors
   }

@@ -86,7 +86,7 @@ struct reduced_axes {
     } else {
       using loops = fold_loops<fold_type, in, kernel_t<typename Position::value_type>...>;
       return access::make_expr<
-          expr<public_t<typename loops::result>, rank, typename E::space_type>>(
+          expr<result_from<typename loops::result, value_of<E>>, rank, typename E::space_type>>(
           reduction_node(operation, loops::descriptor, axes, Keep, access::node(value),
                          access::node(position)...));
     }
@@ -166,7 +166,8 @@ auto scan(const char* operation, const E& value, std::int64_t axis) {
   static_assert(E::rank > 0, "a rank-0 operand has no axis to scan along");
   using in = kernel_t<typename E::value_type>;
   using loops = fold_loops<Fold<in>, in>;
-  using result = expr<public_t<typename loops::result>, E::rank, typename E::space_type>;
+  using result =
+      expr<result_from<typename loops::result, value_of<E>>, E::rank, typename E::space_type>;
   const node_ptr elements = access::node(neutralised<Fold>(value));
   return masked_like(narrowed<E>(access::make_expr<result>(
                          scan_node(operation, loops::descriptor, axis, elements))),

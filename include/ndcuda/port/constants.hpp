@@ -3,9 +3,12 @@
 
 #include <cmath>
 #include <complex>
+#include <concepts>
 #include <numbers>
+#include <type_traits>
 
 #include "ndcuda/error.hpp"
+#include "ndcuda/operand.hpp"
 
 namespace ndcuda::port::common {
 
@@ -37,7 +40,33 @@ using std::cbrt, std::exp, std::exp2, std::expm1, std::hypot, std::pow, std::sqr
 using std::ceil, std::floor, std::nearbyint, std::rint, std::round, std::trunc;
 using std::fdim, std::fma, std::fmax, std::fmin, std::fmod, std::remainder;
 using std::log, std::log10, std::log1p, std::log2;
+
+template <std::unsigned_integral T>
+constexpr T abs(T value) {
+  return value;
+}
 }  // namespace math
+
+/// The parts of a single number. That of a real variable is the variable.
+template <class T>
+  requires detail::scalar<std::remove_cvref_t<T>>
+constexpr decltype(auto) real(T&& value) {
+  if constexpr (requires { value.real(); }) {
+    return value.real();
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
+template <class T>
+  requires detail::scalar<std::remove_cvref_t<T>>
+constexpr auto imag(T&& value) {
+  if constexpr (requires { value.imag(); }) {
+    return value.imag();
+  } else {
+    return std::remove_cvref_t<T>();
+  }
+}
 
 using broadcast_error = shape_error;
 using concatenate_error = shape_error;

@@ -60,13 +60,13 @@ using ndcuda::broadcast, ndcuda::diagonal, ndcuda::ellipsis, ndcuda::expand_dims
 using ndcuda::flatten, ndcuda::flip, ndcuda::masked_view, ndcuda::moveaxis, ndcuda::newaxis;
 using ndcuda::none, ndcuda::range, ndcuda::reshape_view, ndcuda::sliding_window_view;
 using ndcuda::squeeze, ndcuda::swapaxes, ndcuda::transpose, ndcuda::view;
-using ndcuda::col, ndcuda::drop, ndcuda::dynamic_view, ndcuda::filtration, ndcuda::index_view;
+using ndcuda::drop, ndcuda::dynamic_view, ndcuda::filtration, ndcuda::index_view;
 using ndcuda::keep, ndcuda::list_slice, ndcuda::range_slice, ndcuda::ravel, ndcuda::reshaped_view;
-using ndcuda::row, ndcuda::strided_view, ndcuda::xdynamic_slice, ndcuda::xdynamic_slice_vector;
+using ndcuda::strided_view, ndcuda::xdynamic_slice, ndcuda::xdynamic_slice_vector;
 using ndcuda::xnone, ndcuda::xstrided_slice, ndcuda::xstrided_slice_vector;
 
 // Elements, and memory from elsewhere
-using ndcuda::accessor, ndcuda::acquire_ownership, ndcuda::adapt, ndcuda::axis_begin;
+using ndcuda::accessor, ndcuda::acquire_ownership, ndcuda::axis_begin;
 using ndcuda::axis_end, ndcuda::axis_iterator, ndcuda::axis_slice_begin, ndcuda::axis_slice_end;
 using ndcuda::kernel_view, ndcuda::no_ownership;
 

@@ -54,6 +54,12 @@ constexpr layout_type static_layout_of() {
   }
 }
 
+template <class E>
+inline constexpr std::size_t container_rank = dynamic_rank;
+template <class E>
+  requires(is_array<E> || requires { E::static_layout; })
+inline constexpr std::size_t container_rank<E> = E::rank;
+
 /// A new container that is like E, in its order if it has one.
 template <class E>
 using temporary_for =
@@ -82,12 +88,13 @@ using disable_xexpression = std::enable_if_t<!operand<E>, R>;
 
 template <class E>
 using has_data_interface = std::bool_constant<detail::stored<E>>;
+/// As in xtensor, so that a program picks the same overloads, only containers have a fixed rank.
 template <class E>
-using get_rank = std::integral_constant<std::size_t, detail::rank_of<E>>;
+using get_rank = std::integral_constant<std::size_t, detail::container_rank<std::decay_t<E>>>;
 template <class E>
-using has_fixed_rank_t = std::bool_constant<detail::rank_of<E> != dynamic_rank>;
+using has_fixed_rank_t = std::bool_constant<get_rank<E>::value != dynamic_rank>;
 template <class E, std::size_t N>
-using has_rank_t = std::bool_constant<detail::rank_of<E> == N>;
+using has_rank_t = std::bool_constant<get_rank<E>::value == N>;
 template <class E>
 using temporary_type_t = detail::temporary_for<std::remove_cvref_t<E>>;
 

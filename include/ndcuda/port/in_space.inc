@@ -14,9 +14,7 @@ using xscalar = xtensor<T, 0>;
 
 template <class T, layout_type L = layout_type::row_major, detail::integer_range R>
 auto empty(const R& shape) {
-  using own = std::conditional_t<detail::is_fixed_shape<R>, R,
-                                 detail::list_of_rank<std::size_t, detail::length_of<R>>>;
-  return container<T, own, L, array_space>::from_shape(shape);
+  return container<T, detail::shape_type_for<R>, L, array_space>::from_shape(shape);
 }
 
 template <class T, layout_type L = layout_type::row_major, std::size_t K>

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <stdexcept>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -30,6 +32,21 @@ template <operand E, class Policy>
 auto squeeze(E&& source, const detail::integer_list<dynamic_rank>& axes, Policy) {
   return ndcuda::squeeze(source, axes.values);
 }
+
+#define NDCUDA_LINE(function)                                                         \
+  template <operand E, detail::index_slice I>                                         \
+  auto function(E&& matrix, const I& index) {                                         \
+    if (matrix.dimension() != 2) {                                                    \
+      throw std::invalid_argument(#function ": it takes a matrix, but the rank is " + \
+                                  std::to_string(matrix.dimension()));                \
+    }                                                                                 \
+    return ndcuda::function(matrix, index);                                           \
+  }
+
+/// These throw xtensor's kind of exception.
+NDCUDA_LINE(row)
+NDCUDA_LINE(col)
+#undef NDCUDA_LINE
 
 template <std::size_t Axis, class... E>
 auto concatenate(const std::tuple<E...>& parts) {

@@ -1,10 +1,14 @@
 // xtensor's options for printing.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <iostream>
+#include <string>
 
 #include "ndcuda/detail/print_options.hpp"
 #include "ndcuda/io.hpp"
+#include "ndcuda/port/shapes.hpp"
 
 namespace ndcuda::port::common {
 
@@ -27,6 +31,31 @@ inline void set_precision(int most_decimals) { precision::set_usual(most_decimal
 template <operand E>
 std::ostream& pretty_print(const E& value, std::ostream& out = std::cout) {
   return out << value;
+}
+
+/// The name of a type, as the compiler spells it.
+template <class T>
+std::string type_to_string() {
+  const std::string signature = __PRETTY_FUNCTION__;  // "... [with T = double; ...]"
+  const std::size_t start = signature.find("T = ") + 4;
+  return signature.substr(start,
+                          std::min(signature.find(';', start), signature.size() - 1) - start);
+}
+
+/// A line each for the element type, layout, shape, strides and size.
+template <detail::stored A>
+std::string info(const A& array) {
+  const auto listed = [](detail::int_span numbers) {
+    std::string text;
+    for (const auto each : numbers) text += (text.empty() ? "" : ", ") + std::to_string(each);
+    return "(" + text + ")";
+  };
+  const char* const layout = array.layout() == layout_type::row_major      ? "row_major"
+                             : array.layout() == layout_type::column_major ? "column_major"
+                                                                           : "dynamic";
+  return "\nValue type: " + type_to_string<typename A::value_type>() + "\nLayout: " + layout +
+         "\nShape: " + listed(array.shape()) + "\nStrides: " + listed(array.strides()) +
+         "\nSize: " + std::to_string(array.size()) + "\n";
 }
 
 }  // namespace ndcuda::port::common

@@ -18,8 +18,8 @@ class xstepped_range {
   xstepped_range() = default;
   xstepped_range(T start, T stop, T step) : start_(start), step_(step) {
     if (step == 0) throw index_error("xstepped_range: the step is 0");
-    const auto [low, high, stride] = step > 0 ? std::array{start, stop, step}
-                                              : std::array{stop, start, static_cast<T>(-step)};
+    const auto [low, high, stride] =
+        step > 0 ? std::array{start, stop, step} : std::array{stop, start, static_cast<T>(-step)};
     if (low < high) size_ = static_cast<T>((high - low - 1) / stride + 1);
   }
 

@@ -25,7 +25,11 @@ decltype(auto) raised(const E& e) {
 /// xtensor's statistics of `float` are `double`.
 template <class Named = void, class E>
 decltype(auto) for_statistics(const E& e) {
-  return raised<Named, double, f32>(e);
+  if constexpr (is_complex<kernel_t<value_of<E>>>) {
+    return raised<Named, std::complex<double>, kernel_t<std::complex<float>>>(e);
+  } else {
+    return raised<Named, double, f32>(e);
+  }
 }
 
 /// xtensor's sums of small unsigned integers are signed, so their differences do not wrap.
@@ -33,6 +37,14 @@ template <class Named, class E>
 decltype(auto) for_totals(const E& e) {
   return raised<Named, int, u8, u16>(e);
 }
+
+template <class T>
+struct extremes {
+  using value_type = std::array<T, 2>;
+  value_type operator()() const { return both; }
+
+  value_type both;
+};
 
 template <layout_type L, class E>
 auto in_traversal_order(const E& e) {
@@ -136,8 +148,7 @@ auto cumprod(const E& e, Axis... axis) {
 /// `minmax(e)()` is an array of the least and the greatest element. It waits for them.
 template <operand E, class... Strategy>
 auto minmax(const E& e, const Strategy&...) {
-  const std::array both = {ndcuda::amin(e).item(), ndcuda::amax(e).item()};
-  return [both] { return both; };
+  return detail::extremes<detail::value_of<E>>{{ndcuda::amin(e).item(), ndcuda::amax(e).item()}};
 }
 
 }  // namespace ndcuda::port::common

@@ -10,6 +10,7 @@
 #include "ndcuda/error.hpp"
 #include "ndcuda/ndarray.hpp"
 #include "ndcuda/operators.hpp"
+#include "ndcuda/port/backstrides.hpp"
 #include "ndcuda/port/shapes.hpp"
 
 namespace ndcuda::port {
@@ -49,14 +50,7 @@ class resizable : public Handle {
 
   layout_type layout() const noexcept { return L == layout_type::dynamic ? layout_ : L; }
 
-  /// The distance from the first element of each axis to its last.
-  strides_type backstrides() const {
-    auto result = this->strides();
-    for (std::size_t axis = 0; axis != result.size(); ++axis) {
-      result[axis] *= std::max<std::int64_t>(this->shape()[axis] - 1, 0);
-    }
-    return result;
-  }
+  backstride_list backstrides() const { return {this->shape(), this->strides()}; }
 
   /// Unlike an ndarray's, it waits for the GPU, where the CPU can reach the elements.
   auto* data() {

@@ -53,6 +53,11 @@ template <class I, std::size_t N>
 using list_of_rank = std::conditional_t<N == dynamic_rank, std::vector<I>,
                                         std::array<I, (N == dynamic_rank ? 0 : N)>>;
 
+/// xtensor's `shape_type` for an array whose shape was given as an `R`.
+template <class R>
+using shape_type_for =
+    std::conditional_t<is_fixed_shape<R>, R, list_of_rank<std::size_t, length_of<R>>>;
+
 /// Integers in a range, in braces or in double braces. Unlike `integer_list`, it takes no bare one.
 struct number_list {
   number_list(std::initializer_list<integer> numbers) : values(numbers) {}

@@ -114,6 +114,8 @@ auto view(E&& source, const S&... slices) {
   return view_at_rank<rank_plus(rank_minus(rank_of<E>, dropped), added)>(source, slices...);
 }
 
+namespace native {
+
 /// One row of a matrix, as a vector.
 template <operand E, detail::index_slice I>
 auto row(E&& matrix, const I& index) {
@@ -127,6 +129,8 @@ auto col(E&& matrix, const I& index) {
   detail::check_is_matrix("col", matrix);
   return detail::view_at_rank<1>(matrix, range_slice{}, index);
 }
+
+}  // namespace native
 
 /// An integer, `range`, `all`, `newaxis` or `ellipsis`. The parameter is only xtensor's.
 template <class = std::ptrdiff_t>
