@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #if __has_include(<xtensor/containers/xtensor.hpp>)
 #include <xtensor/containers/xtensor.hpp>
@@ -37,21 +38,24 @@ double total_of(const E& values) {
   }
 }
 
-// Each statement leaves its result in `c`.
+// Each statement leaves its result in `c`, or here.
+double last_total = 0;
+bool is_last_call = false;
 
-#define NDCUDA_STATEMENT(statement, ...)                                               \
-  struct statement {                                                                   \
-    static constexpr const char* name = #statement;                                    \
-    template <class V>                                                                 \
-    [[gnu::noinline]] static void run([[maybe_unused]] const V& a, const V& b, V& c) { \
-      __VA_ARGS__;                                                                     \
-    }                                                                                  \
+#define NDCUDA_STATEMENT(statement, ...)                                       \
+  struct statement {                                                           \
+    static constexpr const char* name = #statement;                            \
+    template <class V>                                                         \
+    [[gnu::noinline]] static void run([[maybe_unused]] const V& a, const V& b, \
+                                      [[maybe_unused]] V& c) {                 \
+      __VA_ARGS__;                                                             \
+    }                                                                          \
   };
 
 NDCUDA_STATEMENT(add, c = a + b)
 NDCUDA_STATEMENT(update, c += 2 * b)
-NDCUDA_STATEMENT(new_array, const V made = a + b; c(0) = made(1))
-NDCUDA_STATEMENT(total, c(0) = total_of(b))
+NDCUDA_STATEMENT(new_array, const V made = a + b; if (is_last_call) c = made)
+NDCUDA_STATEMENT(total, last_total = total_of(b))
 NDCUDA_STATEMENT(normalise, c = b / std::sqrt(total_of(b * b)))
 
 #undef NDCUDA_STATEMENT
@@ -70,17 +74,21 @@ class repeated_on_cpu {
 
   double seconds_per_call() {
     const double seconds = wall_seconds([&] {
-      for (std::int64_t i = 0; i < calls_; ++i) Statement::run(a_, b_, c_);
-      static_cast<void>(first());
+      for (std::int64_t i = 0; i < calls_; ++i) {
+        is_last_call = i + 1 == calls_;
+        Statement::run(a_, b_, c_);
+      }
+      result_ = c_(0) + std::exchange(last_total, 0);
     });
     return seconds / static_cast<double>(calls_);
   }
 
-  double first() const { return c_(0); }
+  double result() const { return result_; }
 
  private:
   std::int64_t calls_;
   V a_, b_, c_;
+  double result_ = 0;
 };
 
 template <class Statement, class Space>
@@ -89,7 +97,7 @@ measurement measure_on_cpu(std::int64_t size) {
   repeated_on_cpu<Statement, xt::xtensor<double, 1>> theirs(size);
   const auto [seconds, baseline] = medians_in_turn([&] { return ours.seconds_per_call(); },
                                                    [&] { return theirs.seconds_per_call(); });
-  if (!(std::abs(ours.first() - theirs.first()) <= 1e-9 * std::abs(theirs.first())))
+  if (!(std::abs(ours.result() - theirs.result()) <= 1e-9 * std::abs(theirs.result())))
     throw std::runtime_error("the result differs from xtensor's");
   const bool has_target = size == few_elements && std::is_same_v<Space, nd::space::host> &&
                           !std::is_same_v<Statement, normalise>;  // which is two statements

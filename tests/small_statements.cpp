@@ -138,6 +138,41 @@ TEST(SmallStatements, GiveTheBitsOfJobs) {
   expect_bits_of_jobs<int>(1500);
 }
 
+TEST(SmallStatements, AddUpLongRowsAsJobsDo) {
+  const small_statement_maker<float> maker(1);
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    const auto length = static_cast<std::int64_t>(200 + random() % (round % 2 == 0 ? 3000 : 40000));
+    const auto row = nd::adapt<host>(maker.elements.data(), {length});
+    const auto totals = [&] {
+      return std::array<double, 5>{nd::sum(row)(), nd::variance(row)(), nd::sum(row * row)(),
+                                   nd::sum(nd::cast<float>(nd::cast<double>(row) / 3))(),
+                                   nd::cast<double>(nd::sum(row))()};
+    };
+    const auto direct = totals();
+    const nd::detail::scheduled_scope scheduled;
+    ASSERT_EQ(direct, totals()) << length;
+  }
+}
+
+TEST(SmallStatements, KeepTheMeaningOfNamedExpressions) {
+  nd::host_ndarray<int, 1> a = {1, 2};
+  nd::host_ndarray<int, 1> b = {0, 0};
+  const auto unused = a * 2;
+  const auto used = a + 1;
+  const auto sliced = a + 5;
+  const auto total = nd::sum(a);
+  b = used;
+  b += nd::flip(sliced) + total;
+  const auto own = b + b;
+  b = own;
+  a += b;
+  EXPECT_TRUE(holds(a, {25, 26}));
+  EXPECT_TRUE(holds(unused + total, {5, 7}));
+  for (const auto& stale : {used, sliced, own})
+    EXPECT_TRUE(throws<nd::stale_error>([&] { a = stale; }));
+}
+
 TEST(SmallStatements, GiveWayToJobsAtEverySize) {
   for (const std::int64_t size : {1, 255, 256, 257, 4096, 4097, 8193, 32768, 32769}) {
     nd::host_ndarray<int, 1> a = nd::arange<int>(static_cast<int>(size));

@@ -18,6 +18,18 @@ void update(A& destination, const B& value) {
                 "an expression has no elements to update: write e = e + x, or use an array");
   if constexpr (is_array<A>) {
     write_temporary(destination, elementwise<Functor>(destination, value));
+  } else if constexpr (stored<A>) {
+    // An expression would have to be listed among those that read the destination, and then expire.
+    using result = decltype(elementwise<Functor>(destination, value));
+    using precision = precision_of<A, B>;
+    check_assignable<std::remove_reference_t<A>, result>();
+    if constexpr (check_domain<Functor, entering_t<std::remove_cvref_t<A>, precision>,
+                               entering_t<B, precision>>()) {
+      const assignment statement = {access::ref(destination),
+                                    converted_node<value_of<A>, value_of<result>>(
+                                        applied_node<Functor, precision>(destination, value))};
+      execute({&statement, 1}, kind_of<space_of<result>>);
+    }
   } else if constexpr (array_or_view<A>) {
     write_through(destination, elementwise<Functor>(destination, value));
   }

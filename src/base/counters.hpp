@@ -4,13 +4,13 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/single_threaded.hpp"
+
 namespace ndcuda::detail {
 
 class counter {
  public:
-  void add(std::int64_t amount = 1) noexcept {
-    value_.fetch_add(amount, std::memory_order_relaxed);
-  }
+  void add(std::int64_t amount = 1) noexcept { add_to(value_, amount, std::memory_order_relaxed); }
   std::int64_t read() const noexcept { return value_.load(std::memory_order_relaxed); }
 
  private:

@@ -3,12 +3,19 @@
 
 #include <atomic>
 
+#include "base/single_threaded.hpp"
+
 namespace ndcuda::detail {
 
 /// It takes one atomic instruction, where `std::mutex` takes two and as many calls.
 class spin_lock {
  public:
-  bool try_lock() noexcept { return !is_locked_.exchange(true, std::memory_order_acquire); }
+  bool try_lock() noexcept {
+    if (!is_single_threaded()) return !is_locked_.exchange(true, std::memory_order_acquire);
+    const bool was_locked = is_locked_.load(std::memory_order_relaxed);
+    is_locked_.store(true, std::memory_order_relaxed);
+    return !was_locked;
+  }
   void lock() noexcept {
     if (!try_lock()) [[unlikely]]
       wait_for_lock();

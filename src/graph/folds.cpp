@@ -10,7 +10,7 @@
 namespace ndcuda::detail {
 namespace {
 
-node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, int_span shape,
+node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, const layout& packed,
                    node_ptr value, node_ptr position) {
   auto result = new_node(what, op.result);
   result->op = &op;
@@ -18,8 +18,10 @@ node_ptr fold_node(node::kind what, const operation& op, std::uint32_t axes, int
   result->depth = std::max(value->depth, position ? position->depth : 0) + 1;
   result->level = value->level + 1;
   result->inherit(*value);
-  result->elements = dense_layout(shape);
-  result->inputs = {std::move(value), std::move(position), nullptr};
+  for (int axis = 0; axis < packed.rank; ++axis)
+    result->elements.append(packed.shape[axis], packed.strides[axis]);
+  result->inputs[0] = std::move(value);
+  result->inputs[1] = std::move(position);
   return result;
 }
 
@@ -35,7 +37,7 @@ node_ptr result_of_nothing(const operation& op, int_span shape) {
 }
 
 node_ptr fold_like(const node& model, const operation& op, node_ptr value, node_ptr position) {
-  return fold_node(model.what, op, model.axes, model.shape(), std::move(value),
+  return fold_node(model.what, op, model.axes, model.elements, std::move(value),
                    std::move(position));
 }
 
@@ -62,23 +64,28 @@ node_ptr position_node(const char* operation, int_span shape, int_span axes) {
 node_ptr reduction_node(const char* name, const operation& op, int_span axes, bool keeps_axes,
                         node_ptr value, node_ptr position) {
   const std::uint32_t folded = axis_set(name, axes, value->shape());
-  layout kept = value->elements;
-  for (int axis = 0; axis < kept.rank; ++axis) {
-    if (has_axis(folded, axis)) kept.shape[axis] = 1;
+  const layout& all = value->elements;
+  std::int64_t extents[max_rank];
+  bool folds_nothing = false;
+  for (int axis = 0; axis < all.rank; ++axis) {
+    extents[axis] = has_axis(folded, axis) ? 1 : all.shape[axis];
+    folds_nothing = folds_nothing || (has_axis(folded, axis) && all.shape[axis] == 0);
   }
-  kept = dense_layout(kept.extents());
-  const layout seen = keeps_axes ? kept : squeezed(kept, axes);
-  if (count_along(value->shape(), folded) == 0) return result_of_nothing(op, seen.extents());
-  return staged_node(fold_node(node::kind::reduction, op, folded, kept.extents(), std::move(value),
-                               std::move(position)),
-                     seen);
+  const layout kept = dense_layout({extents, value->shape().size()});
+  layout seen;
+  for (int axis = 0; axis < kept.rank; ++axis) {
+    if (keeps_axes || !has_axis(folded, axis)) seen.append(kept.shape[axis], kept.strides[axis]);
+  }
+  if (folds_nothing) return result_of_nothing(op, seen.extents());
+  return staged_node(
+      fold_node(node::kind::reduction, op, folded, kept, std::move(value), std::move(position)),
+      seen);
 }
 
 node_ptr scan_node(const char* name, const operation& op, std::int64_t axis, node_ptr value) {
   const layout seen = dense_layout(value->shape());
   const std::uint32_t along = 1U << checked_axis(name, axis, seen.extents());
-  return staged_node(
-      fold_node(node::kind::scan, op, along, seen.extents(), std::move(value), nullptr), seen);
+  return staged_node(fold_node(node::kind::scan, op, along, seen, std::move(value), nullptr), seen);
 }
 
 }  // namespace ndcuda::detail

@@ -143,7 +143,7 @@ node_ptr stored_node(const array_ref& array) {
   if (array.shape.empty()) check_has_storage("reading an array", *array.owner);
   auto result = new_node(node::kind::array, array.type);
   if (storage* const memory = array.owner->get()) {
-    result->set_memory(memory->shared_from_this());  // not the handle, which would count as a view
+    result->set_memory(memory->without_handle(*array.owner));  // or it would count as a view
   }
   result->data = static_cast<std::byte*>(array.data);
   result->tree_size = 1;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/single_threaded.hpp"
 #include "ndcuda/detail/node_ptr.hpp"
 
 namespace ndcuda::detail {
@@ -15,12 +16,12 @@ class reference_count {
  public:
   enum class left : std::uint8_t { owners, watchers, nothing };
 
-  void add() noexcept { word_.fetch_add(1, std::memory_order_relaxed); }
+  void add() noexcept { add_to(word_, 1, std::memory_order_relaxed); }
 
   /// After `watchers`, the caller must empty the node and call `remove_watcher`.
   left remove() noexcept {
     if (word_.load(std::memory_order_acquire) == only(1)) return left::nothing;
-    const std::uint64_t before = word_.fetch_sub(1, std::memory_order_acq_rel);
+    const std::uint64_t before = add_to(word_, UINT64_MAX, std::memory_order_acq_rel);
     return before % watcher == 1 ? left::watchers : left::owners;
   }
 
@@ -57,7 +58,7 @@ class reference_count {
     if (word_.load(std::memory_order_acquire) == only(from)) {
       word_.store(only(to), std::memory_order_relaxed);
     } else {
-      word_.fetch_add(to - from, std::memory_order_acq_rel);
+      add_to(word_, to - from, std::memory_order_acq_rel);
     }
   }
 

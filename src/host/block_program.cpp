@@ -12,10 +12,6 @@
 namespace ndcuda::detail {
 namespace {
 
-// A few buffers of this size fit the L1 cache, and a call for each block costs little. Twice
-// the size keeps each operand's memory idle for longer, and a triad takes half as long again.
-constexpr std::int64_t block_bytes = 4096;
-
 // Elements times instructions. Below this, waking a thread costs more than it saves.
 constexpr std::int64_t work_per_thread = 1 << 17;
 

@@ -1,6 +1,7 @@
 #include "host/blocks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -117,7 +118,13 @@ void copy_items(std::byte* to, block_strides to_strides, const std::byte* from,
 template <class Word, int Words = 1>
 void fill_with(std::byte* to, const void* from, std::int64_t count) {
   using item = packed_item<Word, Words>;
-  std::fill_n(reinterpret_cast<item*>(to), count, item(*static_cast<const item*>(from)));
+  std::array<item, tile_bytes / sizeof(item)> group;
+  group.fill(*static_cast<const item*>(from));
+  auto* const items = reinterpret_cast<item*>(to);
+  std::int64_t done = 0;
+  for (; done + std::ssize(group) <= count; done += std::ssize(group))
+    std::memcpy(items + done, &group, sizeof group);
+  for (; done < count; ++done) items[done] = group[0];
 }
 
 }  // namespace

@@ -6,6 +6,13 @@
 
 namespace ndcuda::detail {
 
+// A few buffers of this size fit the L1 cache, and a call for each block costs little. Twice
+// the size keeps each operand's memory idle for longer, and a triad takes half as long again.
+inline constexpr std::int64_t block_bytes = 4096;
+
+/// Fewer are not worth a task of their own.
+inline constexpr std::int64_t min_task_blocks = 16;
+
 struct block_shape {
   std::int64_t width;
   std::int64_t height;

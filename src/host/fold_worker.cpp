@@ -125,20 +125,16 @@ void fold_worker::fold_block(std::int64_t folded, std::byte* totals) {
   }
 }
 
-// The rows are a stack of totals over 2^k inputs, which merge as the digits of a counter carry.
 template <class Produce>
 void fold_worker::fold_rows(std::int64_t begin, std::int64_t end, const Produce& produce) {
-  int size = 0;
-  for (std::int64_t next = begin; next < end; ++next) {
-    produce(next, row(size++));
-    const int wanted = next + 1 == end ? 1 : std::popcount(static_cast<u64>(next + 1 - begin));
-    for (; size > wanted; --size) {
-      for (const fold& each : folds_) {
-        std::byte* const total = row(size - 2) + each.offset;
-        each.combine(total, total, row(size - 1) + each.offset, worker_.shape().width);
-      }
-    }
-  }
+  fold_in_turn(
+      end - begin, [&](std::int64_t next, int place) { produce(begin + next, row(place)); },
+      [&](int place) {
+        for (const fold& each : folds_) {
+          std::byte* const total = row(place) + each.offset;
+          each.combine(total, total, row(place + 1) + each.offset, worker_.shape().width);
+        }
+      });
 }
 
 void fold_worker::fold_split(std::int64_t task) {

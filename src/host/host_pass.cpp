@@ -15,9 +15,8 @@ namespace {
 // A transposed operand is read in runs of this size, so that its cache lines are used whole.
 constexpr std::int64_t transposed_run_bytes = 128;
 
-// Enough tasks to keep a large machine's cores busy, each of enough blocks to be worth having.
+// Enough tasks to keep a large machine's cores busy.
 constexpr std::int64_t wanted_tasks = 64;
-constexpr std::int64_t min_task_blocks = 16;
 
 // Columns are folded in blocks at least this tall, which makes up for keeping their totals.
 constexpr std::int64_t min_fold_height = 8;

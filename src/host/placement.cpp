@@ -49,6 +49,12 @@ class cpu_budget {
   std::int64_t left_ = max_cpu_work;
 };
 
+[[noreturn, gnu::noinline]] void refuse_unreachable() {
+  throw error(
+      "a view of managed memory has an index or a mask that this work's processor cannot reach: "
+      "move that with nd::to<nd::space::managed>");
+}
+
 template <class IsSmall>
 memory_kind place(memory_set used, memory_kind where, const IsSmall& is_small) {
   // A loop is replayed only if all of it is on the GPU.
@@ -60,11 +66,7 @@ memory_kind place(memory_set used, memory_kind where, const IsSmall& is_small) {
     return memory_kind::host;
   }
   // The types miss an index or a mask that a view of managed memory holds.
-  if (used.has(runs_on_gpu(where) ? memory_kind::host : memory_kind::device)) {
-    throw error(
-        "a view of managed memory has an index or a mask that this work's processor cannot reach: "
-        "move that with nd::to<nd::space::managed>");
-  }
+  if (used.has(runs_on_gpu(where) ? memory_kind::host : memory_kind::device)) refuse_unreachable();
   return where;
 }
 

@@ -5,6 +5,8 @@
 
 namespace ndcuda::detail {
 
+class plain_use;
+
 /// While one lives, every statement is scheduled, so that tests can reach jobs with small arrays.
 /// No statement may be running when it begins or ends.
 class scheduled_scope {
@@ -22,6 +24,7 @@ class scheduled_scope {
 
 /// Gives the bits that the statement's jobs would. If the result is false, nothing has happened:
 /// the statement is too large, must wait, is to be refused, or has a part that only jobs can do.
-bool try_small_statement(const assignment& statement);
+/// One that has not been resolved needs `names`.
+bool try_small_statement(const assignment& statement, plain_use* names = nullptr);
 
 }  // namespace ndcuda::detail

@@ -140,7 +140,9 @@ void storage::release() {
 storage_ptr storage::new_handle(storage_ptr memory) {
   storage& self = *memory;
   if (storage_ptr living = self.handle_.lock()) return living;
-  storage_ptr made(std::make_shared<storage_ptr>(std::move(memory)), &self);
+  auto keeper = std::make_shared<storage_ptr>(std::move(memory));
+  self.behind_handle_ = keeper.get();
+  storage_ptr made(std::move(keeper), &self);
   self.handle_ = made;
   return made;
 }
@@ -150,7 +152,7 @@ storage_ptr storage::handle() {
   return held ? held : shared_from_this();
 }
 
-bool storage::may_be_busy(use what) const {
+bool storage::may_have_work(use what) const {
   if (has_lost_gpu_to_fork()) return kind_ != memory_kind::host;
   return work_->may_be_busy(what) || pages_.is_any_on_gpu() ||
          (work_->has(ledger::needs_idle_gpu) && may_any_gpu_be_busy());

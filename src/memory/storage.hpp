@@ -71,6 +71,12 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
 
   /// That pointer, or `shared_from_this` if no copy is left.
   storage_ptr handle();
+
+  /// `shared_from_this`, given any pointer to it. That takes a loop of atomic instructions.
+  storage_ptr without_handle(const storage_ptr& own) {
+    const bool is_handle = !own.owner_before(handle_) && !handle_.owner_before(own);
+    return is_handle && behind_handle_ != nullptr ? *behind_handle_ : shared_from_this();
+  }
   long handle_count() const { return handle_.use_count(); }
 
   /// How often an assignment has given its array other storage. A graph would miss that.
@@ -92,7 +98,10 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
   }
 
   /// Whether `wait_on_cpu` may have anything to do.
-  bool may_be_busy(use what) const;
+  bool may_be_busy(use what) const {
+    const bool is_idle = !work_->may_be_busy(use::write) && !work_->has(ledger::needs_idle_gpu);
+    return !(is_idle && kind_ == memory_kind::host) && may_have_work(what);
+  }
   void wait_on_cpu(byte_range part, use what);
 
   /// Whether it is managed memory that the CPU could use at once, in place of the GPU.
@@ -102,6 +111,7 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
 
  private:
   void start_ledger(aliasing aliases);
+  bool may_have_work(use what) const;
   void release();
 
   memory_kind kind_;
@@ -114,6 +124,7 @@ class storage : public storage_head, public std::enable_shared_from_this<storage
   std::shared_ptr<device_allocator> source_;
   std::shared_ptr<ledger> work_;
   std::weak_ptr<storage> handle_;
+  const storage_ptr* behind_handle_ = nullptr;  // what that keeps alive
   managed_pages pages_;
   std::atomic<int> replacements_ = 0;
   std::atomic<bool> is_manual_ = false;

@@ -223,7 +223,7 @@ class as_if_unused {
   as_if_unused(const as_if_unused&) = delete;
   as_if_unused& operator=(const as_if_unused&) = delete;
   ~as_if_unused() {
-    if (was_unused_) named_.first_use = 0;
+    if (was_unused_) named_.first_use.store(0, std::memory_order_relaxed);
   }
 
  private:
@@ -243,7 +243,7 @@ void read_by_statement(const node_ptr& value, memory_kind where, std::int64_t po
                        void* item) {
   const as_if_unused unused(value->named);
   // The first read keeps nothing, since it is a temporary's only one.
-  const std::int64_t earlier = value->named.element_reads++;
+  const std::int64_t earlier = add_to(value->named.element_reads, 1, std::memory_order_relaxed);
   if (earlier > 0 && !value->named.has_open_operand &&
       earlier == reads_before_keeping(*value, where) && !follows_borrowed_memory(*value)) {
     keep_elements(value, where);

@@ -60,6 +60,9 @@ class shelf {
 inline constinit std::array<shelf, shelf_count> all_shelves;
 inline constinit std::atomic<std::uint64_t> threads_seen = 0;
 
+/// A save moves an expression between shelves, where another thread's search could miss it.
+inline constinit std::atomic<std::uint64_t> saves_made = 0;
+
 inline shelf& shelf_of(const node& value) { return all_shelves[value.named.shelf]; }
 
 inline std::span<shelf> shelves_in_use() {

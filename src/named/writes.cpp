@@ -16,9 +16,6 @@
 namespace ndcuda::detail {
 namespace {
 
-/// A save moves an expression between shelves, where another thread's search could miss it.
-constinit std::atomic<std::uint64_t> saves_made = 0;
-
 /// Calls `visit(held, operand)` under the lock of the held node's shelf, from which it may remove
 /// it.
 template <class Visit>

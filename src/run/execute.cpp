@@ -12,6 +12,7 @@
 #include "host/host_pass.hpp"
 #include "host/placement.hpp"
 #include "host/small_statement.hpp"
+#include "named/plain_use.hpp"
 #include "named/resolved_statement.hpp"
 #include "ndcuda/detail/ops/indexed.hpp"
 #include "ndcuda/error.hpp"
@@ -98,8 +99,11 @@ void execute(std::span<const assignment> statement, memory_kind where) {
   const trace_range traced("statement");
   const described_call call(statement);
   where = place_statement(statement, where);
-  resolved_statement current(statement, where);
   traced.describe(statement, where);
+  if (!runs_on_gpu(where) && statement.size() == 1 && !is_save(statement)) {
+    if (plain_use names; try_small_statement(statement[0], &names)) return release_some_finished();
+  }
+  resolved_statement current(statement, where);
   const std::span<const assignment> parts = current.parts();
   if (parts.size() == 1 && parts[0].value->has_slices) {
     run_with_slices(parts, where);

@@ -89,20 +89,29 @@ using result_from = choose_t<is_same<K, i64> && is_one_of<long long, T...>, long
                                       unsigned long long, public_t<K>>>;
 
 template <class Functor, class Precision, class... A>
+using applied_t = decltype(Functor{}(entering_t<A, Precision>{}...));
+
+template <class Functor, class Precision, class... A>
+node_ptr applied_node(const A&... values) {
+  using result = applied_t<Functor, Precision, A...>;
+  node_ptr made =
+      operation_node(in_current_mode(operation_for<Functor, result, entering_t<A, Precision>...>),
+                     node_as<public_t<entering_t<A, Precision>>, slicing::deferred>(values)...);
+  if constexpr (is_one_of<Functor, ops::where, ops::logical_and, ops::logical_or>) {
+    made = with_guarded_indices(made);
+  }
+  return made;
+}
+
+template <class Functor, class Precision, class... A>
 auto apply_at(const A&... values) {
   check_same_processor<space_of<A>...>();
   using space = joint_space<space_of<A>...>;
   constexpr std::size_t rank = greatest(rank_of<A>...);
   if constexpr (check_domain<Functor, entering_t<A, Precision>...>()) {
-    using result = decltype(Functor{}(entering_t<A, Precision>{}...));
-    node_ptr made =
-        operation_node(in_current_mode(operation_for<Functor, result, entering_t<A, Precision>...>),
-                       node_as<public_t<entering_t<A, Precision>>, slicing::deferred>(values)...);
-    if constexpr (is_one_of<Functor, ops::where, ops::logical_and, ops::logical_or>) {
-      made = with_guarded_indices(made);
-    }
-    using type = result_from<result, choose_t<operand<A>, value_of<A>, void>...>;
-    return access::make_expr<expr<type, rank, space>>(std::move(made));
+    using type = result_from<applied_t<Functor, Precision, A...>,
+                             choose_t<operand<A>, value_of<A>, void>...>;
+    return access::make_expr<expr<type, rank, space>>(applied_node<Functor, Precision>(values...));
   } else {
     return access::make_expr<expr<bool, rank, space>>(nullptr);  // only quietens further errors
   }

@@ -32,12 +32,17 @@ constexpr void check_not_temporary() {
 /// address.
 allocation allocate_result(memory_kind kind, const layout& elements, dtype type);
 
-template <slicing Form, array_or_view A, argument E>
-node_ptr value_for(const E& value) {
+template <class A, class E>
+constexpr void check_assignable() {
   static_assert(is_writable<A>,
                 "the destination is read-only: it is a const array, a view of one, or a broadcast");
   static_assert(rank_may_fit(rank_of<E>, rank_of<A>),
                 "the value has more axes than the destination: index or reduce it first");
+}
+
+template <slicing Form, array_or_view A, argument E>
+node_ptr value_for(const E& value) {
+  check_assignable<A, E>();
   return node_as<value_of<A>, Form>(value);
 }
 
