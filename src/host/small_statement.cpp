@@ -140,9 +140,8 @@ class small_evaluation {
   }
 
   std::byte* buffer(std::int64_t bytes) {
-    std::byte* const first = scratch_ + used_;
-    used_ += (bytes + 63) & -64;
-    return used_ <= small_scratch_bytes ? first : nullptr;
+    const std::int64_t start = std::exchange(used_, used_ + ((bytes + 63) & -64));
+    return used_ <= small_scratch_bytes ? scratch_ + start : nullptr;
   }
 
   bool enter(const node& value) {

@@ -8,6 +8,7 @@
 #include "cuda/current.hpp"
 #include "cuda/device.hpp"
 #include "graph/node.hpp"
+#include "host/placement.hpp"
 #include "memory/temporary.hpp"
 #include "named/writes.hpp"
 #include "ndcuda/error.hpp"
@@ -66,6 +67,14 @@ void refuse_gpu_arrays(const char* operation) {
                         ": ndcuda::sort was built without nvcc, so it takes only host and pinned "
                         "arrays; rebuild it with the CUDA Toolkit, or use nd::to_host"),
                    cudaErrorNotSupported);
+}
+
+sort_operand placed(sort_operand input) {
+  if (input.where != memory_kind::managed) return input;
+  // No longer managed, so that no later step can choose otherwise.
+  const bool is_for_gpu = runs_on_gpu(place_value(*input.value, input.where));
+  input.where = is_for_gpu ? memory_kind::device : memory_kind::host;
+  return input;
 }
 
 any_array temporary_array(memory_kind where, int_span shape, dtype type) {

@@ -41,6 +41,9 @@ class row_output {
   any_array staged_;
 };
 
+/// The operand with the processor that a statement on it would get.
+sort_operand placed(sort_operand input);
+
 /// Calls `work` as a statement with these reads and writes: now on the CPU, with a null stream, or
 /// to queue kernels on the current stream. Arrays with no owner are ignored.
 void run_ordered(const char* operation, memory_kind where, std::initializer_list<array_ref> reads,

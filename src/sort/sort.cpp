@@ -27,8 +27,9 @@ void sort_on_gpu(const char* operation, const sort_job& job, const array_ref& in
 
 }  // namespace
 
-void sort_into(const sort_operand& input, sort_axis axis, bool is_descending,
+void sort_into(const sort_operand& given, sort_axis axis, bool is_descending,
                const array_ref& values, const array_ref& indices) {
+  const sort_operand input = placed(given);
   const trace_range traced(input.operation);
   traced.describe(input.elements.shape);
   const int_span result = (values.owner != nullptr ? values : indices).shape;

@@ -106,7 +106,8 @@ void distinct_slices(const sort_operand& input, std::int64_t axis, std::int64_t 
 
 }  // namespace
 
-void find_unique(const sort_operand& input, sort_axis axis, const result_maker& make_result) {
+void find_unique(const sort_operand& given, sort_axis axis, const result_maker& make_result) {
+  const sort_operand input = placed(given);
   const trace_range traced(input.operation);
   traced.describe(input.elements.shape);
   const bool is_on_gpu = runs_on_gpu(input.where);

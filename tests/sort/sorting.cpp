@@ -1,6 +1,7 @@
 // sort, argsort and topk.
 #include <utility>
 
+#include "cuda/managed_access.hpp"
 #include "samples.hpp"
 #include "support/delays.hpp"
 
@@ -288,6 +289,21 @@ TEST_F(SortingBuild, TakesGpuArraysOnlyWithNvcc) {
   const auto order = [] { return nd::argsort(array_of<nd::space::device>({3, 1, 2})); };
   EXPECT_TRUE(nd::detail::can_sort_on_gpu() ? holds(order(), {1, 2, 0})
                                             : throws<nd::cuda_error>(order, {"argsort", "nvcc"}));
+}
+
+using SortingManaged = OnGpu;
+
+TEST_F(SortingManaged, AFewElementsNeedNoGpu) {
+  if (!nd::detail::shares_managed_memory(0)) GTEST_SKIP() << "needs migration on demand";
+  const nd::managed_ndarray<int, 2> a = {{3, 1}, {2, 2}, {3, 1}};
+  rehearsed([&] {
+    const gate closed(nd::stream::current());
+    EXPECT_TRUE(holds(nd::sort(a, 0), {2, 1, 3, 1, 3, 2}));
+    EXPECT_TRUE(holds(nd::argsort(a + 1), {1, 0, 0, 1, 1, 0}));
+    EXPECT_TRUE(holds(nd::unique(a), {1, 2, 3}));
+    EXPECT_TRUE(holds(nd::unique(a, 0), {2, 2, 3, 1}));
+    EXPECT_TRUE(closed.is_holding());
+  });
 }
 
 }  // namespace
