@@ -3,46 +3,12 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <type_traits>
 #include <utility>
 
-#include "ndcuda/detail/placement.hpp"
+#include "ndcuda/detail/placed_elements.hpp"
 #include "ndcuda/ndview.hpp"
 
 namespace ndcuda {
-namespace detail {
-
-/// Stands for a pointer to an indirect view's elements, which its strides subscript.
-template <class T>
-struct placed_elements {
-  /// Makes them ready for the CPU.
-  template <use What, class View>
-  static placed_elements of(const View& view) {
-    if (view.size() == 0) return {};
-    const auto& first = access::view(view);
-    const placement& place = access::placement_of(view);
-    const std::int64_t shift = place.indices.empty() ? 0 : late_offset(access::ref(first), place);
-    if (!is_settled(*access::owner(first), What)) {
-      const array_ref all = underlying_ref(access::ref(first), place);
-      settle(all, What, all.shape.size());
-    }
-    return {first.data() + shift, place.map};
-  }
-
-  T& operator[](std::int64_t place) const { return data[map ? offset_at(*map, place) : place]; }
-  operator placed_elements<const T>() const
-    requires(!std::is_const_v<T>)
-  {
-    return {data, map};
-  }
-
-  T* data = nullptr;
-  std::shared_ptr<const element_map> map;
-};
-
-}  // namespace detail
 
 /// A view of elements that indices choose: by `keep`, `drop` or `index_view`, or by an index that
 /// is a rank-0 array or expression, such as a loop's `k`. It is read, written and sliced as an

@@ -22,7 +22,7 @@ std::int64_t lowest_of(const layout& array) {
 chosen_elements chosen_elements::of(const layout& array) {
   layout from_lowest = array;
   from_lowest.offset = -lowest_of(array);
-  return {index_node(from_lowest), nullptr};
+  return {index_node(from_lowest), nullptr, true};
 }
 
 chosen_elements chosen_elements::changed(
@@ -41,19 +41,21 @@ chosen_elements chosen_elements::taken(const index_choice& chosen) const {
 }
 
 element_map::element_map(const layout& array, const chosen_elements& chosen, memory_kind where)
-    : array_(array.extents(), array.steps()), offsets_(copy_of(*chosen.offsets), where) {
+    : array_(array.extents(), array.steps()),
+      is_whole_(chosen.is_whole),
+      offsets_(copy_of(*chosen.offsets), where) {
   if (chosen.wanted) wanted_.emplace(copy_of(*chosen.wanted), where);
 }
 
 chosen_elements element_map::chosen() const {
-  return {unused(offsets_), wanted_ ? unused(*wanted_) : nullptr};
+  return {unused(offsets_), wanted_ ? unused(*wanted_) : nullptr, is_whole_};
 }
 
 std::int64_t element_map::offset_at(std::int64_t position) const {
-  if (has_table_.load(std::memory_order_acquire)) return table_[static_cast<std::size_t>(position)];
   const int_span shape = offsets_.original().shape();
   // The table is made once single lookups have cost as much as it will.
-  if (++single_lookups_ > element_count(shape) / entries_per_lookup) return table()[position];
+  if (table.load() != nullptr || ++single_lookups_ > element_count(shape) / entries_per_lookup)
+    return filled_table()[position];
   const auto at_position = [position](const layout& from) {
     layout result;
     result.offset = from.offset;
@@ -68,20 +70,23 @@ std::int64_t element_map::offset_at(std::int64_t position) const {
   return offset + lowest_of(array_);
 }
 
-const std::int64_t* element_map::table() const {
+const std::int64_t* element_map::filled_table() const {
+  if (const std::int64_t* const filled = table.load()) return filled;
   const std::scoped_lock lock(filling_);
-  if (!has_table_.load(std::memory_order_relaxed)) {
+  if (table.load() == nullptr) {
     const node_ptr offsets = unused(offsets_);
-    table_.resize(static_cast<std::size_t>(element_count(offsets->shape())));
-    compute_on_cpu(stepped(offsets, constant(lowest_of(array_)), 1), table_.data());
-    has_table_.store(true, std::memory_order_release);
+    entries_.resize(static_cast<std::size_t>(element_count(offsets->shape())));
+    compute_on_cpu(stepped(offsets, constant(lowest_of(array_)), 1), entries_.data());
+    table.store(entries_.data());
   }
-  return table_.data();
+  return entries_.data();
 }
 
 std::int64_t offset_at(const element_map& map, std::int64_t position) {
   return map.offset_at(position);
 }
+
+const std::int64_t* offset_table(const element_map& map) { return map.filled_table(); }
 
 void compute_on_cpu(const node_ptr& values, std::int64_t* results) {
   if (element_count(values->shape()) == 0) return;

@@ -22,32 +22,33 @@ struct chosen_elements {
   chosen_elements changed(const std::function<node_ptr(const node_ptr&)>& change) const;
   chosen_elements taken(const index_choice& chosen) const;
 
-  node_ptr offsets;  ///< From the array's lowest element.
-  node_ptr wanted;   ///< False where an index is out of range. Null is true.
+  node_ptr offsets;       ///< From the array's lowest element.
+  node_ptr wanted;        ///< False where an index is out of range. Null is true.
+  bool is_whole = false;  ///< Whether they are all of the array's, in row-major order.
 };
 
 /// It holds its nodes as a named expression does, so a write to an index array does not move it.
-class element_map {
+class element_map : public map_head {
  public:
   element_map(const layout& array, const chosen_elements& chosen, memory_kind where);
 
   /// The layout of the array that it chooses from, with no offset.
   const layout& array() const { return array_; }
+  bool is_whole() const { return is_whole_; }
   chosen_elements chosen() const;
 
-  /// From the array's first element.
+  /// These count from the array's first element.
   std::int64_t offset_at(std::int64_t position) const;
+  const std::int64_t* filled_table() const;
 
  private:
-  const std::int64_t* table() const;
-
   layout array_;
+  bool is_whole_;
   held_node offsets_;
   std::optional<held_node> wanted_;
 
   mutable std::mutex filling_;
-  mutable std::vector<std::int64_t> table_;
-  mutable std::atomic<bool> has_table_ = false;
+  mutable std::vector<std::int64_t> entries_;
   mutable std::atomic<std::int64_t> single_lookups_ = 0;
 };
 

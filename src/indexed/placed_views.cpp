@@ -2,9 +2,11 @@
 #include "base/fault_tags.hpp"
 #include "base/text.hpp"
 #include "graph/deferred_slices.hpp"
+#include "graph/schedule.hpp"
 #include "indexed/element_map.hpp"
 #include "indexed/index_map.hpp"
 #include "indexed/late_indices.hpp"
+#include "ndcuda/detail/element_access.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -34,6 +36,8 @@ array_ref strided_ref(const array_ref& first, const placement& place) {
 node_ptr placed_node(const array_ref& first, const placement& place) {
   node_ptr array = array_node(underlying_ref(first, place));
   if (!place.map) return array;
+  // A temporary is quicker than a division for each element.
+  if (place.map->is_whole()) return reshaped_node(array, first.shape);
   const node_ptr offsets = place.map->chosen().offsets;
   return with_leaves_replaced(array, [&](const node& leaf, const layout& elements) {
     return loaded(leaf, elements, {offsets, span_of(elements)});
@@ -42,10 +46,20 @@ node_ptr placed_node(const array_ref& first, const placement& place) {
 
 void write_placed(const array_ref& first, const placement& place, const node_ptr& value,
                   memory_kind where) {
-  const assignment statement = {underlying_ref(first, place), value};
-  if (!place.map) return execute({&statement, 1}, where);
-  scatter_to("assign", statement.destination, place.map->chosen(), with_slices_applied(value),
-             combining::replace, where);
+  assignment statement = {underlying_ref(first, place), value};
+  if (place.map) {
+    statement.value = with_slices_applied(value);
+    if (!place.map->is_whole()) {
+      return scatter_to("assign", statement.destination, place.map->chosen(), statement.value,
+                        combining::replace, where);
+    }
+    // Reshaping the value instead makes it an ordinary statement.
+    check_assignment({first, statement.value});
+    const auto spread = [&](const layout& from) { return broadcast_to(from, first.shape); };
+    statement.value = reshaped_node(mapped_node(statement.value, layout_map(spread)),
+                                    statement.destination.shape);
+  }
+  execute({&statement, 1}, where);
 }
 
 void scatter(const array_ref& first, const placement& place, const index_choice& chosen,
@@ -56,9 +70,11 @@ void scatter(const array_ref& first, const placement& place, const index_choice&
              chosen.call == indexer::scatter_add ? combining::add : combining::replace, where);
 }
 
-std::int64_t late_offset(const array_ref& first, const placement& place) {
+std::int64_t prepare_placed(const array_ref& first, const placement& place, use what) {
+  const array_ref array = underlying_ref(first, place);
   std::int64_t bytes = 0;
-  compute_on_cpu(displacement_node(place.indices), &bytes);
+  if (array.displacement) compute_on_cpu(array.displacement, &bytes);
+  settle(array, what, array.shape.size());
   return bytes / size_of(first.type);
 }
 

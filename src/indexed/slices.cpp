@@ -166,7 +166,11 @@ void reshape(erased_view& view, int_span shape) {
     const auto use_it = [&](const layout&) { return *strided; };
     remap(view, layout_map(use_it));
   } else {
-    view_slicer{view}.change([&](const node_ptr& each) { return unravelled_node(each, shape); });
+    const chosen_elements before = elements_of(view);
+    chosen_elements after =
+        before.changed([&](const node_ptr& each) { return unravelled_node(each, shape); });
+    after.is_whole = before.is_whole;
+    set_elements(view, after);
   }
 }
 

@@ -43,6 +43,8 @@ struct elements_by_position {
 /// The same for an indirect view.
 template <class T>
 struct placed_elements;
+template <class T, use What, class View>
+struct placed_access;
 
 // A namespace of its own keeps the rest of `detail` from argument-dependent lookup.
 namespace bases {
@@ -285,28 +287,28 @@ class operand_base<Kind<T, N, Space>> {
   /// It checks `index_count` on the way, so that a loop has one rare call and not two. Only a
   /// handle that may be empty can be without storage.
   template <use What, bool MayBeEmpty = true>
-  elements<What> first(std::size_t index_count) const {
+  auto first(std::size_t index_count) const {
     check_cpu_reachable<Space>();
     if constexpr (stored<handle>) {
       const auto& view = access::view(derived_cast());
       // Only what is loaded before the test moves out of a loop that tests several times.
       const elements<What> data = view.data();
       storage* const memory = access::owner(view).get();
-      if (MayBeEmpty && memory == nullptr) return nullptr;
+      if (MayBeEmpty && memory == nullptr) return elements<What>();
       if (index_count != view.strides().size() || !is_settled(*memory, What)) [[unlikely]]
         prepare_access<What>(view, index_count);
       return data;
     } else if constexpr (is_lazy) {
-      return {&derived_cast()};
+      return elements<What>{&derived_cast()};
     } else {
-      return elements<What>::template of<What>(derived_cast());
+      return placed_access<element_for<What>, What, handle>{derived_cast(), index_count};
     }
   }
 
   template <use What, class... I>
   result<What> get(I... index) const {
     constexpr std::size_t count = sizeof...(I);
-    if constexpr (stored<handle> && count > 0 && N > 0) {
+    if constexpr (!is_lazy && count > 0 && N > 0) {
       check_index_length<count, N>();
       std::int64_t back = count;
       // In unsigned numbers, g++ turns the products into steps for any type of index.
@@ -314,10 +316,6 @@ class operand_base<Kind<T, N, Space>> {
       ((offset += static_cast<std::uint64_t>(index) * stride_from_end(steps(), back--)), ...);
       return first<What, false>(N == dynamic_rank ? count : N)[static_cast<std::int64_t>(offset)];
     } else {
-      if constexpr (is_indirect<handle>) {
-        if (access::placement_of(derived_cast()).is_plain())
-          return access::view(derived_cast())(index...);
-      }
       return find<What>(given(index...));
     }
   }

@@ -1,6 +1,7 @@
 // The boundary to the compiled code for views whose elements strides alone cannot find.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,6 +22,11 @@ struct late_index {
 
 /// The offset of each of a view's elements. See indexed/element_map.hpp.
 class element_map;
+
+/// Its first base, which inline code may read.
+struct map_head {
+  mutable std::atomic<const std::int64_t*> table = nullptr;  ///< Once `offset_table` has made it.
+};
 
 /// What an indirect view needs besides an address and a layout.
 struct placement {
@@ -86,11 +92,12 @@ node_ptr placed_node(const array_ref& first, const placement& place);
 void write_placed(const array_ref& first, const placement& place, const node_ptr& value,
                   memory_kind where);
 
-/// How many elements the late indices move the view by. It waits for them.
-std::int64_t late_offset(const array_ref& first, const placement& place);
+/// Makes the elements ready for the CPU, and gives how many the late indices move the view by.
+std::int64_t prepare_placed(const array_ref& first, const placement& place, use what);
 
-/// The offset of the element at a row-major position, for the CPU.
+/// The offset of the element at a row-major position, and a table of them all, for the CPU.
 std::int64_t offset_at(const element_map& map, std::int64_t position);
+const std::int64_t* offset_table(const element_map& map);
 
 [[noreturn]] void refuse_strides(const element_map& map, int_span shape);
 
