@@ -11,7 +11,7 @@
 
 namespace {
 
-using positions = std::vector<std::int64_t>;
+using place_list = std::vector<std::int64_t>;
 
 /// The row-major position in the array of each element of a view.
 struct chosen_places {
@@ -19,7 +19,7 @@ struct chosen_places {
     return nd::detail::element_count(nd::detail::int_span(shape).subspan(axis + 1));
   }
 
-  chosen_places along(std::size_t axis, const positions& indices) const {
+  chosen_places along(std::size_t axis, const place_list& indices) const {
     chosen_places result = {shape, {}};
     result.shape[axis] = std::ssize(indices);
     const std::int64_t inner = stride_of(axis);
@@ -42,8 +42,8 @@ struct chosen_places {
     return result;
   }
 
-  positions shape;
-  positions places;
+  place_list shape;
+  place_list places;
 };
 
 template <class Space>
@@ -76,14 +76,14 @@ class view_chain {
     };
     const auto axis = static_cast<std::size_t>(below(std::ssize(known.shape)));
     const std::int64_t extent = known.shape[axis];
-    const auto slice = [&](const nd::xdynamic_slice<>& part, const positions& kept) {
+    const auto slice = [&](const nd::xdynamic_slice<>& part, const place_list& kept) {
       nd::xdynamic_slice_vector slices(axis, nd::all());
       slices.push_back(part);
       next([&](const auto& e) { return nd::dynamic_view(e, slices); }, known.along(axis, kept));
     };
-    positions listed(static_cast<std::size_t>(1 + below(std::min<std::int64_t>(2 * extent, 20))));
+    place_list listed(static_cast<std::size_t>(1 + below(std::min<std::int64_t>(2 * extent, 20))));
     for (std::int64_t& index : listed) index = below(2 * extent) - extent;
-    positions others;
+    place_list others;
     for (std::int64_t index = 0; index < extent; ++index) {
       if (std::ranges::count(listed, index) + std::ranges::count(listed, index - extent) == 0)
         others.push_back(index);
@@ -124,15 +124,15 @@ class view_chain {
     ASSERT_TRUE(holds(view, as_numbers(known.places)));
     ASSERT_TRUE(holds(lazy, as_numbers(known.places)));
     if constexpr (std::is_same_v<Space, nd::space::host>) {
-      ASSERT_EQ(positions(view.begin(), view.end()), known.places);
+      ASSERT_EQ(place_list(view.begin(), view.end()), known.places);
     }
 
     // Each element gets another's value, unless that would leave a repeated one in doubt.
     const bool repeats =
         std::set(known.places.begin(), known.places.end()).size() != known.places.size();
-    const positions sources =
-        repeats ? known.places : positions(known.places.rbegin(), known.places.rend());
-    positions expected(static_cast<std::size_t>(array_.size()));
+    const place_list sources =
+        repeats ? known.places : place_list(known.places.rbegin(), known.places.rend());
+    place_list expected(static_cast<std::size_t>(array_.size()));
     std::iota(expected.begin(), expected.end(), 0);
     for (std::size_t i = 0; i < sources.size(); ++i)
       expected[static_cast<std::size_t>(known.places[i])] = sources[i] + 1000;

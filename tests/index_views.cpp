@@ -60,6 +60,16 @@ TYPED_TEST(IndexViews, StayPutWhenTheirIndicesChange) {
   EXPECT_TRUE(holds(view(a, keep(array_of<nd::space::host>({5, 1, 2}))), {10, 1, 2}));
 }
 
+TYPED_TEST(IndexViews, ExpressionsOverThemKeepTheirValues) {
+  auto a = counting<TypeParam>({2, 3});
+  const auto kept = view(a, 1, keep(2, 0, 1)) + 1;
+  const auto flat = nd::flatten(nd::transpose(a)) + 1;
+  nd::flatten(nd::transpose(a)).fill(9);
+  EXPECT_TRUE(holds(kept, {6, 4, 5}));
+  EXPECT_TRUE(holds(flat, {1, 4, 2, 5, 3, 6}));
+  EXPECT_TRUE(holds(a, {9, 9, 9, 9, 9, 9}));
+}
+
 TYPED_TEST(IndexViews, ABadIndexWritesNothing) {
   auto a = counting<TypeParam>({3, 2});
   const auto indices = array_of<TypeParam>({2, 3, 1});
@@ -163,6 +173,12 @@ TYPED_TEST(IndexViewElements, AreFoundSinglyAndThenInATable) {
   auto a = counting<TypeParam>({100, 300});
   const auto flat = nd::flatten(nd::flip(nd::transpose(a), 1));
   for (int i = 0; i < 30000; i += 701) ASSERT_EQ(&flat(i), &a(99 - i % 100, i / 100));
+}
+
+TEST(IndexViewsOfForeignBools, TakeAnyByteForTrue) {
+  std::uint8_t bytes[] = {2, 0, 255, 1};
+  const auto flags = nd::adapt<nd::space::host>(reinterpret_cast<bool*>(bytes), {4});
+  EXPECT_TRUE(holds(view(flags, keep(2, 0, 1)) + 0, {1, 1, 0}));
 }
 
 TEST(ReshapedViews, ServeAsViewsWhereStridesFit) {

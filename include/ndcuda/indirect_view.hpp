@@ -102,6 +102,7 @@ class NDCUDA_NODISCARD reshaped_view : public indirect_view<T, N, Space> {
     return has_strides() ? this->first_.layout() : detail::layout_type::dynamic;
   }
   void rebind(const ndview<T, N, Space>& other) { strided(*this).rebind(other); }
+  // NOLINTNEXTLINE(performance-noexcept-swap)
   friend void swap(reshaped_view& a, reshaped_view& b) { swap(strided(a), strided(b)); }
   friend void swap(reshaped_view& a, ndview<T, N, Space>& b) { swap(strided(a), b); }
   friend void swap(ndview<T, N, Space>& a, reshaped_view& b) { swap(a, strided(b)); }
