@@ -40,7 +40,7 @@ class strided_iterator {
   strided_iterator() = default;
   strided_iterator(Elements first, const extents<N>& shape, const extents<N>& strides,
                    difference_type position)
-      : first_(first) {
+      : first_(std::move(first)) {
     std::int64_t length = 1;
     std::size_t axis = shape.size();
     for (; axis > 0; --axis) {
