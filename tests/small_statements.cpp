@@ -127,7 +127,9 @@ void expect_bits_of_jobs(unsigned seeds) {
     std::ranges::copy(before, memory);
     const nd::detail::scheduled_scope scheduled;
     nd::detail::execute({&statement, 1}, nd::detail::memory_kind::host);
-    ASSERT_EQ(std::memcmp(found.data(), memory, reach * sizeof(T)), 0) << "round " << round;
+    const void* const bits = found.data();
+    ASSERT_EQ(std::memcmp(bits, static_cast<void*>(memory), reach * sizeof(T)), 0)
+        << "round " << round;
     std::ranges::copy(before, memory);
   }
   EXPECT_GT(small_ones, seeds / 2);

@@ -11,15 +11,15 @@ class plain_use;
 /// No statement may be running when it begins or ends.
 class scheduled_scope {
  public:
-  scheduled_scope() { ++count_; }
+  scheduled_scope() { ++open_scopes; }
   scheduled_scope(const scheduled_scope&) = delete;
   scheduled_scope& operator=(const scheduled_scope&) = delete;
-  ~scheduled_scope() { --count_; }
+  ~scheduled_scope() { --open_scopes; }
 
-  static bool is_open() { return count_ > 0; }
+  static bool is_open() { return open_scopes > 0; }
 
  private:
-  static inline constinit int count_ = 0;
+  static inline constinit int open_scopes = 0;
 };
 
 /// Gives the bits that the statement's jobs would. If the result is false, nothing has happened:

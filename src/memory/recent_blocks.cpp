@@ -73,7 +73,7 @@ void keep_recent_block(recent_block block) {
   recent_list* const list = open_recent_list;
   if (list == nullptr) return free_recent_block(block);
   list->blocks[list->count] = std::move(block);
-  if (list->count < max_recent_blocks) {
+  if (list->count != max_recent_blocks) {
     ++list->count;
     return;
   }
