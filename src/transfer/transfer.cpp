@@ -241,13 +241,10 @@ void copy_by_kernel(const assignment& copy, const array_ref& pinned, bool is_upl
 
 void transfer(const assignment& copy, memory_kind to, memory_kind from) {
   if (runs_on_gpu(to) == runs_on_gpu(from)) return execute({&copy, 1}, to);
-  if (is_for_cpu(copy, to, from)) {
-    refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
-    return execute({&copy, 1}, memory_kind::host);
-  }
   check_assignment(copy);
   if (element_count(copy.destination.shape) == 0) return;
   refuse_in_capture("copy", "waits for the GPU (nd::copy_async does not)");
+  if (is_for_cpu(copy, to, from)) return execute({&copy, 1}, memory_kind::host);
   const bool is_upload = runs_on_gpu(to);
   const trace_range traced(is_upload ? "upload" : "download");
   traced.describe(copy.value);
