@@ -5,7 +5,7 @@ target_link_libraries(ndcuda_python_probe PRIVATE ndcuda::cuda)
 
 set(pytest "${Python_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider)
 set(environment ${ndcuda_test_environment}
-  "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/bench")
+  "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/bench:${PROJECT_SOURCE_DIR}/tests")
 
 # One process for each file. A file whose library or GPU is missing collects nothing, for which
 # pytest's status is 5.

@@ -138,7 +138,7 @@ def main() -> int:
         case
         for case in counted
         if any(
-            fnmatchcase(stem(case.file), pattern) for pattern in options.files or "*"
+            fnmatchcase(stem(case.file), pattern) for pattern in options.files or ["*"]
         )
         and not (options.failed and results.get(key(case)) == "")
     ]
