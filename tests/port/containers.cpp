@@ -205,11 +205,13 @@ TEST(PortNames, ElementWritesGiveTheNewValues) {
   xt::xarray<double> a = {1, 3};
   const auto next = a + 1;
   const auto total = xt::sum(a);
+  const auto bounds = xt::minmax(a);
   for (int repeat = 0; repeat < 100; ++repeat) ASSERT_EQ(next(0) + total(), 6);
   EXPECT_EQ(a(0), 1);
   EXPECT_TRUE(holds(next, {2, 4}));
   a(0) = 10;
   EXPECT_EQ(next(0), 11);
+  EXPECT_THAT(bounds(), ElementsAre(3, 10));
   EXPECT_EQ(total(), 13);
   a.data()[1] = 20;
   EXPECT_EQ(next(1), 21);

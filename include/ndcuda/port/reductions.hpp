@@ -38,12 +38,12 @@ decltype(auto) for_totals(const E& e) {
   return raised<Named, int, u8, u16>(e);
 }
 
-template <class T>
+template <class E>
 struct extremes {
-  using value_type = std::array<T, 2>;
-  value_type operator()() const { return both; }
+  using value_type = std::array<value_of<E>, 2>;
+  value_type operator()() const { return {ndcuda::amin(of).item(), ndcuda::amax(of).item()}; }
 
-  value_type both;
+  E of;
 };
 
 template <layout_type L, class E>
@@ -145,10 +145,10 @@ auto cumprod(const E& e, Axis... axis) {
   return detail::at_once(ndcuda::cumprod<T>(detail::for_totals<T>(e), axis...));
 }
 
-/// `minmax(e)()` is an array of the least and the greatest element. It waits for them.
+/// `minmax(e)()` is an array of the least and the greatest element.
 template <operand E, class... Strategy>
 auto minmax(const E& e, const Strategy&...) {
-  return detail::extremes<detail::value_of<E>>{{ndcuda::amin(e).item(), ndcuda::amax(e).item()}};
+  return detail::extremes<decltype(expr(e))>{e};
 }
 
 }  // namespace ndcuda::port::common
