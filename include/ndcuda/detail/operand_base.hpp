@@ -69,11 +69,12 @@ class operand_base<Kind<T, N, Space>> {
   template <use What>
   using result = std::conditional_t<is_lazy, T, element_for<What>&>;
   template <use What>
-  using elements = std::conditional_t<stored<handle>, element_for<What>*,
-                                      std::conditional_t<is_lazy, elements_by_position<handle>,
-                                                         placed_elements<element_for<What>>>>;
+  using element_source =
+      std::conditional_t<stored<handle>, element_for<What>*,
+                         std::conditional_t<is_lazy, elements_by_position<handle>,
+                                            placed_elements<element_for<What>>>>;
   template <use What, std::size_t K = N>
-  using iterator_for = strided_iterator<elements<What>, K>;
+  using iterator_for = strided_iterator<element_source<What>, K>;
 
   using own_result = result<own_use>;
   using const_result = result<const_use>;
@@ -292,14 +293,14 @@ class operand_base<Kind<T, N, Space>> {
     if constexpr (stored<handle>) {
       const auto& view = access::view(derived_cast());
       // Only what is loaded before the test moves out of a loop that tests several times.
-      const elements<What> data = view.data();
+      const element_source<What> data = view.data();
       storage* const memory = access::owner(view).get();
-      if (MayBeEmpty && memory == nullptr) return elements<What>();
+      if (MayBeEmpty && memory == nullptr) return element_source<What>();
       if (index_count != view.strides().size() || !is_settled(*memory, What)) [[unlikely]]
         prepare_access<What>(view, index_count);
       return data;
     } else if constexpr (is_lazy) {
-      return elements<What>{&derived_cast()};
+      return element_source<What>{&derived_cast()};
     } else {
       return placed_access<element_for<What>, What, handle>{derived_cast(), index_count};
     }
