@@ -1,5 +1,4 @@
-#include "io/braces.hpp"
-
+// Sets elements out as xtensor does.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -12,7 +11,7 @@
 
 #include "base/with_type.hpp"
 #include "io/shown_elements.hpp"
-#include "ndcuda/detail/print_options.hpp"
+#include "ndcuda/detail/brace_notation.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -128,6 +127,20 @@ padded_words words_for(const shown_elements& shown, dtype type, int precision) {
   });
 }
 
+padded_words formatted_words(const shown_elements& shown, dtype type,
+                             const element_formatter& format) {
+  constexpr std::size_t widest_aligned = 20;
+  padded_words result;
+  const auto* next = static_cast<const std::byte*>(shown.values.data);
+  for (std::size_t i = 0; i != shown.count; ++i, next += size_of(type)) {
+    result.words.push_back(format(next));
+    result.width = std::max(result.width, result.words.back().size());
+  }
+  if (result.width > widest_aligned) result.width = 0;
+  for (std::string& word : result.words) word = padded_to(result.width, word);
+  return result;
+}
+
 class brace_writer {
  public:
   /// A line that is too narrow for one word never wraps.
@@ -169,7 +182,8 @@ class brace_writer {
 
 }  // namespace
 
-std::string in_braces(std::ostream& out, const node_ptr& value, dtype type, memory_kind where) {
+std::string in_braces(std::ostream& out, const node_ptr& value, dtype type, memory_kind where,
+                      const element_formatter& format) {
   const int line_width = line_width_option::take_from(out);
   const int threshold = threshold_option::take_from(out);
   const int edge_items = edge_items_option::take_from(out);
@@ -179,7 +193,9 @@ std::string in_braces(std::ostream& out, const node_ptr& value, dtype type, memo
       value, type, where, threshold < 0 ? std::numeric_limits<std::int64_t>::max() : threshold,
       std::max(edge_items, 0));
   const padded_words elements =
-      words_for(shown, type, precision < 0 ? static_cast<int>(out.precision()) : precision);
+      format
+          ? formatted_words(shown, type, format)
+          : words_for(shown, type, precision < 0 ? static_cast<int>(out.precision()) : precision);
   return brace_writer(shown.axes, elements, static_cast<std::size_t>(std::max(line_width, 0)))
       .text();
 }

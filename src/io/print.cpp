@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "io/braces.hpp"
 #include "io/element_text.hpp"
 #include "io/shown_elements.hpp"
+#include "ndcuda/detail/brace_notation.hpp"
 #include "ndcuda/detail/conventions.hpp"
 #include "ndcuda/io.hpp"
 

@@ -2,7 +2,9 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <sstream>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -117,6 +119,13 @@ TEST(PortShapes, AreComparedAndMeasured) {
   EXPECT_THAT(a.strides(), ElementsAre(3, 0, 1));
   EXPECT_THAT(a.backstrides(), ElementsAre(3, 0, 2));
   EXPECT_THAT(xt::strides(a, xt::stride_type::bytes), ElementsAre(12, 12, 4));
+}
+
+TEST(PortPrinting, TakesAFormatter) {
+  std::ostringstream out;
+  const auto stars = [](int count) { return std::string(static_cast<std::size_t>(count), '*'); };
+  xt::pretty_print(xt::xarray<int>{{1, 3}, {2, 0}}, stars, out);
+  EXPECT_EQ(out.str(), "{{  *, ***},\n { **,    }}");
 }
 
 TEST(PortAdaptors, ResizeTheirContainer) {

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <iostream>
 #include <string>
 
-#include "ndcuda/detail/print_options.hpp"
+#include "ndcuda/detail/brace_notation.hpp"
 #include "ndcuda/io.hpp"
 #include "ndcuda/port/shapes.hpp"
 
@@ -31,6 +32,16 @@ inline void set_precision(int most_decimals) { precision::set_usual(most_decimal
 template <operand E>
 std::ostream& pretty_print(const E& value, std::ostream& out = std::cout) {
   return out << value;
+}
+
+/// `format` gives the text of an element.
+template <operand E, std::invocable<const detail::value_of<E>&> Format>
+std::ostream& pretty_print(const E& value, Format format, std::ostream& out = std::cout) {
+  using type = detail::value_of<E>;
+  return out << detail::in_braces(
+             out, value.size() == 0 ? nullptr : detail::access::node(value), detail::dtype_of<type>,
+             detail::kind_of<detail::space_of<E>>,
+             [&](const void* element) { return format(*static_cast<const type*>(element)); });
 }
 
 /// The name of a type, as the compiler spells it.

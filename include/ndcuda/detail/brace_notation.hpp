@@ -1,8 +1,12 @@
-// The settings of xtensor's notation, for the program and for a stream.
+// xtensor's notation, {{ 1.,  2.}}, and its settings for the program and for a stream.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <ostream>
+#include <string>
+
+#include "ndcuda/detail/core.hpp"
 
 namespace ndcuda::detail {
 
@@ -41,5 +45,11 @@ using line_width_option = print_option<struct line_width_name, 75>;
 using threshold_option = print_option<struct threshold_name, 1000>;
 using edge_items_option = print_option<struct edge_items_name, 3>;
 using precision_option = print_option<struct precision_name, -1>;
+
+using element_formatter = std::function<std::string(const void* element)>;
+
+/// The text of a value, which is null if it has no elements. It takes its options from `out`.
+std::string in_braces(std::ostream& out, const node_ptr& value, dtype type, memory_kind where,
+                      const element_formatter& format = nullptr);
 
 }  // namespace ndcuda::detail
