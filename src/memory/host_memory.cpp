@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <map>
@@ -21,15 +22,24 @@ namespace {
 constexpr std::size_t pitch_alignment = 512;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
+bool gets_huge_pages(std::size_t bytes) { return bytes >= 2 * huge_page; }
+
 void* allocate_pageable(std::size_t bytes) {
-  const bool is_large = bytes >= 2 * huge_page;
-  const std::size_t alignment = is_large                  ? huge_page
-                                : bytes > pitch_alignment ? pitch_alignment
-                                                          : 64;
   void* block = nullptr;
-  if (posix_memalign(&block, alignment, bytes) != 0) return nullptr;
-  if (is_large) madvise(block, bytes, MADV_HUGEPAGE);  // page faults dominate a first write
-  return block;
+  if (!gets_huge_pages(bytes)) {
+    const std::size_t alignment = bytes > pitch_alignment ? pitch_alignment : 64;
+    return posix_memalign(&block, alignment, bytes) == 0 ? block : nullptr;
+  }
+  const std::size_t stagger = next_stagger();
+  if (posix_memalign(&block, huge_page, stagger + bytes) != 0) return nullptr;
+  madvise(block, stagger + bytes, MADV_HUGEPAGE);  // page faults dominate a first write
+  return static_cast<std::byte*>(block) + stagger;
+}
+
+void free_pageable(void* data, std::size_t bytes) {
+  const std::size_t stagger =
+      gets_huge_pages(bytes) ? reinterpret_cast<std::uintptr_t>(data) % huge_page : 0;
+  std::free(static_cast<std::byte*>(data) - stagger);
 }
 
 std::int64_t physical_bytes() {
@@ -135,10 +145,15 @@ void* allocate_for_cpu(memory_kind kind, std::size_t bytes) {
 
 void free_for_cpu(memory_kind kind, void* block, std::size_t bytes) noexcept {
   if (kind == memory_kind::host) {
-    std::free(block);
+    free_pageable(block, bytes);
   } else {
     pinned().free(block, bytes);
   }
+}
+
+std::size_t next_stagger() noexcept {
+  static constinit std::atomic<std::size_t> count = 0;
+  return count.fetch_add(1, std::memory_order_relaxed) % 31 * (4096 + pitch_alignment);
 }
 
 std::size_t size_class(std::size_t bytes, std::size_t min_step) {

@@ -25,6 +25,7 @@ constexpr std::size_t min_slot_bytes = 64;
 constexpr std::size_t slab_bytes = 8 * max_shared_page_bytes;
 
 // Searching them must stay far quicker than asking CUDA.
+constexpr std::size_t min_staggered_bytes = 2 << 20;
 constexpr std::size_t max_spare_blocks = 256;
 
 std::size_t managed_size_class(std::size_t bytes) {
@@ -174,20 +175,26 @@ class managed_pool {
   void* take_from_cuda(int device, std::size_t size) {
     const device_guard on(device);
     void* data = nullptr;
-    if (!found_room(cudaMallocManaged(&data, size, cudaMemAttachGlobal), "allocating an array"))
+    const std::size_t stagger = size >= min_staggered_bytes ? next_stagger() : 0;
+    if (!found_room(cudaMallocManaged(&data, stagger + size, cudaMemAttachGlobal),
+                    "allocating an array"))
       return nullptr;
+    void* const first = static_cast<std::byte*>(data) + stagger;
     const std::scoped_lock lock(mutex_);
     usage_.bytes_held += static_cast<std::int64_t>(size);
-    return data;
+    allocations_[first] = data;
+    return first;
   }
 
   void give_back(int device, std::list<managed_block> blocks) {
     for (managed_block& each : blocks) {
       const auto free_block = [this, device, size = each.bytes](void* data) {
         const device_guard on(device);
-        ignore_cuda_error(cudaFree(data));
-        const std::scoped_lock lock(mutex_);
+        std::unique_lock lock(mutex_);
+        void* const allocation = allocations_.extract(data).mapped();
         usage_.bytes_held -= static_cast<std::int64_t>(size);
+        lock.unlock();
+        ignore_cuda_error(cudaFree(allocation));
       };
       retire({each.data, free_block}, std::move(each.uses));
     }
@@ -198,6 +205,7 @@ class managed_pool {
   std::int64_t spare_bytes_ = 0;
   slab_map slabs_;
   std::map<std::size_t, std::set<std::byte*>> with_room_;  // by the size of their slots
+  std::map<void*, void*> allocations_;                     // what CUDA gave for each block
   pool_usage usage_;
 };
 
