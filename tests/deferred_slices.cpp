@@ -19,8 +19,8 @@ grid_expr deferred(const grid_expr& whole, const Map& map) {
       deferred_slice(access::node<slicing::deferred>(whole), layout_map(map)));
 }
 
-grid_expr deferred_view(const grid_expr& whole, nd::detail::range_slice rows,
-                        nd::detail::range_slice columns = nd::all()) {
+grid_expr deferred_view(const grid_expr& whole, nd::range_slice rows,
+                        nd::range_slice columns = nd::all()) {
   const std::array items = {rows.item, columns.item};
   return deferred(whole, [&](const auto& from) { return nd::detail::sliced(from, items); });
 }

@@ -219,6 +219,15 @@ TEST_F(GpuThreads, ReplaysLeaveOtherThreadsWaitsInPlace) {
                                   std::jthread(alternate), std::jthread(alternate)};
 }
 
+// A remembered statement makes no other call of CUDA that would give the thread a context.
+TEST_F(GpuThreads, ARememberedStatementMayBeAThreadsFirstWork) {
+  auto count = filled(0);
+  const auto add = [&] { count += 1; };
+  for (int time = 0; time < 3; ++time) add();
+  std::jthread(add).join();
+  EXPECT_EQ(nd::view(count, 0).item(), 4);
+}
+
 TEST_F(GpuThreads, ACompilationDoesNotStallOtherLaunches) {
   std::promise<void> started;
   std::promise<void> launched;

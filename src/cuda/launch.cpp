@@ -13,31 +13,29 @@
 namespace ndcuda::detail {
 namespace {
 
-/// The runtime's call is slower, but gives a thread its context if it has none.
+CUlaunchConfig for_driver(const cudaLaunchConfig_t& config) {
+  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
+  return {.gridDimX = config.gridDim.x,
+          .gridDimY = config.gridDim.y,
+          .gridDimZ = config.gridDim.z,
+          .blockDimX = config.blockDim.x,
+          .blockDimY = config.blockDim.y,
+          .blockDimZ = config.blockDim.z,
+          .sharedMemBytes = static_cast<unsigned>(config.dynamicSmemBytes),
+          .hStream = config.stream,
+          .attrs = reinterpret_cast<CUlaunchAttribute*>(config.attrs),
+          .numAttrs = config.numAttrs};
+}
+
+/// The driver's call is quicker. Where it fails, the runtime's gives a new thread its context, or
+/// says what else is wrong.
 void queue_kernel(const cudaLaunchConfig_t& config, cudaKernel_t kernel, void** parameters) {
   static auto* const launch = driver_function<decltype(cuLaunchKernelEx)>("cuLaunchKernelEx");
-  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
-  const auto [grid, block, shared_bytes, on, attributes, count] = config;
-  const CUlaunchConfig own = {grid.x,
-                              grid.y,
-                              grid.z,
-                              block.x,
-                              block.y,
-                              block.z,
-                              static_cast<unsigned>(shared_bytes),
-                              on,
-                              reinterpret_cast<CUlaunchAttribute*>(attributes),
-                              count};
-  const CUresult status =
-      launch != nullptr ? launch(&own, reinterpret_cast<CUfunction>(kernel), parameters, nullptr)
-                        : CUDA_ERROR_INVALID_CONTEXT;
-  if (status == CUDA_SUCCESS) return;
-  // The driver's codes for the other failures are the runtime's.
-  const bool lacks_context =
-      status == CUDA_ERROR_INVALID_CONTEXT || status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
-  check_cuda(lacks_context ? cudaLaunchKernelExC(&config, kernel, parameters)
-                           : static_cast<cudaError_t>(status),
-             "launching a kernel");
+  const CUlaunchConfig own = for_driver(config);
+  if (launch != nullptr &&
+      launch(&own, reinterpret_cast<CUfunction>(kernel), parameters, nullptr) == CUDA_SUCCESS)
+    return;
+  check_cuda(cudaLaunchKernelExC(&config, kernel, parameters), "launching a kernel");
 }
 
 /// Earlier work, such as the user's own kernels, must not be blamed on this one.

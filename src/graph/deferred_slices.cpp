@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include "graph/node_pool.hpp"
 #include "layout/strides.hpp"
 #include "named/shelves.hpp"
 
@@ -26,7 +27,7 @@ node_ptr apply_slices(const node& root) {
 node_ptr deferred_slice(const node_ptr& root, layout_map map) {
   const bool has_math = root->what == node::kind::operation || root->what == node::kind::slice;
   if (!has_math || !root->is_plain() || root->shape().empty()) return mapped_node(root, map);
-  fresh_node result = new_node(node::kind::slice, root->type);
+  fresh_node result = new_node_inline(node::kind::slice, root->type);
   new (&result->elements) layout(map(dense_layout(root->shape())));  // assigning copies every axis
   result->depth = root->depth + 1;
   result->tree_size = root->tree_size + 1;

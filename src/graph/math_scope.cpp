@@ -59,11 +59,9 @@ bool has_fast_twin(const operation& op) {
   }
 }
 
-}  // namespace
-
-const operation& in_current_mode(const operation& op) {
+[[gnu::noinline]] const operation& fast_twin_of(const operation& op) {
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): operations are never destroyed
-  if (this_thread_mode == math_mode::exact || !has_fast_twin(op)) return op;
+  if (!has_fast_twin(op)) return op;
   // Never destroyed, since a statement may run in a destructor.
   static auto* const twins = new std::unordered_map<const operation*, operation>;
   const std::scoped_lock lock(fork_safe_mutex<math_scope>());
@@ -73,6 +71,13 @@ const operation& in_current_mode(const operation& op) {
     place->second.is_fast = true;
   }
   return place->second;
+}
+
+}  // namespace
+
+const operation& in_current_mode(const operation& op) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as above
+  return this_thread_mode == math_mode::exact ? op : fast_twin_of(op);
 }
 
 }  // namespace detail

@@ -9,6 +9,7 @@
 #include "graph/deferred_slices.hpp"
 #include "graph/divisors.hpp"
 #include "graph/job.hpp"
+#include "graph/node_pool.hpp"
 #include "memory/storage.hpp"
 #include "ndcuda/detail/operation.hpp"
 #include "ndcuda/error.hpp"
@@ -64,30 +65,34 @@ bool take_shape(layout& joint, const layout& own) {
   return true;
 }
 
-/// Makes an operation of a node that has only its inputs.
-node_ptr as_operation(fresh_node made, const operation& op) {
+template <std::size_t Arity>
+node_ptr new_operation(const operation& op, std::span<node_ptr*, Arity> inputs) {
+  fresh_node made = new_node_inline(node::kind::operation, op.result);
   node& result = *made;
   result.op = &op;
   int tree_size = 1;
-  bool has_one_shape = true;
-  for (const node_ptr& input : result.inputs) {
-    if (!input) break;
-    const node& operand = *input;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const node& operand = **inputs[i];
     result.depth = std::max(result.depth, operand.depth + 1);
     result.level = std::max(result.level, operand.level);
     result.inherit(operand);
     result.has_slices |= operand.has_slices;
     tree_size += operand.tree_size;
-    has_one_shape &= take_shape(result.elements, operand.elements);
+    result.inputs[i] = std::move(*inputs[i]);
   }
-  if (!has_one_shape) broadcast_inputs(result);
   result.tree_size = std::min(tree_size, result.tree_size);
+  bool has_one_shape = true;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    has_one_shape &= take_shape(result.elements, result.inputs[i]->elements);
+  if (!has_one_shape) broadcast_inputs(result);
   if (result.has_slices && !result.is_plain()) [[unlikely]]
     return with_slices_applied(made);
   return made;
 }
 
 }  // namespace
+
+fresh_node new_node(node::kind what, dtype type) { return new_node_inline(what, type); }
 
 void node::set_memory(storage_ptr owner) {
   reads = owner->range();
@@ -141,7 +146,7 @@ node_ptr array_node(const array_ref& array) {
 
 node_ptr stored_node(const array_ref& array) {
   if (array.shape.empty()) check_has_storage("reading an array", *array.owner);
-  auto result = new_node(node::kind::array, array.type);
+  auto result = new_node_inline(node::kind::array, array.type);
   if (storage* const memory = array.owner->get()) {
     result->set_memory(memory->without_handle(*array.owner));  // or it would count as a view
   }
@@ -155,7 +160,7 @@ node_ptr stored_node(const array_ref& array) {
 }
 
 node_ptr scalar_node(dtype type, const void* value, int_span shape) {
-  auto result = new_node(node::kind::scalar, type);
+  auto result = new_node_inline(node::kind::scalar, type);
   std::memcpy(result->value.data(), value, static_cast<std::size_t>(size_of(type)));
   set_shape(result->elements, shape);
   if (shape.empty()) result->tree_size = 1;  // slicing would copy and merge any other
@@ -170,19 +175,16 @@ node_ptr index_node(const layout& positions) {
 }
 
 node_ptr operation_node(const operation& op, node_ptr first) {
-  auto result = new_node(node::kind::operation, op.result);
-  result->inputs[0] = std::move(first);
-  return as_operation(std::move(result), op);
+  node_ptr* inputs[] = {&first};
+  return new_operation<1>(op, inputs);
 }
 
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second) {
   if (op.result <= dtype::uint64) {
     if (node_ptr quicker = divided_by_scalar(op, first, *second)) return quicker;
   }
-  auto result = new_node(node::kind::operation, op.result);
-  result->inputs[0] = std::move(first);
-  result->inputs[1] = std::move(second);
-  return as_operation(std::move(result), op);
+  node_ptr* inputs[] = {&first, &second};
+  return new_operation<2>(op, inputs);
 }
 
 node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, node_ptr third) {
@@ -191,9 +193,10 @@ node_ptr operation_node(const operation& op, node_ptr first, node_ptr second, no
 }
 
 node_ptr operation_node(const operation& op, std::span<node_ptr> inputs) {
-  auto result = new_node(node::kind::operation, op.result);
-  std::ranges::move(inputs, result->inputs.begin());
-  return as_operation(std::move(result), op);
+  std::array<node_ptr*, max_arity> given;
+  std::size_t count = 0;
+  for (; count < inputs.size() && inputs[count]; ++count) given[count] = &inputs[count];
+  return new_operation(op, std::span(given).first(count));
 }
 
 node_ptr staged_node(node_ptr source, const layout& elements) {

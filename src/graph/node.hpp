@@ -142,8 +142,10 @@ struct node {
 
 /// A node that its maker may still change.
 struct fresh_node : node_ptr {
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): they only drop the const
   node* operator->() const noexcept { return const_cast<node*>(get()); }
   node& operator*() const noexcept { return *operator->(); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 };
 
 inline array_ref ref_of(const node& array) {

@@ -18,16 +18,18 @@ class reference_count {
 
   void add() noexcept { add_to(word_, 1, std::memory_order_relaxed); }
 
-  /// After `watchers`, the caller must empty the node and call `remove_watcher`.
-  left remove() noexcept {
-    if (word_.load(std::memory_order_acquire) == only(1)) return left::nothing;
-    const std::uint64_t before = add_to(word_, UINT64_MAX, std::memory_order_acq_rel);
-    return before % watcher == 1 ? left::watchers : left::owners;
-  }
+  /// These say what is left. See `dispose_of`.
+  left remove() noexcept { return give_up(1); }
+  left end_hold() noexcept { return give_up(held); }
 
-  /// These turn a reference into the hold, and back. The node must not be on its shelf.
-  void hold() noexcept { exchange(1, held); }
-  void end_hold() noexcept { exchange(held, 1); }
+  /// Turns a reference into the hold. The node is not on its shelf then, nor at the hold's end.
+  void hold() noexcept {
+    if (word_.load(std::memory_order_acquire) == only(1)) {
+      word_.store(only(held), std::memory_order_relaxed);
+    } else {
+      add_to(word_, held - 1, std::memory_order_relaxed);
+    }
+  }
 
   long references() const noexcept {
     return static_cast<long>(word_.load(std::memory_order_relaxed) % held);
@@ -54,12 +56,10 @@ class reference_count {
   /// The owners count as one watcher between them.
   static constexpr std::uint64_t only(std::uint64_t owner) { return owner + watcher; }
 
-  void exchange(std::uint64_t from, std::uint64_t to) noexcept {
-    if (word_.load(std::memory_order_acquire) == only(from)) {
-      word_.store(only(to), std::memory_order_relaxed);
-    } else {
-      add_to(word_, to - from, std::memory_order_acq_rel);
-    }
+  left give_up(std::uint64_t owner) noexcept {
+    if (word_.load(std::memory_order_acquire) == only(owner)) return left::nothing;
+    const std::uint64_t before = add_to(word_, 0 - owner, std::memory_order_acq_rel);
+    return before % watcher == owner ? left::watchers : left::owners;
   }
 
   std::atomic<std::uint64_t> word_ = only(1);

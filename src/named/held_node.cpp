@@ -7,6 +7,7 @@
 #include "base/access_epoch.hpp"
 #include "cuda/current.hpp"
 #include "graph/deferred_slices.hpp"
+#include "graph/node_pool.hpp"
 #include "layout/strides.hpp"
 #include "named/shelves.hpp"
 #include "named/writes.hpp"
@@ -65,16 +66,27 @@ bool awaits_use(const node& value) {
   return after_writes(held);
 }
 
+/// Ends the hold on a node that has kept values, which are released without its shelf's lock.
+[[gnu::noinline]] void drop_with_values(const node& held, std::unique_lock<shelf> lock) noexcept {
+  const std::unique_ptr<const held_node> saved = std::move(held.named.saved);
+  const storage_ptr room = std::move(held.named.room_for_elements);
+  held.named.elements.store(nullptr, std::memory_order_relaxed);
+  const reference_count::left left = held.owners.end_hold();
+  lock.unlock();
+  dispose_of(held, left);
+}
+
 }  // namespace
 
 held_node::held_node(node_ptr value, memory_kind where) noexcept : node_(value.get()) {
+  const std::uint64_t recording = this_thread_target.capture != nullptr ? recording_for(where) : 0;
   name_state& named = node_->named;
   shelf& place = shelf_of(*node_);
   const std::scoped_lock lock(place);
   if (add_holders(named, 1) > 1) return;
   value.detach()->owners.hold();
   named.where = where;
-  named.made_in = this_thread_target.capture != nullptr ? recording_for(where) : 0;
+  named.made_in = recording;
   // A reduction of saved values is out of every write's reach, but may still keep its result.
   if ((!node_->reads.is_empty() || node_->level > 0) && node_->lost == nullptr) place.add(*node_);
 }
@@ -91,25 +103,23 @@ held_node& held_node::operator=(const held_node& other) noexcept {
 }
 
 held_node::~held_node() {
-  // Declared before the lock, so that they are released after it.
-  node_ptr self;
-  std::unique_ptr<const held_node> saved;
-  storage_ptr room;
   name_state& named = node_->named;
   shelf& place = shelf_of(*node_);
-  const std::scoped_lock lock(place);
+  std::unique_lock lock(place);
   if (add_holders(named, -1) > 0) return;
   place.remove(*node_);
-  node_->owners.end_hold();
-  self = node_ptr::adopt(node_);
-  saved = std::move(named.saved);
-  room = std::move(named.room_for_elements);
-  named.elements.store(nullptr, std::memory_order_relaxed);
   named.element_reads.store(0, std::memory_order_relaxed);
   named.has_open_operand.store(false, std::memory_order_relaxed);
   named.is_reduction.store(false, std::memory_order_relaxed);
   named.is_affected.store(false, std::memory_order_relaxed);
   named.first_use.store(0, std::memory_order_relaxed);
+  if (named.saved || named.room_for_elements) [[unlikely]] {
+    drop_with_values(*node_, std::move(lock));
+    return;
+  }
+  const reference_count::left left = node_->owners.end_hold();
+  lock.unlock();
+  dispose_of(*node_, left);
 }
 
 node_ptr held_node::deferred() const {

@@ -79,7 +79,7 @@ void replace_in(std::span<assignment> statement, replacement_table results) {
   if (results.empty()) return;
   std::vector<node_ptr> replaced;  // the table knows them by address
   for (assignment& part : statement) {
-    replaced.push_back(std::exchange(part.value, with_replacements(part.value, results)));
+    replaced.push_back(std::exchange(part.value, with_replacements(part.value, results, 1)));
   }
 }
 

@@ -1,11 +1,10 @@
 // How nodes come and go. Each thread keeps the memory of some that it has dropped, since every
 // operator makes one, and malloc keeps only seven blocks of a size at hand.
+#include "graph/node_pool.hpp"
+
 #include <new>
-#include <ranges>
 #include <utility>
 #include <vector>
-
-#include "graph/node.hpp"
 
 namespace ndcuda::detail {
 namespace {
@@ -37,13 +36,13 @@ struct spare_list_closer {
   }
 };
 
-[[gnu::noinline]] void* allocate_node(spare_list& spare) {
+[[gnu::noinline]] node_block allocate_node(spare_list& spare) {
   if (!std::exchange(spare.has_opened, true)) {
     static thread_local const spare_list_closer closer;
     spare.room = max_spare_nodes;
     spare.shelf = own_shelf();
   }
-  return ::operator new(sizeof(node));
+  return {::operator new(sizeof(node)), spare.shelf};
 }
 
 // A deep graph would overflow the stack, so the outermost call releases all of it in a loop.
@@ -53,8 +52,9 @@ struct spare_list_closer {
   const bool is_outermost = released == nullptr;
   if (is_outermost) released = &own;
   try {
-    for (node_ptr& input : value.inputs | std::views::reverse) {
-      if (input) released->push_back(std::move(input));
+    // From the last, since a node has none after its first null.
+    for (auto input = value.inputs.rbegin(); input != value.inputs.rend(); ++input) {
+      if (*input) released->push_back(std::move(*input));
     }
   } catch (const std::bad_alloc&) {
     // Ignore it: the inputs that remain are released by recursion.
@@ -89,16 +89,11 @@ void destroy_node(const node& dead) noexcept {
 
 }  // namespace
 
-fresh_node new_node(node::kind what, dtype type) {
+node_block take_node_block() {
   spare_list& spare = spare_nodes;
-  void* block = spare.first;
-  if (block != nullptr) {
-    ++spare.room;
-    spare.first = spare.first->next;
-  } else {
-    block = allocate_node(spare);
-  }
-  return {node_ptr::adopt(new (block) node(what, type, spare.shelf))};
+  if (spare.first == nullptr) return allocate_node(spare);
+  ++spare.room;
+  return {std::exchange(spare.first, spare.first->next), spare.shelf};
 }
 
 const node* node_ptr::retain(const node* shared) noexcept {
@@ -106,10 +101,13 @@ const node* node_ptr::retain(const node* shared) noexcept {
   return shared;
 }
 
+void dispose_of(const node& value, reference_count::left left) noexcept {
+  if (left == reference_count::left::nothing) return destroy_node(value);
+  if (left == reference_count::left::watchers) leave_to_watchers(value);
+}
+
 void node_ptr::release(const node* shared) noexcept {
-  const reference_count::left left = shared->owners.remove();
-  if (left == reference_count::left::nothing) return destroy_node(*shared);
-  if (left == reference_count::left::watchers) leave_to_watchers(*shared);
+  dispose_of(*shared, shared->owners.remove());
 }
 
 long node_ptr::use_count() const noexcept {
