@@ -1,5 +1,7 @@
 // Small reductions with long rows or columns, which a cluster of blocks shares.
+#include <cmath>
 #include <random>
+#include <utility>
 
 #include "support/offline_kernels.hpp"
 #include "support/spaces.hpp"
@@ -18,7 +20,31 @@ TEST(SmallReductionPlans, ShareALongRowInOneLaunch) {
   });
 }
 
+TEST(SmallReductionPlans, GiveEachThreadOneElementOfSlowMath) {
+  using namespace nd::detail;
+  const auto rows = nd::host_ndarray<double, 2>::from_shape({10, 1000});
+  for_each_gpu_job(node_as<double>(nd::sum(nd::exp(rows), 1)), [](const job& work) {
+    const plan chosen = make_plan(work, h100);
+    EXPECT_EQ(chosen.unroll, 1);
+    EXPECT_EQ(chosen.blocks * chosen.threads, 10 * 1024);
+  });
+}
+
 using SmallReductions = OnGpu;
+
+TEST_F(SmallReductions, OfSlowMathMatchNaiveLoops) {
+  for (const auto& [rows, length] :
+       {std::pair{300, 33}, {100, 100}, {7, 300}, {3, 1025}, {2, 4097}, {1, 32768}}) {
+    const nd::device_ndarray<double, 2> a =
+        nd::reshape_view(nd::arange<double>(rows * length), {rows, length});
+    const auto sums = nd::to_host(nd::sum(nd::sin(a), 1));
+    for (int row = 0; row < rows; ++row) {
+      long double sum = 0;
+      for (int i = 0; i < length; ++i) sum += std::sin(static_cast<long double>(row * length + i));
+      ASSERT_NEAR(sums(row), static_cast<double>(sum), 1e-11) << length;
+    }
+  }
+}
 
 TEST_F(SmallReductions, MatchNaiveLoopsHoweverManyBlocksShareThem) {
   const std::array<std::int64_t, 3> shapes[] = {

@@ -20,6 +20,32 @@ constexpr int min_cluster_steps = 4;
 // The partial results that each thread of the second launch should combine, at most.
 constexpr int max_partials = 64;
 
+// Two divisions, or any call of the math library.
+constexpr int least_slow_instructions = 16;
+constexpr int most_block_threads = 1024;
+
+/// Division and the math library branch, so a thread's elements wait for each other. With doubles
+/// that takes longer than memory does.
+bool has_slow_elements(const job& work) {
+  const list<phases> needs = phases_of(work);
+  int instructions = 0;
+  for (int value = 0; value < std::ssize(needs); ++value) {
+    const instruction& step = item(work.program, value);
+    const bool is_wide = step.type == dtype::float64 || step.type == dtype::complex128;
+    if (is_wide && item(needs, value).before && instructions_of(step) > 1)
+      instructions += instructions_of(step);
+  }
+  return instructions >= least_slow_instructions;
+}
+
+/// Gives each thread one element at a time, and a long row larger blocks.
+void spread_over_threads(team_plan& team) {
+  team.budget = 1;
+  team.made.most_threads = most_block_threads;
+  while (team.made.threads < std::min<i64>(team.walk.folded_items, most_block_threads))
+    team.made.threads *= 2;
+}
+
 /// Several waves. A reduction with under half as many blocks is split.
 i64 wanted_blocks(const target& gpu) {
   return std::bit_ceil(24 * static_cast<u32>(gpu.multiprocessors));
@@ -125,6 +151,7 @@ void propose_reduction(const request& asked, std::vector<plan>& candidates) {
     const bool has_few = divide_up(team.walk.kept_items, warp_size) < wanted_blocks(asked.gpu);
     team.shape_columns(has_few && team.walk.folded_items >= 64 ? 256 / team.item_bytes() : 0);
   } else {
+    if (team.is_small && has_slow_elements(work)) spread_over_threads(team);
     team.shape_rows({1, 2, team.budget});
   }
   const int least_steps = min_steps * std::max(work.state_bytes / 4, 1);
