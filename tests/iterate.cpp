@@ -409,6 +409,21 @@ TEST_F(Iterate, StaysPlainWhereAReplayWouldBeWrong) {
   }
 }
 
+TEST_F(Iterate, StaysPlainIfAStepsTemporariesWouldNotFitAtOnce) {
+  // They add up to all of the free memory, but only one is alive at a time.
+  constexpr std::int64_t bytes = 256 << 20;
+  const std::int64_t temporaries = nd::device::current().free_bytes() / bytes;
+  words a = some_words();
+  int calls = 0;
+  nd::iterate(12, [&] {
+    for (std::int64_t i = 0; i < temporaries; ++i) words::from_shape({bytes / 8});
+    a += 1U;
+    ++calls;
+  });
+  EXPECT_EQ(calls, 12);
+  EXPECT_TRUE(holds(a - some_words(), {12, 12, 12, 12, 12}));
+}
+
 TEST_F(Iterate, ARecordedStepThatChangesStillRunsOnce) {
   const std::function<void(words&)> surprises[] = {
       [](words& a) { a += 100U; },

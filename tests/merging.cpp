@@ -55,6 +55,44 @@ TEST(Merging, KeepsApartWhatMeetsAtOtherPositions) {
     EXPECT_EQ(merged_without_scratch({kept(b, a + 1), later}).size(), 2);
 }
 
+TEST(Merging, JoinsSmallReductionsWithEachOtherAndWithTheirUsers) {
+  host_row x = nd::arange<int>(1000);
+  nd::host_ndarray<int, 0> total = 0;
+  nd::host_ndarray<int, 0> most = 0;
+  const statement_run run = merged_without_scratch(
+      {kept(total, nd::sum(x)), kept(most, nd::amax(x)), kept(nd::view(x, 5), total - most)});
+  ASSERT_EQ(run.size(), 1);
+  const nd::statistics cost = cost_of_running<nd::space::host>(run);
+  EXPECT_EQ(cost.launches, 1);
+  EXPECT_EQ(cost.temporaries, 0);
+  EXPECT_EQ(total.item(), 499'500);
+  EXPECT_EQ(x(5), 499'500 - 999);
+}
+
+TEST(Merging, KeepsApartReductionsThatWouldSumInAnotherOrder) {
+  const nd::host_ndarray<float, 2> a = nd::ones<float>({40, 40});
+  const nd::host_ndarray<float, 1> large = nd::ones<float>({100'000});
+  nd::host_ndarray<float, 0> first = 0;
+  nd::host_ndarray<float, 0> second = 0;
+  const auto size_with = [&](const auto& earlier, const auto& later) {
+    return merged_without_scratch({kept(first, nd::sum(earlier)), kept(second, nd::sum(later))})
+        .size();
+  };
+  EXPECT_EQ(size_with(a, a * a), 1);
+  EXPECT_EQ(size_with(a, nd::transpose(a)), 2);
+  EXPECT_EQ(size_with(a, nd::flip(a, 1)), 2);
+  EXPECT_EQ(size_with(a, nd::view(a, 0)), 2);
+  EXPECT_EQ(size_with(large, large * large), 2);
+}
+
+TEST(Merging, KeepsApartFastProductsThatTheyMightShare) {
+  nd::host_ndarray<float, 1> a = {1, 2, 3};
+  nd::host_ndarray<float, 1> b = a;
+  nd::host_ndarray<float, 1> c = a;
+  const nd::math_scope fast(nd::math_mode::fast);
+  EXPECT_EQ(merged_without_scratch({kept(b, a * a + b), kept(c, a * a - c)}).size(), 2);
+}
+
 TEST(Merging, MovesOnlyPastIndependentStatements) {
   host_row a = {1, 2, 3};
   host_row b = a;
@@ -183,6 +221,32 @@ void expect_random_runs_agree(unsigned count) {
 TEST(Merging, RandomRunsEndAsTheyWouldHave) { expect_random_runs_agree<nd::space::host>(2000); }
 
 using GpuMerging = OnGpu;
+
+TEST_F(GpuMerging, ReductionsKeepTheirBits) {
+  for (const std::int64_t n : {20, 100, 180}) {
+    nd::random::engine source(1);
+    const nd::device_ndarray<float, 2> start = nd::random::rand<float>({n, n}, -1, 1, source);
+    nd::device_ndarray<float, 2> a = start;
+    nd::device_ndarray<float, 2> rows = start;
+    nd::device_ndarray<float, 0> total = 0;
+    const statement_run run = {kept(nd::view(rows, 0), nd::sum(a, {1})),
+                               kept(nd::view(rows, 1), nd::variance(a, {1})),
+                               kept(nd::view(rows, 2), nd::sum(nd::exp(a), {1})),
+                               kept(nd::view(rows, 3), nd::sum(a, {0})),
+                               kept(nd::view(rows, 4), nd::view(rows, 3) / nd::view(rows, 0)),
+                               kept(total, nd::sum(a * a)),
+                               kept(nd::view(a, 1, 1), nd::sqrt(total) + nd::sum(a))};
+    const auto results_of = [&](const statement_run& tried) {
+      nd::view(a, nd::all()) = start;
+      nd::view(rows, nd::all()) = 0;
+      cost_of_running<nd::space::device>(tried);
+      return nd::to_host(nd::stack(nd::xtuple(a, rows)));
+    };
+    const statement_run fewer = merged_without_scratch(run);
+    EXPECT_LT(fewer.size(), run.size());
+    EXPECT_TRUE(std::ranges::equal(results_of(fewer), results_of(run))) << n;
+  }
+}
 
 TEST_F(GpuMerging, RandomRunsEndAsTheyWouldHave) {
   expect_random_runs_agree<nd::space::device>(12);

@@ -24,6 +24,18 @@ template <class Space>
 using Overlap = InSpace<Space>;
 TYPED_TEST_SUITE(Overlap, BothProcessors);
 
+TYPED_TEST(Overlap, ALoneResultNeedsNoCopyOfWhatItFolds) {
+  for (const int count : {100, 20'000, large}) {
+    nd::ndarray<std::int64_t, 1, TypeParam> x = nd::arange<std::int64_t>(count);
+    const std::int64_t total = std::int64_t{count} * (count - 1) / 2;
+    const auto cost = cost_of([&] { nd::view(x, 7) = nd::sum(x) - nd::view(x, 7); });
+    EXPECT_TRUE(holds(nd::view(x, range(6, 9)), {6, total - 7, 8}));
+    if (count < large) {
+      EXPECT_EQ(cost.temporaries, 0);
+    }
+  }
+}
+
 TYPED_TEST(Overlap, AddingTheTranspose) {
   auto x = counting<TypeParam>({100, 100});
   const int* storage = x.data();

@@ -144,6 +144,10 @@ linear_form linear_form_of(const node& value, int least_bytes) {
   return {identity_of(value) | 1, 0, is_bounded, {0, is_bounded ? count - 1 : 0}};
 }
 
+linear_form linear_form_of(const displacement_term& term) {
+  return linear_form_of(term.index, term.extent < linear_limit ? 4 : 8);
+}
+
 std::int64_t constant_in(const node& step, std::size_t input) {
   return static_cast<std::int64_t>(step.inputs.at(input)->value[0]);
 }
@@ -162,12 +166,32 @@ std::vector<displacement_term> terms_of(const node& displacement) {
 std::vector<moving_index> moves_of(const node& displacement) {
   std::vector<moving_index> moves;
   for (const displacement_term& term : terms_of(displacement)) {
-    const linear_form form = linear_form_of(term.index, term.extent < linear_limit ? 4 : 8);
+    const linear_form form = linear_form_of(term);
     const offset_range any = {lowest<i64>, highest<i64>};
     moves.push_back(
         {form.unknown, form.is_bounded ? form.bounds : any, form.shift, term.extent, term.step});
   }
   return moves;
+}
+
+std::uint64_t displacement_id_of(const std::vector<moving_index>& moves) {
+  std::uint64_t id = 0;
+  for (const moving_index& move : moves) {
+    id = mix_hash(id + 1, move.unknown);
+    for (const std::int64_t word : {move.shift, move.extent, move.step})
+      id = mix_hash(id, static_cast<std::uint64_t>(word));
+  }
+  return id;
+}
+
+std::optional<index_line> line_through(const displacement_term& term, const node& step) {
+  const linear_form form = linear_form_of(term);
+  const linear_form unit = linear_form_of(step, size_of(step.type));
+  if (!form.is_bounded || unit.bounds.highest == 0) return std::nullopt;
+  // The middle of the bounds is linear, though their width is not.
+  const std::int64_t slope = (form.bounds.lowest + form.bounds.highest) / unit.bounds.highest;
+  if (form.unknown != unit.times(slope).unknown) return std::nullopt;
+  return index_line{slope, form.shift};
 }
 
 bool is_simple_index(const node& value) {
@@ -183,11 +207,7 @@ std::optional<std::int64_t> value_of_index(const node& index,
 
 void displacement::find_id(const node_ptr& value) {
   bytes = &value;
-  for (const moving_index& move : moves_of(*value)) {
-    id = mix_hash(id + 1, move.unknown);
-    for (const std::int64_t word : {move.shift, move.extent, move.step})
-      id = mix_hash(id, static_cast<std::uint64_t>(word));
-  }
+  id = displacement_id_of(moves_of(*value));
 }
 
 offset_range displacement::reach() const {

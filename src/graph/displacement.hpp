@@ -27,6 +27,20 @@ struct displacement_term {
 std::vector<displacement_term> terms_of(const node& displacement);
 std::vector<moving_index> moves_of(const node& displacement);
 
+/// Equal for displacements that are the same whatever the indices are, and 0 for none.
+std::uint64_t displacement_id_of(const std::vector<moving_index>& moves);
+
+/// An index that is a multiple of a loop's index, plus a constant.
+struct index_line {
+  std::int64_t at(std::int64_t step) const { return slope * step + shift; }
+
+  std::int64_t slope;
+  std::int64_t shift;
+};
+
+/// Nothing if the term's index is no such function of the leaf `step`.
+std::optional<index_line> line_through(const displacement_term& term, const node& step);
+
 /// Whether a rank-0 value may be a displacement's index.
 bool is_simple_index(const node& value);
 

@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "graph/fusion.hpp"
 #include "graph/locators.hpp"
 #include "graph/schedule.hpp"
 #include "layout/overlap.hpp"
 #include "layout/strides.hpp"
+#include "memory/storage.hpp"
 #include "ndcuda/assign.hpp"
 #include "ndcuda/error.hpp"
 
@@ -37,9 +39,21 @@ footprint footprint_of(const job_operand& array, int_span shape) {
   return result;
 }
 
+byte_range bytes_around(const footprint& array) {
+  const offset_range reach = reach_of(array.shape, array.strides);
+  offset_range bytes = {reach.lowest * array.item_size, (reach.highest + 1) * array.item_size};
+  for (const moving_index& move : array.moves)
+    (move.step < 0 ? bytes.lowest : bytes.highest) += (move.extent - 1) * move.step;
+  const auto first = reinterpret_cast<std::uintptr_t>(array.first);
+  return {first + static_cast<std::uintptr_t>(bytes.lowest),
+          first + static_cast<std::uintptr_t>(bytes.highest)};
+}
+
 bool may_touch(const footprint& written, const job_operand& read, int_span shape) {
-  return read.what == job_operand::kind::array && read.memory != nullptr &&
-         may_overlap(written, footprint_of(read, shape));
+  if (read.what != job_operand::kind::array || read.memory == nullptr) return false;
+  // Working out a displacement's moves takes far longer than this.
+  if (read.moved && !read.memory->range().overlaps(bytes_around(written))) return false;
+  return may_overlap(written, footprint_of(read, shape));
 }
 
 bool may_touch(const footprint& written, const addressed_operand& source) {
@@ -52,7 +66,8 @@ bool may_hold_index(const footprint& written, const job& reader) {
   };
   bool may_hold = false;
   for_each_displaced(reader, [&](const job_operand& operand, use) {
-    may_hold = may_hold || find_node(**operand.moved.bytes, is_written) != nullptr;
+    const node& bytes = **operand.moved.bytes;
+    may_hold = may_hold || (!bytes.reads.is_empty() && find_node(bytes, is_written) != nullptr);
   });
   return may_hold;
 }
@@ -68,6 +83,12 @@ bool is_in_place(int_span shape, const job_operand& input, const job_operand& ou
   return input.data == output.data && input.moved == output.moved &&
          size_of(input.type) == size_of(output.type) &&
          same_strides(shape, input.strides, output.strides);
+}
+
+// A lone result depends on every element, and only the folds read an input that has several.
+bool is_read_first(const job& work, const job_operand& input) {
+  return work.what == job::kind::reduction && fastest_axis(work, input) >= 0 &&
+         count_along(work.shape, ~work.folded_axes) == 1;
 }
 
 bool may_spoil(const job& writer, const job_operand& output, const job& reader) {
@@ -110,7 +131,8 @@ void check_distinct_outputs(std::span<const void* const> handles) {
   }
 }
 
-void check_outputs_are_apart(std::span<const assignment> statement) {
+void check_statement(std::span<const assignment> statement) {
+  for (const assignment& part : statement) check_assignment(part);
   for (std::size_t second = 1; second < statement.size(); ++second) {
     for (std::size_t first = 0; first < second; ++first) {
       const array_ref& a = statement[first].destination;

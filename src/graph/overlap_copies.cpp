@@ -164,7 +164,9 @@ class overlap_remover {
       if (may_read_unlisted(reader, written)) return false;
       int buffers = reader.buffer_count;
       for (job_operand& input : reader.inputs) {
-        if (&reader == jobs.data() && is_in_place(reader.shape, input, output)) continue;
+        const bool is_safe = &reader == jobs.data() && (is_in_place(reader.shape, input, output) ||
+                                                        is_read_first(reader, input));
+        if (is_safe) continue;
         if (!may_touch(written, input, reader.shape)) continue;
         if (++buffers > max_buffers) return false;
         reads_.push_back({&reader, &input, false, place_of(elements_of(input, reader.shape))});

@@ -301,8 +301,12 @@ job_operand schedule::add_temporary(temporary::reason why, dtype type, const lay
 
 schedule make_schedule(std::span<const assignment> statement, memory_kind where,
                        std::pmr::memory_resource* arena) {
-  for (const assignment& part : statement) check_assignment(part);
-  check_outputs_are_apart(statement);
+  check_statement(statement);
+  return schedule_checked(statement, where, arena);
+}
+
+schedule schedule_checked(std::span<const assignment> statement, memory_kind where,
+                          std::pmr::memory_resource* arena) {
   schedule result(arena);
   scheduler jobs(result, runs_on_gpu(where));
   jobs.run(statement);

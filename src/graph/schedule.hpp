@@ -32,11 +32,18 @@ struct schedule {
 schedule make_schedule(std::span<const assignment> statement, memory_kind where,
                        std::pmr::memory_resource* arena);
 
+/// The same for a statement that is known to pass `check_statement`.
+schedule schedule_checked(std::span<const assignment> statement, memory_kind where,
+                          std::pmr::memory_resource* arena);
+
 /// For a value that is computed for its indexed writes alone. They must not overlap its inputs.
 schedule make_schedule(const node_ptr& effect, memory_kind where, std::pmr::memory_resource* arena);
 
 /// Throws unless the value broadcasts to the destination, which must not overlap itself.
 void check_assignment(const assignment& part);
+
+/// The same for each part, and if two destinations overlap.
+void check_statement(std::span<const assignment> statement);
 
 /// Whether an output could change what `reader` reads, if that does not run before `writer`.
 bool may_spoil(const job& writer, const job_operand& output, const job& reader);
@@ -46,9 +53,6 @@ bool may_scatter_over(const job& writer, const job& reader);
 
 /// Where an output could change inputs before they are read, the smaller side gets a temporary.
 void copy_overlapping_operands(schedule& planned);
-
-/// Throws if two destinations overlap.
-void check_outputs_are_apart(std::span<const assignment> statement);
 
 /// Adds `whole` to the schedule, as several jobs if it passes a limit.
 void add_within_limits(schedule& into, job&& whole);

@@ -111,13 +111,18 @@ node_ptr at_late_index(const node_ptr& source, int axis, const node_ptr& index) 
   return moved ? moved : taken_node(source, choice_of_one(axis, index));
 }
 
+node_ptr with_late_index(const node_ptr& earlier, const node_ptr& index, std::int64_t extent,
+                         std::int64_t step) {
+  return moved_on(earlier, position_from(index, extent), step);
+}
+
 node_ptr displacement_node(std::span<const late_index> indices) {
   node_ptr sum;
   for (const late_index& each : indices) {
     // The held node itself is never used, so a write to an operand saves it, and the view stays.
     const node_ptr index = copy_of(*each.value.current());
     refuse_if_stale(*index);
-    sum = moved_on(sum, position_from(index, each.extent), each.step);
+    sum = with_late_index(sum, index, each.extent, each.step);
   }
   return sum;
 }

@@ -24,6 +24,10 @@ node_ptr at_late_index(const node_ptr& source, int axis, const node_ptr& index);
 /// The same index as a list of one, for `take`.
 index_choice choice_of_one(int axis, const node_ptr& index);
 
+/// The displacement `earlier`, which may be null, with one more index that moves by `step` bytes.
+node_ptr with_late_index(const node_ptr& earlier, const node_ptr& index, std::int64_t extent,
+                         std::int64_t step);
+
 /// See `array_ref::displacement`.
 node_ptr displacement_node(std::span<const late_index> indices);
 

@@ -33,7 +33,8 @@ class call_matcher {
 
   /// A product with other uses stays rounded, so that they all see one value.
   bool is_lone_product(int value) const {
-    if (!is_fast(value, "multiply") && !is_fast(value, "square")) return false;
+    const operation* const op = step(value).op;
+    if (op == nullptr || !is_fast_product(*op) || op->result != own_.type) return false;
     auto uses = std::ranges::count(work_.results, value);
     for (const instruction& each : work_.program) uses += std::ranges::count(each.used(), value);
     return uses == 1;
@@ -76,6 +77,11 @@ class call_matcher {
 
 std::optional<fast_call> fast_call_for(const job& work, int value) {
   return call_matcher(work, value).match();
+}
+
+bool is_fast_product(const operation& op) {
+  return op.is_fast &&
+         (op.name == std::string_view("multiply") || op.name == std::string_view("square"));
 }
 
 bool has_fast_math(const job& work) {

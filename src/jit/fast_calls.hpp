@@ -19,4 +19,7 @@ std::optional<fast_call> fast_call_for(const job& work, int value);
 
 bool has_fast_math(const job& work);
 
+/// Whether it may be contracted with a sum.
+bool is_fast_product(const operation& op);
+
 }  // namespace ndcuda::detail

@@ -1,6 +1,8 @@
 #include "recording/recorded_storage.hpp"
 
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 
 #include "graph/node_walk.hpp"
 
@@ -17,8 +19,11 @@ long references_to(const storage& memory, std::span<const kept_statement* const>
     long outside;
     bool reads = false;
   };
-  std::unordered_map<const node*, holding> held;
-  std::vector<const node*> nodes;
+  std::array<std::byte, 16384> first_block;
+  std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
+                                            std::pmr::new_delete_resource());
+  std::pmr::unordered_map<const node*, holding> held(128, &arena);
+  std::pmr::vector<const node*> nodes(&arena);
   long references = 0;
   node_walk walk;
   for (const kept_statement* each : statements) {

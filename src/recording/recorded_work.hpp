@@ -41,6 +41,8 @@ using recorded_block = std::list<recorded_item>;
 /// The steps from `first` up to `end`. The arrays are back in their places after a *round*, which
 /// is each of the parts in turn.
 struct recorded_loop {
+  std::int64_t rounds() const { return (end - first) / steps_in_part; }
+
   std::int64_t first = 0;
   std::int64_t end = 0;
   std::int64_t steps_in_part = 1;

@@ -7,9 +7,10 @@
 #include "base/text.hpp"
 #include "cuda/device.hpp"
 #include "graph/schedule.hpp"
-#include "ndcuda/detail/operation.hpp"
+#include "indexed/formulas.hpp"
 #include "ndcuda/detail/ops/arithmetic.hpp"
 #include "ndcuda/error.hpp"
+#include "recording/joined_rounds.hpp"
 #include "recording/loop_counter.hpp"
 #include "recording/replay.hpp"
 #include "recording/scheduling.hpp"
@@ -29,10 +30,8 @@ void for_each_item(recorded_block& block, const Visit& visit) {
 
 template <class Op>
 node_ptr word_operation(node_ptr a, node_ptr b) {
-  return operation_node(operation_for<Op, u64, u64, u64>, std::move(a), std::move(b));
+  return applied<Op, u64, u64>({std::move(a), std::move(b)});
 }
-
-node_ptr word_of(u64 value) { return scalar_node(dtype::uint64, &value, {}); }
 
 }  // namespace
 
@@ -178,18 +177,35 @@ node_ptr recording::with_earlier_steps(node_ptr draw,
     const auto taken = each.draws.find(engine);
     if (taken == each.draws.end()) continue;
     const node_ptr& step = each.steps.back();
-    const node_ptr later_by =
-        word_operation<ops::subtract>(converted_node<u64, i64>(step), word_of(step->value[0]));
+    const node_ptr later_by = word_operation<ops::subtract>(converted_node<u64, i64>(step),
+                                                            constant<u64>(step->value[0]));
     draw = word_operation<ops::add>(
-        std::move(draw), word_operation<ops::multiply>(later_by, word_of(taken->second)));
+        std::move(draw), word_operation<ops::multiply>(later_by, constant<u64>(taken->second)));
   }
   return draw;
+}
+
+void recording::merge_within(recorded_block& block) {
+  for (auto next = block.begin(); next != block.end();) {
+    const auto place = next++;
+    if (auto* const run = std::get_if<statement_run>(&*place)) merge_run(*run, memory);
+    auto* const loop = std::get_if<recorded_loop>(&*place);
+    if (loop == nullptr) continue;
+    for (recorded_block& part : loop->parts) merge_within(part);
+    std::optional<joined_rounds> joined = join_rounds(*loop);
+    if (!joined) continue;
+    replay(joined->step);
+    loop->first += joined->loop.end;
+    block.emplace(place, std::move(joined->loop));
+    if (loop->rounds() == 0) block.erase(place);
+  }
 }
 
 void recording::schedule() {
   const unwatched_scope unwatched;
   const device_guard on(device_);
   memory.close_statements();
+  merge_within(work_);
   std::vector<statement_run*> runs;
   for_each_item(work_, [&](recorded_item& each) {
     if (auto* const run = std::get_if<statement_run>(&each)) runs.push_back(run);
@@ -245,8 +261,7 @@ bool is_replayed(const node& leaf) {
 bool keep_statement(std::span<const assignment> statement, memory_kind where) {
   recording* const open = this_thread_target.capture;
   if (open == nullptr || !runs_on_gpu(where)) return false;
-  for (const assignment& part : statement) check_assignment(part);
-  check_outputs_are_apart(statement);
+  check_statement(statement);
   kept_statement kept;
   for (const assignment& part : statement) {
     if (element_count(part.destination.shape) > 0) kept.assignments.emplace_back(part);

@@ -97,6 +97,7 @@ class recording {
 
   recorded_block& open_block();
   void check_device(int device) const;
+  void merge_within(recorded_block& block);
   void schedule();
   void add_to_graph();
   void add_to_graph_if_due();

@@ -1,11 +1,11 @@
 #include "recording/scheduling.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <exception>
 #include <iterator>
-#include <memory_resource>
+#include <map>
+#include <utility>
 
 #include "base/threads.hpp"
 #include "cuda/current.hpp"
@@ -17,45 +17,55 @@
 namespace ndcuda::detail {
 namespace {
 
-struct pending_statement {
-  kept_statement statement;
+/// A launch that lacks its kernel.
+struct waiting_launch {
   statement_run* run;
+  std::size_t number;
+  const kernel_loader* loader;
+  const kept_statement* statement;
 };
 
+/// Calls `use_passes(gpu_statement, schedule)`, unless there is nothing to launch.
 template <class Use>
-void with_schedule(const kept_statement& statement, recorded_storage& memory,
-                   const Use& use_schedule) {
-  std::array<std::byte, 16384> first_block;
-  std::pmr::monotonic_buffer_resource arena(first_block.data(), first_block.size(),
-                                            std::pmr::new_delete_resource());
+void with_passes(const kept_statement& statement, recorded_storage& memory, kernel_loaders* put_off,
+                 const Use& use_passes) {
   const recorded_storage::schedule_scope scope(
       memory, statement.effect ? nullptr : statement.assignments.front().memory.get());
-  const std::vector<assignment> parts = statement.borrowed();
-  schedule planned = statement.effect ? make_schedule(statement.effect, memory_kind::device, &arena)
-                                      : make_schedule(parts, memory_kind::device, &arena);
-  if (!planned.jobs.empty()) use_schedule(planned);
+  scheduled_statement made(statement);
+  schedule& planned = made.planned;
+  if (planned.jobs.empty()) return;
+  use_passes(gpu_statement(planned, current_timeline(device_of(planned)), put_off), planned);
 }
 
-void compile_side_by_side(std::span<const pending_statement> statements, recorded_storage& memory) {
+/// A kernel that cannot be loaded is null.
+std::map<const kernel_loader*, cudaKernel_t> load_side_by_side(const kernel_loaders& missing) {
   const trace_range traced("compile", trace_range::kind::compilation);
-  kernel_loaders missing;
-  for (const pending_statement& each : statements) {
-    with_schedule(each.statement, memory,
-                  [&](schedule& planned) { add_kernel_loaders(planned, missing); });
-  }
-  std::vector<const std::function<void()>*> loaders;
-  for (const auto& [key, loader] : missing) loaders.push_back(&loader);
-  if (loaders.size() < 2) return;
+  std::vector<std::pair<const kernel_loader*, cudaKernel_t>> loaded;
+  for (const auto& [key, loader] : missing) loaded.emplace_back(&loader, nullptr);
   std::atomic<std::size_t> taken = 0;
-  run_side_by_side(std::min(available_threads(), static_cast<int>(loaders.size())), [&](int) {
-    for (std::size_t next = taken++; next < loaders.size(); next = taken++) {
+  run_side_by_side(std::min(available_threads(), static_cast<int>(loaded.size())), [&](int) {
+    for (std::size_t next = taken++; next < loaded.size(); next = taken++) {
       try {
-        (*loaders[next])();
+        loaded[next].second = (*loaded[next].first)();
       } catch (const std::exception&) {
         // Ignore it: its statement meets the same failure, and can say more about it.
       }
     }
   });
+  return {loaded.begin(), loaded.end()};
+}
+
+void add_kernels(std::span<const waiting_launch> waiting, const kernel_loaders& missing,
+                 recorded_storage& memory) {
+  auto kernels = load_side_by_side(missing);
+  for (const auto& [run, number, loader, statement] : waiting) {
+    cudaKernel_t& kernel = kernels.at(loader);
+    if (kernel == nullptr) {
+      with_passes(*statement, memory, nullptr, [](const gpu_statement&, schedule&) {});
+      kernel = (*loader)();
+    }
+    run->launches[number].kernel.kernel = kernel;
+  }
 }
 
 bool has_gaps(const layout& elements) {
@@ -95,35 +105,38 @@ void add_launches(const gpu_pass& pass, job& work, std::vector<recorded_launch>&
 
 }  // namespace
 
+scheduled_statement::scheduled_statement(const kept_statement& statement)
+    : arena_(first_block_.data(), first_block_.size(), std::pmr::new_delete_resource()),
+      parts_(statement.borrowed()),
+      planned(statement.effect ? make_schedule(statement.effect, memory_kind::device, &arena_)
+                               : schedule_checked(parts_, memory_kind::device, &arena_)) {}
+
+void merge_run(statement_run& run, const recorded_storage& memory) {
+  const auto is_scratch = [&](const storage& array) { return memory.is_scratch(array, run); };
+  std::vector<kept_statement> fewer = merge_statements(
+      {std::move_iterator(run.statements.begin()), std::move_iterator(run.statements.end())},
+      is_scratch);
+  run.statements.assign(std::move_iterator(fewer.begin()), std::move_iterator(fewer.end()));
+}
+
 void schedule_runs(std::span<statement_run* const> runs, recorded_storage& memory) {
-  std::vector<pending_statement> pending;
+  kernel_loaders missing;
+  std::vector<waiting_launch> waiting;
   for (statement_run* run : runs) {
-    std::vector<kept_statement> written(std::move_iterator(run->statements.begin()),
-                                        std::move_iterator(run->statements.end()));
-    run->statements.clear();
-    const auto is_scratch = [&](const storage& array) { return memory.is_scratch(array, *run); };
-    for (kept_statement& each : merge_statements(std::move(written), is_scratch))
-      pending.push_back({std::move(each), run});
-  }
-  // Most recordings need no new kernel, and are scheduled only once.
-  bool may_compile = false;
-  for (auto next = pending.begin(); next != pending.end();) {
-    bool is_done = true;
-    with_schedule(next->statement, memory, [&](schedule& planned) {
-      gpu_statement made(planned, current_timeline(device_of(planned)), may_compile);
-      is_done = made.passes.size() == planned.jobs.size();
-      for (std::size_t i = 0; is_done && i < made.passes.size(); ++i) {
-        add_launches(made.passes[i], planned.jobs[i], next->run->launches);
-        for (const storage_use& each : made.passes[i].uses) memory.add(each);
-      }
-    });
-    if (is_done) {
-      ++next;
-    } else {
-      compile_side_by_side({next, pending.end()}, memory);
-      may_compile = true;
+    for (const kept_statement& statement : run->statements) {
+      with_passes(statement, memory, &missing, [&](const gpu_statement& made, schedule& planned) {
+        for (std::size_t i = 0; i < made.passes.size(); ++i) {
+          std::size_t next = run->launches.size();
+          add_launches(made.passes[i], planned.jobs[i], run->launches);
+          for (const storage_use& each : made.passes[i].uses) memory.add(each);
+          for (; made.loaders[i] != nullptr && next < run->launches.size(); ++next)
+            waiting.push_back({run, next, made.loaders[i], &statement});
+        }
+      });
     }
   }
+  if (!waiting.empty()) add_kernels(waiting, missing, memory);
+  for (statement_run* run : runs) run->statements.clear();
 }
 
 }  // namespace ndcuda::detail

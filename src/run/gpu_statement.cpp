@@ -30,29 +30,60 @@ list<std::uint64_t> kernel_key_of(const job& work, const plan& chosen) {
   return key;
 }
 
-kernel_launch compiled(const job& work, const plan& chosen, int device) {
+/// What a kernel must ask for, or 0 if any block gets what it needs.
+int shared_grant_of(const plan& chosen, int device) {
+  return chosen.shared_bytes > target_of(device).shared_bytes_per_block ? chosen.shared_grant : 0;
+}
+
+cudaKernel_t with_grant(cudaKernel_t kernel, int bytes, int device) {
+  if (bytes == 0) return kernel;
+  check_cuda(cudaKernelSetAttributeForDevice(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                             bytes, device),
+             "asking for shared memory");
+  return kernel;
+}
+
+cudaKernel_t compiled(const job& work, const plan& chosen, int device) {
   const int architecture = architecture_to_compile_for(device);
-  kernel_launch launch;
   try {
-    launch.kernel = find_kernel(kernel_key_of(work, chosen), architecture,
-                                [&] { return kernel_source(work, chosen); });
+    return with_grant(find_kernel(kernel_key_of(work, chosen), architecture,
+                                  [&] { return kernel_source(work, chosen); }),
+                      shared_grant_of(chosen, device), device);
   } catch (const compile_error&) {
     check_custom_code(work, architecture);
     throw;
   }
-  if (chosen.shared_bytes > target_of(device).shared_bytes_per_block) {
-    check_cuda(
-        cudaKernelSetAttributeForDevice(launch.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                        chosen.shared_grant, device),
-        "asking for shared memory");
-  }
+}
+
+/// Null if the kernel is loaded.
+const kernel_loader* loader_in(kernel_loaders& loaders, const job& work, const plan& chosen,
+                               int device) {
+  const int architecture = architecture_to_compile_for(device);
+  const list<std::uint64_t> key = kernel_key_of(work, chosen);
+  if (is_kernel_loaded(key, architecture)) return nullptr;
+  const int grant = shared_grant_of(chosen, device);
+  std::vector<std::uint64_t> words(key.begin(), key.end());
+  words.push_back(static_cast<std::uint64_t>(grant));
+  kernel_loader& loader = loaders[words];
+  if (loader) return &loader;
+  words.pop_back();
+  loader = [device, architecture, grant, words, source = kernel_source(work, chosen)] {
+    const device_guard there(device);
+    return with_grant(find_kernel(words, architecture, [&] { return source; }), grant, device);
+  };
+  return &loader;
+}
+
+/// All but the kernel.
+kernel_launch launch_of(const job& work, const plan& chosen, int device) {
+  kernel_launch launch;
   launch.blocks = static_cast<unsigned>(chosen.blocks);
   launch.threads = static_cast<unsigned>(chosen.threads);
   launch.shared_bytes = static_cast<unsigned>(chosen.shared_bytes);
   launch.shared_percent = static_cast<unsigned>(chosen.shared_percent);
   launch.cluster_blocks = static_cast<unsigned>(chosen.cluster_blocks);
   // Only a kernel boundary promises that the texture cache holds nothing old.
-  launch.may_start_early = architecture >= 90 && work.textures.empty();
+  launch.may_start_early = architecture_to_compile_for(device) >= 90 && work.textures.empty();
   return launch;
 }
 
@@ -88,11 +119,12 @@ int device_of(schedule& planned) {
   return shared.value();
 }
 
-gpu_statement::gpu_statement(schedule& planned, timeline& line, bool may_compile)
+gpu_statement::gpu_statement(schedule& planned, timeline& line, kernel_loaders* put_off)
     : device(line.device()),
       temporaries(planned.arena()),
       passes(planned.arena()),
-      sources(planned.arena()) {
+      sources(planned.arena()),
+      loaders(planned.arena()) {
   const device_guard on(device);
   temporaries = allocate_temporaries(planned, memory_kind::device);
   checks_indices = std::ranges::any_of(planned.jobs, detail::checks_indices);
@@ -101,10 +133,9 @@ gpu_statement::gpu_statement(schedule& planned, timeline& line, bool may_compile
   for (job& work : planned.jobs) {
     bind_addresses(work, checks_indices ? line.fault_record() : nullptr);
     const plan chosen = make_plan(work, target_of(device));
-    if (!may_compile &&
-        !is_kernel_loaded(kernel_key_of(work, chosen), architecture_to_compile_for(device)))
-      return;
-    const kernel_launch kernel = compiled(work, chosen, device);
+    kernel_launch kernel = launch_of(work, chosen, device);
+    loaders.push_back(put_off != nullptr ? loader_in(*put_off, work, chosen, device) : nullptr);
+    if (loaders.back() == nullptr) kernel.kernel = compiled(work, chosen, device);
     if (chosen.scratch_bytes > 0) temporaries.push_back(add_scratch_to(work, chosen.scratch_bytes));
     auto& parts = new_list<planned_launch>(planned, 0);
     auto& arguments = new_list<std::uint64_t>(planned, 64);
@@ -133,25 +164,6 @@ void gpu_pass::launch(timeline& line) const {
 
 void report_indices_if_asked(timeline& line) {
   if (checks_each_launch() && !is_capturing()) line.synchronize("checking indices");
-}
-
-void add_kernel_loaders(schedule& planned, kernel_loaders& loaders) {
-  const int device = device_of(planned);
-  const device_guard on(device);
-  const int architecture = architecture_to_compile_for(device);
-  // A plan minds where its temporaries end.
-  const list<allocation> temporaries = allocate_temporaries(planned, memory_kind::device);
-  for (job& work : planned.jobs) {
-    bind_addresses(work, nullptr);
-    const plan chosen = make_plan(work, target_of(device));
-    const list<std::uint64_t> key = kernel_key_of(work, chosen);
-    const std::vector words(key.begin(), key.end());
-    if (is_kernel_loaded(key, architecture) || loaders.contains(words)) continue;
-    loaders[words] = [device, architecture, words, source = kernel_source(work, chosen)] {
-      const device_guard there(device);
-      find_kernel(words, architecture, [&] { return source; });
-    };
-  }
 }
 
 }  // namespace ndcuda::detail

@@ -43,11 +43,17 @@ void report_indices_if_asked(timeline& line);
 /// The GPU that holds the operands.
 int device_of(schedule& planned);
 
+/// A call that any thread may make, to compile and load a kernel.
+using kernel_loader = std::function<cudaKernel_t()>;
+
+/// One for each kernel's key and grant of shared memory.
+using kernel_loaders = std::map<std::vector<std::uint64_t>, kernel_loader>;
+
 struct gpu_statement {
   /// Allocates, plans and compiles a pass for each job, so that launching is all that can fail. Bad
-  /// indices go to the record of `line`, which must be on the operands' GPU. Unless it
-  /// `may_compile`, its passes stop short of the first whose kernel is not loaded.
-  gpu_statement(schedule& planned, timeline& line, bool may_compile = true);
+  /// indices go to the record of `line`, which must be on the operands' GPU. With `put_off`, a
+  /// pass whose kernel is not loaded gets a loader there in its place.
+  gpu_statement(schedule& planned, timeline& line, kernel_loaders* put_off = nullptr);
 
   /// Queues it on the thread's current stream.
   void launch() const;
@@ -57,12 +63,7 @@ struct gpu_statement {
   list<allocation> temporaries;  ///< With the scratch.
   list<gpu_pass> passes;
   list<list<argument_source>> sources;  ///< For each pass.
+  list<const kernel_loader*> loaders;   ///< The same, and null where it has its kernel.
 };
-
-/// By a kernel's key, a call that any thread may make to compile and load it.
-using kernel_loaders = std::map<std::vector<std::uint64_t>, std::function<void()>>;
-
-/// Adds those that the schedule lacks. Nothing is launched, and the schedule is of no further use.
-void add_kernel_loaders(schedule& planned, kernel_loaders& loaders);
 
 }  // namespace ndcuda::detail

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "cuda/current.hpp"
 #include "graph/node.hpp"
+#include "indexed/formulas.hpp"
 #include "ndcuda/error.hpp"
 #include "recording/draws.hpp"
 #include "recording/recording.hpp"
@@ -54,8 +55,6 @@ void refuse_engine_change(const char* operation) {
   refuse_in_capture(operation, "would act once, and not at each replay");
 }
 
-node_ptr word_node(u64 value) { return scalar_node(dtype::uint64, &value, {}); }
-
 /// An engine's position at the start of a replay, which then takes as many draws as were recorded.
 class replayed_draws final : public replay_input {
  public:
@@ -68,8 +67,8 @@ class replayed_draws final : public replay_input {
 
   void refresh() const override {
     const engine_state::position first = engine_->advance(count_);
-    execute(std::array{assignment{word(0), word_node(first.key)},
-                       assignment{word(1), word_node(first.draw)}},
+    execute(std::array{assignment{word(0), constant<u64>(first.key)},
+                       assignment{word(1), constant<u64>(first.draw)}},
             memory_kind::device);
   }
 
@@ -77,7 +76,7 @@ class replayed_draws final : public replay_input {
     // The spare serves where the expression is used other than in this graph.
     const engine_state::position spare = engine_->take_spare();
     const node_ptr number = operation_node(operation_for<ops::add, u64, u64, u64>,
-                                           stored_node(word(1)), word_node(count_++));
+                                           stored_node(word(1)), constant<u64>(count_++));
     draw made = {varying_node({spare.key, 0}, stored_node(word(0)), engine_.get()),
                  varying_node({spare.draw, 0}, log.with_earlier_steps(number, engine_), nullptr)};
     log.replay(made.key);
@@ -119,13 +118,13 @@ draw take_draw(random::engine& source) {
   note_draws(engine, 1);
   if (replayed_draws* const captured = captured_draws(engine)) return captured->record_draw(*open);
   const engine_state::position taken = engine->advance(1);
-  node_ptr number = word_node(taken.draw);
+  node_ptr number = constant<u64>(taken.draw);
   if (this_thread_target.watch != nullptr) {
     if (open != nullptr) number = open->with_earlier_steps(std::move(number), engine);
     number = varying_node({taken.draw, 0}, std::move(number), engine.get());
     if (open != nullptr) open->replay(number);
   }
-  return {word_node(taken.key), std::move(number)};
+  return {constant<u64>(taken.key), std::move(number)};
 }
 
 void skip_draws(const draw_counts& of_step, std::int64_t steps) {
