@@ -45,12 +45,12 @@ auto to_mdspan(A&& array) {
     if constexpr (std::is_same_v<Layout, cuda::std::layout_stride>) {
       detail::check_positive_strides("to_mdspan", elements);
       return result(
-          array.derived_cast().data(),
+          detail::access::first_element(array),
           mapping(shape, cuda::std::array<std::int64_t, rank>{elements.strides[Axis]...}));
     } else {
       constexpr bool is_left = std::is_same_v<Layout, cuda::std::layout_left>;
       detail::check_packed("to_mdspan", elements, is_left ? order::column_major : order::row_major);
-      return result(array.derived_cast().data(), mapping(shape));
+      return result(detail::access::first_element(array), mapping(shape));
     }
   }(std::make_index_sequence<rank>{});
 }

@@ -37,7 +37,7 @@ class NDCUDA_NODISCARD ndview : public detail::bases::operand_base<ndview<T, N, 
     requires(!std::same_as<std::remove_cvref_t<A>, ndview> && converts_from<A>)
   ndview(A&& array)  // NOLINT(bugprone-forwarding-reference-overload)
       : owner_(detail::access::owner(array)),
-        data_(array.derived_cast().data()),
+        data_(detail::access::first_element(array)),
         shape_(detail::at_rank<N>("view", array.shape())),
         strides_(array.strides()) {}
 

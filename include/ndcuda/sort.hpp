@@ -147,6 +147,8 @@ template <operand E>
   return result;
 }
 
+namespace native {
+
 /// The distinct elements, as a sorted vector. All NaNs count as one value. It waits for the GPU to
 /// learn the length, so `capture` refuses it.
 template <operand E>
@@ -175,8 +177,6 @@ template <operand E>
   });
   return result;
 }
-
-namespace native {
 
 /// The `int64_t` index at which each value would go into `sorted` to keep it sorted.
 ///

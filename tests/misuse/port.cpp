@@ -11,6 +11,8 @@ void misuse(xt::xtensor<float, 2>& a, xt::xtensor<float, 2>& b,
             ndcuda::port::device::xarray<float>& device) {
 #if defined(CASE_arrays_in_an_if)  // expect: not one truth: use all
   if (a == b) return;
+#elif defined(CASE_arrays_compared_into_a_bool)  // expect: deleted
+  const bool same = a == b;
 #elif defined(CASE_named_view_assigned)  // expect: deleted.*operator ?=|deleted operator '='
   auto first = xt::view(a, 0);
   first = xt::view(b, 0);

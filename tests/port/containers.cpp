@@ -36,6 +36,41 @@ TEST(PortArrays, AreNdarraysWhoseParametersDeduce) {
   EXPECT_EQ(&xt::eval(a), &a);
 }
 
+template <class E>
+void set_to(xt::xexpression<E>& e, int value) {
+  e.derived_cast() = value;
+}
+
+TEST(PortArrays, AreWhatTheirXexpressionStandsFor) {
+  xt::xarray<int> a = {1, 2};
+  const xt::xexpression<xt::xarray<int>>& base = a;
+  EXPECT_EQ(&base.derived_cast(), &a);
+  set_to(a, 5);
+  EXPECT_TRUE(holds(a, 5));
+
+  std::vector<int> items = {1, 2};
+  auto adapted = xt::adapt(items);
+  []<class E>(xt::xexpression<E>& e) { e.derived_cast() = xt::arange(3); }(adapted);
+  EXPECT_THAT(items, ElementsAre(0, 1, 2));
+}
+
+TEST(PortArrays, AreWhatImmediateReductionsGive) {
+  const xt::xarray<int> a = {{1, 2}, {3, 4}};
+  auto largest = xt::amax(a, {0}, xt::evaluation_strategy::immediate);
+  static_assert(std::is_same_v<decltype(largest), xt::xarray<int>>);
+  largest += a;
+  EXPECT_TRUE(holds(largest, {{4, 6}, {6, 8}}));
+}
+
+TEST(PortArrays, EmptyBracesGiveTheDefault) {
+  using triple = xt::xtensor_fixed<int, xt::xshape<3>>;
+  EXPECT_TRUE(holds(triple{1, 2, 3}, {1, 2, 3}));  // leaves its memory for the next
+  EXPECT_TRUE(holds(triple{}, {0, 0, 0}));
+  xt::xarray<int> a = {1, 2};
+  a = {};
+  EXPECT_TRUE(holds(a, 0));
+}
+
 TEST(PortArrays, StartAndGrowAsXtensorsDo) {
   xt::xarray<int> total;
   EXPECT_TRUE(holds(total, 0));
@@ -58,6 +93,13 @@ TEST(PortArrays, KeepTheirLayout) {
   a = xt::xarray<int>{{1, 2}, {3, 4}};
   EXPECT_THAT(a.storage(), ElementsAre(1, 3, 2, 4));
   EXPECT_THROW(a.resize({4}, layout_type::row_major), nd::shape_error);
+}
+
+TEST(PortArrays, PassTheirLayoutOnToWhatIsComputedAtOnce) {
+  const xt::xarray<int, layout_type::column_major> a = {{1, 2}, {3, 4}};
+  EXPECT_THAT(xt::cumsum(a, 0).storage(), ElementsAre(1, 4, 2, 6));
+  EXPECT_THAT(xt::roll(a, 1, 1).storage(), ElementsAre(2, 4, 1, 3));
+  EXPECT_THAT(xt::tile(a, 2).storage(), ElementsAre(1, 3, 1, 3, 2, 4, 2, 4));
 }
 
 TEST(PortArrays, TakeAnyPackedStrides) {

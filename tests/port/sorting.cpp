@@ -8,9 +8,13 @@ namespace xt = nd::port::host;
 TEST(PortSorting, TakesXtensorsArguments) {
   const xt::xarray<int> a = {{3, 1}, {2, 2}};
   static_assert(std::is_same_v<decltype(xt::argsort(a)), xt::xarray<std::size_t>>);
+  static_assert(std::is_same_v<decltype(xt::unique(a)), xt::xtensor<int, 1>>);
+  EXPECT_TRUE(holds(xt::unique(a), {1, 2, 3}));
   EXPECT_TRUE(holds(xt::sort(a, xt::xnone()), {1, 2, 2, 3}));
   EXPECT_TRUE(holds(xt::argsort(a, 0, xt::sorting_method::stable), {{1, 0}, {0, 1}}));
   EXPECT_EQ(xt::median(xt::xarray<int>{1, 2}), 1.5);
+  const xt::xarray<int, xt::layout_type::column_major> by_columns = a;
+  EXPECT_EQ(xt::sort(by_columns).data()[1], 2);
 
   const xt::xarray<int> sorted = {1, 2, 2, 3};
   EXPECT_TRUE(holds(xt::searchsorted(sorted, sorted), {0, 1, 1, 3}));

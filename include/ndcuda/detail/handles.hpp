@@ -69,6 +69,16 @@ struct access {
     }
   }
 
+  /// Unlike the `data()` of a port's array, it never waits.
+  template <class A>
+  static auto* first_element(const A& array) {
+    if constexpr (is_indirect<A>) {
+      return array.data();
+    } else {
+      return view(array).data_;
+    }
+  }
+
   template <class A>
   static const storage_ptr& owner(const A& array) {
     return view(array).owner_;

@@ -174,6 +174,9 @@ class operand_base<Kind<T, N, Space>> {
                   "xtensor's == compare the shapes first");
     return false;
   }
+  template <std::same_as<bool> Truth>
+    requires(is_lazy && std::same_as<value_type, bool>)
+  operator Truth() const = delete;  // not one truth: use all(a == b), or .item() of one element
 
   /// The element at an index. Only the number of indices is checked.
   own_result operator()(whole_number auto... index) { return get<own_use>(index...); }

@@ -23,6 +23,10 @@ struct reduction_options {
   Initial initial = Initial();
 };
 
+/// `type` is that array. The ports define it, since only they offer the option.
+template <class E>
+struct immediate_result;
+
 using keep_dims_tag = reduction_options<true>;
 
 template <bool K1, bool M1, class I1, bool K2, bool M2, class I2>
@@ -139,8 +143,7 @@ auto call_reduction(const char* name, const Rule& rule, const E& e, const First&
   if constexpr (options::has_initial)
     result = with_initial<Rule>(result, options_among(first, second, third).initial);
   if constexpr (options::is_immediate) {
-    using lazy = decltype(result);
-    return ndarray<value_of<lazy>, lazy::rank, home_space<space_of<lazy>>>(result);
+    return typename immediate_result<decltype(result)>::type(result);
   } else {
     if constexpr (Rule::is_reduction) access::watch(result, caller);
     return result;

@@ -14,12 +14,22 @@
 #include "ndcuda/copy.hpp"
 #include "ndcuda/port/resizable.hpp"
 
+namespace ndcuda::port {
+template <class Items, class Shape, detail::layout_type L>
+class adaptor;
+}
+
 namespace ndcuda::detail {
 
 template <class Items, class Shape>
 using view_of_items =
     ndview<std::remove_pointer_t<decltype(std::data(std::declval<Items&>()))>, length_of<Shape>,
            typename adapted_space<void, std::remove_cvref_t<Items>>::type>;
+
+template <class Items, class Shape, layout_type L>
+struct handle_under<port::adaptor<Items, Shape, L>> {
+  using type = view_of_items<Items, Shape>;
+};
 
 template <class Items>
 inline constexpr bool is_buffer = false;

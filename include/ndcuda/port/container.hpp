@@ -8,6 +8,16 @@
 #include "ndcuda/port/resizable.hpp"
 
 namespace ndcuda::port {
+template <class T, class Shape, detail::layout_type L, class Space>
+class container;
+}
+
+template <class T, class Shape, ndcuda::detail::layout_type L, class Space>
+struct ndcuda::detail::handle_under<ndcuda::port::container<T, Shape, L, Space>> {
+  using type = ndarray<T, length_of<Shape>, Space>;
+};
+
+namespace ndcuda::port {
 
 /// An ndarray whose constructors, assignments and layout are xtensor's.
 ///
@@ -27,14 +37,14 @@ class NDCUDA_NODISCARD container
   using storage_type = uvector<T>;
   using temporary_type = container;
 
-  /// An xarray has rank 0 and holds 0, an xtensor is empty, and a fixed shape is uninitialised.
+  /// An xarray has rank 0 and holds 0, an xtensor is empty, and a fixed shape holds zeros.
   container() {
     if constexpr (detail::is_fixed_shape<Shape>) {
       this->resize(Shape());
     } else {
       this->resize(extents<array::rank>());
     }
-    if (this->dimension() == 0) this->write(T{});
+    if (this->size() > 0) this->write(T{});
   }
   ~container() = default;
 
@@ -133,7 +143,7 @@ class NDCUDA_NODISCARD container
   container& operator=(braces values)
     requires(array::rank > 0)
   {
-    return *this = array(values);
+    return *this = values.size() == 0 ? container() : container(values);
   }
 
   template <operand E>
@@ -193,6 +203,11 @@ namespace ndcuda::detail {
 template <class E, layout_type L = layout_type::row_major>
 using container_for =
     port::container<value_of<E>, list_of_rank<std::size_t, rank_of<E>>, L, home_space<space_of<E>>>;
+
+template <class E>
+struct immediate_result {
+  using type = container_for<E>;
+};
 
 /// Computes a value now, as xtensor's function would. It takes a temporary array's storage.
 template <operand E>

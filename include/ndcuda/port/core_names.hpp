@@ -51,9 +51,8 @@ using ndcuda::tgamma, ndcuda::trunc, ndcuda::where;
 
 // Reductions and sorting
 using ndcuda::amax, ndcuda::amin, ndcuda::count_nonzero, ndcuda::extreme, ndcuda::initial;
-using ndcuda::keep_dims, ndcuda::logsumexp, ndcuda::nanmax, ndcuda::nanmin, ndcuda::nansum;
+using ndcuda::keep_dims, ndcuda::logsumexp, ndcuda::nanmax, ndcuda::nanmin;
 using ndcuda::prod, ndcuda::search_side, ndcuda::softmax, ndcuda::topk, ndcuda::topk_result;
-using ndcuda::unique;
 
 // Views
 using ndcuda::broadcast, ndcuda::diagonal, ndcuda::ellipsis, ndcuda::expand_dims;

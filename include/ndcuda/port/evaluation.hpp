@@ -60,11 +60,17 @@ template <class E>
   requires(is_array<E> || requires { E::static_layout; })
 inline constexpr std::size_t container_rank<E> = E::rank;
 
-/// A new container that is like E, in its order if it has one.
-template <class E>
-using temporary_for =
-    container_for<E, static_layout_of<E>() == layout_type::column_major ? layout_type::column_major
-                                                                        : layout_type::row_major>;
+/// A new container for the values of E, in the order of `Model` if that has one.
+template <class E, class Model = E>
+using temporary_for = container_for<E, static_layout_of<Model>() == layout_type::column_major
+                                           ? layout_type::column_major
+                                           : layout_type::row_major>;
+
+/// As `at_once`, in the order of `Model`.
+template <class Model, operand E>
+temporary_for<E, Model> at_once_like(E&& value) {
+  return std::forward<E>(value);
+}
 
 /// An lvalue itself, or a temporary's value, which outlives the call.
 template <class E>

@@ -76,18 +76,18 @@ auto ones_like(const E& model) {
 
 template <operand E, detail::whole_number... Axis>
 auto roll(const E& source, detail::integer shift, Axis... axis) {
-  return detail::at_once(ndcuda::roll(source, shift, axis...));
+  return detail::at_once_like<E>(ndcuda::roll(source, shift, axis...));
 }
 
 template <operand E, detail::scalar S = int>
 auto pad(const E& source, const detail::pad_widths& widths, pad_mode mode = pad_mode::constant,
          S value = 0) {
-  return detail::at_once(ndcuda::pad(source, widths, mode, value));
+  return detail::at_once_like<E>(ndcuda::pad(source, widths, mode, value));
 }
 
 template <operand E, detail::integer_range R>
 auto tile(const E& source, const R& counts) {
-  return detail::at_once(ndcuda::tile(source, counts));
+  return detail::at_once_like<E>(ndcuda::tile(source, counts));
 }
 
 template <operand E, std::size_t K>
@@ -108,7 +108,7 @@ auto tile(const E& source, I count) {
 /// It keeps the element type, so differences of unsigned integers wrap.
 template <operand E>
 auto diff(const E& source, detail::integer order = 1, detail::integer axis = -1) {
-  return detail::at_once(cast<detail::value_of<E>>(ndcuda::diff(source, order, axis)));
+  return detail::at_once_like<E>(cast<detail::value_of<E>>(ndcuda::diff(source, order, axis)));
 }
 
 /// Of two vectors, either may be the longer.

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ndcuda/port/container.hpp"
+#include "ndcuda/port/evaluation.hpp"
 #include "ndcuda/reductions.hpp"
 
 namespace ndcuda::detail {
@@ -74,6 +74,7 @@ namespace ndcuda::port::common {
   NDCUDA_PORT_BRACED_AXES(function)
 
 NDCUDA_REDUCTION(sum, for_totals)
+NDCUDA_REDUCTION(nansum, for_totals)
 NDCUDA_REDUCTION(mean, for_statistics)
 NDCUDA_REDUCTION(nanmean, for_statistics)
 NDCUDA_REDUCTION(stddev, for_statistics)
@@ -137,12 +138,12 @@ NDCUDA_POSITION(argmax)
 
 template <class T = void, operand E, detail::whole_number... Axis>
 auto cumsum(const E& e, Axis... axis) {
-  return detail::at_once(ndcuda::cumsum<T>(detail::for_totals<T>(e), axis...));
+  return detail::at_once_like<E>(ndcuda::cumsum<T>(detail::for_totals<T>(e), axis...));
 }
 
 template <class T = void, operand E, detail::whole_number... Axis>
 auto cumprod(const E& e, Axis... axis) {
-  return detail::at_once(ndcuda::cumprod<T>(detail::for_totals<T>(e), axis...));
+  return detail::at_once_like<E>(ndcuda::cumprod<T>(detail::for_totals<T>(e), axis...));
 }
 
 /// `minmax(e)()` is an array of the least and the greatest element.

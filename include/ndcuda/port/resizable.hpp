@@ -13,6 +13,23 @@
 #include "ndcuda/port/backstrides.hpp"
 #include "ndcuda/port/shapes.hpp"
 
+namespace ndcuda::detail {
+
+/// `type` is the ndarray or view under a port's container or adaptor.
+template <class Derived>
+struct handle_under;
+
+/// It makes `xexpression<E>` deduce the container or adaptor, since the nearest base wins.
+template <class Derived>
+class bases::operand_base : public handle_under<Derived>::type {
+ public:
+  Derived& derived_cast() & noexcept { return static_cast<Derived&>(*this); }
+  const Derived& derived_cast() const& noexcept { return static_cast<const Derived&>(*this); }
+  Derived derived_cast() && { return static_cast<Derived&&>(*this); }
+};
+
+}  // namespace ndcuda::detail
+
 namespace ndcuda::port {
 
 /// What `storage()` gives: the elements as they lie in memory.
@@ -35,7 +52,7 @@ struct storage_span : std::span<T> {
 /// `Handle` is the ndarray or view. `Derived` gives `lay_out(layout, kind)`, which keeps the
 /// elements if their number stays, and `take_shape_of(value)`, which assigns another shape.
 template <class Derived, class Handle, class Shape, detail::layout_type L>
-class resizable : public Handle {
+class resizable : public detail::bases::operand_base<Derived> {
   using layout_type = detail::layout_type;
   static_assert(L != layout_type::any, "the layout must be row_major, column_major or dynamic");
 
@@ -85,7 +102,7 @@ class resizable : public Handle {
   Derived& reshape(detail::number_list shape, layout_type kind = L) {
     detail::resolve_reshape(this->shape(), shape.values);
     resize(shape, kind);
-    return derived();
+    return this->derived_cast();
   }
 
   /// Broadcasts `shape` with this one's, and gives whether the two were equal.
@@ -105,10 +122,10 @@ class resizable : public Handle {
         write(value);
       } else {
         check_shape(value.shape());
-        derived().take_shape_of(value);
+        this->derived_cast().take_shape_of(value);
       }
     }
-    return derived();
+    return this->derived_cast();
   }
 
 // The destination grows to the shape that the two broadcast to.
@@ -150,7 +167,7 @@ class resizable : public Handle {
   }
 
   void set_layout(const detail::layout& elements, layout_type kind) {
-    derived().lay_out(detail::with_unit_axes_still(elements), kind);
+    this->derived_cast().lay_out(detail::with_unit_axes_still(elements), kind);
     layout_ = kind;
   }
 
@@ -159,8 +176,6 @@ class resizable : public Handle {
     if constexpr (Handle::rank != dynamic_rank) detail::check_rank("resize", shape, Handle::rank);
     if constexpr (detail::is_fixed_shape<Shape>) detail::check_fixed(extents<>(Shape()), shape);
   }
-
-  Derived& derived() noexcept { return static_cast<Derived&>(*this); }
 
   static layout_type checked(layout_type kind) {
     if (kind == layout_type::any || (L != layout_type::dynamic && kind != L)) {
@@ -172,7 +187,7 @@ class resizable : public Handle {
   template <detail::use What>
   void wait_for() const {
     if constexpr (detail::cpu_reachable<typename Handle::space_type>) {
-      const auto& elements = detail::access::view(this->derived_cast());
+      const auto& elements = detail::access::view(static_cast<const Handle&>(*this));
       const auto& memory = detail::access::owner(elements);
       if (memory && !detail::is_settled(*memory, What)) [[unlikely]]
         detail::prepare_access<What>(elements, this->dimension());

@@ -29,12 +29,17 @@ enum class sorting_method : std::uint8_t { quick, stable };
 /// The axis may be `xnone()`, for all the elements as one vector.
 template <operand E, class Axis = int>
 [[nodiscard]] auto sort(const E& e, Axis axis = -1) {
-  return detail::at_once(ndcuda::sort(e, axis));
+  return detail::at_once_like<E>(ndcuda::sort(e, axis));
 }
 
 template <operand E, class Axis = int>
 [[nodiscard]] auto argsort(const E& e, Axis axis = -1, sorting_method = sorting_method::quick) {
-  return detail::at_once(cast<std::size_t>(ndcuda::argsort(e, axis)));
+  return detail::at_once_like<E>(cast<std::size_t>(ndcuda::argsort(e, axis)));
+}
+
+template <operand E, detail::whole_number... Axis>
+[[nodiscard]] auto unique(const E& e, Axis... axis) {
+  return detail::at_once(ndcuda::unique(e, axis...));
 }
 
 /// Of all the elements it waits, and gives a number.
