@@ -191,6 +191,7 @@ constexpr bool operator==(const extents<N>& a, const extents<M>& b) {
 
 }  // namespace ndcuda
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): structured bindings need them
 template <std::size_t N>
   requires(N != ndcuda::dynamic_rank)
 struct std::tuple_size<ndcuda::extents<N>> : std::integral_constant<std::size_t, N> {};
@@ -200,3 +201,4 @@ template <std::size_t Axis, std::size_t N>
 struct std::tuple_element<Axis, ndcuda::extents<N>> {
   using type = std::int64_t;
 };
+// NOLINTEND(bugprone-std-namespace-modification)
