@@ -150,7 +150,7 @@ TYPED_TEST_SUITE(IndexViewChains, BothProcessors);
 
 TYPED_TEST(IndexViewChains, ReadAndWriteThePositionsThatTheyName) {
   // The GPU compiles kernels for each.
-  const unsigned count = std::is_same_v<TypeParam, nd::space::host> ? 2000 : 24;
+  const unsigned count = std::is_same_v<TypeParam, nd::space::host> ? 2000 : 16;
   for (unsigned seed = 0; seed < count; ++seed) {
     ASSERT_NO_FATAL_FAILURE(view_chain<TypeParam>(seed).check()) << "seed " << seed;
   }

@@ -36,6 +36,18 @@ TYPED_TEST(IndexViews, EachListActsOnItsOwnAxis) {
   EXPECT_TRUE(holds(corners, {108, 111, 100, 103}));
 }
 
+TYPED_TEST(IndexViews, TakeALongIrregularList) {
+  auto a = counting<TypeParam>({2, 50});
+  std::vector<int> columns;
+  for (int i = 0; i < 50; ++i) columns.push_back(i * 13 % 50);
+  const auto mixed = view(a, all(), keep(columns));
+  EXPECT_TRUE(holds(nd::row(mixed, 0), as_numbers(columns)));
+  mixed = nd::arange(50);
+  EXPECT_TRUE(holds(view(a, 1, keep(0, 13, 2, 37)), {0, 1, 4, 49}));
+  EXPECT_TRUE(holds(nd::flatten(view(mixed, all(), range(1, 3))), {1, 2, 1, 2}));
+  EXPECT_TRUE(holds(nd::flatten(view(a, all(), range(0, 2))), {0, 27, 0, 27}));
+}
+
 TYPED_TEST(IndexViews, ReadEverythingBeforeTheyWrite) {
   auto a = counting<TypeParam>({6});
   view(a, keep(1, 2, 4, 5)) = view(a, keep(0, 1, 2, 4));

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "indexed/formulas.hpp"
+#include "ndcuda/detail/ops/functions.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
@@ -18,7 +19,8 @@ constexpr std::size_t most_jumps_with_no_memory = 256;
 
 }  // namespace
 
-kept_indices::kept_indices(int_span listed, bool is_dropped, std::int64_t extent) {
+kept_indices::kept_indices(int_span listed, bool is_dropped, std::int64_t extent)
+    : extent_(extent) {
   std::vector<std::int64_t> positions(listed.begin(), listed.end());
   for (std::int64_t& index : positions) {
     if (index < -extent || index >= extent)
@@ -26,7 +28,7 @@ kept_indices::kept_indices(int_span listed, bool is_dropped, std::int64_t extent
     if (index < 0) index += extent;
   }
   if (is_dropped) {
-    drop(std::move(positions), extent);
+    drop(std::move(positions));
   } else if (!positions.empty()) {
     keep(positions);
   }
@@ -42,10 +44,10 @@ void kept_indices::keep(const std::vector<std::int64_t>& kept) {
   }
 }
 
-void kept_indices::drop(std::vector<std::int64_t> dropped, std::int64_t extent) {
+void kept_indices::drop(std::vector<std::int64_t> dropped) {
   std::ranges::sort(dropped);
   dropped.erase(std::unique(dropped.begin(), dropped.end()), dropped.end());
-  count_ = extent - std::ssize(dropped);
+  count_ = extent_ - std::ssize(dropped);
   std::int64_t earlier = 0;
   for (const std::int64_t index : dropped) {
     const std::int64_t start = index - earlier++;
@@ -101,7 +103,10 @@ node_ptr kept_indices::table(memory_kind where) const {
 
   const allocation on_gpu = allocate(where, packed, dtype::int64);
   transfer({ref_to(on_gpu), stored_node(ref_to(on_cpu))}, where, memory_kind::host);
-  return stored_node(ref_to(on_gpu));
+  // This changes no index, but shows the planner their bounds.
+  const node_ptr bounded =
+      applied<ops::index_position, i64, i64>({stored_node(ref_to(on_gpu)), constant(extent_)});
+  return applied<ops::maximum, i64, i64>({bounded, constant(i64{0})});
 }
 
 }  // namespace ndcuda::detail

@@ -29,10 +29,11 @@ class kept_indices {
   };
 
   void keep(const std::vector<std::int64_t>& kept);
-  void drop(std::vector<std::int64_t> dropped, std::int64_t extent);
+  void drop(std::vector<std::int64_t> dropped);
   node_ptr formula() const;
   node_ptr table(memory_kind where) const;
 
+  std::int64_t extent_;
   std::int64_t count_ = 0;
   std::int64_t first_ = 0;
   std::int64_t step_ = 1;

@@ -6,10 +6,21 @@
 #include "indexed/element_map.hpp"
 #include "indexed/index_map.hpp"
 #include "indexed/late_indices.hpp"
+#include "layout/strides.hpp"
+#include "memory/storage.hpp"
 #include "ndcuda/detail/element_access.hpp"
 #include "ndcuda/error.hpp"
 
 namespace ndcuda::detail {
+namespace {
+
+/// Whether a temporary beats a division for each element. On the GPU, it does only by its tiles.
+bool is_quicker_packed(const layout& array, const storage& memory) {
+  const layout alike = dense_like(array.extents(), array.strides);
+  return !runs_on_gpu(memory.kind()) || !is_contiguous(alike, order::row_major);
+}
+
+}  // namespace
 
 array_ref underlying_ref(const array_ref& first, const placement& place) {
   array_ref result = first;
@@ -36,8 +47,8 @@ array_ref strided_ref(const array_ref& first, const placement& place) {
 node_ptr placed_node(const array_ref& first, const placement& place) {
   node_ptr array = array_node(underlying_ref(first, place));
   if (!place.map) return array;
-  // A temporary is quicker than a division for each element.
-  if (place.map->is_whole()) return reshaped_node(array, first.shape);
+  if (place.map->is_whole() && is_quicker_packed(place.map->array(), **first.owner))
+    return reshaped_node(array, first.shape);
   const node_ptr offsets = place.map->chosen().offsets;
   return with_leaves_replaced(array, [&](const node& leaf, const layout& elements) {
     return loaded(leaf, elements, {offsets, span_of(elements)});
