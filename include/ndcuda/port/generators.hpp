@@ -37,7 +37,7 @@ using default_engine_type = std::mt19937;
 using seed_type = default_engine_type::result_type;
 
 inline default_engine_type& get_default_random_engine() {
-  static default_engine_type shared;
+  static default_engine_type shared;  // NOLINT(bugprone-random-generator-seed): runs must repeat
   return shared;
 }
 
