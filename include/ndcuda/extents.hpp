@@ -146,19 +146,26 @@ struct extents<dynamic_rank> {
   void push_back(detail::integer value) { resize(size_ + 1, value); }
   void pop_back() noexcept { --size_; }
 
+  template <std::input_iterator It>
+  iterator insert(const_iterator before, It first, It last) {
+    const difference_type place = before - begin();
+    extents result(cbegin(), before);
+    for (; first != last; ++first) result.push_back(*first);
+    for (; before != end(); ++before) result.push_back(*before);
+    *this = result;
+    return begin() + place;
+  }
   iterator insert(const_iterator before, detail::integer value) {
-    const auto place = begin() + (before - begin());
-    set_size(size_ + 1);
-    for (iterator to = end() - 1; to != place; --to) *to = to[-1];
-    *place = value.value;
+    return insert(before, &value, &value + 1);
+  }
+  iterator erase(const_iterator first, const_iterator last) noexcept {
+    const auto place = begin() + (first - begin());
+    iterator to = place;
+    while (last != end()) *to++ = *last++;
+    size_ = static_cast<std::size_t>(to - begin());
     return place;
   }
-  iterator erase(const_iterator at) noexcept {
-    const auto place = begin() + (at - begin());
-    --size_;
-    for (iterator to = place; to != end(); ++to) *to = to[1];
-    return place;
-  }
+  iterator erase(const_iterator at) noexcept { return erase(at, at + 1); }
 
  private:
   friend struct detail::access;

@@ -71,6 +71,25 @@ TEST(PortArrays, EmptyBracesGiveTheDefault) {
   EXPECT_TRUE(holds(a, 0));
 }
 
+TEST(PortArrays, ConvertIndicesOfOtherTypes) {
+  enum channel { red, green };
+  const xt::xarray<double> labels = {0, 1.9};
+  xt::xtensor<int, 2> counts({2, 2}, 0);
+  ++counts(labels(green), labels(red) > 0);
+  EXPECT_TRUE(holds(counts, {{0, 0}, {1, 0}}));
+}
+
+TEST(PortShapes, InsertAndEraseRanges) {
+  const xt::xarray<int> a({2, 3}, 0);
+  auto shape = a.shape();
+  EXPECT_EQ(shape.insert(shape.begin() + 1, shape.begin(), shape.end()), shape.begin() + 1);
+  shape.insert(shape.end(), 5);
+  EXPECT_THAT(shape, ElementsAre(2, 2, 3, 3, 5));
+  EXPECT_EQ(*shape.erase(shape.begin() + 1, shape.end() - 1), 5);
+  shape.erase(shape.begin());
+  EXPECT_THAT(shape, ElementsAre(5));
+}
+
 TEST(PortArrays, StartAndGrowAsXtensorsDo) {
   xt::xarray<int> total;
   EXPECT_TRUE(holds(total, 0));

@@ -10,6 +10,9 @@ TEST_F(SUITE, GeneratorsAndFilesAreInItsSpace) {
   static_assert(is_in_own_space<decltype(empty<int>({2}))>);
   static_assert(is_in_own_space<decltype(random::randn<float>({2}))>);
   static_assert(std::is_same_v<decltype(eval(linspace(0., 1.))), xtensor<double, 1>>);
+  static_assert(is_in_own_space<decltype(broadcast(1.5, {2}))>);
+  static_assert(is_in_own_space<decltype(broadcast(1.5, a.shape()))>);
+  EXPECT_TRUE(holds(broadcast(broadcast(1.5, {1}), {2}), {1.5, 1.5}));
   EXPECT_TRUE(holds(a + ones<int>(a.shape()), {1, 2, 3, 4, 5, 6}));
 
   std::istringstream file(dump_npy(a));
@@ -25,6 +28,7 @@ TEST_F(SUITE, ReductionsGiveWhatXtensorGives) {
   EXPECT_TRUE(holds(sum(a, {0}, keep_dims | evaluation_strategy::immediate), {{8, 8, 6}}));
   EXPECT_TRUE(holds(argmax(a, 1), {1, 0}));
   EXPECT_TRUE(holds(variance(view(a, all(), 0), 1), 18));
+  EXPECT_DOUBLE_EQ(stddev(xarray<int>{1, 3, 5}, 1).item(), 2);
 }
 
 TEST_F(SUITE, WhatXtensorComputesAtOnceIsAnArray) {

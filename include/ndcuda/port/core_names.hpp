@@ -55,7 +55,7 @@ using ndcuda::keep_dims, ndcuda::logsumexp, ndcuda::nanmax, ndcuda::nanmin;
 using ndcuda::prod, ndcuda::search_side, ndcuda::softmax, ndcuda::topk, ndcuda::topk_result;
 
 // Views
-using ndcuda::broadcast, ndcuda::diagonal, ndcuda::ellipsis, ndcuda::expand_dims;
+using ndcuda::diagonal, ndcuda::ellipsis, ndcuda::expand_dims;
 using ndcuda::flatten, ndcuda::flip, ndcuda::masked_view, ndcuda::moveaxis, ndcuda::newaxis;
 using ndcuda::none, ndcuda::range, ndcuda::reshape_view, ndcuda::sliding_window_view;
 using ndcuda::squeeze, ndcuda::swapaxes, ndcuda::transpose, ndcuda::view;

@@ -39,6 +39,20 @@ NDCUDA_GENERATOR(full, void)
 NDCUDA_GENERATOR(eye, bool)
 #undef NDCUDA_GENERATOR
 
+using ndcuda::broadcast;
+
+/// Of a scalar, it is a generator too. The further constraint puts it ahead of the core's.
+template <detail::scalar S, detail::integer_range R>
+  requires true
+auto broadcast(S value, const R& shape) {
+  return detail::in_space<array_space>(ndcuda::broadcast(value, shape));
+}
+
+template <detail::scalar S, std::size_t K>
+auto broadcast(const S& value, const detail::braced<K>& shape) {
+  return broadcast(value, detail::to_extents(shape));
+}
+
 template <class T = void, detail::scalar Start, detail::scalar Stop, detail::scalar Step = int>
 auto arange(Start start, Stop stop, Step step = 1) {
   return detail::in_space<array_space>(detail::xtensor_range<T>(start, stop, step));

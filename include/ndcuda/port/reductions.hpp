@@ -87,6 +87,11 @@ auto variance(const E& e, const I& ddof, const Options&... options) {
   return common::variance<T>(e, detail::every_axis(e.shape()), ddof, options...);
 }
 
+template <class T = void, detail::term E, detail::whole_number I, class... Options>
+auto stddev(const E& e, const I& ddof, const Options&... options) {
+  return common::stddev<T>(e, detail::every_axis(e.shape()), ddof, options...);
+}
+
 /// A whole axis.
 inline auto all() { return ndcuda::all(); }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <type_traits>
 
@@ -14,6 +15,11 @@
 #include "ndcuda/port/shapes.hpp"
 
 namespace ndcuda::detail {
+
+/// Indices of which some are floating, `bool` or an enumerator, which xtensor converts.
+template <class... I>
+concept loose_indices =
+    (std::is_convertible_v<I, std::int64_t> && ...) && !(whole_number<I> && ...);
 
 /// `type` is the ndarray or view under a port's container or adaptor.
 template <class Derived>
@@ -68,6 +74,19 @@ class resizable : public detail::bases::operand_base<Derived> {
   layout_type layout() const noexcept { return L == layout_type::dynamic ? layout_ : L; }
 
   backstride_list backstrides() const { return {this->shape(), this->strides()}; }
+
+  // With one pack for their parameters, clang would let these hide the handle's.
+  using Handle::operator();
+  template <class I, class... Rest>
+    requires detail::loose_indices<I, Rest...>
+  decltype(auto) operator()(I first, Rest... rest) {
+    return (*this)(static_cast<std::int64_t>(first), static_cast<std::int64_t>(rest)...);
+  }
+  template <class I, class... Rest>
+    requires detail::loose_indices<I, Rest...>
+  decltype(auto) operator()(I first, Rest... rest) const {
+    return (*this)(static_cast<std::int64_t>(first), static_cast<std::int64_t>(rest)...);
+  }
 
   /// Unlike an ndarray's, it waits for the GPU, where the CPU can reach the elements.
   auto* data() {
