@@ -50,7 +50,7 @@ struct placed_access;
 namespace bases {
 
 template <class Handle>
-class operand_base;
+class operand_base;  // NOLINT(bugprone-crtp-constructor-accessibility)
 
 /// The handle gives `shape()`. An array or view also gives `data()` and `strides()`, and an
 /// expression `element_at<use>(row-major position)`.

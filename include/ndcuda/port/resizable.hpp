@@ -27,6 +27,7 @@ struct handle_under;
 
 /// It makes `xexpression<E>` deduce the container or adaptor, since the nearest base wins.
 template <class Derived>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): `resizable` guards it
 class bases::operand_base : public handle_under<Derived>::type {
  public:
   Derived& derived_cast() & noexcept { return static_cast<Derived&>(*this); }
