@@ -23,9 +23,9 @@ namespace {
 constexpr std::size_t managed_page_bytes = 4096;
 constexpr std::size_t min_slot_bytes = 64;
 constexpr std::size_t slab_bytes = 8 * max_shared_page_bytes;
+constexpr std::size_t min_staggered_bytes = 2 << 20;
 
 // Searching them must stay far quicker than asking CUDA.
-constexpr std::size_t min_staggered_bytes = 2 << 20;
 constexpr std::size_t max_spare_blocks = 256;
 
 std::size_t managed_size_class(std::size_t bytes) {

@@ -56,8 +56,11 @@ void ledger::merge_into(const std::shared_ptr<ledger>& survivor) {
 
 void ledger::summarise_uses() {
   only_timeline_.store(uses_.only_timeline(), std::memory_order_release);
-  has_uses_.store(uses_.size() != 0, std::memory_order_release);
-  has_writes_.store(uses_.has_writes(), std::memory_order_release);
+  // Sequentially consistent, or `storage::remember` could read the access epoch before they show,
+  // while another thread settles the storage in a new one.
+  if (const bool has_uses = uses_.size() != 0; has_uses != has_uses_) has_uses_ = has_uses;
+  if (const bool has_writes = uses_.has_writes(); has_writes != has_writes_)
+    has_writes_ = has_writes;
 }
 
 }  // namespace ndcuda::detail

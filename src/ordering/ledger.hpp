@@ -28,8 +28,7 @@ class ledger {
 
   /// Whether any queued work could conflict with a use.
   bool may_be_busy(use what) {
-    return (what == use::write ? current().has_uses_ : current().has_writes_)
-        .load(std::memory_order_acquire);
+    return (what == use::write ? current().has_uses_ : current().has_writes_).load();
   }
 
   void wait_on_cpu(byte_range part, use what);
