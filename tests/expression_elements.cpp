@@ -66,6 +66,26 @@ TYPED_TEST(ExpressionElements, AgreeWithStatementsOnceUsed) {
   EXPECT_THROW(totals(1), nd::stale_error);
 }
 
+TYPED_TEST(ExpressionElements, UseNoneOfTheExpressionsThatTheyRead) {
+  auto a = counting<TypeParam>({2, 3});
+  const auto doubled = a * 2;
+  const auto running = nd::cumsum(a, 1) + 0;
+  EXPECT_EQ(nd::sum(doubled, {1})(1), 24);
+  EXPECT_EQ(nd::view(running, 1)(2), 12);
+  a += 1;
+  EXPECT_TRUE(holds(doubled, {0, 2, 4, 6, 8, 10}));
+  EXPECT_TRUE(holds(running, {0, 1, 3, 3, 7, 12}));
+}
+
+TYPED_TEST(ExpressionElements, ComeFromTheResultThatAReductionHasKept) {
+  auto a = counting<TypeParam>({2, 3});
+  auto& first = a(0, 0);
+  const auto totals = nd::sum(a, {1});
+  EXPECT_TRUE(holds(totals, {3, 12}));
+  first = 100;  // not seen
+  EXPECT_EQ(totals(0), 3);
+}
+
 TYPED_TEST(ExpressionElements, ReportOnlyTheirOwnBadIndex) {
   const auto taken = nd::take(counting<TypeParam>({3}), array_of<TypeParam>({2, 7}));
   EXPECT_EQ(taken(0), 2);

@@ -10,6 +10,7 @@
 #include "graph/node.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
+#include "named/first_use.hpp"
 #include "named/resolved_statement.hpp"
 #include "named/shelves.hpp"
 #include "named/writes.hpp"
@@ -169,9 +170,10 @@ node_ptr one_element_of(const node_ptr& value, std::int64_t position) {
   return with_leaves_replaced(value, [&](const node& leaf, const layout& seen) {
     layout one;
     one.offset = index.offset_in(seen);
-    if (leaf.what == node::kind::staged && leaf.inputs[0]->what == node::kind::reduction)
-      return one_result_of(*leaf.inputs[0], one.offset);
-    return with_layout(leaf, one);
+    const bool must_fold = leaf.what == node::kind::staged &&
+                           leaf.inputs[0]->what == node::kind::reduction &&
+                           !result_to_reuse(*leaf.inputs[0]);
+    return must_fold ? one_result_of(*leaf.inputs[0], one.offset) : with_layout(leaf, one);
   });
 }
 
@@ -216,21 +218,6 @@ void keep_elements(const node_ptr& value, memory_kind where) {
     named.elements.store(static_cast<std::byte*>(room.data), std::memory_order_release);
 }
 
-/// Statements count an expression as used, and then a write would not save it.
-class as_if_unused {
- public:
-  explicit as_if_unused(name_state& named) : named_(named), was_unused_(named.first_use == 0) {}
-  as_if_unused(const as_if_unused&) = delete;
-  as_if_unused& operator=(const as_if_unused&) = delete;
-  ~as_if_unused() {
-    if (was_unused_) named_.first_use.store(0, std::memory_order_relaxed);
-  }
-
- private:
-  name_state& named_;
-  bool was_unused_;
-};
-
 bool read_kept(const node& value, std::int64_t position, void* item) {
   const std::byte* const kept = value.named.elements.load(std::memory_order_acquire);
   if (kept == nullptr) return false;
@@ -241,7 +228,6 @@ bool read_kept(const node& value, std::int64_t position, void* item) {
 
 void read_by_statement(const node_ptr& value, memory_kind where, std::int64_t position,
                        void* item) {
-  const as_if_unused unused(value->named);
   // The first read keeps nothing, since it is a temporary's only one.
   const std::int64_t earlier = add_to(value->named.element_reads, 1, std::memory_order_relaxed);
   if (earlier > 0 && !value->named.has_open_operand &&
@@ -267,6 +253,7 @@ const held_node& latest(const held_node& value) {
 }  // namespace
 
 void read_element(const held_node& value, memory_kind where, std::int64_t position, void* item) {
+  const uncounted_uses uncounted;  // or a write would not save the expressions that this reads
   const held_node& held = latest(value);
   const node& root = held.original();
   if (position < 0 || position >= element_count(root.shape()))

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "memory/storage.hpp"
+#include "named/first_use.hpp"
 #include "named/saving.hpp"
 #include "named/shelves.hpp"
 #include "named/writes.hpp"
@@ -14,11 +15,8 @@ bool plain_use::add_fold(const node& fold) { return !result_of(fold); }
 
 void plain_use::before_writing(const array_ref& destination, bool is_read) const {
   const std::span held(held_, static_cast<std::size_t>(count_));
-  for (const node* each : held) {
-    std::atomic<std::uint64_t>& first_use = each->named.first_use;
-    if (first_use.load(std::memory_order_relaxed) == 0)
-      first_use.store(new_walk(), std::memory_order_relaxed);
-  }
+  const std::uint64_t walk = new_walk();
+  for (const node* each : held) mark_first_use(*each, walk);
   if (destination.owner == nullptr) return;
 
   const std::uint64_t saves_before = saves_made.load();

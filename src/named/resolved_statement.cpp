@@ -9,6 +9,7 @@
 #include "graph/node_walk.hpp"
 #include "graph/schedule.hpp"
 #include "layout/strides.hpp"
+#include "named/first_use.hpp"
 #include "named/saving.hpp"
 #include "named/shelves.hpp"
 #include "named/writes.hpp"
@@ -101,7 +102,7 @@ void refuse_if_stale(const node& value) {
 void note_use(const node& read) {
   refuse_if_stale(read);
   use_walk([walk = new_walk()](const node& value) {
-    if (value.named.holders.load(std::memory_order_relaxed) != 0) value.named.first_use = walk;
+    if (value.named.holders.load(std::memory_order_relaxed) != 0) mark_first_use(value, walk);
     return true;
   })(node_ptr(read));
 }
@@ -141,19 +142,13 @@ void resolved_statement::prepare() {
     use_reductions();
   } else {
     use_walk mark_used([&](const node& value) {
-      return value.named.holders.load(std::memory_order_relaxed) == 0 || mark_first_use(value);
+      return value.named.holders.load(std::memory_order_relaxed) == 0 ||
+             mark_first_use(value, walk_);
     });
     for_each_root([&](const node_ptr& root) { mark_used(root); });
     has_readers_ = save_readers(overwritten_);
   }
   submissions_before_ = submissions_of_this_thread;
-}
-
-/// False if the held node has been used before.
-bool resolved_statement::mark_first_use(const node& value) const {
-  if (value.named.first_use.load(std::memory_order_relaxed) != 0) return false;
-  value.named.first_use.store(walk_, std::memory_order_relaxed);
-  return true;
 }
 
 void resolved_statement::use_reductions() {
@@ -165,7 +160,7 @@ void resolved_statement::use_reductions() {
       return false;
     }
     if (value.named.holders.load(std::memory_order_relaxed) == 0) return true;
-    if (!mark_first_use(value)) return value.level > 0;
+    if (!mark_first_use(value, walk_)) return value.level > 0;
     if (node_ptr reduction = if_keeping(value, where_)) reductions.push_back(std::move(reduction));
     return true;
   });

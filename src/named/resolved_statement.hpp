@@ -44,7 +44,6 @@ class resolved_statement {
   template <class Visit>
   void for_each_root(const Visit& visit) const;
   void prepare();
-  bool mark_first_use(const node& value) const;
   void use_reductions();
   void keep_results(std::span<const node_ptr> reductions, replacement_table& results);
   void keep_in_advance(std::vector<keeper> waiting, replacement_table& results);
