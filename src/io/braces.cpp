@@ -107,8 +107,9 @@ padded_words complex_words(std::span<const T> values, int precision) {
   for (std::size_t i = 0; i != values.size(); ++i) {
     std::string& word = imaginary.words[i];
     if (word.front() == ' ') word.erase(0, 1);
-    word.insert(word.find_last_not_of(' ') + 1, "i");
-    result.words[i] += (std::signbit(values[i].imag()) ? '-' : '+') + word;
+    word.insert(word.find_last_not_of(' ') + 1, 1, 'i');
+    result.words[i] += std::signbit(values[i].imag()) ? '-' : '+';
+    result.words[i] += word;
   }
   result.width += imaginary.width + 2;
   return result;
