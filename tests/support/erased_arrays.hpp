@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "indexed/late_indices.hpp"
 #include "support/kernel_cases.hpp"
 #include "support/spaces.hpp"
 
