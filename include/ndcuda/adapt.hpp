@@ -39,14 +39,14 @@ struct adapted_space<void, Source> : allocator_space<typename Source::allocator_
 
 /// Strides, or the order that gives them.
 template <std::size_t N>
-class arrangement {
+class adapted_order {
  public:
-  arrangement(order kind) : kind_(kind) {}
-  arrangement(layout_type kind)
+  adapted_order(order kind) : kind_(kind) {}
+  adapted_order(layout_type kind)
       : kind_(kind == layout_type::column_major ? order::column_major : order::row_major) {}
   template <class... Strides>
     requires((whole_number<Strides> || integer_range<Strides>) && ...)
-  arrangement(const Strides&... strides)
+  adapted_order(const Strides&... strides)
       : has_strides_(true), strides_(integer_list<N>(strides...).values) {}
 
   layout of(const extents<N>& shape, int item_size) const {
@@ -64,7 +64,7 @@ class arrangement {
 
 /// A parameter of that type, from which N is not deduced.
 template <std::size_t N>
-using strides_or_order = std::type_identity_t<arrangement<N>>;
+using strides_or_order = std::type_identity_t<adapted_order<N>>;
 
 /// Throws `shape_error` unless the layout stays within a container of that size.
 void check_within_container(const layout& elements, std::size_t size);

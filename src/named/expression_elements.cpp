@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "graph/deferred_slices.hpp"
 #include "graph/node.hpp"
+#include "host/subnormal_scope.hpp"
 #include "layout/strides.hpp"
 #include "memory/storage.hpp"
 #include "named/first_use.hpp"
@@ -71,6 +72,7 @@ class element_walk {
  public:
   /// Gives false if that needs the scheduler or the GPU, or if a statement must report an index.
   bool read(const node& value, std::int64_t position, void* item) {
+    const subnormal_scope exact;
     alignas(16) scalar_bits result;
     if (!visit(value, {position, value.shape()}, result) || fault_.tag != 0) return false;
     copy_item(item, &result, size_of(value.type));

@@ -61,6 +61,7 @@ int main() {
              nd::fmax(nan, 1) == 1 && nd::fmin(1, nan) == 1 && nd::cast<int>(nan) == 0);
   const nd::host_ndarray<float, 1> least = nd::full({1 << 20}, std::bit_cast<float>(1U));
   expect_all("subnormal numbers are kept", least * 0x1p100F == 0x1p-49F);
+  expect_all("also in one element", nd::full({1}, (least * 0x1p100F)(0)) == 0x1p-49F);
   const nd::host_ndarray<float, 1> large = nd::full({100}, 0x1p127F);
   expect_all("nothing overflows on the way", nd::mean(large) == 0x1p127F && nd::stddev(large) == 0);
   return failures == 0 ? 0 : 1;

@@ -35,7 +35,7 @@ auto adaptor_of(Source&& source, const R& shape, const How& how) {
   } else if constexpr (std::is_array_v<std::remove_cvref_t<Source>>) {
     const std::span all(+source, std::size(source));
     if constexpr (!std::is_enum_v<How>) {
-      check_within_container(arrangement<dynamic_rank>(how.values).of(shape, 1), all.size());
+      check_within_container(adapted_order<dynamic_rank>(how.values).of(shape, 1), all.size());
     }
     return make_adaptor<L>(std::span(all), shape, how);
   } else if constexpr (!std::contiguous_iterator<decltype(std::begin(source))>) {

@@ -74,7 +74,7 @@ class adaptor
           const detail::number_list& strides)
       : items_(kept(std::forward<Items>(items), std::move(owner))) {
     base::check_shape(shape.values);
-    const auto given = detail::arrangement<dynamic_rank>(strides.values).of(shape.values, 1);
+    const auto given = detail::adapted_order<dynamic_rank>(strides.values).of(shape.values, 1);
     if (std::size(*items_) == 0) resize_items(given);
     // As in xtensor, a buffer's size counts the elements and not the gaps.
     if (!detail::is_buffer<Items>) detail::check_within_container(given, std::size(*items_));
