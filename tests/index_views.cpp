@@ -38,8 +38,8 @@ TYPED_TEST(IndexViews, EachListActsOnItsOwnAxis) {
 
 TYPED_TEST(IndexViews, TakeALongIrregularList) {
   auto a = counting<TypeParam>({2, 50});
-  std::vector<int> columns;
-  for (int i = 0; i < 50; ++i) columns.push_back(i * 13 % 50);
+  std::vector<int> columns(50);
+  for (int i = 0; int& column : columns) column = i++ * 13 % 50;
   const auto mixed = view(a, all(), keep(columns));
   EXPECT_TRUE(holds(nd::row(mixed, 0), as_numbers(columns)));
   mixed = nd::arange(50);

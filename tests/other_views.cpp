@@ -81,7 +81,7 @@ TEST(AnyView, GivesViewsOfRunTimeRank) {
   erased.visit<float, int>([](auto typed) { typed *= 2; });
   EXPECT_TRUE(holds(erased.as<int, nd::dynamic_rank, host>(), {2, 1, 2}, {0, 2, 4, 6}));
   EXPECT_FALSE(erased.is<int>());
-  EXPECT_TRUE(throws<nd::interop_error>([&] { erased.visit<float>([](auto) {}); },
+  EXPECT_TRUE(throws<nd::interop_error>([&] { erased.visit<float>([](const auto&) {}); },
                                         {"expected float32, but got int32"}));
 }
 

@@ -67,6 +67,13 @@ TEST(FromXtensor, ARunTimeRankGoesBothWays) {
   EXPECT_EQ(nd::as_xtensor(nd::view(elements, 1, 2))(), 5);
 }
 
+TEST(FromXtensor, AConstructorTakesValuesAndNeverAShape) {
+  const xt::xarray<std::size_t> sizes = {2, 3};
+  EXPECT_TRUE(holds(nd::host_ndarray<std::size_t>(sizes), {2}, {2, 3}));
+  EXPECT_TRUE(holds(nd::host_ndarray<float, 1>(sizes * 2U), {2}, {4, 6}));
+  EXPECT_THROW((nd::host_ndarray<float, 2>(sizes)), nd::shape_error);
+}
+
 TEST(FromXtensor, OverlapIsFoundAcrossImports) {
   matrix x = xt_counting({40, 40});
   const matrix expected = xt::transpose(x);

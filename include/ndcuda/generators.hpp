@@ -27,8 +27,9 @@ template <std::size_t N>
 generated<std::int64_t, N> positions_along(const char* operation, const extents<N>& shape,
                                            std::size_t axis) {
   check_shape(operation, shape);
+  const auto along = static_cast<std::int64_t>(axis);
   return access::make_expr<generated<std::int64_t, N>>(
-      position_node(operation, shape, extents<1>(axis)));
+      position_node(operation, shape, {&along, 1}));
 }
 
 /// Each element is its column less its row, in the last two axes.
@@ -149,7 +150,8 @@ auto arange(Start start, Stop stop, Step step = 1) {
     const std::int64_t stride = detail::integer(+step).value;
     const auto count =
         detail::step_count(ascending, ascending ? last - first : first - last, stride);
-    const auto offsets = detail::positions_along("arange", extents<1>(count), 0) * stride;
+    const auto offsets =
+        detail::positions_along("arange", detail::when_used<extents<1>, Stop>(count), 0) * stride;
     if constexpr (detail::is_one_of<detail::u64, first_type, last_type>) {
       const auto is_negative = [](auto bound) {
         return detail::ops::less{}(detail::to_kernel(bound), 0);
@@ -169,8 +171,9 @@ auto arange(Start start, Stop stop, Step step = 1) {
     using wide = detail::wide_t<own>;
     const auto count = detail::step_count(static_cast<wide>(start), static_cast<wide>(stop),
                                           static_cast<wide>(step));
-    return cast<result>(detail::access::make_expr<detail::generated<double, 1>>(
-        detail::arange_node(static_cast<double>(start), static_cast<double>(step), count)));
+    return cast<result>(
+        detail::access::make_expr<detail::when_used<detail::generated<double, 1>, Stop>>(
+            detail::arange_node(static_cast<double>(start), static_cast<double>(step), count)));
   }
 }
 
@@ -184,7 +187,7 @@ auto arange(Stop stop) {
 /// Integers are rounded down.
 template <class T = double>
 auto linspace(double start, double stop, detail::integer count = 50, bool endpoint = true) {
-  const auto values = detail::access::make_expr<detail::generated<double, 1>>(
+  const auto values = detail::access::make_expr<detail::when_used<detail::generated<double, 1>, T>>(
       detail::linspace_node(start, stop, count.value, endpoint));
   if constexpr (detail::whole_number<T>) {
     return cast<T>(floor(values));

@@ -4,7 +4,6 @@
 // from run to run.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -92,7 +91,7 @@ auto count_integers(const E& values, const W& weights, std::int64_t min_length) 
   if constexpr (!operand<W> && runs_on_gpu(kind_of<space_of<decltype(labels)>>)) {
     if (labels.size() > few_values && min_length < few_values) {
       const std::int64_t limit = sizeof(T) == 1 ? 256 : usual_bin_count;
-      auto counts = count_if_below(labels, std::max(limit, min_length), min_length);
+      auto counts = count_if_below(labels, greatest(limit, min_length), min_length);
       if (access::owner(counts)) return counts;
     }
   }

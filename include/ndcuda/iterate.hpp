@@ -56,7 +56,7 @@ decltype(auto) call_with_index(F& function, const node_ptr& index) {
     static_assert(std::invocable<F&, loop_index&>,
                   "a loop's body or condition takes nothing, or the step's number as `auto k`: "
                   "that is an expression, since the CPU does not see every step");
-    auto k = access::make_expr<loop_index>(index);
+    auto k = access::make_expr<when_used<loop_index, F>>(index);
     if constexpr (std::invocable<F&, loop_index&>) return function(k);
   }
 }

@@ -44,6 +44,10 @@ constexpr bool check_is_shape() {
   return is_shape;
 }
 
+/// The header for another library's arrays gives this a `copy_to<Space>(x)`.
+template <class X>
+struct foreign_array {};
+
 }  // namespace detail
 
 /// An N-dimensional array with value semantics: copying it copies its elements.
@@ -110,6 +114,12 @@ class NDCUDA_NODISCARD ndarray : public detail::bases::operand_base<ndarray<T, N
   explicit(!detail::ranks_may_match(E::rank, N)) ndarray(const E& value) {
     *this = value;
   }
+
+  /// With <ndcuda/xtensor.hpp>, copies the values of any xtensor expression.
+  template <class X>
+    requires requires(const X& x) { detail::foreign_array<X>::template copy_to<Space>(x); }
+  explicit ndarray(const X& values)
+      : ndarray(detail::foreign_array<X>::template copy_to<Space>(values)) {}
 
   /// A copy has the same order and strides, and elements of its own.
   ndarray(const ndarray& other) : order_(other.order_) {

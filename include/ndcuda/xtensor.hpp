@@ -105,6 +105,14 @@ auto to(const X& source) {
   return to<Space>(detail::xt_elements<rank>(operation, values));
 }
 
+template <detail::xt_expression X>
+struct detail::foreign_array<X> {
+  template <class Space>
+  static ndarray<xt_value<X>, xt_rank<X>, Space> copy_to(const X& source) {
+    return to<Space>(source);
+  }
+};
+
 /// `to<space::device, N>(source)`.
 template <std::size_t N = dynamic_rank, detail::xt_expression X>
 auto to_device(const X& source) {

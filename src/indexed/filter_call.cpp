@@ -1,5 +1,6 @@
 #include "ndcuda/detail/filter_call.hpp"
 
+#include <memory>
 #include <utility>
 
 #include "memory/storage.hpp"
@@ -28,8 +29,9 @@ constinit thread_local filter_call::origin* latest_filter = nullptr;
 filter_call::filter_call() noexcept = default;
 
 filter_call::~filter_call() {
-  for (origin** each = &latest_filter; origin_ && *each != nullptr; each = &(*each)->earlier) {
-    if (*each != origin_.get()) continue;
+  const std::unique_ptr<origin> owned(origin_);
+  for (origin** each = &latest_filter; owned && *each != nullptr; each = &(*each)->earlier) {
+    if (*each != origin_) continue;
     *each = origin_->earlier;
     return;
   }
@@ -40,9 +42,9 @@ void filter_call::link(const storage_ptr& result, const erased_view& source, voi
   const auto held = [](const storage_ptr& memory) {
     return memory ? memory->shared_from_this() : nullptr;
   };
-  origin_ = std::make_unique<origin>(origin{held(result), held(source.owner), data, source.elements,
-                                            source.place, std::move(mask), find, latest_filter});
-  latest_filter = origin_.get();
+  origin_ = new origin{held(result), held(source.owner), data, source.elements,
+                       source.place, std::move(mask),    find, latest_filter};
+  latest_filter = origin_;
 }
 
 void write_back(const array_ref& temporary, memory_kind where) {

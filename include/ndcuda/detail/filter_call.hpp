@@ -1,8 +1,6 @@
 // How an unnamed `filter(a, mask)`, which is a new vector, passes what is written to it on to `a`.
 #pragma once
 
-#include <memory>
-
 #include "ndcuda/detail/placement.hpp"
 
 namespace ndcuda::detail {
@@ -26,7 +24,7 @@ class filter_call {
   struct origin;
 
  private:
-  mutable std::unique_ptr<origin> origin_;
+  mutable origin* origin_ = nullptr;  // owned; a unique_ptr would slow every file's compilation
 };
 
 }  // namespace ndcuda::detail

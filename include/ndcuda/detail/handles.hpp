@@ -17,6 +17,10 @@ namespace ndcuda::detail {
 template <class S>
 concept scalar = element<std::remove_cvref_t<S>>;
 
+/// T, in a template over `Parameter`. Named directly, every file would pay to instantiate it.
+template <class T, class Parameter>
+using when_used = choose_t<std::is_void_v<Parameter>, void, T>;
+
 /// What may stand in an expression.
 template <class A>
 concept argument = operand<A> || scalar<A>;

@@ -22,11 +22,12 @@ inline constexpr std::size_t longest_formula = 8;
 template <class Space, integer_range R>
 auto index_vector(const R& numbers) {
   if constexpr (length_of<R> <= longest_fixed_formula) {
-    return access::make_expr<expr<std::int64_t, 1, space::any>>(listed_node(to_extents(numbers)));
+    return access::make_expr<when_used<expr<std::int64_t, 1, space::any>, R>>(
+        listed_node(to_extents(numbers)));
   } else {
     using vector = expr<std::int64_t, 1, home_space<Space>>;
     const std::size_t count = length(numbers);
-    auto staged = host_ndarray<std::int64_t, 1>::from_shape({count});
+    auto staged = when_used<host_ndarray<std::int64_t, 1>, R>::from_shape({count});
     copy_integers(numbers, staged.data(), count);
     if (count > longest_formula) return vector(to<home_space<Space>>(staged));
     return access::make_expr<vector>(listed_node({staged.data(), count}));

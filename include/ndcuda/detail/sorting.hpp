@@ -24,7 +24,7 @@ using sort_axis = std::optional<std::int64_t>;
 
 /// Sorts along an axis, and writes as many of the first results as the outputs have room for.
 /// They are new row-major arrays, and one that is not wanted has no owner.
-void sort_into(const sort_operand& input, sort_axis axis, bool is_descending,
+void sort_into(const sort_operand& given, sort_axis axis, bool is_descending,
                const array_ref& values, const array_ref& indices);
 
 /// Returns the axis, counted from the start, or throws unless it has `k` elements.
@@ -32,7 +32,7 @@ int check_topk(int_span shape, std::int64_t k, std::int64_t axis);
 
 /// `make_result` is given the number of distinct elements, or of distinct slices along the axis,
 /// and returns a new row-major array for them.
-void find_unique(const sort_operand& input, sort_axis axis,
+void find_unique(const sort_operand& given, sort_axis axis,
                  const std::function<array_ref(std::int64_t)>& make_result);
 
 /// No axis for a sorted vector. Otherwise it throws unless the shapes agree on all the others.

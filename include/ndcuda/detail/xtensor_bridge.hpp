@@ -23,6 +23,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "ndcuda/error.hpp"
 #include "ndcuda/memory.hpp"
@@ -144,10 +145,10 @@ auto xt_elements(const char* operation, X& x, std::shared_ptr<const void> owner 
       elements);
 }
 
-/// xtensor's type for one number on each axis.
+/// One number for each axis. xtensor 0.24 would take its own `svector` to have four.
 template <class I, std::size_t N>
 using xt_list =
-    std::conditional_t<N == dynamic_rank, xt::svector<I>, std::array<I, N == dynamic_rank ? 0 : N>>;
+    std::conditional_t<N == dynamic_rank, std::vector<I>, std::array<I, N == dynamic_rank ? 0 : N>>;
 
 /// A strided view over a flat adaptor that spans the elements. An adaptor with the strides itself
 /// would be simpler, but assigning to one in xtensor 0.24 writes densely, over the gaps.

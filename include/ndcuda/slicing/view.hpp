@@ -89,9 +89,17 @@ struct any_slice {
     if constexpr (is_list_slice<S>) list = {fetched(part.indices), part.indices.is_dropped};
   }
 
-  slice_item item = to_item(0);
+  slice_item item = {.what = slice_item::kind::index, .start = 0};
   std::optional<index_list> list;
 };
+
+template <class Slice>
+auto items_of(const std::vector<Slice>& slices) {
+  std::vector<decltype(Slice::item)> items;
+  items.reserve(slices.size());
+  for (const Slice& each : slices) items.push_back(each.item);
+  return items;
+}
 
 }  // namespace detail
 
@@ -144,23 +152,19 @@ using xdynamic_slice_vector = std::vector<xdynamic_slice<>>;
 
 /// As `view`, with slices that are chosen at run time, so the result has run-time rank.
 template <operand E>
-auto strided_view(E&& source, const xstrided_slice_vector& slices) {
-  std::vector<detail::slice_item> items;
-  items.reserve(slices.size());
-  for (const auto& each : slices) items.push_back(each.item);
+auto strided_view(E&& source, const detail::when_used<xstrided_slice_vector, E>& slices) {
+  const auto items = detail::items_of(slices);
   return detail::relayout<dynamic_rank>(
       source, [&](const detail::layout& from) { return detail::sliced(from, items); });
 }
 
 /// The same with `keep` and `drop` too, so an array or view gives an `indirect_view`.
 template <operand E>
-auto dynamic_view(E&& source, const xdynamic_slice_vector& slices) {
-  std::vector<detail::slice_item> items;
-  std::vector<const detail::index_list*> lists;
-  for (const auto& each : slices) {
-    items.push_back(each.item);
-    lists.push_back(each.list ? &*each.list : nullptr);
-  }
+auto dynamic_view(E&& source, const detail::when_used<xdynamic_slice_vector, E>& slices) {
+  auto items = detail::items_of(slices);
+  detail::when_used<std::vector<const detail::index_list*>, E> lists;
+  lists.reserve(slices.size());
+  for (const auto& each : slices) lists.push_back(each.list ? &*each.list : nullptr);
   return detail::view_by<dynamic_rank, detail::space_of<E>>(source, {items, {}, lists});
 }
 
